@@ -1,0 +1,141 @@
+"""Build .venv from the lock file, with nothing but python3 on the machine.
+
+Each stage ends by writing a stamp of its inputs. So an interrupted set-up is finished by the
+next call, and a changed lock file is noticed. This file must run on any Python from 3.8.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.util
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Callable
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+TOOLCHAIN = ROOT / ".toolchain"
+INSTALLERS = TOOLCHAIN / "installers"
+RUNTIME = TOOLCHAIN / "python"
+INSTALLER_PACKAGES = ["uv==0.14.0", "py-rattler==0.30.0"]
+# TFDV's and ML Metadata's wheels are built against this glibc.
+WHEEL_GLIBC = (2, 39)
+OLDEST_GLIBC = (2, 28)
+
+INSTALL_FROM_CONDA_FORGE = """
+import asyncio, os, sys
+from pathlib import Path
+import rattler
+
+async def main(prefix, cache, *specs):
+    gateway = rattler.Gateway(cache_dir=Path(cache))
+    present = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], specs, gateway=gateway, virtual_packages=present)
+    await rattler.install(records, prefix, cache_dir=Path(cache), show_progress=False)
+
+asyncio.run(main(*sys.argv[1:]))
+os._exit(0)  # rattler's threads can crash an interpreter that is shutting down.
+"""
+
+
+def glibc_version() -> tuple[int, ...]:
+    name, version = platform.libc_ver()
+    return tuple(int(part) for part in version.split(".")[:2]) if name == "glibc" else ()
+
+
+def platform_fault(system: str, machine: str, glibc: tuple[int, ...]) -> str | None:
+    if (system, machine) == ("Linux", "x86_64") and glibc >= OLDEST_GLIBC:
+        return None
+    library = "glibc " + ".".join(map(str, glibc)) if glibc else "no glibc"
+    return (
+        "tfx-linear needs Linux on x86_64 with glibc 2.28 or newer, as TFX does, "
+        f"and this is {system} on {machine} with {library}."
+    )
+
+
+def run(*command: object, **environment: str) -> None:
+    # Standard output belongs to the command that the user asked for.
+    subprocess.run([str(part) for part in command], check=True, stdout=sys.stderr, env={**os.environ, **environment})
+
+
+def stage(stamp: Path, inputs: str, message: str, build: Callable[[], None]) -> None:
+    """Run `build` unless it has already finished for these inputs."""
+    digest = hashlib.sha256(f"{ROOT}\n{inputs}".encode()).hexdigest()
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    print(f"set-up     {message}", file=sys.stderr, flush=True)
+    stamp.unlink(missing_ok=True)
+    build()
+    stamp.write_text(digest)
+
+
+def fetch_installers() -> None:
+    shutil.rmtree(INSTALLERS, ignore_errors=True)
+    python = Path(sys.executable)
+    if not importlib.util.find_spec("pip"):
+        if not importlib.util.find_spec("ensurepip"):
+            sys.exit("This python3 comes without pip and venv: install your system's python3-venv package.")
+        run(python, "-m", "venv", "--clear", TOOLCHAIN / "pip")
+        python = TOOLCHAIN / "pip/bin/python"
+    run(python, "-m", "pip", "install", "-qq", "--target", INSTALLERS, *INSTALLER_PACKAGES)
+
+
+def fetch_python(own_glibc: bool) -> None:
+    for folder in (RUNTIME, VENV):
+        shutil.rmtree(folder, ignore_errors=True)
+    specs = ["python=3.12", "libstdcxx"] + (["sysroot_linux-64=2.39", "patchelf"] if own_glibc else [])
+    cache = TOOLCHAIN / "downloads"
+    run(sys.executable, "-c", INSTALL_FROM_CONDA_FORGE, RUNTIME, cache, *specs, PYTHONPATH=str(INSTALLERS))
+    shutil.rmtree(cache)
+    if own_glibc:
+        libraries = RUNTIME / "x86_64-conda-linux-gnu/sysroot/lib64"
+        python, patched = RUNTIME / "bin/python3.12", RUNTIME / "bin/patched"
+        shutil.copy2(python, patched)
+        loader = ["--set-interpreter", libraries / "ld-linux-x86-64.so.2"]
+        search_path = ["--force-rpath", "--set-rpath", f"{libraries}:{RUNTIME / 'lib'}"]
+        run(RUNTIME / "bin/patchelf", *loader, *search_path, patched)
+        patched.replace(python)
+
+
+def install_packages(lock: Path) -> None:
+    uv = [INSTALLERS / "bin/uv", "--quiet"]
+    run(*uv, "venv", "--clear", "--python", RUNTIME / "bin/python3.12", VENV)
+    into_venv = ["--python", VENV / "bin/python"]
+    # Without bytecode, TFX takes twice as long to import.
+    run(*uv, "pip", "sync", *into_venv, "--compile-bytecode", lock)
+    run(*uv, "pip", "install", *into_venv, "--no-deps", "--no-build-isolation", "--editable", ROOT)
+
+
+def lock_file() -> Path:
+    has_nvidia_driver = Path("/proc/driver/nvidia/version").exists()
+    return ROOT / ("requirements-gpu.lock" if has_nvidia_driver else "requirements.lock")
+
+
+def main() -> None:
+    fault = platform_fault(platform.system(), platform.machine(), glibc_version())
+    if fault:
+        sys.exit(fault)
+    import fcntl  # After the check: Windows has no such module.
+
+    own_glibc = glibc_version() < WHEEL_GLIBC
+    lock = lock_file()
+    TOOLCHAIN.mkdir(exist_ok=True)
+    with open(TOOLCHAIN / "lock", "w") as guard:
+        fcntl.flock(guard, fcntl.LOCK_EX)
+        stage(INSTALLERS / "stamp", str(INSTALLER_PACKAGES), "fetching uv and rattler", fetch_installers)
+        stage(RUNTIME / "stamp", str(own_glibc), "fetching Python 3.12", lambda: fetch_python(own_glibc))
+        packages = "".join(path.read_text() for path in (lock, ROOT / "pyproject.toml", ROOT / "setup.py"))
+        stage(VENV / "stamp", packages, f"installing {lock.name} into .venv", lambda: install_packages(lock))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"The set-up stopped because {Path(error.cmd[0]).name} failed; run the command again to finish it.")
+    except KeyboardInterrupt:
+        sys.exit("The set-up was interrupted; run the command again to finish it.")

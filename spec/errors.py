@@ -1,0 +1,61 @@
+"""Failures that a user can mend. Each has an exit code, and is shown without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """One or more reasons, each saying where, what, and the way out.
+
+    A reason that starts with a spec key, as in `data.label: ...`, is shown with that key's file and line.
+    """
+
+    exit_code = 2
+    status = "error"
+
+    @property
+    def reasons(self) -> list[str]:
+        return [str(reason) for reason in self.args]
+
+    def __str__(self) -> str:
+        return "\n".join(self.reasons)
+
+
+class InputError(UserError):
+    """A bad spec, or input that cannot be read."""
+
+
+class InvalidData(UserError):
+    """Data that was read, and failed validation."""
+
+    exit_code = 3
+    status = "invalid_data"
+
+
+class FitFailed(UserError):
+    """A fit that gave no usable weights, such as one that diverged."""
+
+    exit_code = 4
+    status = "rejected"
+
+
+class WorkerLost(UserError):
+    """A worker of the cluster died, or never came."""
+
+    exit_code = 1
+
+
+class OutputBusy(UserError):
+    """Another run holds the output folder."""
+
+    exit_code = 5
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to a reason: the nearest valid name, or else the first few."""
+    names = list(choices)
+    by_folded = {name.casefold(): name for name in names}
+    nearest = get_close_matches(word.casefold(), by_folded, n=1)
+    if nearest:
+        return f' Did you mean "{by_folded[nearest[0]]}"?'
+    return f" Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}." if names else ""

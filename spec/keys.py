@@ -1,0 +1,194 @@
+"""Every key of a spec, with its default, range and description."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tfx_linear.spec.values import (
+    Address,
+    Auto,
+    Character,
+    Count,
+    CountOrZero,
+    Duration,
+    Fraction,
+    Location,
+    Name,
+    NonNegative,
+    Number,
+    Positive,
+    Size,
+    needs,
+)
+
+ModelType = Literal["linear", "logistic", "softmax", "svm"]
+ColumnType = Literal["number", "category", "date", "text"]
+Metric = Literal["accuracy", "log_loss", "auc", "precision", "recall", "f1", "mse", "rmse", "mae", "r2"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, serialize_by_alias=True)
+
+
+class SplitSpec(Section):
+    test: Annotated[Fraction | Duration, needs("a number between 0 and 1, or a length such as 7d")] = 0.2
+    """The share of rows to test on. With `time`, also a length in hours, days or weeks, such as `7d`."""
+    by: Name | None = None
+    """Rows that share this column's value stay on one side. Default: the identifier column, if there is one."""
+    time: Name | None = None
+    """Test on the latest rows by this column."""
+
+
+class CsvSpec(Section):
+    delimiter: Annotated[Character | Literal["tab", "whitespace"], needs("one character, tab or whitespace")] | None = (
+        None
+    )
+    """One character, `tab`, or `whitespace` for runs of spaces. Default: found from the header."""
+    quote: Annotated[Character | Literal["none"], needs("one character, or none")] | None = None
+    """The quote character, or `none` where quotes are ordinary text. Default: the double quote."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Default: the point."""
+    thousands: Character | None = None
+    """The mark between thousands. Default: none."""
+    encoding: str = "utf-8"
+    """The text encoding, such as `gbk`, `windows-1252` or `utf-16`."""
+    skip_rows: CountOrZero = 0
+    """Lines to pass over at the top of each file."""
+    columns: list[Name] | None = None
+    """The column names, for files without a header."""
+    missing: list[Name] = []
+    """Further cell values that mean "missing"."""
+    date_format: str | None = None
+    """How dates are written, such as `%d/%m/%Y`. Default: ISO 8601, or a form that is not ambiguous."""
+
+
+class DataSpec(Section):
+    dataset: Literal["iris", "mnist", "penguins"] | None = None
+    """A bundled data set, with its usual label."""
+    path: Location | None = None
+    """A file, folder or glob of CSV, TSV (also `.gz`) or Parquet; or a folder of IDX files."""
+    test_path: Location | None = None
+    """Given test rows. Without it they are split off. MNIST and IDX folders bring their own."""
+    label: Name | None = None
+    """The column to predict."""
+    positive: Name | None = None
+    """This class against the rest. Default, of two classes: yes, true or 1, else the rarer one."""
+    classes: Annotated[list[Name], Field(min_length=2)] | None = None
+    """Keep only the rows of these classes."""
+    label_map: dict[Name, Name] = {}
+    """Labels to rename before anything else, as `{old: new}`."""
+    weight: Name | None = None
+    """A column of row weights."""
+    split: SplitSpec = SplitSpec()
+    window: Count | None = None
+    """Use only the last N files, in natural name order. Default: all."""
+    csv: CsvSpec = CsvSpec()
+
+
+class KernelSpec(Section):
+    size: Annotated[Count, Field(le=20_000)] = 2000
+    """The number of random features."""
+    gamma: Annotated[Auto | Positive, needs("auto or a number above 0")] = "auto"
+    """The kernel is exp(-gamma * squared distance). `auto` is one over the total variance of the scaled numbers."""
+
+
+class FeaturesSpec(Section):
+    use: Annotated[list[Name], Field(min_length=1)] | None = None
+    """The columns to learn from. Default: all but the label, the weight, identifiers and constants."""
+    ignore: list[Name] = []
+    """Columns to leave out."""
+    types: dict[Name, ColumnType] = {}
+    """Column types, as `{column: number | category | date | text}`. Default: inferred."""
+    scale: Literal["standard", "none"] = "standard"
+    """Whether numbers are standardised. Pixels are divided by 255 instead."""
+    buckets: dict[Name, Annotated[Count, Field(ge=2, le=1000)]] = {}
+    """Quantile buckets beside the number itself, as `{column: count}`."""
+    crosses: list[Annotated[list[Name], Field(min_length=2, max_length=4)]] = []
+    """Lists of columns whose combinations each get a term."""
+    kernel: KernelSpec | None = None
+
+
+class ModelSpec(Section):
+    type: ModelType
+    """The model. Required."""
+    loss: Literal["hinge", "squared_hinge"] = "hinge"
+    """The loss of an `svm`."""
+    l2: Annotated[Auto | NonNegative, needs("auto or a number of 0 or more")] = "auto"
+    """The strength of the L2 penalty. `auto` chooses it on training rows alone."""
+    l1: NonNegative = 0
+    """The strength of the L1 penalty."""
+    class_weight: Annotated[
+        Literal["none", "balanced"] | dict[Name, Positive], needs("none, balanced or {class: weight above 0}")
+    ] = "none"
+    """`none`, `balanced`, or `{class: weight}`."""
+    threshold: Fraction = 0.5
+    """For `logistic`, the probability from which the positive class is predicted."""
+
+
+class TrainSpec(Section):
+    solver: Literal["auto", "sgd", "adam"] = "auto"
+    """`auto` runs to the optimum. `sgd` and `adam` run as told."""
+    learning_rate: Positive | None = None
+    """For `sgd` and `adam`. Default: 0.01 and 0.001."""
+    batch_size: Annotated[Literal["all"] | Count, needs("all or a whole number of 1 or more")] = 128
+    """For `sgd` and `adam`: the rows of a step, or `all`."""
+    steps: Count | None = None
+    """For `sgd` and `adam`: how many steps to take. Default: 1,000."""
+    epochs: Count | None = None
+    """For `sgd` and `adam`, in place of `steps`: how many passes over the rows to make."""
+    shuffle: bool = True
+    """For `sgd` and `adam`: whether each epoch takes the rows in a new order."""
+    init: Literal["zeros", "normal", "truncated_normal"] = "zeros"
+    """For `sgd` and `adam`: the starting weights."""
+    stop_below: Positive | None = None
+    """For `sgd` and `adam`: stop once the objective is below this."""
+    log_every: Count = 50
+    """Steps between two lines of progress."""
+    checkpoint_every: Count | None = None
+    """Steps between two checkpoints. Default: about every 30 seconds."""
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+    """`auto` uses every GPU that it finds. `gpu` without one is an error."""
+    cluster: list[Address] = []
+    """The workers, as `host:port`, this process first. Default: this process alone."""
+    memory: Size | None = None
+    """Features larger than this are streamed from disk. Default: half of the free memory."""
+
+
+class ValidateSpec(Section):
+    schema_file: Location | None = Field(None, alias="schema")
+    """A curated TFDV schema, as text. Default: learned from the data of the live model."""
+
+
+class EvaluateSpec(Section):
+    require: dict[Metric, Number] = {}
+    """`{metric: bound}`: a floor, or a ceiling for a metric where less is better."""
+    slices: list[Name] = []
+    """Columns for each of whose values the metrics are given too."""
+
+
+class PushSpec(Section):
+    path: Location | None = None
+    """Where versions are published. Default: `<output>/serving`."""
+
+
+class Spec(Section):
+    name: Annotated[Name, Field(pattern=r"^[^/\x00]+$"), needs("a name without a slash")] = "model"
+    """The pipeline's name. Default: the spec file's stem."""
+    output: Location = Path()
+    """The folder for everything that runs write. Default: `runs/<name>`."""
+    seed: CountOrZero = 0
+    """Seeds the split, the solvers and the random features."""
+    data: DataSpec
+    features: FeaturesSpec = FeaturesSpec()
+    model: ModelSpec
+    train: TrainSpec = TrainSpec()
+    validation: ValidateSpec = Field(ValidateSpec(), alias="validate")
+    evaluate: EvaluateSpec = EvaluateSpec()
+    push: PushSpec = PushSpec()
+    beam: list[str] = []
+    """Beam's pipeline options, such as `--direct_num_workers=4`."""
+
+    @property
+    def push_path(self) -> Path:
+        return self.push.path or self.output / "serving"

@@ -1,0 +1,117 @@
+"""From a YAML file or a mapping to a Spec, or to every fault in it at once."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from tfx_linear.spec.document import Document, Key, dotted
+from tfx_linear.spec.errors import InputError, did_you_mean
+from tfx_linear.spec.keys import Spec
+from tfx_linear.spec.rules import broken_rules
+
+SpecSource = str | os.PathLike[str] | Mapping[str, Any] | Spec
+
+NEEDED_BY_ERROR_TYPE = {
+    "model_type": "keys and values",
+    "dict_type": "keys and values",
+    "list_type": "a list, such as [a, b]",
+    "string_type": "text",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "too_short": "at least {min_length} in the list",
+    "too_long": "at most {max_length} in the list",
+    "greater_than_equal": "{ge} or more",
+    "less_than_equal": "{le} or less",
+}
+
+
+def load_spec(source: SpecSource, overrides: Iterable[str] = ()) -> Spec:
+    """Relative paths start at the spec's folder, or for a mapping at the working directory."""
+    if isinstance(source, Spec):
+        return source
+    if isinstance(source, Mapping):
+        document = Document("spec", json.loads(json.dumps(source, default=str)))
+        return _validate(document, overrides, Path.cwd(), "model")
+    return load_spec_file(Path(source), overrides)[0]
+
+
+def load_spec_file(path: Path, overrides: Iterable[str] = ()) -> tuple[Spec, Document]:
+    """The spec, and the document that can tell on which line a key stands."""
+    document = Document.read(path)
+    return _validate(document, overrides, path.parent, path.stem), document
+
+
+def _validate(document: Document, overrides: Iterable[str], folder: Path, default_name: str) -> Spec:
+    for assignment in overrides:
+        document.override(assignment)
+    values = _without_blanks(document.values, Spec)
+    values.setdefault("name", default_name)
+    values.setdefault("output", f"runs/{values['name']}")
+    faults = list(broken_rules(values))
+    try:
+        spec = Spec.model_validate(values, context={"folder": folder})
+    except ValidationError as error:
+        faults = [_explain(details) for details in error.errors()] + faults
+    reasons = document.faults + [f"{document.place(key)} {dotted(key)}: {text}" for key, text in faults]
+    if reasons:
+        raise InputError(*reasons)
+    return spec
+
+
+def _keys(section: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
+    """A section's keys, each with the section that it opens, if any."""
+    return {
+        field.alias or name: next(
+            (
+                kind
+                for kind in (field.annotation, *get_args(field.annotation))
+                if isinstance(kind, type) and issubclass(kind, BaseModel)
+            ),
+            None,
+        )
+        for name, field in section.model_fields.items()
+    }
+
+
+def _without_blanks(values: dict[str, Any], section: type[BaseModel]) -> dict[str, Any]:
+    """A known key with no value has its default."""
+    keys = _keys(section)
+    return {
+        name: _without_blanks(value, inner) if (inner := keys.get(name)) and isinstance(value, dict) else value
+        for name, value in values.items()
+        if value is not None or name not in keys
+    }
+
+
+def _all_keys(section: type[BaseModel] = Spec, prefix: Key = ()) -> list[Key]:
+    found = []
+    for name, inner in _keys(section).items():
+        found += [(*prefix, name), *(_all_keys(inner, (*prefix, name)) if inner else [])]
+    return found
+
+
+def _explain_unknown(key: Key) -> str:
+    known = _all_keys()
+    elsewhere = [other for other in known if other[-1] == key[-1]]
+    if elsewhere:
+        return f'is not a key here. Did you mean "{dotted(elsewhere[0])}"?'
+    return "is not a key." + did_you_mean(str(key[-1]), [str(other[-1]) for other in known if other[:-1] == key[:-1]])
+
+
+def _explain(error: ErrorDetails) -> tuple[Key, str]:
+    key = tuple(part for part in error["loc"] if part != "[key]")
+    kind, context = error["type"], error.get("ctx", {})
+    found = error["input"] if isinstance(error["input"], str) else json.dumps(error["input"], ensure_ascii=False)
+    if kind == "missing":
+        return key, "is required"
+    if kind == "extra_forbidden":
+        return key, _explain_unknown(key)
+    if kind == "literal_error":
+        return key, f'"{found}" is not a choice.' + did_you_mean(found, context["expected"].split("'")[1::2])
+    needed = NEEDED_BY_ERROR_TYPE[kind].format(**context) if kind in NEEDED_BY_ERROR_TYPE else error["msg"]
+    return key, f"needs {needed}, found {found[:80]}"
