@@ -21,6 +21,7 @@ VENV = ROOT / ".venv"
 TOOLCHAIN = ROOT / ".toolchain"
 INSTALLERS = TOOLCHAIN / "installers"
 RUNTIME = TOOLCHAIN / "python"
+UV = [INSTALLERS / "bin/uv", "--quiet"]
 INSTALLER_PACKAGES = ["uv==0.14.0", "py-rattler==0.30.0"]
 # TFDV's and ML Metadata's wheels are built against this glibc.
 WHEEL_GLIBC = (2, 39)
@@ -102,12 +103,14 @@ def fetch_python(own_glibc: bool) -> None:
 
 
 def install_packages(lock: Path) -> None:
-    uv = [INSTALLERS / "bin/uv", "--quiet"]
-    run(*uv, "venv", "--clear", "--python", RUNTIME / "bin/python3.12", VENV)
-    into_venv = ["--python", VENV / "bin/python"]
+    shutil.rmtree(VENV, ignore_errors=True)
+    run(*UV, "venv", "--python", RUNTIME / "bin/python3.12", VENV)
     # Without bytecode, TFX takes twice as long to import.
-    run(*uv, "pip", "sync", *into_venv, "--compile-bytecode", lock)
-    run(*uv, "pip", "install", *into_venv, "--no-deps", "--no-build-isolation", "--editable", ROOT)
+    run(*UV, "pip", "sync", "--python", VENV, "--compile-bytecode", lock)
+
+
+def install_project() -> None:
+    run(*UV, "pip", "install", "--python", VENV, "--no-deps", "--no-build-isolation", "--reinstall", "--editable", ROOT)
 
 
 def lock_file() -> Path:
@@ -128,8 +131,9 @@ def main() -> None:
         fcntl.flock(guard, fcntl.LOCK_EX)
         stage(INSTALLERS / "stamp", str(INSTALLER_PACKAGES), "fetching uv and rattler", fetch_installers)
         stage(RUNTIME / "stamp", str(own_glibc), "fetching Python 3.12", lambda: fetch_python(own_glibc))
-        packages = "".join(path.read_text() for path in (lock, ROOT / "pyproject.toml", ROOT / "setup.py"))
-        stage(VENV / "stamp", packages, f"installing {lock.name} into .venv", lambda: install_packages(lock))
+        stage(VENV / "stamp", lock.read_text(), f"installing {lock.name} into .venv", lambda: install_packages(lock))
+        project = "".join((ROOT / name).read_text() for name in ("pyproject.toml", "setup.py"))
+        stage(VENV / "project-stamp", project, "installing tfx-linear", install_project)
 
 
 if __name__ == "__main__":

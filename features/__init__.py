@@ -1,0 +1,1 @@
+"""What is learned about the columns, and the graph that turns them into terms."""

@@ -1,0 +1,110 @@
+"""What the training rows hold, column by column, in sums that can be merged in any order."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.data.layout import Layout
+from tfx_linear.features import dates, text
+from tfx_linear.features.packing import number_matrix, pixel_matrix, string_matrix
+
+SAMPLE_CELLS = 4_000_000
+SAMPLE_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Per column, over the values that are present."""
+
+    count: np.ndarray
+    mean: np.ndarray
+    squares: np.ndarray  # About the mean, so that large values keep their spread.
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Moments":
+        present = ~np.isnan(values)
+        count = present.sum(axis=0)
+        mean = np.sum(values, axis=0, where=present) / np.maximum(count, 1)
+        squares = np.sum(np.square(values - mean), axis=0, where=present)
+        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        return cls(count, mean, squares, low, high)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        count = self.count + other.count
+        gap, share = other.mean - self.mean, other.count / np.maximum(count, 1)
+        squares = self.squares + other.squares + gap**2 * self.count * share
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Moments(count, self.mean + gap * share, squares, low, high)
+
+
+@dataclass(frozen=True)
+class Summary:
+    rows: int
+    numbers: Moments  # Of `measured_columns`.
+    sample: np.ndarray  # Of the same columns: the rows with the lowest `sample_keys`.
+    sample_keys: np.ndarray
+    values: dict[str, Counter[str]]  # Per category column. "" is missing.
+    words: dict[str, Counter[str]]  # Per text column: the rows that hold each word.
+    pixels: Moments | None
+
+    def __add__(self, other: "Summary") -> "Summary":
+        sample, keys = _lowest(
+            np.concatenate([self.sample, other.sample]), np.concatenate([self.sample_keys, other.sample_keys])
+        )
+        return Summary(
+            self.rows + other.rows,
+            self.numbers + other.numbers,
+            sample,
+            keys,
+            {name: counts + other.values[name] for name, counts in self.values.items()},
+            {name: counts + other.words[name] for name, counts in self.words.items()},
+            self.pixels + other.pixels if self.pixels and other.pixels else None,
+        )
+
+
+def names_of(layout: Layout, kind: str) -> list[str]:
+    return [column.name for column in layout.features if column.type == kind]
+
+
+def measured_columns(layout: Layout) -> list[str]:
+    """Numbers, then dates (as days since 1970), then a numeric label."""
+    return names_of(layout, "number") + names_of(layout, "date") + ([] if layout.classes else [layout.label.name])
+
+
+def summarise(batch: pa.RecordBatch, keys: np.ndarray, layout: Layout, with_pixels: bool = False) -> Summary:
+    """`keys` are hashes of the rows, so the sample is the same however the rows are batched."""
+    parts = [number_matrix(batch, names_of(layout, "number"))]
+    if date_names := names_of(layout, "date"):
+        parts.append(dates.parse(string_matrix(batch, date_names)).days.numpy())
+    if not layout.classes:
+        parts.append(number_matrix(batch, [layout.label.name]))
+    numbers = np.concatenate(parts, axis=1)
+    images = names_of(layout, "image") if with_pixels else []
+    return Summary(
+        batch.num_rows,
+        Moments.of(numbers),
+        *_lowest(numbers, keys),
+        {name: _value_counts(batch[name]) for name in names_of(layout, "category")},
+        {name: text.rows_per_word(string_matrix(batch, [name])[:, 0]) for name in names_of(layout, "text")},
+        Moments.of(pixel_matrix(batch, images[0]) / 255) if images else None,
+    )
+
+
+def _lowest(rows: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    size = min(SAMPLE_ROWS, SAMPLE_CELLS // max(rows.shape[1], 1))
+    if len(keys) <= size:
+        return rows, keys
+    # An odd multiplier reorders the hashes, in case the split kept only a range of them.
+    chosen = np.argpartition(keys * np.uint64(0x9E3779B97F4A7C15), size)[:size]
+    return rows[chosen], keys[chosen]
+
+
+def _value_counts(column: pa.Array) -> Counter[str]:
+    counts = pc.value_counts(column)
+    values = counts.field("values").cast(pa.large_string()).fill_null("")
+    return Counter(dict(zip(values.to_pylist(), counts.field("counts").to_pylist(), strict=True)))

@@ -1,0 +1,1 @@
+"""The SavedModel: writing it, describing it, and scoring rows with it."""

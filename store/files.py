@@ -1,0 +1,43 @@
+"""Writes that a crash or a power cut cannot leave half done."""
+
+import os
+import shutil
+from pathlib import Path
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(content.encode() if isinstance(content, str) else content)
+    rename_durably(partial, path)
+
+
+def rename_durably(source: Path, target: Path) -> None:
+    """Rename a file or folder once all of it is on disk."""
+    for path in (*source.rglob("*"), source):
+        _flush(path)
+    source.rename(target)
+    _flush(target.parent)
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    try:
+        target.hardlink_to(source)
+    except OSError:  # Another file system, or one without links.
+        shutil.copyfile(source, target)
+
+
+def numbered(folder: Path, suffix: str = "") -> dict[int, Path]:
+    """The entries named `<number><suffix>`, in order."""
+    stems = {path.name.removesuffix(suffix): path for path in folder.glob(f"*{suffix}")}
+    return dict(sorted((int(stem), path) for stem, path in stems.items() if stem.isascii() and stem.isdigit()))
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,40 @@
+"""A digest of everything that a run's outcome depends on, apart from the live model."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+from tfx_linear.spec import InputError, Spec
+
+PACKAGES = ("pipeline", "components", "serving", "features", "data", "models", "store", "spec")
+
+
+def fingerprint(spec: Spec, file_digests: Iterable[str]) -> str:
+    # Files count by content, so that moving the project is no change.
+    settings = spec.model_dump(
+        mode="json", exclude={"output": True, "validation": True, "push": True, "data": {"path", "test_path"}}
+    )
+    parts = [settings, list(file_digests), bool(spec.data.test_path), _schema_digest(spec), product_digest()]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def product_digest() -> str:
+    """Covers the source too, because a checkout changes between two version numbers."""
+    digest = hashlib.sha256(version("tfx-linear").encode())
+    for name in PACKAGES:
+        package = find_spec(f"tfx_linear.{name}")
+        assert package and package.origin
+        for path in sorted(Path(package.origin).parent.rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _schema_digest(spec: Spec) -> str | None:
+    path = spec.validation.schema_file
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest() if path else None
+    except OSError as error:
+        raise InputError(f"validate.schema: cannot read {path}: {error.strerror}") from None

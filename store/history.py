@@ -1,0 +1,64 @@
+"""One record per run, and the verdict that earlier runs hold for the same inputs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from tfx_linear.spec import InputError
+from tfx_linear.store.files import numbered, write_atomically
+
+Status = Literal["running", "pushed", "rejected", "invalid_data", "error", "rolled_back"]
+
+
+class Record(BaseModel):
+    run: int
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    fingerprint: str = ""
+    status: Status = "running"
+    reasons: list[str] = []
+    notices: list[str] = []
+    version: int | None = None
+    forced: bool = False
+    accepted: list[str] = []  # Digests of the files that --accept-data let through.
+    files: list[str] = []
+    rows: dict[str, int] = {}
+    metrics: dict[str, float] = {}
+    fit: dict[str, Any] = {}
+    seconds: dict[str, float] = {}
+
+
+@dataclass(frozen=True)
+class History:
+    folder: Path
+
+    def newest_first(self) -> Iterator[Record]:
+        return (self.read(run) for run in reversed(numbered(self.folder, ".json")))
+
+    def latest_run(self) -> int:
+        return max(numbered(self.folder, ".json"), default=0)
+
+    def read(self, run: int) -> Record:
+        path = self.folder / f"{run}.json"
+        try:
+            return Record.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise InputError(f"{path}: this record of a run is damaged. Restore it or move it away.") from None
+
+    def write(self, record: Record) -> None:
+        write_atomically(self.folder / f"{record.run}.json", record.model_dump_json(indent=1))
+
+    def standing_verdict(self, fingerprint: str) -> Record | None:
+        """The last verdict on these inputs, unless other inputs have been pushed since. A rollback is no push."""
+        for record in self.newest_first():
+            if record.fingerprint == fingerprint and record.status in ("pushed", "rejected", "invalid_data"):
+                return record
+            if record.status == "pushed":
+                break
+        return None
+
+    def accepted_files(self) -> set[str]:
+        return {digest for record in self.newest_first() for digest in record.accepted}

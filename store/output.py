@@ -1,0 +1,165 @@
+"""The output folder: who owns it, who holds it now, and what lies where."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from tfx_linear.spec import InputError, OutputBusy, Spec
+from tfx_linear.store.files import numbered, write_atomically
+from tfx_linear.store.history import History, Record
+from tfx_linear.store.versions import Versions
+
+FORMAT = 1
+MARKER = ".tfx-linear.json"
+OWN_FOLDERS = ("history", "reports", "baselines", "work")
+LOGS_KEPT = 20
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    folder: Path
+    push_path: Path
+
+    @classmethod
+    def of(cls, spec: Spec) -> "Output":
+        return cls(spec.name, spec.output, spec.push_path)
+
+    @property
+    def history(self) -> History:
+        return History(self.folder / "history")
+
+    @property
+    def versions(self) -> Versions:
+        return Versions(self.push_path)
+
+    @property
+    def metadata(self) -> Path:
+        return self.folder / "metadata.sqlite"
+
+    @property
+    def baselines(self) -> Path:
+        return self.folder / "baselines"
+
+    @property
+    def work(self) -> Path:
+        """All that a later run can make again."""
+        return self.folder / "work"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.work / "artifacts"
+
+    def report(self, run: int) -> Path:
+        return self.folder / "reports" / f"{run}.html"
+
+    def log(self, run: int) -> Path:
+        return self.work / "logs" / f"{run}.log"
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        """Take the folder for this process. The kernel drops the lock when a process dies."""
+        self.check_ownership()
+        lock = FileLock(self.folder / ".tfx-linear.lock", timeout=0, is_singleton=True, thread_local=False)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise OutputBusy(f"{self.folder} is held by another run. Try again when that has ended.") from None
+        except OSError as error:
+            raise InputError(f"output: cannot write to {self.folder}: {error.strerror}") from None
+        try:
+            self._claim()
+            yield
+        finally:
+            lock.release()
+
+    def check_ownership(self) -> None:
+        owner = _read_marker(self.folder)
+        if owner.get("format", FORMAT) > FORMAT:
+            raise InputError(
+                f"output: {self.folder} has format {owner['format']}, and this tfx-linear knows formats up to "
+                f"{FORMAT}. Upgrade tfx-linear."
+            )
+        if owner.get("name", self.name) != self.name:
+            raise InputError(f'output: {self.folder} belongs to the pipeline "{owner["name"]}". Choose another folder.')
+        if not owner and (taken := [name for name in OWN_FOLDERS if (self.folder / name).exists()]):
+            raise InputError(f"output: {self.folder} already has a {taken[0]}/ that is not ours. Choose another folder.")
+        pusher = _read_marker(self.push_path)
+        if pusher and pusher["id"] != owner.get("id") and (pusher["name"] != self.name or _still_exists(pusher)):
+            raise InputError(
+                f'push.path: {self.push_path} belongs to the pipeline "{pusher["name"]}" in {pusher["output"]}. '
+                "Choose another folder."
+            )
+
+    def standing_verdict(self, fingerprint: str, force: bool, accept_data: bool) -> Record | None:
+        """The record whose verdict a run on these inputs would only repeat."""
+        self._close_interrupted_run()
+        record = self.history.standing_verdict(fingerprint)
+        overruled = {
+            "pushed": force or self.versions.live() is None,
+            "rejected": force,
+            "invalid_data": accept_data,
+        }
+        return None if record is None or overruled[record.status] else record
+
+    def start_run(self, **facts: Any) -> Record:
+        self._close_interrupted_run()
+        record = Record(run=self.history.latest_run() + 1, **facts)
+        self.history.write(record)
+        return record
+
+    def highest_version(self) -> int:
+        """Also counts versions that have since been deleted."""
+        return max((record.version or 0 for record in self.history.newest_first()), default=0)
+
+    def prune(self, keep: Path) -> None:
+        """Delete the artifacts of earlier runs, which lie in <component>/<output>/<execution>, and old logs."""
+        for outputs in (*self.artifacts.glob("*/*"), *self.artifacts.glob("*/.system/*")):
+            for execution in numbered(outputs).values():
+                if execution != keep:
+                    shutil.rmtree(execution, ignore_errors=True)
+        for log in list(numbered(self.work / "logs", ".log").values())[:-LOGS_KEPT]:
+            log.unlink()
+
+    def _claim(self) -> None:
+        owner = _read_marker(self.folder) or {"format": FORMAT, "name": self.name, "id": uuid.uuid4().hex}
+        owner["output"] = str(self.folder)
+        for key, folder in (("output", self.folder), ("push.path", self.push_path)):
+            try:
+                if _read_marker(folder) != owner:
+                    write_atomically(folder / MARKER, json.dumps(owner))
+            except OSError as error:
+                raise InputError(f"{key}: cannot write to {folder}: {error.strerror}") from None
+
+    def _close_interrupted_run(self) -> None:
+        record = next(self.history.newest_first(), None)
+        if record is None or record.status != "running":
+            return
+        live = self.versions.live()
+        card = self.versions.card(live) if live is not None else {}
+        if (card.get("run"), card.get("fingerprint")) == (record.run, record.fingerprint):
+            record.status, record.version = "pushed", live  # It died just after the rename.
+        else:
+            record.status, record.reasons = "error", ["The run was interrupted."]
+        self.history.write(record)
+
+
+def _read_marker(folder: Path) -> dict[str, Any]:
+    try:
+        return json.loads((folder / MARKER).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"{folder / MARKER}: cannot be read: {error}") from None
+
+
+def _still_exists(owner: dict[str, Any]) -> bool:
+    return _read_marker(Path(owner["output"])).get("id") == owner["id"]
