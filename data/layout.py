@@ -19,6 +19,39 @@ class Column(BaseModel):
     shape: list[int] = []  # Of an image, such as [28, 28].
 
 
+class Reading(Column):
+    """How a column's cells become typed values."""
+
+    day_first: bool | None = None  # Of dates such as 01/02/2024. None where nothing settles it.
+    unit: str = ""  # A unit or currency sign that is taken off numbers.
+    words_only: bool = False  # A category in which no cell was a number.
+
+
+class Choices(BaseModel):
+    """The keys of a spec that shape a layout. A later run compares them, to tell what the user has changed."""
+
+    label: str = ""
+    weight: str | None = None
+    by: str | None = None
+    use: list[str] | None = None
+    ignore: list[str] = []
+    types: dict[str, str] = {}
+    derived: list[str] = []  # The columns of buckets and crosses.
+    positive: str | None = None
+    classes: list[str] | None = None
+    label_map: dict[str, str] = {}
+
+
+class Origin(BaseModel):
+    """What only ingestion needs, to read later files in the same way and keep each row on its side."""
+
+    choices: Choices = Choices()
+    readings: dict[str, Reading] = {}
+    split_by: str | None = None
+    split_columns: list[Reading] = []  # Hashed for a row that has no value in `split_by`.
+    labels_seen: list[str] = []  # As written, in lower case.
+
+
 class Layout(BaseModel):
     """What a model is built on. It is stored with the pushed model, and then holds for new data."""
 
@@ -28,6 +61,7 @@ class Layout(BaseModel):
     weight: str | None = None
     carried: list[Column] = []  # Not features, but kept in the examples, for slices.
     ignored: dict[str, str] = {}  # Each unused column, with the reason.
+    origin: Origin = Origin()
 
 
 class IngestedFile(BaseModel):

@@ -1,0 +1,87 @@
+"""Text cells: trimmed, composed, and told apart from gaps."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+SPACES = " \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+
+# Missing in a number or date column, in any letter case. In a category they are values.
+GAP_WORDS = [
+    *("", "na", "n/a", "nan", "-nan", "nat", "null", "?", "<na>", "\\n"),
+    *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"),
+]
+
+# Combining marks, Hangul's parts, and the blocks with characters that NFC replaces.
+MAY_COMPOSE = (
+    r"[\p{M}\x{0374}-\x{0387}\x{0958}-\x{0FB9}\x{1100}-\x{11FF}\x{1F71}-\x{2001}\x{2126}-\x{212B}\x{2329}\x{232A}"
+    r"\x{F900}-\x{FB4E}\x{2F800}-\x{2FA1D}]"
+)
+NO_TEXT = pa.scalar(None, pa.string())
+
+
+def is_true(mask: pa.Array) -> np.ndarray:
+    return (mask.fill_null(False) if mask.null_count else mask).to_numpy(zero_copy_only=False)
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    return is_true(pc.match_substring_regex(texts, pattern))
+
+
+def is_numeric(cells: pa.Array) -> bool:
+    return cells.type in (pa.float64(), pa.int64())
+
+
+def text_bytes(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes of a string array, and the offsets of its cells into them."""
+    _, offsets, data = texts.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
+    return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+
+
+def trim(texts: pa.Array) -> pa.Array:
+    return pc.utf8_trim(texts, SPACES)
+
+
+def blank_out(texts: pa.Array, gaps: Sequence[str]) -> pa.Array:
+    """Null in place of these words, in any letter case."""
+    found = pc.is_in(pc.utf8_lower(texts), pc.utf8_lower(pa.array([gap.strip(SPACES) for gap in gaps])))
+    return pc.if_else(found, NO_TEXT, texts) if found.true_count else texts
+
+
+def compose(texts: pa.Array) -> pa.Array:
+    """NFC. Arrow 18's own `utf8_normalize` only ever decomposes."""
+    if text_bytes(texts)[0].max(initial=0) < 0x80:
+        return texts
+    affected = pa.array(matches(texts, MAY_COMPOSE))
+    composed = [unicodedata.normalize("NFC", text) for text in texts.filter(affected).to_pylist()]
+    return pc.replace_with_mask(texts, affected, pa.array(composed, pa.string()))
+
+
+def distinct_texts(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """The distinct cells as strings, and each row's index into them. Work on text is done once per distinct cell."""
+    encoded = cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
+    return encoded.dictionary.cast(pa.string()), encoded.indices
+
+
+def clean(texts: pa.Array, missing: Sequence[str]) -> pa.Array:
+    return blank_out(compose(trim(texts)), ["", *missing])
+
+
+def spell_categories(texts: pa.Array, missing: Sequence[str] = (), decimal: str | None = None) -> pa.Array:
+    """As written, but cleaned, and with 12.0 as 12."""
+    return pc.replace_substring_regex(clean(texts, missing), rf"^(-?\d+)[.{decimal or ''}]0+$", r"\1")
+
+
+def fold_categories(texts: Sequence[str]) -> list[str]:
+    """The form in which two spellings of a value are equal."""
+    return pc.utf8_lower(spell_categories(pa.array(texts, pa.string()))).fill_null("").to_pylist()
+
+
+def encode(values: pa.Array, indices: pa.Array) -> pa.DictionaryArray:
+    """`values.take(indices)`, with a dictionary that holds no null and no value twice."""
+    distinct = values.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(distinct.indices.take(indices), distinct.dictionary, safe=False)

@@ -1,0 +1,80 @@
+"""Parquet input. Numbers stay numbers, and all else is read as the text that a CSV export would hold."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from tfx_linear.data import limits
+from tfx_linear.data.cells import is_true
+from tfx_linear.data.formats.table import Rows, Table
+from tfx_linear.data.names import listed, quoted, tidy
+from tfx_linear.data.sources import Source
+from tfx_linear.spec.errors import InputError
+
+BATCH_ROWS = 65_536
+BATCH_CELLS = 6_000_000
+
+
+def read_parquet(source: Source) -> Table:
+    with _naming_faults(source.name), source.path.open("rb") as file:
+        schema = pq.read_schema(file)
+    nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+    kept = [name for name in schema.names if name not in nested and not name.startswith("__index_level_")]
+    header = [tidy(name) for name in kept]
+    for name, count in Counter(header).items():
+        if count > 1:
+            raise InputError(f"{source.name} repeats the column name {quoted(name)}. Rename one.")
+    if not kept:
+        raise InputError(f"{source.name} has no column of single values.")
+    notices = (f"{source.name}: left out {listed(nested)}, whose cells hold lists or records",) if nested else ()
+    return Table(header, _batches(source, kept), notices=notices)
+
+
+@contextmanager
+def _naming_faults(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{name} cannot be read as Parquet, and may be cut off or damaged: {cause}") from None
+
+
+def _batches(source: Source, names: list[str]) -> Iterator[Rows]:
+    start = 1
+    with _naming_faults(source.name), source.path.open("rb") as file:
+        size = max(1, min(BATCH_ROWS, BATCH_CELLS // len(names)))
+        # Text is kept as a dictionary, so that one huge value on every row is seen before it is multiplied.
+        reader = pq.ParquetFile(file, read_dictionary=range(pq.read_metadata(file).num_columns))
+        for batch in reader.iter_batches(size, columns=names):
+            columns = [_as_cells(batch.column(name), f"{source.name} column {quoted(name)}") for name in names]
+            yield Rows(columns, np.arange(start, start + len(batch)))
+            start += len(batch)
+
+
+def _as_cells(column: pa.Array, place: str) -> pa.Array:
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _as_cells(column.dictionary, place).take(column.indices)
+    if pa.types.is_integer(kind) and kind != pa.uint64():
+        return column.cast(pa.int64())
+    if kind in (pa.float64(), pa.float16()):
+        return column.cast(pa.float64())
+    if pa.types.is_duration(kind):
+        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), float(_per_second(kind.unit)))
+    if pa.types.is_timestamp(kind) and kind.tz:
+        column = pc.local_timestamp(column)
+    text = column.cast(pa.string())
+    if kind == pa.float32() or pa.types.is_decimal(kind):
+        return text.cast(pa.float64())  # By way of text, a float32 0.1 stays 0.1.
+    if is_true(pc.greater(pc.binary_length(text), limits.CELL_BYTES)).any():
+        raise InputError(f"{place} has a cell of more than {limits.CELL_BYTES:,} bytes, which is the limit.")
+    return text
+
+
+def _per_second(unit: str) -> int:
+    return 1000 ** ["s", "ms", "us", "ns"].index(unit)

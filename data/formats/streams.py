@@ -1,0 +1,68 @@
+"""A file's bytes, inflated, and its text as UTF-8."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tfx_linear.data import limits
+from tfx_linear.data.sources import Source, naming_os_errors
+from tfx_linear.spec.errors import InputError
+
+CHUNK_BYTES = 1 << 20
+ENCODING_ADVICE = "Set data.csv.encoding to the file's encoding, such as windows-1252, gbk or utf-16."
+
+
+@contextmanager
+def open_bytes(path: Path, name: str) -> Iterator[Callable[[int], bytes]]:
+    """Gives a function that reads up to so many bytes."""
+    with naming_os_errors(name), path.open("rb") as raw:
+        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+
+        def read(size: int) -> bytes:
+            try:
+                chunk = stream.read(size)
+            except (EOFError, zlib.error, gzip.BadGzipFile):
+                raise InputError(f"{name} is a gzip file that is cut off or damaged. Copy it again.") from None
+            if stream.tell() > max(limits.INFLATION_FREE_BYTES, limits.INFLATION * raw.tell()):
+                raise InputError(
+                    f"{name} inflates to more than {limits.INFLATION} times its size, which is the limit."
+                    " If it is a real table, unpack it first."
+                )
+            return chunk
+
+        yield read
+
+
+def read_text(source: Source, encoding: str) -> Iterator[bytes]:
+    """Chunks of UTF-8 without a byte-order mark."""
+    decoder = codecs.getincrementaldecoder(encoding)()
+    with open_bytes(source.path, source.name) as read:
+        chunks, more = 0, True
+        while more:
+            more = bool(raw := read(CHUNK_BYTES))
+            try:
+                text = decoder.decode(raw, final=not more)
+                chunk = (text if chunks else text.removeprefix("\ufeff")).encode()
+            except UnicodeError as error:
+                raise _undecodable(source, encoding, chunks, error) from None
+            if b"\0" in chunk:
+                raise InputError(f"{source.name} has zero bytes, so it is not {encoding} text.\n  {ENCODING_ADVICE}")
+            chunks += 1
+            yield chunk
+
+
+def count_lines(text: bytes) -> int:
+    """Line ends of any kind."""
+    feeds = text.count(b"\n")
+    return feeds + text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else feeds
+
+
+def _undecodable(source: Source, encoding: str, good_chunks: int, error: UnicodeError) -> InputError:
+    with open_bytes(source.path, source.name) as read:
+        line = 1 + sum(count_lines(read(CHUNK_BYTES)) for _ in range(good_chunks))
+    if isinstance(error, UnicodeDecodeError):
+        line += count_lines(error.object[: error.start])
+    return InputError(f"{source.name}:{line} has bytes that are not {encoding} text.\n  {ENCODING_ADVICE}")

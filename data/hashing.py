@@ -1,0 +1,77 @@
+"""Hashes of values that are the same on every machine and in every release. Changing one moves the split."""
+
+import hashlib
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.data.cells import GAP_WORDS, NO_TEXT, blank_out, is_numeric, matches, text_bytes
+from tfx_linear.data.names import fold
+
+EXACT_NUMBER = r"^-?\d{1,15}(?:\.\d+)?$"
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_SLICE_BYTES = 1 << 18
+
+
+def mix(values: np.ndarray) -> np.ndarray:
+    """The finaliser of SplitMix64."""
+    mixed = values ^ (values >> np.uint64(30))
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    mixed ^= mixed >> np.uint64(27)
+    mixed *= np.uint64(0x94D049BB133111EB)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed
+
+
+def hash_name(name: str) -> np.uint64:
+    """An odd multiplier."""
+    return np.uint64(int.from_bytes(hashlib.sha256(fold(name).encode()).digest()[:8]) | 1)
+
+
+def hash_cells(cells: pa.Array) -> np.ndarray:
+    """0 for a gap. The number 12 and the category "12" hash alike, so that a change of type moves no row."""
+    if pa.types.is_dictionary(cells.type):
+        hashes = np.append(hash_cells(cells.dictionary), np.uint64(0))
+        return hashes[cells.indices.fill_null(len(cells.dictionary)).to_numpy()]
+    if pa.types.is_fixed_size_list(cells.type):
+        return _hash_images(cells.flatten().to_numpy().reshape(len(cells), cells.type.list_size))
+    if is_numeric(cells):
+        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        if cells.type == pa.float64() or not (np.abs(values) >= 1e15).any():
+            return _hash_numbers(values)
+    return _hash_texts(blank_out(cells.cast(pa.string()), GAP_WORDS))
+
+
+def hash_spellings(texts: pa.Array) -> np.ndarray:
+    """The sum of a hash per byte and position, whatever the letter case."""
+    data, offsets = text_bytes(pc.utf8_lower(texts).fill_null(""))
+    hashes = np.zeros(len(texts), np.uint64)
+    step = max(1, len(texts) * _SLICE_BYTES // max(len(data), 1))
+    for first in range(0, len(texts), step):
+        bounds = offsets[first : first + step + 1].astype(np.int64)
+        positions = np.arange(bounds[0], bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))
+        terms = mix((positions * 256 + data[bounds[0] : bounds[-1]]).view(np.uint64) + GOLDEN)
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms)])
+        hashes[first : first + step] = np.diff(sums[bounds - bounds[0]])
+    return hashes
+
+
+def _hash_numbers(values: np.ndarray) -> np.ndarray:
+    hashes = mix((values + 0.0).view(np.uint64) + GOLDEN)  # Adding zero turns -0.0 into 0.0.
+    hashes[np.isnan(values)] = 0
+    return hashes
+
+
+def _hash_texts(texts: pa.Array) -> np.ndarray:
+    numeric = matches(texts, EXACT_NUMBER)
+    if not numeric.any():
+        return hash_spellings(texts)
+    hashes = hash_spellings(pc.if_else(numeric, NO_TEXT, texts))
+    hashes[numeric] = _hash_numbers(texts.filter(numeric).cast(pa.float64()).to_numpy())
+    return hashes
+
+
+def _hash_images(pixels: np.ndarray) -> np.ndarray:
+    words = np.pad(pixels, [(0, 0), (0, -pixels.shape[1] % 8)]).view(np.uint64)
+    return mix(words + np.arange(1, words.shape[1] + 1, dtype=np.uint64) * GOLDEN).sum(axis=1)

@@ -1,0 +1,132 @@
+"""What a column means, judged from its profiles: its type, and whether a model can learn from it."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from tfx_linear.data.layout import Reading
+from tfx_linear.data.profiles import EXAMPLES, Profile, add_up
+from tfx_linear.spec.keys import ColumnType
+
+NEARLY_ALL = 0.9
+NEARLY_UNIQUE = 0.95
+ENOUGH_ROWS = 20  # Fewer cells are all distinct by chance.
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key)($|[\W_]))|[a-z](ID|Id)($|[^a-z])|(?i:(customer|user|row)_?(id|num))|编号"
+)
+
+IDENTIFIER, COUNTER, CONSTANT, EMPTY = "an identifier", "a row counter", "constant", "empty"
+
+
+def infer_type(profile: Profile) -> ColumnType:
+    """A type that a few cells do not fit is still chosen, so that those cells are refused."""
+    if not profile.filled:
+        return "number"
+    if profile.leading_zeros and not profile.fractions and not profile.dressed:
+        return "category"
+    if _nearly_all(profile.dates, profile):
+        return "date"
+    if _nearly_all(profile.numbers + profile.dressed, profile) or _is_measure_with_placeholder(profile):
+        return "number"
+    return "text" if _is_text(profile) else "category"
+
+
+def is_mixture(profile: Profile) -> bool:
+    return profile.numbers + profile.dates >= 0.1 * profile.filled and profile.words > 0
+
+
+def _nearly_all(count: int, profile: Profile) -> bool:
+    others = profile.filled - count
+    return count >= NEARLY_ALL * profile.filled or (others <= 2 and count > others)
+
+
+def _is_measure_with_placeholder(profile: Profile) -> bool:
+    """Many different numbers beside a word such as "unknown", however often that stands there."""
+    varied = profile.fractions > ENOUGH_ROWS or profile.distinct > ENOUGH_ROWS + EXAMPLES
+    return varied and len(profile.examples) < EXAMPLES
+
+
+def _is_text(profile: Profile) -> bool:
+    if profile.uniqueness < 0.5 and (profile.distinct < 100 or profile.uniqueness < 0.05):
+        return False
+    words_per_cell = 1 + profile.spaces / profile.filled
+    reads_as_phrases = words_per_cell >= 2.5 and 2 * profile.phrases > profile.filled
+    return words_per_cell >= 6 or reads_as_phrases or 2 * profile.unspaced_phrases > profile.filled
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One column, in each file that has it."""
+
+    name: str
+    train: list[Profile]
+    test: list[Profile]
+
+    @cached_property
+    def learned(self) -> Profile:
+        return add_up(self.train)
+
+    @cached_property
+    def whole(self) -> Profile:
+        return add_up([self.learned, *self.test])
+
+    @cached_property
+    def type(self) -> ColumnType:
+        # Snapshots repeat their rows, which makes text look like a category over all files.
+        largest = max(self.train or self.test, key=lambda profile: profile.filled)
+        overall = infer_type(self.whole)
+        return "text" if overall == "category" and largest.filled >= 100 and infer_type(largest) == "text" else overall
+
+    @property
+    def is_named_like_id(self) -> bool:
+        return bool(ID_NAME.search(self.name))
+
+    def reading(self, kind: ColumnType, drop_unit: bool = False, day_first: bool | None = None) -> Reading:
+        profile = self.whole
+        if day_first is None and bool(profile.only_day_first) != bool(profile.only_month_first):
+            day_first = bool(profile.only_day_first)
+        # 45% beside 0.45 would be read as 45 beside 0.45.
+        has_one_unit = len(profile.units) == 1 and not (profile.units == ["%"] and profile.numbers)
+        return Reading(
+            name=self.name,
+            type=kind,
+            day_first=day_first if kind == "date" else None,
+            unit=profile.units[0] if kind == "number" and drop_unit and has_one_unit else "",
+            words_only=kind != "number" and profile.words == profile.filled > 0,
+        )
+
+    def uselessness(self, kind: ColumnType, is_declared: bool) -> str | None:
+        """Why the column is left out by default, if it is."""
+        profile = self.learned
+        if not profile.filled and (kind in ("number", "date") or not profile.gaps or not profile.blanks):
+            return EMPTY
+        has_one_value = (
+            profile.least == profile.most
+            if profile.numbers == profile.filled
+            else profile.distinct == 1 and not profile.fractions
+        )
+        if has_one_value and profile.filled == profile.rows:
+            return CONSTANT
+        if is_declared or kind in ("date", "text") or profile.fractions and kind == "number" or not self._is_unique():
+            return None
+        if kind == "category" or self.is_named_like_id:
+            return IDENTIFIER
+        return COUNTER if self._is_counter() else None
+
+    def _is_unique(self) -> bool:
+        if self.learned.filled < (3 if self.is_named_like_id else ENOUGH_ROWS):
+            return False
+        if self.learned.uniqueness >= NEARLY_UNIQUE:
+            return True
+        # Snapshots hold each identifier once per file.
+        files = [profile for profile in self.train if profile.filled]
+        is_telling = self.is_named_like_id or max(profile.filled for profile in files) >= 5 * ENOUGH_ROWS
+        return is_telling and all(profile.uniqueness >= NEARLY_UNIQUE for profile in files)
+
+    def _is_counter(self) -> bool:
+        """Years are consecutive too, but they are few and do not start at 0 or 1."""
+        files = [profile for profile in self.train if profile.rows]
+        consecutive = all(one.numbers == one.rows == one.most - one.least + 1 for one in [self.learned]) or all(
+            one.numbers == one.rows == one.most - one.least + 1 for one in files
+        )
+        return consecutive and (self.learned.least in (0, 1) or self.learned.rows >= 500)

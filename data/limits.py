@@ -1,0 +1,12 @@
+"""Sizes past which input is refused. Each lies above what real tables need."""
+
+COLUMNS = 20_000
+CELL_BYTES = 1_000_000
+ROW_BYTES = 16_000_000
+CLASSES = 1_000
+CATEGORIES = 2_000_000
+PIXELS = 1_000_000
+
+# Real tables shrink by a factor of 3 to 50. Small files are let off, because repeated rows shrink further.
+INFLATION = 200
+INFLATION_FREE_BYTES = 100_000_000

@@ -1,0 +1,126 @@
+"""Numbers as people write them."""
+
+import re
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.data.cells import GAP_WORDS, NO_TEXT, blank_out, is_numeric, is_true, matches, text_bytes, trim
+from tfx_linear.spec.keys import CsvSpec
+
+PLAIN = r"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
+INFINITY = r"^[-+]?(?i:inf|infinity|∞)$"
+THIN_SPACES = " \u00a0\u2009\u202f"
+
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|JPY|INR|RMB|Rs\.?)"
+_SHORT_UNIT = r"(?:[%‰元円万]|°[CF]?|[kmµ]?g|[kcm]?m|[m]?[ls]|lbs?|oz|ft|in|mi|h|hrs?|min|yrs?|k|kWh?|mph|km/h|m[2²])"
+_UNIT = rf"(?:[{THIN_SPACES}]?(?:{_CURRENCY}|{_SHORT_UNIT})|[{THIN_SPACES}][\pL°][\pL/²³.]{{0,9}})"
+_GROUPED = rf"\d{{1,3}}(?:[,.'’_{THIN_SPACES}]\d{{2,3}})*[,.'’_{THIN_SPACES}]\d{{3}}"
+_DIGITS = rf"(?:(?:{_GROUPED}|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?|[.,]\d+)"
+# A number with marks, a unit, or an accountant's minus. It is never taken for a category without being asked.
+DRESSED = (
+    rf"^['(]?[-+−–]?(?:(?P<before>{_CURRENCY})[{THIN_SPACES}]*)?\(?[-+−]?{_DIGITS}\)?(?P<after>{_UNIT})?[-)]?$"
+    rf'|^="{_DIGITS}"$'
+)
+ADDRESS = r"^\d{1,3}(?:\.\d{1,3}){3}$"
+_SAMPLE_CELLS = 16
+
+
+def parse_numbers(cells: pa.Array, csv: CsvSpec, unit: str = "") -> tuple[pa.Array, np.ndarray | None]:
+    """Float64 with null for gaps, and which cells are neither a finite number nor a gap, if any."""
+    if pa.types.is_dictionary(cells.type):
+        values, bad = parse_numbers(cells.dictionary, csv, unit)
+        return values.take(cells.indices), None if bad is None else _any(is_true(pa.array(bad).take(cells.indices)))
+    bad = None
+    if is_numeric(cells):
+        numbers = cells.cast(pa.float64(), safe=False)
+    elif (numbers := _cast_plain(cells, csv)) is None:
+        numbers, bad = _parse_text(cells, csv, unit)
+    return _only_finite(numbers, bad, _missing_numbers(tuple(csv.missing)))
+
+
+def starts_with_numbers(cells: pa.Array, csv: CsvSpec) -> bool:
+    sample = [text.strip().lower() for text in cells.slice(0, _SAMPLE_CELLS).to_pylist() if text]
+    return all(
+        re.match(r"[-+]?[\d.,]+(e[-+]?\d+)?$", text) or text in GAP_WORDS or text in csv.missing for text in sample
+    )
+
+
+def has_leading_zeros(texts: pa.Array) -> bool:
+    """As in the code 007. The texts are trimmed numbers."""
+    data, offsets = text_bytes(texts)
+    starts = offsets[:-1][np.diff(offsets) > 1]
+    seconds = data[starts[data[starts] == ord("0")] + 1]
+    return bool(((seconds >= ord("0")) & (seconds <= ord("9"))).any())
+
+
+def units_of(texts: pa.Array) -> list[str]:
+    """The distinct units and currency signs of dressed numbers."""
+    parts = pc.extract_regex(texts, DRESSED).drop_null()
+    units = trim(pc.binary_join_element_wise(parts.field("before"), parts.field("after"), ""))
+    return sorted(filter(None, units.unique().to_pylist()))
+
+
+def _any(mask: np.ndarray) -> np.ndarray | None:
+    return mask if mask.any() else None
+
+
+def _is_plain(csv: CsvSpec) -> bool:
+    return csv.decimal != "," and csv.thousands is None
+
+
+def _cast_plain(texts: pa.Array, csv: CsvSpec) -> pa.Array | None:
+    if _is_plain(csv):
+        with suppress(pa.ArrowInvalid):
+            # A cast that fails is slow, so a few cells are tried first.
+            if len(texts) > 1000:
+                texts.slice(0, 200).cast(pa.float64())
+            return texts.cast(pa.float64())
+    return None
+
+
+def _parse_text(cells: pa.Array, csv: CsvSpec, unit: str) -> tuple[pa.Array, np.ndarray | None]:
+    texts = blank_out(trim(cells), [*GAP_WORDS, *csv.missing])
+    if (numbers := _cast_plain(texts, csv)) is not None:
+        return numbers, None
+    texts = pc.replace_substring(texts, "−", "-")
+    if unit:
+        texts = pc.replace_substring_regex(
+            texts, rf"^([-+]?)\Q{unit}\E[{THIN_SPACES}]*|[{THIN_SPACES}]*\Q{unit}\E$", r"\1"
+        )
+    decimal = csv.decimal or ("," if csv.thousands == "." else ".")
+    marks = THIN_SPACES if csv.thousands and csv.thousands in THIN_SPACES else csv.thousands or ""
+    good = matches(texts, _number_pattern(decimal, marks))
+    bad = ~good & is_true(texts.is_valid())
+    texts = pc.if_else(good, texts, NO_TEXT)
+    for mark in marks:
+        texts = pc.replace_substring(texts, mark, "")
+    return (texts if decimal == "." else pc.replace_substring(texts, decimal, ".")).cast(pa.float64()), _any(bad)
+
+
+def _number_pattern(decimal: str, marks: str) -> str:
+    """Marks must stand between thousands (or lakhs), so that 1,5 is never read as 15."""
+    mark = "[" + "".join(f"\\x{{{ord(one):x}}}" for one in marks) + "]"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{mark}\d{{2,3}})*{mark}\d{{3}})" if marks else r"\d+"
+    return rf"^[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
+
+
+@cache
+def _missing_numbers(missing: tuple[str, ...]) -> list[float]:
+    """-999 under `missing` also covers -999.0."""
+    return [
+        float(text) for text in missing if re.match(PLAIN, text.strip()) or re.match(r"(?i)[-+]?inf(inity)?$", text)
+    ]
+
+
+def _only_finite(numbers: pa.Array, bad: np.ndarray | None, missing: list[float]) -> tuple[pa.Array, np.ndarray | None]:
+    values = numbers.to_numpy(zero_copy_only=False)
+    finite = np.isfinite(values)
+    if not missing and np.count_nonzero(finite) + numbers.null_count == len(values):
+        return numbers, bad
+    listed = np.isin(values, missing)
+    infinite = np.isinf(values) & ~listed
+    return pa.array(values, mask=listed | ~finite), _any(infinite if bad is None else infinite | bad)

@@ -1,0 +1,73 @@
+"""Reads a file to be scored, as the live model's training data was read."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from tfx_linear.data.catalog import header_hint
+from tfx_linear.data.conversion import Converter
+from tfx_linear.data.formats.opening import open_table
+from tfx_linear.data.formats.table import Rows, Table
+from tfx_linear.data.layout import Layout, Reading
+from tfx_linear.data.names import Names, listed, quoted
+from tfx_linear.data.pitfalls import DottedThousands
+from tfx_linear.data.sources import Source
+from tfx_linear.data.threads import in_threads
+from tfx_linear.spec.errors import InputError, did_you_mean
+from tfx_linear.spec.keys import CsvSpec
+
+
+def read_for_prediction(
+    path: Path, layout: Layout, csv: CsvSpec, keep: Sequence[str] = ()
+) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
+    """Batches in file order: the features, typed as the layout says, and the `keep` columns as they are written."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a file. Name one CSV, TSV, Parquet or IDX file.")
+    table = _open(Source(path, path.name), layout, csv)
+    readings = [layout.origin.readings.get(one.name) or Reading(**one.model_dump()) for one in layout.features]
+    positions = _feature_positions(table, readings, path.name)
+    kept = _kept_positions(table, keep, path.name)
+    converter = Converter(path.name, positions, csv, table.header_line, types_are_held=True)
+
+    def read(rows: Rows) -> tuple[pa.RecordBatch, pa.RecordBatch]:
+        features = pa.record_batch(converter.typed(rows, readings))
+        texts = [rows.columns[position].cast(pa.string()).fill_null("") for position in kept]
+        return features, pa.RecordBatch.from_arrays(texts, names=list(keep)) if keep else features.select([])
+
+    dots = DottedThousands(table, csv)
+    for batches in in_threads(read, map(dots.watch, table.batches)):
+        dots.refuse_if_ambiguous(path.name)
+        yield batches
+
+
+def _open(source: Source, layout: Layout, csv: CsvSpec) -> Table:
+    """A file without a header may lack the label's column too."""
+    label = Names(csv.columns or []).find(layout.label.name)
+    try:
+        return open_table(source, csv)
+    except InputError as error:
+        if label is None or not str(error).startswith("data.csv.columns:"):
+            raise
+    return open_table(source, csv.model_copy(update={"columns": [one for one in csv.columns or [] if one != label]}))
+
+
+def _feature_positions(table: Table, readings: list[Reading], file: str) -> dict[str, int]:
+    positions = Names(reading.name for reading in readings).positions(table.header)
+    if lacking := [reading.name for reading in readings if reading.name not in positions]:
+        hint = header_hint(table.header, table.header_line)
+        raise InputError(f"{file} has no column {listed(lacking)}, which the live model needs.{hint}")
+    for reading in readings:
+        if reading.shape != list(table.image_shape):
+            found = f"images of the shape {list(table.image_shape)}" if table.image_shape else "no images"
+            raise InputError(f"{file} has {found}, and the live model needs {reading.shape or 'a table'}.")
+    return positions
+
+
+def _kept_positions(table: Table, keep: Sequence[str], file: str) -> list[int]:
+    names, positions = [] if table.image_shape else table.header, []
+    for name in keep:
+        if (found := Names(names).find(name)) is None:
+            raise InputError(f"{file} has no column {quoted(name)} to keep.{did_you_mean(name, names)}")
+        positions.append(names.index(found))
+    return positions

@@ -1,0 +1,209 @@
+"""Counts that say what a column holds. They add up over batches and files, so types are settled over all rows."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.data.cells import (
+    GAP_WORDS,
+    blank_out,
+    distinct_texts,
+    is_numeric,
+    is_true,
+    matches,
+    spell_categories,
+    trim,
+)
+from tfx_linear.data.dates import SHORT_YEAR, parse_dates
+from tfx_linear.data.hashing import hash_cells, mix
+from tfx_linear.data.numerals import (
+    ADDRESS,
+    DRESSED,
+    INFINITY,
+    has_leading_zeros,
+    parse_numbers,
+    starts_with_numbers,
+    units_of,
+)
+from tfx_linear.spec.keys import CsvSpec
+
+SAMPLE_SIZE = 512
+EXAMPLES = 4
+UNSPACED_PHRASE = r"(?:[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Khmer}\p{Lao}\p{Myanmar}].*){7}"
+
+
+@dataclass
+class Profile:
+    """Each cell is blank, a gap word, a number, a dressed number, a date or a word."""
+
+    rows: int = 0
+    blanks: int = 0
+    gaps: int = 0  # NA and its kin.
+    numbers: int = 0
+    dressed: int = 0  # With marks or a unit; infinity too.
+    dates: int = 0
+    words: int = 0
+
+    fractions: int = 0
+    total: float = 0
+    least: float = np.inf
+    most: float = -np.inf
+    leading_zeros: bool = False
+    only_day_first: int = 0
+    only_month_first: int = 0
+    spaces: int = 0
+    phrases: int = 0  # Cells that read like a sentence rather than a name.
+    unspaced_phrases: int = 0
+    units: list[str] = field(default_factory=list)
+    examples: list[str] = field(default_factory=list)  # A few distinct cells that are not numbers.
+
+    # The smallest hashes of the distinct values, with their counts: a fair sample that merges. Fractions are not in it.
+    sample: dict[int, int] = field(default_factory=dict)
+    distinct_at_most: int = 0
+    spelling_lost: bool = False  # The cached cells are numbers, from which the text cannot be had back.
+
+    @property
+    def filled(self) -> int:
+        return self.rows - self.blanks - self.gaps
+
+    @property
+    def distinct(self) -> int:
+        """Exact below the sample's size, and within about a tenth above it."""
+        if len(self.sample) < SAMPLE_SIZE:
+            return len(self.sample)
+        return min(round((SAMPLE_SIZE - 1) * 2**64 / max(self.sample)), self.distinct_at_most)
+
+    @property
+    def uniqueness(self) -> float:
+        """Distinct values per cell."""
+        if not self.sample or not self.filled:
+            return 0
+        return min(len(self.sample) / sum(self.sample.values()), self.distinct_at_most / self.filled)
+
+    def __add__(self, other: "Profile") -> "Profile":
+        merged = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "sample"}
+        sample = self.sample | {key: count + self.sample.get(key, 0) for key, count in other.sample.items()}
+        merged |= {
+            "least": min(self.least, other.least),
+            "most": max(self.most, other.most),
+            "leading_zeros": self.leading_zeros or other.leading_zeros,
+            "spelling_lost": self.spelling_lost or other.spelling_lost,
+            "units": sorted(set(merged["units"]))[:EXAMPLES],
+            "examples": list(dict.fromkeys(merged["examples"]))[:EXAMPLES],
+            "sample": dict(sorted(sample.items())[:SAMPLE_SIZE]) if len(sample) > SAMPLE_SIZE else sample,
+        }
+        return Profile(**merged)
+
+
+def add_up(profiles: Iterable[Profile]) -> Profile:
+    every = list(profiles)
+    return reduce(Profile.__add__, every) if every else Profile()
+
+
+def profile_cells(cells: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
+    """The profile, and the cells in the form that is quickest to convert later."""
+    if pa.types.is_fixed_size_list(cells.type):
+        return Profile(rows=len(cells)), cells
+    if is_numeric(cells) or starts_with_numbers(cells, csv):
+        numbers, bad = parse_numbers(cells, csv)
+        if bad is None and not _are_dates(cells, csv):
+            profile, stored = _profile_numbers(cells, numbers)
+            if not profile.leading_zeros and (profile.fractions or stored.type == pa.int64() or is_numeric(cells)):
+                return profile, stored
+    encoded = cells.dictionary_encode()
+    notation = csv.model_copy(update={"decimal": None, "thousands": None}) if is_numeric(cells) else csv
+    return _profile_texts(encoded, notation), encoded
+
+
+def _are_dates(cells: pa.Array, csv: CsvSpec) -> bool:
+    """Under a format such as %Y%m%d, dates look like numbers."""
+    if not csv.date_format or not re.fullmatch(r"(%[YmdHMS]\.?){2,}", csv.date_format):
+        return False
+    sample = blank_out(trim(cells.drop_null().slice(0, 100).cast(pa.string())), GAP_WORDS).drop_null()
+    return len(sample) > 0 and not np.isnan(parse_dates(sample, csv.date_format).day_first).any()
+
+
+def _profile_numbers(cells: pa.Array, numbers: pa.Array) -> tuple[Profile, pa.Array]:
+    values = (numbers.drop_null() if numbers.null_count else numbers).to_numpy()
+    profile = Profile(rows=len(cells), blanks=cells.null_count, gaps=numbers.null_count - cells.null_count)
+    _count_numbers(profile, values)
+    stored = cells if is_numeric(cells) else numbers
+    if not profile.fractions:
+        if not is_numeric(cells):
+            profile.leading_zeros = has_leading_zeros(trim(cells))
+            if max(-profile.least, profile.most) < 2**53:
+                stored = numbers.cast(pa.int64())
+        distinct = pc.value_counts(stored.drop_null())
+        _take_sample(profile, hash_cells(distinct.field("values")), distinct.field("counts").to_numpy())
+    if not is_numeric(cells):
+        profile.spelling_lost = bool(profile.fractions or profile.gaps) or not _are_digits(cells)
+    return profile, stored
+
+
+def _are_digits(texts: pa.Array) -> bool:
+    with suppress(pa.ArrowInvalid):
+        return pc.ascii_is_decimal(pc.ascii_ltrim(trim(texts), "-")).false_count == 0
+    return False
+
+
+def _count_numbers(profile: Profile, values: np.ndarray, counts: np.ndarray | None = None) -> None:
+    if len(values):
+        fractional = values != np.floor(values)
+        profile.numbers = len(values) if counts is None else int(counts.sum())
+        profile.fractions = int(np.count_nonzero(fractional) if counts is None else counts[fractional].sum())
+        with np.errstate(over="ignore", invalid="ignore"):
+            profile.total = float((values if counts is None else values * counts).sum())
+        profile.least, profile.most = float(values.min()), float(values.max())
+
+
+def _take_sample(profile: Profile, hashes: np.ndarray, counts: np.ndarray) -> None:
+    distinct, inverse = np.unique(mix(hashes), return_inverse=True)
+    totals = np.bincount(inverse, counts)[:SAMPLE_SIZE].astype(np.int64)
+    profile.sample = dict(zip(distinct[:SAMPLE_SIZE].tolist(), totals.tolist(), strict=True))
+    profile.distinct_at_most = len(distinct)
+
+
+def _profile_texts(cells: pa.DictionaryArray, csv: CsvSpec) -> Profile:
+    written, indices = distinct_texts(cells)
+    counts = np.bincount(indices.drop_null().to_numpy(), minlength=len(written))
+    spelled = spell_categories(written, csv.missing, csv.decimal)
+    profile = Profile(rows=len(cells), blanks=len(cells) - int(counts[is_true(spelled.is_valid())].sum()))
+    filled = is_true(blank_out(spelled, GAP_WORDS).is_valid())
+    profile.gaps = profile.rows - profile.blanks - int(counts[filled].sum())
+    texts, spelled, counts = trim(written).filter(filled), spelled.filter(filled), counts[filled]
+    _take_sample(profile, hash_cells(spelled), counts)
+
+    dates = parse_dates(texts, csv.date_format)
+    day_first, month_first = ~np.isnan(dates.day_first), ~np.isnan(dates.month_first)
+    profile.only_day_first = int(counts[day_first & ~month_first].sum())
+    profile.only_month_first = int(counts[month_first & ~day_first].sum())
+    is_date = day_first | month_first | matches(texts, SHORT_YEAR)
+    profile.dates = int(counts[is_date].sum())
+
+    numbers, bad = parse_numbers(texts, csv)
+    is_number = is_true(numbers.is_valid()) & ~is_date
+    _count_numbers(profile, numbers.filter(is_number).to_numpy(), counts[is_number])
+    profile.leading_zeros = has_leading_zeros(texts.filter(is_number))
+    profile.examples = [text[:80] for text in texts.filter(~is_number).slice(0, EXAMPLES).to_pylist()]
+    if bad is not None:
+        _count_words(profile, texts.filter(bad & ~is_date), counts[bad & ~is_date])
+    return replace(
+        profile, gaps=profile.rows - profile.blanks - profile.numbers - profile.dates - profile.dressed - profile.words
+    )
+
+
+def _count_words(profile: Profile, texts: pa.Array, counts: np.ndarray) -> None:
+    dressed = matches(texts, f"{DRESSED}|{INFINITY}")
+    if dressed.any():
+        dressed &= ~matches(texts, ADDRESS)
+        profile.units = units_of(texts.filter(dressed))[:EXAMPLES]
+    profile.dressed, profile.words = int(counts[dressed].sum()), int(counts[~dressed].sum())
+    profile.spaces = int(pc.count_substring(texts, " ").to_numpy() @ counts)
+    profile.phrases = int(counts[matches(texts, r" \p{Ll}")].sum()) if profile.spaces else 0
+    profile.unspaced_phrases = int(counts[matches(texts, UNSPACED_PHRASE)].sum())

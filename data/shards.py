@@ -1,0 +1,108 @@
+"""Examples on disk: Parquet in the form that stock TFX reads, and a file of row keys for each."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tfx_linear.data.cache import writing
+from tfx_linear.data.cells import is_true
+
+GROUP_ROWS = 65_536
+GROUP_CELLS = 4_000_000
+
+
+class RowKeys(NamedTuple):
+    key: np.ndarray  # The unseeded hash that decides a row's side.
+    time: np.ndarray | None  # Under a time split: seconds since 1970, or the column's own numbers.
+
+
+def keys_path(shard: Path) -> Path:
+    """Outside the shard's folder, in which stock components take every file for examples."""
+    return shard.parent.with_name(f"Keys-{shard.parent.name}") / f"{shard.stem}.arrow"
+
+
+def row_groups(shard: Path) -> int:
+    return pq.read_metadata(shard).num_row_groups
+
+
+def read_keys(shard: Path, group: int) -> RowKeys:
+    with pa.OSFile(str(keys_path(shard))) as file:
+        batch = pa.ipc.open_file(file).get_batch(group)
+    return RowKeys(batch["key"].to_numpy(), batch["time"].to_numpy() if batch.num_columns > 1 else None)
+
+
+def read_shard(
+    shard: Path, columns: Sequence[str] | None = None, groups: Sequence[int] | None = None
+) -> Iterator[pa.RecordBatch]:
+    """One flat batch per row group. Strings are dictionary-encoded."""
+    metadata = pq.read_metadata(shard)
+    with pq.ParquetFile(shard, metadata=metadata, read_dictionary=range(metadata.num_columns)) as file:
+        # By position, because Parquet takes a dot in a name for a path.
+        positions = {name: index for index, name in enumerate(file.schema_arrow.names)}
+        names = list(positions if columns is None else columns)
+        for group in range(file.num_row_groups) if groups is None else groups:
+            table = file.reader.read_row_group(group, column_indices=[positions[name] for name in names])
+            yield pa.RecordBatch.from_arrays([_flat(column) for column in table.columns], names=names)
+
+
+def as_lists(values: pa.Array) -> pa.Array:
+    """One value per row, and a null list for a gap."""
+    if pa.types.is_fixed_size_list(values.type):
+        return pa.LargeListArray.from_arrays(np.arange(len(values) + 1) * values.type.list_size, values.flatten())
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary.cast(pa.large_binary()).take(values.indices)
+    if not values.null_count:
+        return pa.LargeListArray.from_arrays(np.arange(len(values) + 1), values)
+    offsets = np.concatenate([[0], np.cumsum(is_true(values.is_valid()))])
+    return pa.LargeListArray.from_arrays(offsets, values.drop_null(), mask=values.is_null())
+
+
+def _flat(column: pa.ChunkedArray) -> pa.Array:
+    lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    values = lists.values
+    if values.type == pa.uint8():
+        return pa.FixedSizeListArray.from_arrays(values, len(values) // len(lists))
+    if pa.types.is_dictionary(values.type):
+        values = pa.DictionaryArray.from_arrays(values.indices, values.dictionary.cast(pa.string()), safe=False)
+    if not lists.null_count:
+        return values
+    return values.take(pa.array(lists.offsets.to_numpy()[:-1], mask=is_true(lists.is_null())))
+
+
+class ShardWriter:
+    """Creates its files with the first rows, so that a side without rows has none."""
+
+    def __init__(self, shard: Path, stack: ExitStack) -> None:
+        self._shard, self._stack = shard, stack
+        self._writers: tuple[pq.ParquetWriter, pa.ipc.RecordBatchFileWriter] | None = None
+
+    def write(self, examples: pa.RecordBatch, keys: pa.RecordBatch) -> None:
+        if not len(examples):
+            return
+        self._writers = self._writers or self._open(examples.schema, keys.schema)
+        cells = sum(len(column.values) or len(column) for column in examples.columns)
+        groups = max(-(-len(examples) // GROUP_ROWS), -(-cells // GROUP_CELLS))
+        size = -(-len(examples) // groups)
+        for start in range(0, len(examples), size):
+            self._writers[0].write_batch(examples.slice(start, size))
+            self._writers[1].write_batch(keys.slice(start, size))
+
+    def _open(self, examples: pa.Schema, keys: pa.Schema) -> tuple[pq.ParquetWriter, pa.ipc.RecordBatchFileWriter]:
+        enter = self._stack.enter_context
+        repetitive = [f"{one.name}.list.element" for one in examples if one.type.value_type != pa.float64()]
+        options = {"compression": "none", "write_statistics": False, "use_dictionary": repetitive}
+        return (
+            enter(pq.ParquetWriter(enter(writing(self._shard)), examples, write_batch_size=GROUP_ROWS, **options)),
+            enter(pa.ipc.new_file(str(enter(writing(keys_path(self._shard)))), keys)),
+        )
+
+
+@contextmanager
+def writing_shard(shard: Path) -> Iterator[ShardWriter]:
+    with ExitStack() as stack:
+        yield ShardWriter(shard, stack)

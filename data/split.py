@@ -1,0 +1,96 @@
+"""A row's side of the split, from a hash of the row or from its time."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.data.hashing import GOLDEN, hash_cells, hash_name, mix
+from tfx_linear.data.layout import Reading
+from tfx_linear.data.names import quoted
+from tfx_linear.spec.errors import InputError
+
+SECONDS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The rule for one file. It holds only what matters there, so that a moved cut rewrites few shards."""
+
+    rule: Literal["train", "test", "hash", "time"]
+    share: float = 0
+    seed: int = 0
+    cut: float = 0  # The first time that is tested on.
+
+    def is_test(self, keys: np.ndarray, times: np.ndarray | None) -> np.ndarray:
+        if self.rule == "hash":
+            salt = mix(np.array([self.seed + 1], np.uint64) * GOLDEN)
+            return mix(keys ^ salt) < np.uint64(self.share * 2**64)
+        if self.rule == "time" and times is not None:
+            return times >= self.cut
+        return np.full(len(keys), self.rule == "test")
+
+
+def sides_by_time(times: list[np.ndarray], test: float | str, column: Reading) -> list[Sides]:
+    cut = _time_cut(np.concatenate(times), test, column)
+    return [
+        Sides("train") if (one < cut).all() else Sides("test") if (one >= cut).all() else Sides("time", cut=cut)
+        for one in times
+    ]
+
+
+def _time_cut(times: np.ndarray, test: float | str, column: Reading) -> float:
+    """Rows of the same time stay together."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < 2:
+        raise InputError(f"data.split.time: all rows have the same {quoted(column.name)}, so none is later.")
+    if not isinstance(test, str):
+        shares = 1 - np.cumsum(counts)[:-1] / len(times)
+        return float(distinct[1 + np.abs(shares - test).argmin()])
+    if column.type != "date":
+        raise InputError(
+            f"data.split.test: a length needs dates, and {quoted(column.name)} holds numbers. Give a share."
+        )
+    first = np.searchsorted(distinct, distinct[-1] - int(test[:-1]) * SECONDS[test[-1]], side="right")
+    if first == 0:
+        days = (distinct[-1] - distinct[0]) / SECONDS["d"]
+        raise InputError(f"data.split.test: {test} leaves no row to train on, since the data spans {days:.3g} days.")
+    return float(distinct[first])
+
+
+def hash_rows(columns: dict[str, pa.Array], rows: int) -> np.ndarray:
+    """A sum over the columns, so that their order does not matter, and a gap adds nothing."""
+    total = np.zeros(rows, np.uint64)
+    for name, values in columns.items():
+        total += hash_cells(values) * hash_name(name)
+    return mix(total)
+
+
+class Numberer:
+    """Tells the identical rows of a file apart by their number among each other. It keeps 8 bytes a row."""
+
+    def __init__(self) -> None:
+        self._runs: list[np.ndarray] = []  # Sorted, and each much longer than the next.
+        self.repeats = 0
+
+    def keys(self, hashes: np.ndarray) -> np.ndarray:
+        order = np.argsort(hashes, kind="stable")
+        ordered = hashes[order]
+        earlier = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
+        for run in self._runs:
+            first = np.searchsorted(run, ordered)
+            seen = np.flatnonzero(run[np.minimum(first, len(run) - 1)] == ordered)
+            earlier[seen] += np.searchsorted(run, ordered[seen], side="right") - first[seen]
+        self._remember(ordered)
+        self.repeats += int(np.count_nonzero(earlier))
+        keys = np.empty_like(hashes)
+        keys[order] = mix(ordered + earlier.astype(np.uint64) * GOLDEN)
+        return keys
+
+    def _remember(self, run: np.ndarray) -> None:
+        while self._runs and len(self._runs[-1]) <= 2 * len(run):
+            run = np.concatenate([self._runs.pop(), run])
+            run.sort(kind="stable")
+        if len(run):
+            self._runs.append(run)

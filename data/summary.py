@@ -1,0 +1,109 @@
+"""Exact figures for each column, over every row that was read, for a person to check."""
+
+from collections import Counter
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.data.catalog import Catalog
+from tfx_linear.data.conversion import convert
+from tfx_linear.data.layout import Ingested, Layout, Reading
+from tfx_linear.data.shards import read_shard
+
+COMMONEST = 3
+
+
+def summarise_columns(catalog: Catalog, layout: Layout) -> dict[str, dict[str, Any]]:
+    readings = {name: _reading(name, catalog, layout) for name in catalog.evidence}
+    figures = {name: _Numbers() if reading.type == "number" else _Values() for name, reading in readings.items()}
+    for file in catalog.files:
+        present = [one for one in readings.values() if one.name in file.positions and one.type != "image"]
+        for rows in file.job.read_rows(file.needs_text(present)):
+            for reading in present:
+                figures[reading.name].add(convert(rows.columns[file.positions[reading.name]], reading, file.job.csv)[0])
+    total = sum(file.scan.rows for file in catalog.files)
+    roles = {column.name: "feature" for column in layout.features} | {
+        layout.weight: "weight",
+        layout.label.name: "label",
+    }
+    columns = {}
+    for name, reading in readings.items():
+        kind = layout.label.type if name == layout.label.name else reading.type
+        role = {"role": roles[name]} if name in roles else {"role": "ignored", "reason": layout.ignored[name]}
+        if kind == "image":
+            columns[name] = {"type": kind, "missing": 0, "shape": reading.shape} | role
+        else:
+            columns[name] = {"type": kind, "missing": total - figures[name].count} | figures[name].summary(kind) | role
+    if layout.classes and readings[layout.label.name].type == "number":
+        columns[layout.label.name]["distinct"] = catalog.evidence[layout.label.name].whole.distinct or len(
+            layout.classes
+        )
+    return columns
+
+
+def count_classes(ingested: Ingested) -> dict[str, int]:
+    layout, counts = ingested.layout, Counter[str]()
+    shards = [shard for file in ingested.files for shard in file.shards.values()] if layout.classes else []
+    for batch in (batch for shard in shards for batch in read_shard(shard, [layout.label.name])):
+        counts.update({one["values"]: one["counts"] for one in pc.value_counts(batch[0]).to_pylist()})
+    return {name: counts[name] for name in layout.classes}
+
+
+def _reading(name: str, catalog: Catalog, layout: Layout) -> Reading:
+    """An unused column is shown as it would be read if it were used."""
+    if name not in layout.ignored:
+        return layout.origin.readings[name]
+    evidence = catalog.evidence[name]
+    profile = evidence.whole
+    fits = {"number": profile.numbers, "date": profile.dates}.get(evidence.type, profile.filled) == profile.filled
+    kind = layout.origin.choices.types.get(name, evidence.type if fits else "category")
+    return evidence.reading(kind)
+
+
+class _Numbers:
+    def __init__(self) -> None:
+        self.count, self._total, self._least, self._most = 0, 0.0, float("inf"), float("-inf")
+
+    def add(self, numbers: pa.Array) -> None:
+        values = numbers.drop_null().to_numpy()
+        if len(values):
+            self.count += len(values)
+            self._total += pc.sum(numbers).as_py()
+            self._least, self._most = min(self._least, float(values.min())), max(self._most, float(values.max()))
+
+    def summary(self, kind: str) -> dict[str, Any]:
+        if kind != "number":
+            return {}
+        if not self.count:
+            return {"mean": None}
+        # The last digits of a sum depend on the order of the rows.
+        return {"mean": float(f"{self._total / self.count:.13g}"), "min": self._least, "max": self._most}
+
+
+class _Values:
+    def __init__(self) -> None:
+        self.count = 0
+        self._parts = [pa.table({"value": pa.array([], pa.large_string()), "rows": pa.array([], pa.int64())})]
+
+    def add(self, values: pa.DictionaryArray) -> None:
+        found = pc.value_counts(values.indices.drop_null())
+        texts = values.dictionary.take(found.field("values")).cast(pa.large_string())
+        self._parts.append(pa.table({"value": texts, "rows": found.field("counts")}))
+        self.count += len(values) - values.null_count
+
+    def summary(self, kind: str) -> dict[str, Any]:
+        spellings = pa.concat_tables(self._parts).group_by("value").aggregate([("rows", "sum")])
+        if kind == "date":
+            return pc.min_max(spellings["value"]).as_py()
+        spellings = spellings.append_column("key", pc.utf8_lower(spellings["value"]))
+        values = spellings.group_by("key").aggregate([("rows_sum", "sum")])
+        if kind == "text" or not len(values):
+            return {"distinct": len(values)}
+        keys = _largest(values, "rows_sum_sum", "key", COMMONEST)
+        commonest = [_largest(spellings.filter(pc.field("key") == key), "rows_sum", "value", 1)[0] for key in keys]
+        return {"distinct": len(values), "commonest": commonest}
+
+
+def _largest(table: pa.Table, size: str, name: str, count: int) -> list[str]:
+    return table[name].take(pc.select_k_unstable(table, count, [(size, "descending"), (name, "ascending")])).to_pylist()

@@ -1,0 +1,113 @@
+"""`tfx-linear init`: write a first spec for a bundled data set or a file."""
+
+import json
+import os
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tfx_linear.data.cache import Cache
+from tfx_linear.data.catalog import Catalog, header_hint
+from tfx_linear.data.inference import Evidence
+from tfx_linear.data.ingestion import Ingestion
+from tfx_linear.data.names import Names, quoted
+from tfx_linear.data.sources import USUAL_LABELS
+from tfx_linear.spec.errors import InputError, did_you_mean
+from tfx_linear.spec.keys import DataSpec, ModelType
+
+LABEL_NAMES = ("label", "target", "class", "y", "outcome")
+MOST_NUMBERED_CLASSES = 10
+KEYWORDS = ("null", "true", "false", "yes", "no", "on", "off")
+
+TEMPLATE = """\
+# Try it with `tfx-linear check`, then `tfx-linear run`.
+data:
+  {key}: {source}
+  label: {label}  # {label_note}
+  # split: {{test: 0.2}}  # also by: COLUMN, or time: COLUMN
+# features:
+#   ignore: []  # columns that are not known when a prediction is needed
+model:
+  type: {model_type}  # {model_note}
+  # l2: auto  # or a number
+"""
+
+
+def write_spec(source: str, label: str | None, folder: Path) -> Path:
+    """`source` is a bundled data set's name, or a file, folder or glob. Returns the new `<name>.yaml` in `folder`."""
+    is_bundled = source in USUAL_LABELS and not Path(source).is_file()
+    location = Path(source).expanduser().resolve()
+    path = folder / f"{source if is_bundled else _name_of(location)}.yaml"
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already, and is left as it is. Move it away to start afresh.")
+    data = DataSpec.model_validate({"dataset": source} if is_bundled else {"path": location})
+    with TemporaryDirectory(prefix="tfx-linear-") as scratch:
+        catalog = Ingestion(data, Cache(Path(scratch))).scan([])
+    name, label_note = _label(catalog, label or (USUAL_LABELS[source] if is_bundled else None))
+    model_type, model_note = _model_type(catalog.evidence[name])
+    text = TEMPLATE.format(
+        key="dataset" if is_bundled else "path",
+        source=source if is_bundled else _scalar(_seen_from(folder, location)),
+        label=_scalar(name),
+        label_note=label_note,
+        model_type=model_type,
+        model_note=model_note,
+    )
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    return path
+
+
+def _name_of(location: Path) -> str:
+    named = next(part for part in (location, *location.parents) if part.exists() or not re.search(r"[*?\[]", part.name))
+    return Path(re.sub(r"(?i)\.gz$", "", named.name)).stem or "model"
+
+
+def _seen_from(folder: Path, location: Path) -> str:
+    root = folder.resolve()
+    text = str(location.relative_to(root) if location.is_relative_to(root) else location)
+    return f"./{text}" if text.startswith("~") else text
+
+
+def _label(catalog: Catalog, wanted: str | None) -> tuple[str, str]:
+    """The label's column, and a comment on it."""
+    names, first = Names(catalog.evidence), catalog.files[0]
+    hint = header_hint(first.scan.header, first.scan.header_line)
+    if wanted is not None:
+        if found := names.find(wanted):
+            return found, "the column to predict"
+        raise InputError(
+            f"{first.name} has no column {quoted(wanted)}.{hint or did_you_mean(wanted, catalog.evidence)}"
+        )
+    if found := next(filter(None, map(names.find, LABEL_NAMES)), None):
+        return found, "the column to predict, guessed from its name"
+    if hint:
+        raise InputError(f"{first.name} has no column that looks like a label. Name it with --label.{hint}")
+    return list(catalog.evidence)[-1], "the column to predict: a guess, since it is the last one"
+
+
+def _model_type(label: Evidence) -> tuple[ModelType, str]:
+    """The model for this label, and a comment on it."""
+    profile = label.whole
+    classes = profile.distinct + (label.type != "number" and profile.gaps > 0)
+    if label.type == "number":
+        # A few whole numbers from 0 or 1 on, each seen several times, are the codes of classes.
+        are_codes = profile.least in (0, 1) and profile.most - profile.least + 1 == classes <= MOST_NUMBERED_CLASSES
+        if profile.fractions or not (classes == 2 or (are_codes and profile.filled >= 3 * classes)):
+            return "linear", "the label is a number"
+    if classes < 2 or (label.type != "number" and profile.filled > 20 and profile.uniqueness > 0.5):
+        found = "only one value" if classes < 2 else "a different value in most rows"
+        raise InputError(f"{quoted(label.name)} has {found}, so it cannot be predicted. Name another with --label.")
+    if classes == 2:
+        return "logistic", "the label has two classes; svm works too"
+    return "softmax", f"the label has {classes:,} classes; {'linear' if label.type == 'number' else 'svm'} works too"
+
+
+def _scalar(text: str) -> str:
+    """Text as YAML, in quotes unless it is plainly safe without."""
+    if re.fullmatch(r"[A-Za-z/][\w./-]*", text, re.ASCII) and text.lower() not in KEYWORDS:
+        return text
+    return "".join(one if one.isprintable() else f"\\U{ord(one):08x}" for one in json.dumps(text, ensure_ascii=False))
