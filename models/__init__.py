@@ -1,0 +1,37 @@
+"""Losses, penalties, solvers and inference. TensorFlow is loaded only when a name that needs it is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tfx_linear.models.cluster import in_cluster
+from tfx_linear.models.results import Fit, Inference, Progress
+from tfx_linear.models.rows import Rows, Terms, Weights, Words
+from tfx_linear.models.scoring import row_losses, row_scores
+
+if TYPE_CHECKING:
+    from tfx_linear.models.fitting import fit
+    from tfx_linear.models.workers import Workers, join_workers
+
+__all__ = [
+    "Fit",
+    "Inference",
+    "Progress",
+    "Rows",
+    "Terms",
+    "Weights",
+    "Words",
+    "Workers",
+    "fit",
+    "in_cluster",
+    "join_workers",
+    "row_losses",
+    "row_scores",
+]
+
+_LATE = {"fit": "fitting", "Workers": "workers", "join_workers": "workers"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LATE[name]}"), name)

@@ -1,0 +1,100 @@
+"""Rows in the form that the passes read: blocks of bounded size, with a column of ones for the intercept."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfx_linear.models.rows import Rows, Words
+
+BLOCK_BYTES = 24 * 2**20
+
+
+class Block(NamedTuple):
+    """Arrays on the host, or tensors on a device."""
+
+    dense: Any  # [rows, 1 + Terms.dense]: ones, then the dense terms less their origin
+    entries: Any  # [entries, 2]: the row and the sparse term of each 1, ordered by row
+    row_splits: Any  # int64 [rows + 1]: where each row's entries start
+    label: Any  # float64 [rows, 1]
+    weight: Any  # float64 [rows, 1]
+    rank: Any  # float64 [rows, 1]: a fold is an interval of ranks
+
+
+def even_pieces(chunks: Iterable[Rows], outputs: int) -> Iterator[Rows]:
+    """The rows that have weight, in their order, cut and joined to about BLOCK_BYTES."""
+    waiting: list[Rows] = []
+    waiting_bytes = 0
+    for chunk in map(_with_weight, chunks):
+        size = _working_bytes(chunk, outputs)
+        count = min(-(-size // BLOCK_BYTES), len(chunk))
+        for index in range(count):
+            if waiting and waiting_bytes + size // count > BLOCK_BYTES:
+                yield _joined(waiting)
+                waiting, waiting_bytes = [], 0
+            waiting.append(take(chunk, slice(len(chunk) * index // count, len(chunk) * (index + 1) // count)))
+            waiting_bytes += size // count
+    if waiting:
+        yield _joined(waiting)
+
+
+def make_block(rows: Rows, origin: np.ndarray, label_origin: float, rank: np.ndarray, index_type: str) -> Block:
+    """`origin` also gives the type of the dense terms."""
+    dense = np.empty((len(rows), 1 + len(origin)), origin.dtype)
+    dense[:, 0] = 1
+    np.subtract(rows.dense, origin, out=dense[:, 1:], casting="same_kind")
+    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+    columns = (np.asarray(column, np.float64)[:, None] for column in (rows.label - label_origin, weight, rank))
+    return Block(dense, *_entries(rows, index_type), *columns)
+
+
+def take(rows: Rows, chosen: slice | np.ndarray) -> Rows:
+    """The rows of a slice or a mask."""
+    arrays = {name: value[chosen] for name, value in vars(rows).items() if isinstance(value, np.ndarray)}
+    if rows.words is None:
+        return Rows(**arrays)
+    mask = np.zeros(len(rows), bool)
+    mask[chosen] = True
+    lengths = np.diff(rows.words.row_splits)
+    return Rows(**arrays, words=Words(rows.words.indices[np.repeat(mask, lengths)], _splits(lengths[mask])))
+
+
+def _with_weight(rows: Rows) -> Rows:
+    return rows if rows.weight is None or rows.weight.all() else take(rows, rows.weight > 0)
+
+
+def _working_bytes(rows: Rows, outputs: int) -> int:
+    entries = rows.categories.size + (len(rows.words.indices) if rows.words else 0)
+    return rows.dense.nbytes + 16 * entries + 16 * outputs * len(rows)
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    if len(parts) == 1:
+        return parts[0]
+    if any(part.weight is not None for part in parts):
+        parts = [replace(part, weight=np.ones(len(part))) if part.weight is None else part for part in parts]
+    names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
+    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    words = [part.words for part in parts if part.words]
+    if not words:
+        return Rows(**arrays)  # type: ignore[arg-type]
+    lengths = np.concatenate([np.diff(part.row_splits) for part in words])
+    return Rows(**arrays, words=Words(np.concatenate([part.indices for part in words]), _splits(lengths)))
+
+
+def _entries(rows: Rows, index_type: str) -> tuple[np.ndarray, np.ndarray]:
+    count, slots = rows.categories.shape
+    entries = np.empty((count, slots, 2), index_type)
+    entries[:, :, 0] = np.arange(count, dtype=index_type)[:, None]
+    entries[:, :, 1] = rows.categories
+    entries, row_splits = entries.reshape(-1, 2), np.arange(count + 1) * slots
+    if rows.words is None:
+        return entries, row_splits
+    owners = np.repeat(np.arange(count), np.diff(rows.words.row_splits))
+    entries = np.concatenate([entries, np.column_stack([owners, rows.words.indices]).astype(index_type)])
+    return entries[np.argsort(entries[:, 0], kind="stable")], row_splits + rows.words.row_splits
+
+
+def _splits(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)

@@ -1,0 +1,129 @@
+"""The Hessian of the loss on the host: exact where that is cheap, else an estimate to precondition with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from tfx_linear.models.objective import Objective
+
+Solve = Callable[[np.ndarray], np.ndarray]
+
+_SMALL_CELLS = 4e6  # Of the largest temporary of the `hessians` pass, where `grams` would be exact too,
+_AFFORDABLE_CELLS = 2e7  # and where it would not.
+_MAX_JOINT_WEIGHTS = 1000
+_GRAM_PRODUCTS = 4e9  # Multiplications for one matrix, beyond which its rows are sampled.
+_MIN_ROWS_PER_COLUMN = 3
+
+
+@dataclass
+class Curvature:
+    matrices: np.ndarray  # [count, size, size]: one per output, one for all outputs to share, or a joint one
+    diagonal: np.ndarray  # [1 + terms - size, outputs]: of the remaining columns
+    joint: bool  # Whether the one matrix is over all weights, flattened.
+    exact: bool
+    rounding: float  # The relative error of a cell.
+    cost: float  # Of measuring it, in Hessian products.
+    spent: int = 0  # The Hessian products that it has preconditioned.
+
+    def solver(self, extra: np.ndarray, free: np.ndarray | None = None) -> Solve:
+        """Solves (matrix + diag(extra)) x = b over the free weights. All of these are shaped as weights."""
+        free = np.ones(extra.shape, bool) if free is None else free
+        if self.joint:
+            solve = factor(self.matrices[0], extra.ravel(), free.ravel(), self.rounding)
+            return lambda values: solve(values.ravel()).reshape(values.shape)
+        size = self.matrices.shape[1]
+        diagonal = self.diagonal + extra[size:]
+        inverse = np.divide(free[size:], diagonal, out=np.zeros_like(diagonal), where=diagonal > 0)
+        head = self._head_solver(extra[:size], free[:size])
+        return lambda values: np.concatenate([head(values[:size]), inverse * values[size:]])
+
+    def _head_solver(self, extra: np.ndarray, free: np.ndarray) -> Solve:
+        if len(self.matrices) == 1:
+            solve = factor(self.matrices[0], extra.mean(axis=1), free.any(axis=1), self.rounding)
+            return lambda values: free * solve(free * values)
+        solves = [factor(*parts, self.rounding) for parts in zip(self.matrices, extra.T, free.T, strict=True)]
+        return lambda values: np.column_stack([solve(column) for solve, column in zip(solves, values.T, strict=True)])
+
+
+def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) -> Curvature:
+    if is_small(objective):
+        return _whole(objective, weights)
+    passes, rows = objective.data.passes, objective.data.census.rows
+    columns, dense = passes.gram_columns, min(passes.gram_columns, 1 + passes.layout.terms.dense)
+    sampled = rows if every_row else min(rows, max(_GRAM_PRODUCTS / dense**2, _MIN_ROWS_PER_COLUMN * columns))
+    grams, diagonal, chanced = objective.data.total("grams", sampled / rows, weights, *objective.arguments)
+    if columns > dense:
+        grams = (grams + grams.transpose(0, 2, 1)) / 2
+    single = passes.layout.dense_type == "float32"
+    complete = not (chanced or len(diagonal) or passes.loss.coupled or len(grams) < passes.outputs)
+    return Curvature(
+        grams,
+        diagonal,
+        joint=False,
+        # The hinge's curvature is a rough guide at best, so float32 does it no harm.
+        exact=complete and (passes.loss.kinked or not single),
+        rounding=1e-6 if single else 1e-13,
+        cost=_cost(objective, sampled, dense),
+    )
+
+
+def is_small(objective: Objective) -> bool:
+    """Whether the whole Hessian is best found from the design matrix written out."""
+    passes = objective.data.passes
+    width, coupled = passes.layout.width, passes.loss.coupled
+    cells = objective.data.census.rows * width * passes.outputs ** (2 if coupled else 1)
+    limit = _AFFORDABLE_CELLS if coupled or passes.layout.has_words else _SMALL_CELLS
+    return cells <= limit and cells * width <= 100 * limit and width * passes.outputs**coupled <= _MAX_JOINT_WEIGHTS
+
+
+def factor(matrix: np.ndarray, extra: np.ndarray, free: np.ndarray, rounding: float) -> Solve:
+    """Cholesky's method on the free rows and columns, scaled to a unit diagonal. Other weights get 0."""
+    diagonal = matrix.diagonal() + extra
+    kept = np.flatnonzero(free & (diagonal > 0))
+    if not len(kept):
+        return np.zeros_like
+    scale = diagonal[kept] ** -0.5
+    lower = _cholesky(matrix if len(kept) == len(matrix) else matrix[kept][:, kept], scale, rounding)
+
+    def solve(values: np.ndarray) -> np.ndarray:
+        solution = np.zeros_like(values)
+        factors = scale if values.ndim == 1 else scale[:, None]
+        solution[kept] = factors * lapack.dpotrs(lower, factors * values[kept], lower=True)[0]
+        return solution
+
+    return solve
+
+
+def _cholesky(matrix: np.ndarray, scale: np.ndarray, jitter: float) -> np.ndarray:
+    """Duplicated columns make the matrix singular, and rounding can then make it indefinite."""
+    while True:
+        scaled = matrix * scale
+        scaled *= scale[:, None]
+        np.fill_diagonal(scaled, 1 + jitter)
+        lower, failed = lapack.dpotrf(scaled.T, lower=True, clean=False, overwrite_a=True)
+        if not failed:
+            return lower
+        if jitter > len(matrix):
+            raise FloatingPointError("the curvature is not finite")
+        jitter *= 30
+
+
+def _whole(objective: Objective, weights: np.ndarray) -> Curvature:
+    (matrices,) = objective.data.total("hessians", weights, *objective.arguments)
+    width, outputs = weights.shape
+    joint = objective.data.passes.loss.coupled
+    if joint:
+        matrices = matrices.reshape(outputs, outputs, width, width).transpose(2, 0, 3, 1).reshape(1, weights.size, -1)
+    return Curvature(matrices, np.zeros((0, outputs)), joint, exact=True, rounding=1e-13, cost=0)
+
+
+def _cost(objective: Objective, sampled: float, dense: int) -> float:
+    """Counted, not timed, so that a fit takes the same steps every time."""
+    passes, rows = objective.data.passes, objective.data.census.rows
+    slots = passes.layout.slots
+    pairs = rows * slots * (slots + dense / 4) * 40 if passes.gram_columns > dense else 0
+    one_matrix = sampled * dense**2 + pairs + 3 * passes.gram_columns**3
+    one_product = rows * (dense * (60 + 4 * passes.outputs) + 300 * slots + 1000 * passes.outputs) + 3e7
+    return 1 + passes.gram_count * one_matrix / one_product

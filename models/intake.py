@@ -1,0 +1,131 @@
+"""From a worker's chunks to blocks on its shelf, and the facts about all workers' rows that a fit needs."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tfx_linear.models import folds
+from tfx_linear.models.blocks import BLOCK_BYTES, Block, even_pieces, make_block
+from tfx_linear.models.design import Layout
+from tfx_linear.models.rows import Rows, Terms, Weights
+from tfx_linear.models.shelf import Shelf
+from tfx_linear.models.threads import in_order
+from tfx_linear.models.workers import Workers
+from tfx_linear.spec.errors import InputError
+
+_ROWS_FOR_ORIGIN = 101
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A typical value of each dense term and of a numeric label, which blocks hold subtracted.
+
+    The intercept is free, so this changes no optimum. It keeps a column such as 10,000 + x from drowning x in
+    rounding, and makes a constant column exactly 0.
+    """
+
+    dense: np.ndarray
+    label: float
+
+    def to_blocks(self, weights: Weights) -> np.ndarray:
+        return np.vstack([weights.intercept + self._offset(weights.coefficients), weights.coefficients])
+
+    def from_blocks(self, weights: np.ndarray) -> Weights:
+        return Weights(weights[1:].copy(), weights[0] - self._offset(weights[1:]))
+
+    def gradient_from_blocks(self, gradient: np.ndarray) -> np.ndarray:
+        moved = gradient.copy()
+        moved[1 : 1 + len(self.dense)] += self.dense[:, None] * gradient[0]
+        return moved
+
+    def _offset(self, coefficients: np.ndarray) -> np.ndarray:
+        return self.dense @ coefficients[: len(self.dense)] - self.label
+
+
+@dataclass(frozen=True)
+class Census:
+    layout: Layout
+    origin: Origin
+    block_lengths: list[list[int]]  # Per worker.
+    first_terms: list[int]  # Per slot, the lowest sparse term that a row has.
+    time_sketch: np.ndarray
+    digest: str
+
+    @property
+    def rows(self) -> int:
+        return sum(map(sum, self.block_lengths))
+
+
+@dataclass(frozen=True)
+class Intake:
+    terms: Terms
+    classes: int
+    fold_seed: int | None  # None where no rows will be held out.
+    wants_digest: bool
+    wants_float64: bool
+
+    def run(self, chunks: Iterable[Rows], shelf: Shelf, workers: Workers) -> Census:
+        pieces = even_pieces(chunks, max(self.classes, 1))
+        waiting = [piece] if (piece := next(pieces, None)) is not None else []
+        layout, origin = self._agree(piece, workers)
+        del piece
+
+        def everything() -> Iterator[Rows]:
+            if waiting:
+                yield waiting.pop()
+            yield from pieces
+
+        notes = []
+        for block, note in in_order(lambda rows: self._prepare(rows, layout, origin), everything()):
+            shelf.add(block)
+            notes.append(note)
+        shares = workers.gather({"lengths": shelf.lengths, "notes": notes})
+        notes = [note for share in shares for note in share["notes"]]
+        return Census(
+            layout,
+            origin,
+            block_lengths=[share["lengths"] for share in shares],
+            first_terms=np.min([note["first_terms"] for note in notes], axis=0).tolist(),
+            time_sketch=np.concatenate([note["times"] for note in notes]),
+            digest=hashlib.sha256("".join(note["digest"] for note in notes).encode()).hexdigest(),
+        )
+
+    def _agree(self, first: Rows | None, workers: Workers) -> tuple[Layout, Origin]:
+        offers = [offer for offer in workers.gather(None if first is None else self._offer(first)) if offer]
+        if not offers:
+            raise InputError("data: there is no training row with a weight above 0")
+        offer = offers[0]
+        # float32 pays on large data only.
+        dense_type = "float32" if offer["large_float32"] and not self.wants_float64 else "float64"
+        layout = Layout(self.terms, offer["slots"], offer["has_words"], dense_type, workers.device)
+        return layout, Origin(offer["dense"].astype(np.float64), offer["label"])
+
+    def _offer(self, rows: Rows) -> dict[str, Any]:
+        some = slice(None, None, 1 + len(rows) // _ROWS_FOR_ORIGIN)
+        middle = len(rows.label[some]) // 2
+        return {
+            "dense": np.sort(rows.dense[some], axis=0)[middle],
+            "label": 0.0 if self.classes else float(np.sort(rows.label[some])[middle]),
+            "slots": rows.categories.shape[1],
+            "has_words": rows.words is not None,
+            "large_float32": rows.dense.dtype == np.float32 and rows.dense.nbytes > BLOCK_BYTES / 3,
+        }
+
+    def _prepare(self, rows: Rows, layout: Layout, origin: Origin) -> tuple[Block, dict[str, Any]]:
+        rank = np.zeros(len(rows)) if self.fold_seed is None else folds.ranks(rows, self.fold_seed)
+        block = make_block(rows, origin.dense.astype(layout.dense_type), origin.label, rank, layout.index_type)
+        return block, {
+            "first_terms": rows.categories.min(axis=0).tolist() if self.wants_float64 else [],
+            "times": np.zeros((0, 2)) if rows.time is None else folds.sketch(rank),
+            "digest": _digest(block, origin) if self.wants_digest else "",
+        }
+
+
+def _digest(block: Block, origin: Origin) -> str:
+    digest = hashlib.sha256(repr((origin.label, [array.shape for array in block])).encode())
+    for array in (origin.dense, *block):
+        digest.update(np.ascontiguousarray(array))
+    return digest.hexdigest()

@@ -1,0 +1,86 @@
+"""A quadratic plus an L1 penalty, minimised by an active-set method that gives exact zeros:
+
+gradient . (z - start)  +  (z - start) . H (z - start) / 2  +  sum(l1 * |z|)
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+_MIN_ENTRANTS = 16
+_MAX_HALVINGS = 6
+
+
+@dataclass(frozen=True)
+class Lasso:
+    times: Callable[[np.ndarray], np.ndarray]  # H @ vector
+    solve: Callable[[np.ndarray, np.ndarray], np.ndarray]  # H^-1 @ vector, over the weights of a mask
+    l1: np.ndarray  # Per weight.
+    exact: bool  # Whether `times` and `solve` are exact and cheap.
+
+    def minimise(self, start: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, float, bool]:
+        """The weights, the decrease, and whether that is about all that there is to gain."""
+        weights, total = start, 0.0
+        rounds, trifle = (50 + 5 * start.size, 1e-8) if self.exact else (8, 0.1)
+        for _ in range(rounds):
+            steepest = self._steepest(weights, gradient)
+            entrants, all_entered = self._entrants(weights, steepest)
+            direction = self._direction(weights, steepest, entrants)
+            if np.vdot(steepest, direction) >= 0:
+                return weights, total, True
+            weights, gradient, gain, promised = self._advance(weights, gradient, steepest, direction)
+            total += gain
+            if all_entered and promised <= trifle * total:
+                return weights, total, True
+        return weights, total, False
+
+    def _steepest(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """The shortest subgradient."""
+        at_zero = np.sign(gradient) * np.maximum(np.abs(gradient) - self.l1, 0)
+        return np.where(weights == 0, at_zero, gradient + self.l1 * np.sign(weights))
+
+    def _entrants(self, weights: np.ndarray, steepest: np.ndarray) -> tuple[np.ndarray, bool]:
+        """The zeros that most want to move. Letting in all at once would make H singular on wide data."""
+        urge = np.abs(steepest) * (weights == 0) * (self.l1 > 0)
+        room = max(_MIN_ENTRANTS, np.count_nonzero(weights))
+        if np.count_nonzero(urge) <= room:
+            return urge > 0, True
+        return urge >= np.partition(urge.ravel(), -room)[-room], False
+
+    def _direction(self, weights: np.ndarray, steepest: np.ndarray, entrants: np.ndarray) -> np.ndarray:
+        """Newton's, with no entrant heading for the side on which the objective rises."""
+        free = (weights != 0) | (self.l1 == 0) | entrants
+        while True:
+            direction = self.solve(-steepest * free, free)
+            contrary = entrants & (direction * steepest > 0)
+            if not (self.exact and contrary.any()):
+                return direction * ~contrary
+            free &= ~contrary
+
+    def _advance(
+        self, weights: np.ndarray, gradient: np.ndarray, steepest: np.ndarray, direction: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, float, float]:
+        """Weights that would change sign stop at zero. Also gives the gain, and what it would be if none stopped."""
+        bend = self.times(direction)
+        slope, curvature = np.vdot(steepest, direction), np.vdot(direction, bend)
+        best = min(-slope / curvature, 1.0) if curvature > 0 else 1.0
+        closing = (weights * direction < 0) & (self.l1 > 0)
+        reach = np.divide(-weights, direction, out=np.full(weights.shape, np.inf), where=closing)
+
+        def unhindered_gain(length: float) -> float:
+            return float(-length * (slope + length * curvature / 2))
+
+        def moved(length: float) -> np.ndarray:
+            return np.where(reach <= length, 0.0, weights + length * direction)
+
+        safe = min(best, reach.min())
+        for length in best / 2.0 ** np.arange(_MAX_HALVINGS):
+            if length <= safe:
+                break
+            change = moved(length) - weights
+            change_bend = self.times(change)
+            gain = -float(np.vdot(steepest + change_bend / 2, change))
+            if gain > unhindered_gain(safe):
+                return moved(length), gradient + change_bend, gain, unhindered_gain(best)
+        return moved(safe), gradient + safe * bend, unhindered_gain(safe), unhindered_gain(best)

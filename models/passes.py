@@ -1,0 +1,215 @@
+"""The passes over the data. Each maps one block to small sums, and none keeps anything per row.
+
+Their arguments, all float64:
+
+    weights, direction   [1 + terms, outputs]
+    selection            [low, high, inside, outside]: a factor for rows with low <= rank < high, and one for the rest
+    class_weights        [classes]
+    width                of the band in which a kinked loss is smoothed
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from inspect import signature
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tfx_linear.models.blocks import Block
+from tfx_linear.models.design import Design, Layout, take_rows
+from tfx_linear.models.losses import Loss
+
+MAX_GRAM_COLUMNS = 5000
+MAX_GRAM_COLUMNS_WITH_SPARSE = 2500
+_MAX_GRAM_CELLS = 2**25
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+Sums = tuple[tf.Tensor, ...]
+
+
+@dataclass(frozen=True)
+class Passes:
+    layout: Layout
+    loss: Loss
+    classes: int  # 0 where the label is a number
+    cutoff: float = 0.0
+
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.classes > 2 or self.loss.coupled else 1
+
+    @property
+    def gram_columns(self) -> int:
+        """The first columns, whose curvature `grams` gives in full. Of the others it gives the diagonal."""
+        if not self.layout.has_words and self.layout.width <= MAX_GRAM_COLUMNS_WITH_SPARSE:
+            return self.layout.width
+        return min(1 + self.layout.terms.dense, MAX_GRAM_COLUMNS)
+
+    @property
+    def gram_count(self) -> int:
+        """One per output, or else one that they share."""
+        return self.outputs if self.outputs * self.gram_columns**2 <= _MAX_GRAM_CELLS else 1
+
+    def moments(self, block: Block, selection: tf.Tensor) -> Sums:
+        """By row weights: the sums of the columns and of their squares; class totals, or the same for the label."""
+        design, weight = Design(self.layout, block), _selected_weight(block, selection)
+        labels = self._one_hot(block) if self.classes else tf.concat([block.label, tf.square(block.label)], 1)
+        return design.transposed_times(weight), design.transposed_times(weight, squared=True), _total(weight * labels)
+
+    def evaluate(
+        self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor, width: tf.Tensor
+    ) -> Sums:
+        """The smoothed loss and its gradient; then the true loss, the slack, and the weight of right predictions."""
+        design, target, smooth = Design(self.layout, block), self._target(block), self.loss.smoothed(width)
+        score, row_weight = design.times(weights), _selected_weight(block, selection)
+        weight = self._with_class_weights(block, row_weight, class_weights)
+        value = _total(weight * smooth.value(target, score))
+        true_value, slack = tf.reduce_sum(value), tf.zeros([], tf.float64)
+        if self.loss.kinked:
+            true_value = tf.reduce_sum(weight * self.loss.value(target, score))
+            slack = tf.reduce_sum(weight * smooth.slack(target, score))
+        gradient = design.transposed_times(weight * smooth.slope(target, score))
+        return value, gradient, tf.stack([true_value, slack, tf.reduce_sum(row_weight * self._is_right(block, score))])
+
+    def batch_gradient(self, block: Block, chosen: tf.Tensor, weights: tf.Tensor, class_weights: tf.Tensor) -> Sums:
+        batch = take_rows(self.layout, block, chosen)
+        design, weight = Design(self.layout, batch), self._with_class_weights(batch, batch.weight, class_weights)
+        return (design.transposed_times(weight * self.loss.slope(self._target(batch), design.times(weights))),)
+
+    def hessian_times(
+        self,
+        block: Block,
+        direction: tf.Tensor,
+        weights: tf.Tensor,
+        selection: tf.Tensor,
+        class_weights: tf.Tensor,
+        width: tf.Tensor,
+    ) -> Sums:
+        design, weight = Design(self.layout, block), self._weight(block, selection, class_weights)
+        if self.loss.quadratic:
+            score = change = design.times(direction)
+        else:
+            # Reading the block is the cost, so the scores come almost free with their change.
+            score, change = tf.split(design.times(tf.concat([weights, direction], 1)), 2, axis=1)
+        slope_change = self.loss.smoothed(width).slope_change(self._target(block), score, change)
+        return (design.transposed_times(weight * slope_change),)
+
+    def hessians(
+        self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor, width: tf.Tensor
+    ) -> Sums:
+        """For small problems: [outputs, columns, columns], or [outputs^2, columns, columns] for a coupled loss."""
+        matrix, loss = Design(self.layout, block).as_dense(), self.loss.smoothed(width)
+        target, score = self._target(block), matrix @ weights
+        if loss.coupled:
+            pairs = loss.slope_change(target[:, None], score[:, None], tf.constant(np.eye(self.outputs)))
+            curvature = tf.reshape(pairs, [-1, self.outputs**2])
+        else:
+            curvature = loss.curvature(target, score)
+        weighted = (self._weight(block, selection, class_weights) * curvature)[:, :, None] * matrix[:, None]
+        products = tf.matmul(tf.reshape(weighted, [-1, curvature.shape[1] * self.layout.width]), matrix, True)
+        return (tf.reshape(products, [-1, self.layout.width, self.layout.width]),)
+
+    def grams(
+        self,
+        block: Block,
+        share: tf.Tensor,
+        weights: tf.Tensor,
+        selection: tf.Tensor,
+        class_weights: tf.Tensor,
+        width: tf.Tensor,
+    ) -> Sums:
+        """Each output's Hessian over `gram_columns`, from about a `share` of the rows; the diagonal of the other
+        columns; and the number of curved rows that the sample had to leave to chance."""
+        design, loss = Design(self.layout, block), self.loss.smoothed(width)
+        curvature = loss.curvature(self._target(block), design.times(weights))
+        curvature *= self._weight(block, selection, class_weights)
+        if self.gram_columns == self.layout.width:
+            diagonal = tf.zeros([0, self.outputs], tf.float64)
+        else:
+            diagonal = design.transposed_times(curvature, squared=True)[self.gram_columns :]
+        if self.gram_count < self.outputs:
+            curvature = tf.reduce_mean(curvature, 1, keepdims=True)
+        sampled, chanced = _importance_sample(curvature, share)
+        if self.gram_count == 1:
+            return self._gram(block, sampled[:, 0])[None], diagonal, chanced
+        kind = tf.float64 if self.gram_columns > block.dense.shape[1] else block.dense.dtype
+        grams = tf.map_fn(lambda row: self._gram(block, row), tf.transpose(sampled), fn_output_signature=kind)
+        return grams, diagonal, chanced
+
+    def extremes(self, block: Block, weights: tf.Tensor, direction: tf.Tensor) -> Sums:
+        """Per output, the rows that are not clearly on their own side; and the rows that `direction` moves far."""
+        design, target = Design(self.layout, block), self._target(block)
+        score = design.times(weights)
+        if self.loss.coupled:
+            doubtful = tf.abs(self.loss.slope(target, score)) >= 0.01
+        else:
+            doubtful = (2 * target - 1) * score <= 1e-3
+        moved = tf.abs(design.times(direction)) > 0.1
+        return _total(tf.cast(doubtful, tf.float64)), _total(tf.cast(moved, tf.float64))
+
+    def _gram(self, block: Block, row_weights: tf.Tensor) -> tf.Tensor:
+        if self.gram_columns > block.dense.shape[1]:
+            return Design(self.layout, block).gram(row_weights[:, None])
+        chosen = tf.where(row_weights > 0)[:, 0]
+        design = Design(self.layout, block._replace(dense=tf.gather(block.dense, chosen)))
+        return design.dense_gram(tf.gather(row_weights, chosen)[:, None], self.gram_columns)
+
+    def _one_hot(self, block: Block) -> tf.Tensor:
+        return tf.cast(tf.equal(block.label, np.arange(self.classes, dtype=np.float64)), tf.float64)
+
+    def _target(self, block: Block) -> tf.Tensor:
+        return self._one_hot(block) if self.outputs > 1 else block.label
+
+    def _weight(self, block: Block, selection: tf.Tensor, class_weights: tf.Tensor) -> tf.Tensor:
+        return self._with_class_weights(block, _selected_weight(block, selection), class_weights)
+
+    def _with_class_weights(self, block: Block, weight: tf.Tensor, class_weights: tf.Tensor) -> tf.Tensor:
+        return weight * tf.gather(class_weights, tf.cast(block.label, tf.int64)) if self.classes else weight
+
+    def _is_right(self, block: Block, score: tf.Tensor) -> tf.Tensor:
+        if not self.classes:
+            return tf.zeros([], tf.float64)
+        predicted = tf.argmax(score, 1)[:, None] if self.outputs > 1 else score >= self.cutoff
+        return tf.cast(tf.equal(tf.cast(predicted, tf.float64), block.label), tf.float64)
+
+
+@lru_cache(maxsize=64)
+def traced(passes: Passes, name: str) -> Any:
+    """The named pass as a graph for blocks of any length. It takes a block's tensors, then the arguments."""
+    method = getattr(passes, name)
+    matrix = tf.TensorSpec([passes.layout.width, passes.outputs], tf.float64)
+    specs = {
+        "weights": matrix,
+        "direction": matrix,
+        "selection": tf.TensorSpec([4], tf.float64),
+        "class_weights": tf.TensorSpec([passes.classes], tf.float64),
+        "width": tf.TensorSpec([], tf.float64),
+        "share": tf.TensorSpec([], tf.float64),
+        "chosen": tf.TensorSpec([None], tf.int64),
+    }
+    arguments = [specs[parameter] for parameter in list(signature(method).parameters)[1:]]
+    fields = len(Block._fields)
+    function = tf.function(lambda *flat: method(Block(*flat[:fields]), *flat[fields:]), autograph=False)
+    return function.get_concrete_function(*passes.layout.block_spec(), *arguments)
+
+
+def _selected_weight(block: Block, selection: tf.Tensor) -> tf.Tensor:
+    low, high, inside, outside = tf.unstack(selection)
+    return block.weight * tf.where((block.rank >= low) & (block.rank < high), inside, outside)
+
+
+def _importance_sample(curvature: tf.Tensor, share: tf.Tensor) -> Sums:
+    """Rows are kept with a chance that follows their curvature, and weighted so that sums stay unbiased."""
+    rows = tf.cast(tf.shape(curvature)[0], tf.float64)
+    too_many = _total(tf.cast(curvature > 0, tf.float64)) > share * rows
+    certain_from = tf.cast(too_many, tf.float64) * _total(curvature) / (share * rows + 1e-9)
+    # Multiples of the golden ratio spread more evenly than random draws, and need no state.
+    turns = tf.range(rows)[:, None] * _GOLDEN_RATIO
+    kept = curvature > (turns - tf.floor(turns)) * certain_from
+    chanced = tf.reduce_sum(tf.cast((curvature > 0) & (curvature < certain_from), tf.float64))
+    return tf.cast(kept, tf.float64) * tf.maximum(curvature, certain_from), chanced
+
+
+def _total(values: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(values, axis=0)

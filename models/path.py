@@ -1,0 +1,104 @@
+"""`l2: auto`: fits for ever smaller penalties, each starting from the last, scored on held-out training rows."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tfx_linear.models.folds import held_out_intervals
+from tfx_linear.models.journal import Journal
+from tfx_linear.models.newton import Newton
+from tfx_linear.models.objective import WIDEST_BAND, Objective, Sample
+from tfx_linear.models.penalty import Penalty
+
+_ROUGH = 3e-3  # Of the objective: the gain of a step after which the held-out loss has settled.
+_CLEAR_RISE = 1.02
+_TIE = 1e-6
+
+
+@dataclass(frozen=True)
+class _Fold:
+    training: Objective
+    held_out: Objective
+
+
+def choose_l2(objective: Objective, newton: Newton, journal: Journal) -> float:
+    """Fills `journal.state.path`. Its best entry's weights are a good start for the fit on all rows."""
+    folds, path = _folds(objective), journal.state.path
+    if not folds:
+        return 1 / objective.data.census.rows  # Too few rows, groups or times to hold any out.
+    while (l2 := _next_l2(path, _decades(objective))) is not None:
+        entry, mean_objective = _try(l2, folds, newton, path)
+        path.append(entry)
+        for other in path[:-1]:
+            if other is not best_entry(path):
+                other["weights"] = []
+        journal.record_path(l2, mean_objective)
+        journal.checkpoint_if_due()
+    return best_entry(path)["l2"]
+
+
+def best_entry(path: list[dict[str, Any]]) -> dict[str, Any]:
+    """The first one that no later one beats by more than rounding."""
+    best = path[0]
+    for entry in path[1:]:
+        if entry["held_out_loss"] < best["held_out_loss"] * (1 - _TIE):
+            best = entry
+    return best
+
+
+def _folds(objective: Objective) -> list[_Fold]:
+    data, folds = objective.data, []
+    for interval in held_out_intervals(data.census.rows, data.census.time_sketch):
+        training, held_out = Sample(data, interval), Sample(data, interval, held_out=True)
+        # No penalty can help with a class that the fit has not seen.
+        class_weights = objective.class_weights * (training.class_totals > 0)
+        if training.weight and held_out.total_weight(class_weights) and np.count_nonzero(class_weights) != 1:
+            folds.append(_Fold(replace(objective, sample=training), Objective(held_out, class_weights, Penalty(0))))
+    return folds
+
+
+def _decades(objective: Objective) -> list[float]:
+    """From a penalty that holds back the widest column, to one that the narrowest does not feel."""
+    sample, dense = objective.sample, objective.data.passes.layout.terms.dense
+    variances = (sample.mean_squares - sample.means**2)[1:, 0]
+    widest = variances.max(initial=0) or 1.0
+    narrowest = np.min(variances[:dense], initial=min(widest, 1), where=variances[:dense] > 0)
+    rows = objective.data.census.rows
+    top = np.round(np.log10(widest * max(1, 100 / np.sqrt(rows))))
+    bottom = np.floor(np.log10(max(narrowest, 1e-12 * widest) * 1e-3 / rows))
+    return [float(f"1e{power}") for power in range(int(top), int(bottom) - 1, -1)]
+
+
+def _next_l2(path: list[dict[str, Any]], decades: list[float]) -> float | None:
+    """Down by tens until the loss has clearly turned, and then once halfway to the best one's better neighbour."""
+    if not path:
+        return decades[0]
+    if path[-1]["l2"] not in decades:
+        return None
+    losses, best = [entry["held_out_loss"] for entry in path], decades.index(best_entry(path)["l2"])
+    if len(path) < len(decades) and losses[-1] <= _CLEAR_RISE * losses[best]:
+        return decades[len(path)]
+    if best in (0, len(path) - 1):
+        return None
+    return float(f"{3 * decades[best if losses[best - 1] < losses[best + 1] else best + 1]:.0e}")
+
+
+def _try(l2: float, folds: list[_Fold], newton: Newton, path: list[dict[str, Any]]) -> tuple[dict[str, Any], float]:
+    near = (path[-1] if l2 < path[-1]["l2"] else best_entry(path)) if path else None
+    ends, losses, totals = [], [], []
+    for index, fold in enumerate(folds):
+        width = min(WIDEST_BAND, 4 * near["width"]) if near else WIDEST_BAND
+        training = replace(fold.training, penalty=replace(fold.training.penalty, l2=l2), width=width)
+        start = near["weights"][index] if near else training.constant_weights()
+        ends.append(deque(newton.iterates(training, start, _ROUGH), maxlen=1)[0])
+        losses.append(fold.held_out.at(ends[-1].point.weights).objective)
+        totals.append(fold.held_out.sample.total_weight(fold.held_out.class_weights))
+    entry = {
+        "l2": l2,
+        "held_out_loss": float(np.average(losses, weights=totals)),
+        "weights": [end.point.weights for end in ends],
+        "width": max(end.width for end in ends),
+    }
+    return entry, float(np.mean([end.point.objective for end in ends]))

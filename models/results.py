@@ -1,0 +1,49 @@
+"""What a fit reports, while it runs and at its end."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tfx_linear.models.rows import Weights
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: int
+    total: int | None  # None where the solver decides when to stop
+    objective: float
+    weights: list[float] | None = None  # Of a small model only: the coefficients, then the intercept.
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Inference:
+    """The sampling error of an unpenalised fit, whose dropped and reference terms are exactly 0."""
+
+    covariance: np.ndarray  # float64 [1 + Terms.count, 1 + Terms.count], the intercept first
+    dropped: list[int]  # Terms that earlier terms determine.
+    references: list[int]  # Of each category slot, the first term that a training row has.
+    degrees_of_freedom: float | None  # Of Student's t. None stands for the normal distribution.
+
+
+@dataclass
+class Fit:
+    weights: Weights
+    objective: float
+    converged: bool
+    iterations: int
+    l2: float
+    seconds: float
+    device: str
+    workers: int
+    resumed_from: int
+    stopped_early: bool
+    class_weights: list[float]
+    class_totals: list[float]  # The sum of row weights per class, before class weights.
+    label_mean: float
+    term_means: np.ndarray  # float64 [Terms.count], by row weights
+    curve: list[dict[str, Any]]  # step, objective, train_score, test_score (None without test rows)
+    penalty_path: list[dict[str, float]]  # l2, held_out_loss; the largest l2 first
+    inference: Inference | None = None
+    no_inference_reason: str = ""
