@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from tfx_linear.data.formats.header import ABOVE_HEADER_ADVICE, NO_HEADER_ADVICE, looks_like_data
+from tfx_linear.data.cells import is_numeric
+from tfx_linear.data.formats.header import ABOVE_HEADER_ADVICE, header_hint
 from tfx_linear.data.inference import Evidence
 from tfx_linear.data.layout import Choices, Layout
 from tfx_linear.data.names import Names, fold, quoted
@@ -50,6 +52,16 @@ class Catalog:
     def files_without(self, name: str) -> list[ScannedFile]:
         return [file for file in self.files if name not in file.positions]
 
+    def header_hint(self, label: str) -> str:
+        """A sentence to append where the label is not found, if the header may be to blame."""
+        file = self.files[0]
+        for rows in islice(file.job.read_rows(as_written=False), 1 if file.scan.header_line else 0):
+            texts = (cells[:30].to_pylist() for cells in rows.columns if not is_numeric(cells))
+            for cells, line in zip(zip(*texts, strict=True), rows.lines, strict=False):
+                if fold(label) in (fold(cell) for cell in cells if cell):
+                    return f"\n  That name stands on line {line}. {ABOVE_HEADER_ADVICE} to {line - 1}."
+        return header_hint(file.scan.header, file.scan.header_line)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -88,8 +100,8 @@ def resolve(
         return finder("features.crosses")(stem if is_part else name), part if is_part else None
 
     label = finder("data.label")(_label_name(data, catalog))
-    if reasons and _header_hint(catalog):
-        raise InputError(*reasons)
+    if reasons and (hint := catalog.header_hint(label)):
+        raise InputError(f"data.label: {catalog.files[0].name} has no column {quoted(label)}.{hint}")
     buckets = list(map(finder("features.buckets"), features.buckets))
     crossed = [cross_member(name) for cross in features.crosses for name in cross]
     choices = Choices(
@@ -119,24 +131,7 @@ def _label_name(data: DataSpec, catalog: Catalog) -> str:
 
 
 def _unknown_column(name: str, catalog: Catalog) -> str:
-    advice = _header_hint(catalog) or did_you_mean(name, catalog.evidence)
-    return f"{catalog.files[0].name} has no column {quoted(name)}.{advice}"
-
-
-def _header_hint(catalog: Catalog) -> str:
-    file = catalog.files[0]
-    return header_hint(file.scan.header, file.scan.header_line)
-
-
-def header_hint(header: list[str], line: int) -> str:
-    """A sentence to append where a column is not found, if the header looks like none."""
-    if line and looks_like_data(header):
-        return f"\n  Line {line} is read as the header, but looks like data. {NO_HEADER_ADVICE} {ABOVE_HEADER_ADVICE}."
-    if line and len(header) == 1:
-        return (
-            f"\n  Line {line} is read as one name, {quoted(header[0])}. Set data.csv.delimiter. {ABOVE_HEADER_ADVICE}."
-        )
-    return ""
+    return f"{catalog.files[0].name} has no column {quoted(name)}.{did_you_mean(name, catalog.evidence)}"
 
 
 def _conflicts(choices: Choices) -> list[str]:
@@ -144,6 +139,6 @@ def _conflicts(choices: Choices) -> list[str]:
     reasons = [f"features.use: {quoted(name)} is under features.ignore too." for name in use if name in choices.ignore]
     if choices.label in use:
         reasons.append(f"features.use: {quoted(choices.label)} is the label, and would give itself away.")
-    if choices.weight and fold(choices.weight) == fold(choices.label):
+    if choices.weight == choices.label:
         reasons.append(f"data.weight: {quoted(choices.label)} is the label. Name another column.")
     return reasons

@@ -28,7 +28,19 @@ def is_true(mask: pa.Array) -> np.ndarray:
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
-    return is_true(pc.match_substring_regex(texts, pattern))
+    return is_true(pc.match_substring_regex(texts, pattern)) if len(texts) else np.zeros(0, bool)
+
+
+def matches_among(texts: pa.Array, candidates: np.ndarray, pattern: str) -> np.ndarray:
+    """Arrow compiles a pattern at each call, so a long one is tried only on cells that a quick test lets through."""
+    found = candidates.copy()
+    if found.any():
+        found[candidates] = matches(texts.filter(candidates), pattern)
+    return found
+
+
+def is_ascii(texts: pa.Array) -> bool:
+    return bool(text_bytes(texts)[0].max(initial=0) < 0x80)
 
 
 def is_numeric(cells: pa.Array) -> bool:
@@ -54,7 +66,7 @@ def blank_out(texts: pa.Array, gaps: Sequence[str]) -> pa.Array:
 
 def compose(texts: pa.Array) -> pa.Array:
     """NFC. Arrow 18's own `utf8_normalize` only ever decomposes."""
-    if text_bytes(texts)[0].max(initial=0) < 0x80:
+    if is_ascii(texts):
         return texts
     affected = pa.array(matches(texts, MAY_COMPOSE))
     composed = [unicodedata.normalize("NFC", text) for text in texts.filter(affected).to_pylist()]
@@ -73,7 +85,10 @@ def clean(texts: pa.Array, missing: Sequence[str]) -> pa.Array:
 
 def spell_categories(texts: pa.Array, missing: Sequence[str] = (), decimal: str | None = None) -> pa.Array:
     """As written, but cleaned, and with 12.0 as 12."""
-    return pc.replace_substring_regex(clean(texts, missing), rf"^(-?\d+)[.{decimal or ''}]0+$", r"\1")
+    cleaned = clean(texts, missing)
+    if not pc.ends_with(cleaned, "0").true_count:
+        return cleaned
+    return pc.replace_substring_regex(cleaned, rf"^(-?\d+)[.{decimal or ''}]0+$", r"\1")
 
 
 def fold_categories(texts: Sequence[str]) -> list[str]:

@@ -17,7 +17,7 @@ from tfx_linear.data.cells import (
     matches,
     spell_categories,
 )
-from tfx_linear.data.dates import SHORT_YEAR, format_dates, parse_dates
+from tfx_linear.data.dates import format_dates, have_short_years, parse_dates
 from tfx_linear.data.formats.table import Rows
 from tfx_linear.data.layout import Reading
 from tfx_linear.data.names import quoted
@@ -58,7 +58,8 @@ class Converter:
     types_are_held: bool = False  # So that a change of type is no way out.
 
     def typed(self, rows: Rows, readings: Iterable[Reading]) -> dict[str, pa.Array]:
-        columns, reasons = {}, []
+        columns: dict[str, pa.Array] = {}
+        reasons: list[str] = []
         for reading in readings:
             cells = rows.columns[self.positions[reading.name]]
             columns[reading.name], bad = convert(cells, reading, self.csv)
@@ -78,6 +79,8 @@ class Converter:
                     " If this is a units row or the second row of the header, remove it, or pass over both with"
                     " data.csv.skip_rows and give the names under data.csv.columns."
                 )
+            elif not self.header_line and self.csv.columns and line == self.csv.skip_rows + 1:
+                advice += f" If this line is a header, set data.csv.skip_rows to {line}."
         return (
             f"{self.file}:{line} column {quoted(reading.name)} holds {reading.type}s, but this row has {quoted(cell)}."
             f"\n  {advice}"
@@ -114,7 +117,7 @@ class Converter:
         text = pa.array([cell])
         if self.csv.date_format:
             return f"It does not fit data.csv.date_format ({self.csv.date_format}). {self._usual_advice(reading)}"
-        if matches(text, SHORT_YEAR)[0]:
+        if have_short_years(text)[0]:
             return (
                 "With a year of two digits, the order of day, month and year is ambiguous. Set data.csv.date_format,"
                 f" such as {_formats(cell, '%y')}."

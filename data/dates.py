@@ -1,5 +1,6 @@
 """Dates as people write them. A time zone is dropped: the clock time stays as written."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -7,9 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.cells import NO_TEXT, is_true, matches
+from tfx_linear.data.cells import is_true, matches, matches_among
 
-MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
+MONTHS = [
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+]
 _MONTH_NAMES = pa.array([*MONTHS, *(month[:3] for month in MONTHS)])
 _MONTH = rf"(?P<month>(?i:{'|'.join(_MONTH_NAMES.to_pylist())}|sept))\.?"
 _WEEKDAY = r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -26,8 +30,9 @@ _FORMS = [
     _EITHER_WAY,
 ]
 # Which of the three is the year? Only `date_format` can tell.
-SHORT_YEAR = rf"^(?:\d\d?/\d\d?/|\d\d?-\d\d?-|\d\d\.\d\d\.|\d\d?[- ]{_MONTH}[- ])\d\d" + _TIME
+_SHORT_YEAR = rf"^(?:\d\d?/\d\d?/|\d\d?-\d\d?-|\d\d\.\d\d\.|\d\d?[- ]{_MONTH}[- ])\d\d" + _TIME
 _MAY_BE_DATE = r"\d[-/.年]\d\d?[-/.月]\d|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+_ISO_WITH_EXTRAS = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)?$"
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,15 @@ def parse_dates(texts: pa.Array, date_format: str | None) -> Dates:
     return dates
 
 
+def have_short_years(texts: pa.Array) -> np.ndarray:
+    return matches_among(texts, matches(texts, r"^\d\d?[-/. ]\w+[-/. ]\d"), _SHORT_YEAR)
+
+
+def is_all_digits(date_format: str | None) -> bool:
+    """Under a format such as %Y%m%d, dates look like numbers."""
+    return bool(re.fullmatch(r"(%[yYmdHMS]){2,}", date_format or ""))
+
+
 def format_dates(seconds: np.ndarray) -> pa.Array:
     missing = np.isnan(seconds)
     stamps = pa.array(np.where(missing, 0, seconds).astype(np.int64), pa.timestamp("s"), mask=missing)
@@ -81,6 +95,8 @@ def _stamp_seconds(stamps: pa.Array) -> np.ndarray:
 
 
 def _iso(texts: pa.Array) -> np.ndarray | None:
+    if matches(texts, _ISO_WITH_EXTRAS).all():
+        texts = pc.utf8_slice_codeunits(texts, 0, 19)
     with suppress(pa.ArrowInvalid):
         to_seconds(texts.slice(0, 20))
         return to_seconds(texts)
@@ -93,10 +109,10 @@ def _by_format(texts: pa.Array, date_format: str) -> np.ndarray:
             date_format, texts = date_format.removesuffix(ending), pc.replace_substring_regex(texts, written, "")
     stamps = pc.strptime(texts, date_format, "s", error_is_null=True)
     # strptime takes 31 February for 3 March, and 1/2/24 under %Y for the year 24. Written back, their digits differ.
-    same = pc.equal(_digits(texts), _digits(pc.strftime(stamps, date_format)))
-    return _stamp_seconds(
-        pc.if_else(pc.and_(same, pc.greater(pc.year(stamps), 999)), stamps, NO_TEXT.cast(stamps.type))
-    )
+    written = pc.strftime(stamps, date_format)
+    same = pc.equal(texts, written) if is_all_digits(date_format) else pc.equal(_digits(texts), _digits(written))
+    valid = is_true(same) & is_true(pc.greater(pc.year(stamps), 999))
+    return np.where(valid, _stamp_seconds(stamps), np.nan)
 
 
 def _digits(texts: pa.Array) -> pa.Array:

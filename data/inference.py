@@ -11,8 +11,9 @@ from tfx_linear.spec.keys import ColumnType
 NEARLY_ALL = 0.9
 NEARLY_UNIQUE = 0.95
 ENOUGH_ROWS = 20  # Fewer cells are all distinct by chance.
+_ENTITIES = "account|client|customer|employee|item|member|order|passenger|patient|product|record|row|student|user"
 ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key)($|[\W_]))|[a-z](ID|Id)($|[^a-z])|(?i:(customer|user|row)_?(id|num))|编号"
+    rf"(?i:(^|[\W_])(id|uuid|guid|key)($|[\W_])|({_ENTITIES})[\W_]?(id|no|num|number)$)|[a-z](ID|Id)($|[^a-z])|编号"
 )
 
 IDENTIFIER, COUNTER, CONSTANT, EMPTY = "an identifier", "a row counter", "constant", "empty"
@@ -26,9 +27,17 @@ def infer_type(profile: Profile) -> ColumnType:
         return "category"
     if _nearly_all(profile.dates, profile):
         return "date"
+    if len(profile.units) > 1 and not profile.numbers and profile.distinct <= ENOUGH_ROWS:
+        return "category"  # Such as "1 low" and "2 high", or "1 month" and "2 years".
     if _nearly_all(profile.numbers + profile.dressed, profile) or _is_measure_with_placeholder(profile):
         return "number"
     return "text" if _is_text(profile) else "category"
+
+
+def is_of_other_type(profile: Profile, kind: str) -> bool:
+    """For a number or date column. A stray word is no other type: it is refused later, with its line."""
+    fitting = profile.dates if kind == "date" else profile.numbers + profile.dressed
+    return fitting < profile.filled and infer_type(profile) != kind
 
 
 def is_mixture(profile: Profile) -> bool:
@@ -43,15 +52,15 @@ def _nearly_all(count: int, profile: Profile) -> bool:
 def _is_measure_with_placeholder(profile: Profile) -> bool:
     """Many different numbers beside a word such as "unknown", however often that stands there."""
     varied = profile.fractions > ENOUGH_ROWS or profile.distinct > ENOUGH_ROWS + EXAMPLES
-    return varied and len(profile.examples) < EXAMPLES
+    return varied and profile.numbers > 0 and len(profile.examples) < EXAMPLES
 
 
 def _is_text(profile: Profile) -> bool:
     if profile.uniqueness < 0.5 and (profile.distinct < 100 or profile.uniqueness < 0.05):
         return False
     words_per_cell = 1 + profile.spaces / profile.filled
-    reads_as_phrases = words_per_cell >= 2.5 and 2 * profile.phrases > profile.filled
-    return words_per_cell >= 6 or reads_as_phrases or 2 * profile.unspaced_phrases > profile.filled
+    reads_as_phrases = words_per_cell >= 2.5 and 2 * profile.phrases > profile.filled >= ENOUGH_ROWS
+    return words_per_cell >= 6 or reads_as_phrases or 2 * profile.unspaced_phrases > profile.filled >= ENOUGH_ROWS
 
 
 @dataclass(frozen=True)
@@ -100,14 +109,10 @@ class Evidence:
         profile = self.learned
         if not profile.filled and (kind in ("number", "date") or not profile.gaps or not profile.blanks):
             return EMPTY
-        has_one_value = (
-            profile.least == profile.most
-            if profile.numbers == profile.filled
-            else profile.distinct == 1 and not profile.fractions
-        )
-        if has_one_value and profile.filled == profile.rows:
+        if profile.filled == profile.rows and _has_one_value(profile):
             return CONSTANT
-        if is_declared or kind in ("date", "text") or profile.fractions and kind == "number" or not self._is_unique():
+        is_measure = kind == "number" and profile.fractions > 0
+        if is_declared or is_measure or kind in ("date", "text") or not self._is_unique():
             return None
         if kind == "category" or self.is_named_like_id:
             return IDENTIFIER
@@ -125,8 +130,15 @@ class Evidence:
 
     def _is_counter(self) -> bool:
         """Years are consecutive too, but they are few and do not start at 0 or 1."""
-        files = [profile for profile in self.train if profile.rows]
-        consecutive = all(one.numbers == one.rows == one.most - one.least + 1 for one in [self.learned]) or all(
-            one.numbers == one.rows == one.most - one.least + 1 for one in files
-        )
+        consecutive = _is_consecutive(self.learned) or all(_is_consecutive(one) for one in self.train if one.rows)
         return consecutive and (self.learned.least in (0, 1) or self.learned.rows >= 500)
+
+
+def _has_one_value(profile: Profile) -> bool:
+    if profile.numbers == profile.filled and profile.fractions:
+        return profile.least == profile.most
+    return profile.distinct == 1 and not profile.fractions
+
+
+def _is_consecutive(profile: Profile) -> bool:
+    return profile.numbers == profile.rows == profile.most - profile.least + 1

@@ -1,20 +1,19 @@
 """From a spec's files to typed, split examples: scan each file, settle columns and classes, then write shards."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tfx_linear.data.cache import Cache
 from tfx_linear.data.catalog import Catalog, Request, named_columns, resolve, settle_names
-from tfx_linear.data.columns import ColumnChooser, Columns
+from tfx_linear.data.columns import MOST_REASONS, ColumnChooser, Columns
 from tfx_linear.data.labels import ClassChooser, Classes, LabelledFile
 from tfx_linear.data.layout import Column, Ingested, IngestedFile, Layout, Origin
 from tfx_linear.data.names import Names
-from tfx_linear.data.outcome import check_sides, notices_of_rows
+from tfx_linear.data.outcome import check_sides, notices_of_rows, untrained_classes
 from tfx_linear.data.scanning import Scan, ScanJob, ScannedFile, stamp_of
-from tfx_linear.data.sharding import Plan, ShardJob, Tally
+from tfx_linear.data.sharding import Plan, ShardJob
 from tfx_linear.data.sources import find_sources
 from tfx_linear.data.split import Sides, sides_by_time
 from tfx_linear.data.surveying import Survey, refuse_misfits, survey
@@ -45,126 +44,122 @@ def ingest(
     `carry` names columns to keep that need not be features. `live` is the served model's layout, which holds unless
     `accept_data`. `map_files` runs the work on each file, perhaps in other processes.
     """
-    ingestion = Ingestion(data, Cache(cache), map_files)
-    catalog = ingestion.scan(named_columns(data, features, carry, live))
+    entries = Cache(cache)
+    catalog = scan_files(data, entries, named_columns(data, features, carry, live), map_files)
     request = resolve(catalog, data, features, carry, live)
-    ingested = ingestion.write(catalog, request, model_type, seed, live, accept_data)
-    ingestion.cache.prune()
+    ingested = Ingestion(catalog, request, data, model_type, seed, entries, live, accept_data, map_files).run()
+    entries.prune()
     return ingested
+
+
+def scan_files(data: DataSpec, cache: Cache, spellings: list[str], map_files: MapFiles = serial_map) -> Catalog:
+    jobs, digests = [], []
+    for source in find_sources(data):
+        stamp, digest = stamp_of(source), source.digest()
+        jobs.append(ScanJob(source, data.csv, cache.entry("scan", digest, data.csv), stamp))
+        digests.append(digest)
+    _run(jobs, map_files)
+    scans = [Scan.model_validate_json(job.summary.read_bytes()) for job in jobs]
+    names = settle_names([scan.header for scan in scans], spellings)
+    lookup = Names(names)
+    files = [
+        ScannedFile(job, digest, scan, lookup.positions(scan.header))
+        for job, digest, scan in zip(jobs, digests, scans, strict=True)
+    ]
+    for is_test in (False, True):
+        side = [file for file in files if file.is_test == is_test]
+        if side and not any(file.scan.rows for file in side):
+            raise InputError(f"{side[0].name} has a header, but no rows.")
+    return Catalog(names, files)
 
 
 @dataclass(frozen=True)
 class Ingestion:
+    """From scanned files to shards."""
+
+    catalog: Catalog
+    request: Request
     data: DataSpec
+    model_type: ModelType
+    seed: int
     cache: Cache
+    live: Layout | None = None
+    accept_data: bool = False
     map_files: MapFiles = serial_map
 
-    def scan(self, preferred_names: list[str]) -> Catalog:
-        jobs, digests = [], []
-        for source in find_sources(self.data):
-            stamp, digest = stamp_of(source), source.digest()
-            jobs.append(ScanJob(source, self.data.csv, self.cache.entry("scan", digest, self.data.csv), stamp))
-            digests.append(digest)
-        self._run(jobs)
-        scans = [Scan.model_validate_json(job.summary.read_bytes()) for job in jobs]
-        names = settle_names([scan.header for scan in scans], preferred_names)
-        lookup = Names(names)
-        files = [
-            ScannedFile(job, digest, scan, lookup.positions(scan.header))
-            for job, digest, scan in zip(jobs, digests, scans, strict=True)
-        ]
-        for is_test in {file.is_test for file in files}:
-            side = [file for file in files if file.is_test == is_test]
-            if not any(file.scan.rows for file in side):
-                raise InputError(f"{side[0].name} has a header, but no rows.")
-        return Catalog(names, files)
-
-    def write(
-        self,
-        catalog: Catalog,
-        request: Request,
-        model_type: ModelType,
-        seed: int,
-        live: Layout | None,
-        accept_data: bool,
-    ) -> Ingested:
-        files, label, has_classes = catalog.files, request.choices.label, model_type != "linear"
-        columns = ColumnChooser(catalog, request, live, accept_data).choose(predicts_number=not has_classes)
-        for file in files:
-            refuse_misfits(file, [one for one in columns.readings.values() if one.name in file.positions], label)
-        time = columns.readings[request.time] if request.time else None
-        surveys = [survey(file, columns.readings[label], has_classes, time, self.cache) for file in files]
-        sides = self._sides(files, surveys, columns, request, seed)
-
-        def write_shards(classes: Classes | None) -> list[ShardJob]:
-            jobs = [
-                self._shard_job(*each, columns, request, classes) for each in zip(files, surveys, sides, strict=True)
-            ]
-            self._run(jobs)
-            return jobs
-
-        classes, untrained = None, Counter[str]()
-        if has_classes:
-            labelled = [
-                LabelledFile(file.name, file.is_test, one.labels) for file, one in zip(files, surveys, strict=True)
-            ]
-            chooser = ClassChooser(labelled, request.choices, model_type, live, accept_data)
-            classes = chooser.choose()
-        jobs = write_shards(classes)
-        check_sides([job.tally() for job in jobs], request)
-        if untrained := _untrained([job.tally() for job in jobs]):
-            classes = chooser.choose(untrained)
-            jobs = write_shards(classes)
-            check_sides([job.tally() for job in jobs], request)
-        notices = [notice for file in files for notice in file.scan.notices] + columns.notices
-        notices += notices_of_rows(files, jobs, untrained, is_grouped=request.choices.by is not None)
+    def run(self) -> Ingested:
+        files, choices = self.catalog.files, self.request.choices
+        columns = ColumnChooser(self.catalog, self.request, self.live, self.accept_data).choose(
+            self.model_type == "linear"
+        )
+        surveys = [self._survey(file, columns) for file in files]
+        choose_classes = self._class_chooser(surveys)
+        classes = choose_classes([])
+        jobs = self._write(columns, surveys, classes)
+        if untrained := untrained_classes([job.tally() for job in jobs]):
+            classes = choose_classes(untrained)
+            jobs = self._write(columns, surveys, classes)
+        notices = [f"{file.name}: {notice}" for file in files for notice in file.scan.notices][:5] + columns.notices
         return Ingested(
-            layout=_layout(columns, request, classes),
+            layout=_layout(columns, self.request, classes),
             files=[_ingested_file(file, job) for file, job in zip(files, jobs, strict=True)],
-            notices=notices,
+            notices=notices + notices_of_rows(files, jobs, untrained, is_grouped=choices.by is not None),
         )
 
-    def _run(self, jobs: Sequence[ScanJob | ShardJob]) -> None:
-        pending = {job.entry: job for job in reversed(jobs) if not job.is_done()}
-        outcomes = self.map_files(_attempt, list(pending.values())[::-1]) if pending else []
-        if reasons := [reason for outcome in outcomes for reason in outcome]:
-            raise InputError(*list(dict.fromkeys(reasons))[:20])
+    def _survey(self, file: ScannedFile, columns: Columns) -> Survey:
+        label, time = columns.readings[self.request.choices.label], columns.readings.get(self.request.time or "")
+        refuse_misfits(file, list(columns.readings.values()), label.name)
+        return survey(file, label, self.model_type != "linear", time, self.cache)
 
-    def _sides(
-        self, files: list[ScannedFile], surveys: list[Survey], columns: Columns, request: Request, seed: int
-    ) -> list[Sides]:
-        test = self.data.split.test
+    def _class_chooser(self, surveys: list[Survey]) -> Callable[[Collection[str]], Classes | None]:
+        if self.model_type == "linear":
+            return lambda untrained: None
+        files = [
+            LabelledFile(file.name, file.is_test, one.labels)
+            for file, one in zip(self.catalog.files, surveys, strict=True)
+        ]
+        return ClassChooser(files, self.request.choices, self.model_type, self.live, self.accept_data).choose
+
+    def _write(self, columns: Columns, surveys: list[Survey], classes: Classes | None) -> list[ShardJob]:
+        jobs = [
+            self._shard_job(file, columns, classes.among(found.labels.counts) if classes else None, sides)
+            for file, found, sides in zip(self.catalog.files, surveys, self._sides(columns, surveys), strict=True)
+        ]
+        _run(jobs, self.map_files)
+        check_sides([job.tally() for job in jobs], self.request)
+        return jobs
+
+    def _sides(self, columns: Columns, surveys: list[Survey]) -> list[Sides]:
+        files, test = self.catalog.files, self.data.split.test
         if any(file.is_test for file in files):
             return [Sides("test" if file.is_test else "train") for file in files]
-        if request.time:
-            return sides_by_time([one.times for one in surveys], test, columns.readings[request.time])
-        return [Sides("hash", float(test), seed)] * len(files)
+        if self.request.time:
+            return sides_by_time([one.times for one in surveys], test, columns.readings[self.request.time])
+        return [Sides("hash", float(test), self.seed)] * len(files)
 
-    def _shard_job(
-        self,
-        file: ScannedFile,
-        found: Survey,
-        sides: Sides,
-        columns: Columns,
-        request: Request,
-        classes: Classes | None,
-    ) -> ShardJob:
-        choices = request.choices
+    def _shard_job(self, file: ScannedFile, columns: Columns, classes: dict[str, str] | None, sides: Sides) -> ShardJob:
+        choices = self.request.choices
+        stored = [*columns.features, choices.label, *filter(None, [choices.weight]), *self.request.carry]
         plan = Plan(
-            readings=[reading for name, reading in sorted(columns.readings.items()) if name in file.positions],
-            stored=list(
-                dict.fromkeys([*columns.features, choices.label, *filter(None, [choices.weight]), *request.carry])
-            ),
+            readings=list(columns.readings.values()),
+            stored=list(dict.fromkeys(stored)),
             label=choices.label,
-            classes=classes and {one: classes.of_label[one] for one in found.labels.counts if one in classes.of_label},
+            classes=classes,
             weight=choices.weight,
-            time=request.time,
+            time=self.request.time,
             split_by=columns.split_by,
             split_columns=[reading for reading in columns.split_columns if reading.name in file.positions],
             sides=sides,
         )
         entry = self.cache.entry("shards", file.job.entry.name, plan)
         return ShardJob(file.job, file.converter(choices.label), plan, file.needs_text(plan.readings), entry)
+
+
+def _run(jobs: Sequence[ScanJob | ShardJob], map_files: MapFiles) -> None:
+    pending = {job.entry: job for job in reversed(jobs) if not job.is_done()}  # Of equal files, the first.
+    outcomes = map_files(_attempt, list(pending.values())[::-1]) if pending else []
+    if reasons := [reason for outcome in outcomes for reason in outcome]:
+        raise InputError(*list(dict.fromkeys(reasons))[:MOST_REASONS])
 
 
 def _attempt(job: ScanJob | ShardJob) -> list[str]:
@@ -174,13 +169,6 @@ def _attempt(job: ScanJob | ShardJob) -> list[str]:
     except UserError as error:
         return error.reasons
     return []
-
-
-def _untrained(tallies: list[Tally]) -> Counter[str]:
-    """The classes that have only test rows, with the number of those."""
-    trained = {name for tally in tallies for name in tally.classes["train"]}
-    tested = sum((tally.classes["test"] for tally in tallies), Counter[str]())
-    return Counter({name: count for name, count in tested.items() if name not in trained})
 
 
 def _layout(columns: Columns, request: Request, classes: Classes | None) -> Layout:
@@ -196,7 +184,11 @@ def _layout(columns: Columns, request: Request, classes: Classes | None) -> Layo
         label=Column(name=choices.label, type="category" if classes else "number"),
         classes=classes.names if classes else [],
         weight=choices.weight,
-        carried=[column(name) for name in request.carry if name not in stored],
+        carried=[
+            Column(name=name, type="number" if columns.readings[name].type == "number" else "category")
+            for name in request.carry
+            if name not in stored
+        ],
         ignored=columns.ignored,
         origin=Origin(
             choices=choices,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from tfx_linear.data import limits
@@ -30,6 +30,9 @@ class Classes:
     names: list[str]  # In the model's order.
     of_label: dict[str, str]  # By the label as written. The rows of any other label are dropped.
     seen: list[str]
+
+    def among(self, labels: Iterable[str]) -> dict[str, str]:
+        return {label: self.of_label[label] for label in labels if label in self.of_label}
 
 
 class ClassChooser:

@@ -35,7 +35,7 @@ class Choices(BaseModel):
     by: str | None = None
     use: list[str] | None = None
     ignore: list[str] = []
-    types: dict[str, str] = {}
+    types: dict[str, Literal["number", "category", "date", "text"]] = {}
     derived: list[str] = []  # The columns of buckets and crosses.
     positive: str | None = None
     classes: list[str] | None = None

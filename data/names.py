@@ -13,10 +13,14 @@ def fold(name: str) -> str:
     return tidy(name).casefold()
 
 
+def shorten(text: object, most: int) -> str:
+    """On one line, and without control characters."""
+    shown = "".join(one if one.isprintable() else " " for one in str(text)[: most + 1])
+    return f"{shown[: most - 3]}..." if len(shown) > most else shown
+
+
 def quoted(text: object) -> str:
-    """A name or a cell for a message: on one line, and short."""
-    shown = "".join(one if one.isprintable() else " " for one in str(text)[:61])
-    return f'"{shown[:57]}..."' if len(shown) > 60 else f'"{shown}"'
+    return f'"{shorten(text, 60)}"'
 
 
 def listed(texts: Iterable[object], most: int = 6) -> str:

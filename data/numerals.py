@@ -8,7 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.cells import GAP_WORDS, NO_TEXT, blank_out, is_numeric, is_true, matches, text_bytes, trim
+from tfx_linear.data.cells import (
+    GAP_WORDS,
+    NO_TEXT,
+    blank_out,
+    is_numeric,
+    is_true,
+    matches,
+    matches_among,
+    text_bytes,
+    trim,
+)
 from tfx_linear.spec.keys import CsvSpec
 
 PLAIN = r"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
@@ -17,16 +27,19 @@ THIN_SPACES = " \u00a0\u2009\u202f"
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|JPY|INR|RMB|Rs\.?)"
 _SHORT_UNIT = r"(?:[%‰元円万]|°[CF]?|[kmµ]?g|[kcm]?m|[m]?[ls]|lbs?|oz|ft|in|mi|h|hrs?|min|yrs?|k|kWh?|mph|km/h|m[2²])"
-_UNIT = rf"(?:[{THIN_SPACES}]?(?:{_CURRENCY}|{_SHORT_UNIT})|[{THIN_SPACES}][\pL°][\pL/²³.]{{0,9}})"
+_LETTER = r"A-Za-z°µÀ-я\x{4E00}-\x{9FFF}"
+_UNIT = rf"(?:[{THIN_SPACES}]?(?:{_CURRENCY}|{_SHORT_UNIT})|[{THIN_SPACES}][{_LETTER}][{_LETTER}/²³.]*)"
 _GROUPED = rf"\d{{1,3}}(?:[,.'’_{THIN_SPACES}]\d{{2,3}})*[,.'’_{THIN_SPACES}]\d{{3}}"
 _DIGITS = rf"(?:(?:{_GROUPED}|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?|[.,]\d+)"
 # A number with marks, a unit, or an accountant's minus. It is never taken for a category without being asked.
 DRESSED = (
     rf"^['(]?[-+−–]?(?:(?P<before>{_CURRENCY})[{THIN_SPACES}]*)?\(?[-+−]?{_DIGITS}\)?(?P<after>{_UNIT})?[-)]?$"
-    rf'|^="{_DIGITS}"$'
+    rf'|^="{_DIGITS}"$|^[-－]?[０-９][０-９.．,，]*$'
 )
-ADDRESS = r"^\d{1,3}(?:\.\d{1,3}){3}$"
-_SAMPLE_CELLS = 16
+_MAY_BE_DRESSED = r"^(?:[^A-Za-z]|[A-Z]{1,2}[^\w-]|[A-Z]{3}|Rs|[Ii][Nn][Ff])"
+_IP_ADDRESS = r"^\d{1,3}(?:\.\d{1,3}){3}$"
+_NUMERAL = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?$")
+_SAMPLE_CELLS = 8
 
 
 def parse_numbers(cells: pa.Array, csv: CsvSpec, unit: str = "") -> tuple[pa.Array, np.ndarray | None]:
@@ -43,10 +56,14 @@ def parse_numbers(cells: pa.Array, csv: CsvSpec, unit: str = "") -> tuple[pa.Arr
 
 
 def starts_with_numbers(cells: pa.Array, csv: CsvSpec) -> bool:
-    sample = [text.strip().lower() for text in cells.slice(0, _SAMPLE_CELLS).to_pylist() if text]
-    return all(
-        re.match(r"[-+]?[\d.,]+(e[-+]?\d+)?$", text) or text in GAP_WORDS or text in csv.missing for text in sample
-    )
+    sample = (text.strip() for text in cells.slice(0, _SAMPLE_CELLS).tolist() if text)
+    return all(_NUMERAL.match(text.lower()) or text.lower() in GAP_WORDS or text in csv.missing for text in sample)
+
+
+def are_dressed(texts: pa.Array) -> np.ndarray:
+    """Which of these cells, none of which is a plain number, are meant as numbers all the same."""
+    dressed = matches_among(texts, matches(texts, _MAY_BE_DRESSED), f"{DRESSED}|{INFINITY}")
+    return dressed & ~matches_among(texts, dressed, _IP_ADDRESS)
 
 
 def has_leading_zeros(texts: pa.Array) -> bool:
@@ -75,9 +92,9 @@ def _is_plain(csv: CsvSpec) -> bool:
 def _cast_plain(texts: pa.Array, csv: CsvSpec) -> pa.Array | None:
     if _is_plain(csv):
         with suppress(pa.ArrowInvalid):
-            # A cast that fails is slow, so a few cells are tried first.
-            if len(texts) > 1000:
-                texts.slice(0, 200).cast(pa.float64())
+            # A cast goes on past a failure, and slowly, so a few cells are tried first.
+            for size in (1, 200) if len(texts) > 5000 else (1,):
+                texts.slice(0, size).cast(pa.float64())
             return texts.cast(pa.float64())
     return None
 

@@ -32,6 +32,13 @@ def check_sides(tallies: list[Tally], request: Request) -> None:
             raise InputError(f"data.weight: every {split} row has a weight of 0 in {quoted(choices.weight)}.")
 
 
+def untrained_classes(tallies: list[Tally]) -> Counter[str]:
+    """The classes that have only test rows, with the number of those."""
+    trained = {name for tally in tallies for name in tally.classes["train"]}
+    tested = sum((tally.classes["test"] for tally in tallies), Counter[str]())
+    return Counter({name: count for name, count in tested.items() if name not in trained})
+
+
 def notices_of_rows(
     files: list[ScannedFile], jobs: list[ShardJob], untrained: Counter[str], is_grouped: bool
 ) -> list[str]:

@@ -31,9 +31,8 @@ def refuse_totals_row(file: str, last_batch: Rows, profiles: list[Profile], csv:
 
 def _is_sum(value: float, profile: Profile) -> bool:
     # In a column of zeros with two ones, the last one is the sum of the others too.
-    return math.isclose(2 * value, profile.total, rel_tol=1e-5) and (
-        profile.fractions > 2 or profile.distinct > 3 or value > 3
-    )
+    is_varied = profile.fractions > 2 or profile.distinct > 3 or (profile.distinct == 3 and value > 3)
+    return is_varied and math.isclose(2 * value, profile.total, rel_tol=1e-5)
 
 
 def _says_total(rows: Rows) -> bool:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tfx_linear.data.catalog import header_hint
 from tfx_linear.data.conversion import Converter
+from tfx_linear.data.formats.header import OtherWidth, header_hint
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import Rows, Table
 from tfx_linear.data.layout import Layout, Reading
@@ -46,8 +46,8 @@ def _open(source: Source, layout: Layout, csv: CsvSpec) -> Table:
     label = Names(csv.columns or []).find(layout.label.name)
     try:
         return open_table(source, csv)
-    except InputError as error:
-        if label is None or not str(error).startswith("data.csv.columns:"):
+    except OtherWidth:
+        if label is None:
             raise
     return open_table(source, csv.model_copy(update={"columns": [one for one in csv.columns or [] if one != label]}))
 

@@ -1,9 +1,7 @@
 """Counts that say what a column holds. They add up over batches and files, so types are settled over all rows."""
 
-import re
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
@@ -14,28 +12,22 @@ from tfx_linear.data.cells import (
     GAP_WORDS,
     blank_out,
     distinct_texts,
+    is_ascii,
     is_numeric,
     is_true,
     matches,
     spell_categories,
     trim,
 )
-from tfx_linear.data.dates import SHORT_YEAR, parse_dates
+from tfx_linear.data.dates import have_short_years, is_all_digits, parse_dates
 from tfx_linear.data.hashing import hash_cells, mix
-from tfx_linear.data.numerals import (
-    ADDRESS,
-    DRESSED,
-    INFINITY,
-    has_leading_zeros,
-    parse_numbers,
-    starts_with_numbers,
-    units_of,
-)
+from tfx_linear.data.numerals import are_dressed, has_leading_zeros, parse_numbers, starts_with_numbers, units_of
 from tfx_linear.spec.keys import CsvSpec
 
 SAMPLE_SIZE = 512
 EXAMPLES = 4
-UNSPACED_PHRASE = r"(?:[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Khmer}\p{Lao}\p{Myanmar}].*){7}"
+# Seven letters of Thai, Lao, Burmese, Khmer, Japanese or Chinese.
+UNSPACED_PHRASE = r"(?:[\x{0E00}-\x{0EFF}\x{1000}-\x{109F}\x{1780}-\x{17FF}\x{3040}-\x{9FFF}].*){7}"
 
 
 @dataclass
@@ -117,39 +109,32 @@ def profile_cells(cells: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
             if not profile.leading_zeros and (profile.fractions or stored.type == pa.int64() or is_numeric(cells)):
                 return profile, stored
     encoded = cells.dictionary_encode()
-    notation = csv.model_copy(update={"decimal": None, "thousands": None}) if is_numeric(cells) else csv
-    return _profile_texts(encoded, notation), encoded
+    return _profile_texts(encoded, csv), encoded
 
 
 def _are_dates(cells: pa.Array, csv: CsvSpec) -> bool:
-    """Under a format such as %Y%m%d, dates look like numbers."""
-    if not csv.date_format or not re.fullmatch(r"(%[YmdHMS]\.?){2,}", csv.date_format):
+    if not is_all_digits(csv.date_format):
         return False
     sample = blank_out(trim(cells.drop_null().slice(0, 100).cast(pa.string())), GAP_WORDS).drop_null()
-    return len(sample) > 0 and not np.isnan(parse_dates(sample, csv.date_format).day_first).any()
+    return 2 * int(np.isnan(parse_dates(sample, csv.date_format).day_first).sum()) < len(sample)
 
 
 def _profile_numbers(cells: pa.Array, numbers: pa.Array) -> tuple[Profile, pa.Array]:
-    values = (numbers.drop_null() if numbers.null_count else numbers).to_numpy()
     profile = Profile(rows=len(cells), blanks=cells.null_count, gaps=numbers.null_count - cells.null_count)
-    _count_numbers(profile, values)
-    stored = cells if is_numeric(cells) else numbers
+    _count_numbers(profile, (numbers.drop_null() if numbers.null_count else numbers).to_numpy())
+    if is_numeric(cells):
+        numbers = cells
+    elif profile.fractions:
+        profile.spelling_lost = True
+    else:
+        texts = trim(cells)
+        profile.leading_zeros = has_leading_zeros(texts)
+        profile.spelling_lost = bool(profile.gaps or pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")).false_count)
+        numbers = numbers.cast(pa.int64()) if max(-profile.least, profile.most) < 2**53 else numbers
     if not profile.fractions:
-        if not is_numeric(cells):
-            profile.leading_zeros = has_leading_zeros(trim(cells))
-            if max(-profile.least, profile.most) < 2**53:
-                stored = numbers.cast(pa.int64())
-        distinct = pc.value_counts(stored.drop_null())
+        distinct = pc.value_counts(numbers.drop_null())
         _take_sample(profile, hash_cells(distinct.field("values")), distinct.field("counts").to_numpy())
-    if not is_numeric(cells):
-        profile.spelling_lost = bool(profile.fractions or profile.gaps) or not _are_digits(cells)
-    return profile, stored
-
-
-def _are_digits(texts: pa.Array) -> bool:
-    with suppress(pa.ArrowInvalid):
-        return pc.ascii_is_decimal(pc.ascii_ltrim(trim(texts), "-")).false_count == 0
-    return False
+    return profile, numbers
 
 
 def _count_numbers(profile: Profile, values: np.ndarray, counts: np.ndarray | None = None) -> None:
@@ -175,35 +160,36 @@ def _profile_texts(cells: pa.DictionaryArray, csv: CsvSpec) -> Profile:
     spelled = spell_categories(written, csv.missing, csv.decimal)
     profile = Profile(rows=len(cells), blanks=len(cells) - int(counts[is_true(spelled.is_valid())].sum()))
     filled = is_true(blank_out(spelled, GAP_WORDS).is_valid())
-    profile.gaps = profile.rows - profile.blanks - int(counts[filled].sum())
-    texts, spelled, counts = trim(written).filter(filled), spelled.filter(filled), counts[filled]
-    _take_sample(profile, hash_cells(spelled), counts)
-
-    dates = parse_dates(texts, csv.date_format)
-    day_first, month_first = ~np.isnan(dates.day_first), ~np.isnan(dates.month_first)
-    profile.only_day_first = int(counts[day_first & ~month_first].sum())
-    profile.only_month_first = int(counts[month_first & ~day_first].sum())
-    is_date = day_first | month_first | matches(texts, SHORT_YEAR)
-    profile.dates = int(counts[is_date].sum())
-
+    texts, counts = trim(written).filter(filled), counts[filled]
+    _take_sample(profile, hash_cells(spelled.filter(filled)), counts)
+    is_date = _count_dates(profile, texts, counts, csv)
     numbers, bad = parse_numbers(texts, csv)
     is_number = is_true(numbers.is_valid()) & ~is_date
-    _count_numbers(profile, numbers.filter(is_number).to_numpy(), counts[is_number])
-    profile.leading_zeros = has_leading_zeros(texts.filter(is_number))
-    profile.examples = [text[:80] for text in texts.filter(~is_number).slice(0, EXAMPLES).to_pylist()]
+    if is_number.any():
+        _count_numbers(profile, numbers.filter(is_number).to_numpy(), counts[is_number])
+        profile.leading_zeros = has_leading_zeros(texts.filter(is_number))
+    profile.examples = [text[:80] for text in texts.take(np.flatnonzero(~is_number)[:EXAMPLES]).to_pylist()]
     if bad is not None:
         _count_words(profile, texts.filter(bad & ~is_date), counts[bad & ~is_date])
-    return replace(
-        profile, gaps=profile.rows - profile.blanks - profile.numbers - profile.dates - profile.dressed - profile.words
-    )
+    profile.gaps = profile.rows - profile.blanks - profile.numbers - profile.dates - profile.dressed - profile.words
+    return profile
+
+
+def _count_dates(profile: Profile, texts: pa.Array, counts: np.ndarray, csv: CsvSpec) -> np.ndarray:
+    """Returns which of the texts are dates."""
+    dates = parse_dates(texts, csv.date_format)
+    day_first, month_first = ~np.isnan(dates.day_first), ~np.isnan(dates.month_first)
+    is_date = day_first | month_first | have_short_years(texts)
+    profile.dates = int(counts[is_date].sum())
+    profile.only_day_first = int(counts[day_first & ~month_first].sum())
+    profile.only_month_first = int(counts[month_first & ~day_first].sum())
+    return is_date
 
 
 def _count_words(profile: Profile, texts: pa.Array, counts: np.ndarray) -> None:
-    dressed = matches(texts, f"{DRESSED}|{INFINITY}")
-    if dressed.any():
-        dressed &= ~matches(texts, ADDRESS)
-        profile.units = units_of(texts.filter(dressed))[:EXAMPLES]
+    dressed = are_dressed(texts)
     profile.dressed, profile.words = int(counts[dressed].sum()), int(counts[~dressed].sum())
+    profile.units = units_of(texts.filter(dressed))[:EXAMPLES] if profile.dressed else []
     profile.spaces = int(pc.count_substring(texts, " ").to_numpy() @ counts)
-    profile.phrases = int(counts[matches(texts, r" \p{Ll}")].sum()) if profile.spaces else 0
-    profile.unspaced_phrases = int(counts[matches(texts, UNSPACED_PHRASE)].sum())
+    profile.phrases = int(counts[matches(texts, " [a-zß-ÿα-ωа-я]")].sum()) if profile.spaces else 0
+    profile.unspaced_phrases = 0 if is_ascii(texts) else int(counts[matches(texts, UNSPACED_PHRASE)].sum())

@@ -80,11 +80,15 @@ class ScanJob:
             yield from open_table(self.source, self.csv).batches
             self._refuse_if_changed()
             return
-        with pa.OSFile(bytes(self.cells)) as file:
-            while file.tell() < file.size():
-                for batch in pa.ipc.open_stream(file):
-                    *columns, lines = batch.columns
-                    yield Rows(columns, lines.to_numpy())
+        start, size = 0, self.cells.stat().st_size
+        while start < size:
+            # Mapped anew for each batch, so that its pages leave memory with it.
+            with pa.memory_map(bytes(self.cells)) as file:
+                file.seek(start)
+                (batch,) = pa.ipc.open_stream(file)
+                start = file.tell()
+            *columns, lines = batch.columns
+            yield Rows(columns, lines.to_numpy())
 
     def _refuse_if_changed(self) -> None:
         if stamp_of(self.source) != self.stamp:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from tfx_linear.data.cache import writing
-from tfx_linear.data.cells import distinct_texts, encode, is_true
+from tfx_linear.data.cells import distinct_texts, encode, is_numeric, is_true
 from tfx_linear.data.conversion import Converter, convert
 from tfx_linear.data.formats.table import Rows
 from tfx_linear.data.hashing import hash_cells, mix
@@ -108,8 +108,13 @@ class ShardJob:
         return _Typed(columns, kept, unlabelled, keys, hashes, times_of(columns[plan.time]) if plan.time else None)
 
     def _hash_of_group(self, rows: Rows, columns: dict[str, pa.Array]) -> np.ndarray:
-        by = self.plan.split_by
-        return hash_cells(columns[by]) if by in columns and by else np.zeros(len(rows), np.uint64)
+        by, positions = self.plan.split_by, self.converter.positions
+        if by is None or by not in positions:
+            return np.zeros(len(rows), np.uint64)
+        cells = columns.get(by, rows.columns[positions[by]])
+        if by not in columns and not is_numeric(cells):
+            cells = convert(cells, Reading(name=by, type="category"), self.converter.csv)[0]
+        return hash_cells(cells)
 
     def _hash_of_values(self, rows: Rows, columns: dict[str, pa.Array]) -> np.ndarray:
         """A column that is no longer a feature is still hashed, but nothing in it is refused."""

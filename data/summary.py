@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.data.catalog import Catalog
+from tfx_linear.data.cells import distinct_texts, fold_categories
 from tfx_linear.data.conversion import convert
 from tfx_linear.data.layout import Ingested, Layout, Reading
 from tfx_linear.data.shards import read_shard
@@ -15,31 +16,18 @@ COMMONEST = 3
 
 
 def summarise_columns(catalog: Catalog, layout: Layout) -> dict[str, dict[str, Any]]:
-    readings = {name: _reading(name, catalog, layout) for name in catalog.evidence}
-    figures = {name: _Numbers() if reading.type == "number" else _Values() for name, reading in readings.items()}
+    readings = [_reading(name, catalog, layout) for name in catalog.evidence]
+    figures = {reading.name: _figures(reading, layout) for reading in readings}
     for file in catalog.files:
-        present = [one for one in readings.values() if one.name in file.positions and one.type != "image"]
+        present = [reading for reading in readings if reading.name in file.positions]
         for rows in file.job.read_rows(file.needs_text(present)):
             for reading in present:
                 figures[reading.name].add(convert(rows.columns[file.positions[reading.name]], reading, file.job.csv)[0])
     total = sum(file.scan.rows for file in catalog.files)
-    roles = {column.name: "feature" for column in layout.features} | {
-        layout.weight: "weight",
-        layout.label.name: "label",
+    return {
+        name: {"type": found.type, "missing": total - found.count} | found.summary() | _role(name, layout)
+        for name, found in figures.items()
     }
-    columns = {}
-    for name, reading in readings.items():
-        kind = layout.label.type if name == layout.label.name else reading.type
-        role = {"role": roles[name]} if name in roles else {"role": "ignored", "reason": layout.ignored[name]}
-        if kind == "image":
-            columns[name] = {"type": kind, "missing": 0, "shape": reading.shape} | role
-        else:
-            columns[name] = {"type": kind, "missing": total - figures[name].count} | figures[name].summary(kind) | role
-    if layout.classes and readings[layout.label.name].type == "number":
-        columns[layout.label.name]["distinct"] = catalog.evidence[layout.label.name].whole.distinct or len(
-            layout.classes
-        )
-    return columns
 
 
 def count_classes(ingested: Ingested) -> dict[str, int]:
@@ -61,9 +49,35 @@ def _reading(name: str, catalog: Catalog, layout: Layout) -> Reading:
     return evidence.reading(kind)
 
 
+def _role(name: str, layout: Layout) -> dict[str, str]:
+    if name in layout.ignored:
+        return {"role": "ignored", "reason": layout.ignored[name]}
+    return {"role": {layout.weight: "weight", layout.label.name: "label"}.get(name, "feature")}
+
+
+def _figures(reading: Reading, layout: Layout) -> "_Images | _Numbers | _Values":
+    if layout.classes and reading.name == layout.label.name:
+        return _Values("category", layout.origin.choices.label_map)
+    if reading.type == "image":
+        return _Images(reading.shape)
+    return _Numbers() if reading.type == "number" else _Values(reading.type, {})
+
+
+class _Images:
+    def __init__(self, shape: list[int]) -> None:
+        self.type, self.count, self._shape = "image", 0, shape
+
+    def add(self, images: pa.Array) -> None:
+        self.count += len(images)
+
+    def summary(self) -> dict[str, Any]:
+        return {"shape": self._shape}
+
+
 class _Numbers:
     def __init__(self) -> None:
-        self.count, self._total, self._least, self._most = 0, 0.0, float("inf"), float("-inf")
+        self.type, self.count = "number", 0
+        self._total, self._least, self._most = 0.0, float("inf"), float("-inf")
 
     def add(self, numbers: pa.Array) -> None:
         values = numbers.drop_null().to_numpy()
@@ -72,9 +86,7 @@ class _Numbers:
             self._total += pc.sum(numbers).as_py()
             self._least, self._most = min(self._least, float(values.min())), max(self._most, float(values.max()))
 
-    def summary(self, kind: str) -> dict[str, Any]:
-        if kind != "number":
-            return {}
+    def summary(self) -> dict[str, Any]:
         if not self.count:
             return {"mean": None}
         # The last digits of a sum depend on the order of the rows.
@@ -82,23 +94,27 @@ class _Numbers:
 
 
 class _Values:
-    def __init__(self) -> None:
-        self.count = 0
+    def __init__(self, kind: str, renames: dict[str, str]) -> None:
+        self.type, self.count = kind, 0
+        self._old = pa.array(fold_categories(list(renames)), pa.string())
+        self._new = pa.array(renames.values(), pa.string())
         self._parts = [pa.table({"value": pa.array([], pa.large_string()), "rows": pa.array([], pa.int64())})]
 
-    def add(self, values: pa.DictionaryArray) -> None:
-        found = pc.value_counts(values.indices.drop_null())
-        texts = values.dictionary.take(found.field("values")).cast(pa.large_string())
-        self._parts.append(pa.table({"value": texts, "rows": found.field("counts")}))
+    def add(self, values: pa.Array) -> None:
+        texts, indices = distinct_texts(values)
+        found = pc.value_counts(indices.drop_null())
+        texts = texts.take(found.field("values"))
+        texts = pc.coalesce(self._new.take(pc.index_in(pc.utf8_lower(texts), self._old)), texts)
+        self._parts.append(pa.table({"value": texts.cast(pa.large_string()), "rows": found.field("counts")}))
         self.count += len(values) - values.null_count
 
-    def summary(self, kind: str) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         spellings = pa.concat_tables(self._parts).group_by("value").aggregate([("rows", "sum")])
-        if kind == "date":
+        if self.type == "date":
             return pc.min_max(spellings["value"]).as_py()
         spellings = spellings.append_column("key", pc.utf8_lower(spellings["value"]))
         values = spellings.group_by("key").aggregate([("rows_sum", "sum")])
-        if kind == "text" or not len(values):
+        if self.type == "text" or not len(values):
             return {"distinct": len(values)}
         keys = _largest(values, "rows_sum_sum", "key", COMMONEST)
         commonest = [_largest(spellings.filter(pc.field("key") == key), "rows_sum", "value", 1)[0] for key in keys]

@@ -29,12 +29,16 @@ LINE = re.compile(rb"[^\r\n]*+(?:\r\n|\n|\r(?!\Z))")
 
 
 def read_delimited(source: Source, csv: CsvSpec) -> Table:
-    header = read_header(_first_lines(source, csv), source.name, csv)
+    lines, notices = _first_lines(source, csv), []
+    header = read_header(lines, source.name, csv)
     if csv.quote is None and header.dialect.delimiter == "\t" and _has_stray_quotes(source, csv, header):
         # Many programs write tab-separated text with no quoting at all.
-        header = read_header(_first_lines(source, csv), source.name, csv.model_copy(update={"quote": "none"}))
+        header = read_header(lines, source.name, csv.model_copy(update={"quote": "none"}))
+        notices.append("its quotes do not enclose cells, and are read as ordinary text")
+    if not header.names[0]:
+        notices.append("left out the first column, which has no name")
     batches = in_threads(partial(_parse, header=header, name=source.name), _blocks(source, csv, header))
-    return Table(header.names, filter(len, batches), header.dialect.delimiter, header.line)
+    return Table(header.names, filter(len, batches), header.dialect.delimiter, header.line, notices=tuple(notices))
 
 
 def _after_lines(source: Source, csv: CsvSpec, count: int) -> Iterator[bytes]:

@@ -8,16 +8,21 @@ from itertools import islice
 
 from tfx_linear.data import limits
 from tfx_linear.data.formats.records import Dialect
-from tfx_linear.data.names import counted, quoted, tidy
+from tfx_linear.data.names import Names, counted, quoted, tidy
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
 
 DELIMITERS = ",;\t|"
 SAMPLE_ROWS = 50
 NO_HEADER_ADVICE = "If the file has no header, give the names under data.csv.columns."
+TWO_ROWS_ADVICE = "If the header has two rows, pass over them with data.csv.skip_rows, and set data.csv.columns."
 ABOVE_HEADER_ADVICE = "If a title or notes stand above the header, set data.csv.skip_rows"
 
 python_csv.field_size_limit(max(python_csv.field_size_limit(), 2 * limits.ROW_BYTES))
+
+
+class OtherWidth(InputError):
+    """Rows with more or fewer cells than the spec has names."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ def read_header(lines: list[str], name: str, csv: CsvSpec) -> Header:
     rows = _sample(lines, dialect, skipped)
     if not rows:
         raise InputError(f"{name} is empty" + (f" after data.csv.skip_rows ({skipped})." if csv.skip_rows else "."))
-    if csv.columns:
+    if csv.columns and not _is_own_header(rows[0], csv.columns):
         return _given_header(rows, name, dialect, csv.columns, skipped)
     top, body = rows[0], rows[1:]
     names = [tidy(cell) for cell in top.cells]
@@ -60,8 +65,18 @@ def read_header(lines: list[str], name: str, csv: CsvSpec) -> Header:
     if len(names) == 1 and not csv.delimiter:
         _refuse_aligned(rows, name)
     _refuse_repeats(names, f"{name}:{top.first_line}")
-    width = max(_usual_width(body), len(names)) if _usual_width(body, trimmed=True) <= len(names) else len(names)
-    return Header(names, dialect, width, top.first_line, top.last_line)
+    return Header(names, dialect, max(_usual_width(body), len(names)), top.first_line, top.last_line)
+
+
+def header_hint(header: list[str], line: int) -> str:
+    """A sentence to append where a column is not found, if the header looks like none."""
+    if line and looks_like_data(header):
+        return f"\n  Line {line} is read as the header, but looks like data. {NO_HEADER_ADVICE} {ABOVE_HEADER_ADVICE}."
+    if line and len(header) == 1:
+        return (
+            f"\n  Line {line} is read as one name, {quoted(header[0])}. Set data.csv.delimiter. {ABOVE_HEADER_ADVICE}."
+        )
+    return ""
 
 
 def looks_like_data(names: list[str]) -> bool:
@@ -88,13 +103,8 @@ def _fit(rows: list[_Row], csv: CsvSpec) -> tuple[bool, bool, float, int]:
         return False, False, 0, 0
     top, usual = len(csv.columns or rows[0].cells), _usual_width(rows)
     agreeing = sum(len(row.cells) == usual for row in rows) / len(rows)
-    is_single = top == 1 and csv.columns is not None
-    return (
-        (top > 1 or is_single) and 0 <= usual - top <= 1 and usual > 1,
-        usual > 1 or top > 1,
-        round(agreeing, 1),
-        usual,
-    )
+    fits_header = top > 1 and abs(usual - top) <= 1 and usual > 1  # One more or less, for a trailing separator.
+    return fits_header, usual > 1 or top > 1, round(agreeing, 1), usual
 
 
 def _sample(lines: list[str], dialect: Dialect, skipped: int) -> list[_Row]:
@@ -124,12 +134,18 @@ def _last_filled(row: _Row) -> int:
     return next(count for count in range(len(row.cells), 0, -1) if row.cells[count - 1].strip())
 
 
+def _is_own_header(row: _Row, columns: list[str]) -> bool:
+    """A file may have a header although the spec gives the names, and then perhaps in another order."""
+    names = Names(columns)
+    return row.filled > 1 and all(names.find(cell) for cell in row.cells if cell.strip())
+
+
 def _given_header(rows: list[_Row], name: str, dialect: Dialect, columns: list[str], skipped: int) -> Header:
     names = [tidy(column) for column in columns]
     _refuse_repeats(names, "data.csv.columns:")
     if _usual_width(rows) < len(names) or _usual_width(rows, trimmed=True) > len(names):
         found = counted(_usual_width(rows) - dialect.aligned, "cell")
-        raise InputError(
+        raise OtherWidth(
             f"data.csv.columns: names {counted(len(names), 'column')}, but the rows of {name} have {found}."
         )
     return Header(names, dialect, _usual_width(rows), 0, skipped)
@@ -168,12 +184,7 @@ def _refuse_repeats(names: list[str], place: str) -> None:
     for repeated, count in Counter(filter(None, names)).items():
         if count > 1:
             first, second = [index + 1 for index, name in enumerate(names) if name == repeated][:2]
+            advice = NO_HEADER_ADVICE if looks_like_data(names) else f"Rename one. {TWO_ROWS_ADVICE}"
             raise InputError(
-                f"{place} repeats the column name {quoted(repeated)}, as columns {first} and {second}.\n  "
-                + (
-                    NO_HEADER_ADVICE
-                    if looks_like_data(names)
-                    else "Rename one. If the header has two rows, pass over them with data.csv.skip_rows, and give the"
-                    " names under data.csv.columns."
-                )
+                f"{place} repeats the column name {quoted(repeated)}, as columns {first} and {second}.\n  {advice}"
             )

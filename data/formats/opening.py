@@ -22,6 +22,8 @@ OTHER_FORMATS = {
 
 
 def open_table(source: Source, csv: CsvSpec) -> Table:
+    if csv.thousands and (csv.thousands == csv.decimal or csv.thousands.isalnum()):
+        raise InputError(f'data.csv.thousands: needs a sign other than the decimal mark, found "{csv.thousands}"')
     with open_bytes(source.path, source.name) as read:
         start = read(32)
     for signature, complaint in OTHER_FORMATS.items():

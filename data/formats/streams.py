@@ -49,7 +49,10 @@ def read_text(source: Source, encoding: str) -> Iterator[bytes]:
             except UnicodeError as error:
                 raise _undecodable(source, encoding, chunks, error) from None
             if b"\0" in chunk:
-                raise InputError(f"{source.name} has zero bytes, so it is not {encoding} text.\n  {ENCODING_ADVICE}")
+                line = _lines_in(source, chunks) + count_lines(chunk[: chunk.index(b"\0")]) + 1
+                raise InputError(
+                    f"{source.name}:{line} has a zero byte: it is damaged, or not {encoding}.\n  {ENCODING_ADVICE}"
+                )
             chunks += 1
             yield chunk
 
@@ -60,9 +63,13 @@ def count_lines(text: bytes) -> int:
     return feeds + text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else feeds
 
 
-def _undecodable(source: Source, encoding: str, good_chunks: int, error: UnicodeError) -> InputError:
+def _lines_in(source: Source, chunks: int) -> int:
     with open_bytes(source.path, source.name) as read:
-        line = 1 + sum(count_lines(read(CHUNK_BYTES)) for _ in range(good_chunks))
+        return sum(count_lines(read(CHUNK_BYTES)) for _ in range(chunks))
+
+
+def _undecodable(source: Source, encoding: str, good_chunks: int, error: UnicodeError) -> InputError:
+    line = 1 + _lines_in(source, good_chunks)
     if isinstance(error, UnicodeDecodeError):
         line += count_lines(error.object[: error.start])
     return InputError(f"{source.name}:{line} has bytes that are not {encoding} text.\n  {ENCODING_ADVICE}")

@@ -9,8 +9,9 @@ from rich.cells import cell_len
 
 from tfx_linear.data.cache import Cache
 from tfx_linear.data.catalog import named_columns, resolve
-from tfx_linear.data.ingestion import Ingestion
+from tfx_linear.data.ingestion import Ingestion, scan_files
 from tfx_linear.data.layout import Layout
+from tfx_linear.data.names import shorten
 from tfx_linear.data.summary import count_classes, summarise_columns
 from tfx_linear.spec.keys import Spec
 
@@ -19,10 +20,10 @@ def check_data(spec: Spec, live: Layout | None) -> dict[str, Any]:
     """`rows` and the columns' figures cover every row that was read. `split` and `classes` cover those used."""
     data, features, slices = spec.data, spec.features, spec.evaluate.slices
     with TemporaryDirectory(prefix="tfx-linear-") as folder:
-        ingestion = Ingestion(data, Cache(Path(folder)))
-        catalog = ingestion.scan(named_columns(data, features, slices, live))
+        cache = Cache(Path(folder))
+        catalog = scan_files(data, cache, named_columns(data, features, slices, live))
         request = resolve(catalog, data, features, slices, live)
-        ingested = ingestion.write(catalog, request, spec.model.type, spec.seed, live, accept_data=False)
+        ingested = Ingestion(catalog, request, data, spec.model.type, spec.seed, cache, live).run()
         layout = ingested.layout
         return {
             "rows": sum(file.scan.rows for file in catalog.files),
@@ -59,7 +60,7 @@ def _values(column: dict[str, Any]) -> str:
         return f"from {column['min']} to {column['max']}"
     if "shape" in column:
         return " by ".join(map(str, column["shape"])) + " pixels"
-    commonest = ", ".join(" ".join(value.split())[:24] for value in column.get("commonest", []))
+    commonest = ", ".join(shorten(value, 24) for value in column.get("commonest", []))
     return f"{column['distinct']:,} distinct{f': {commonest}' if commonest else ''}" if "distinct" in column else ""
 
 

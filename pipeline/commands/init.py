@@ -7,9 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tfx_linear.data.cache import Cache
-from tfx_linear.data.catalog import Catalog, header_hint
+from tfx_linear.data.catalog import Catalog
 from tfx_linear.data.inference import Evidence
-from tfx_linear.data.ingestion import Ingestion
+from tfx_linear.data.ingestion import scan_files
 from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.sources import USUAL_LABELS
 from tfx_linear.spec.errors import InputError, did_you_mean
@@ -42,8 +42,8 @@ def write_spec(source: str, label: str | None, folder: Path) -> Path:
         raise InputError(f"{path} exists already, and is left as it is. Move it away to start afresh.")
     data = DataSpec.model_validate({"dataset": source} if is_bundled else {"path": location})
     with TemporaryDirectory(prefix="tfx-linear-") as scratch:
-        catalog = Ingestion(data, Cache(Path(scratch))).scan([])
-    name, label_note = _label(catalog, label or (USUAL_LABELS[source] if is_bundled else None))
+        catalog = scan_files(data, Cache(Path(scratch)), [])
+        name, label_note = _label(catalog, label or (USUAL_LABELS[source] if is_bundled else None))
     model_type, model_note = _model_type(catalog.evidence[name])
     text = TEMPLATE.format(
         key="dataset" if is_bundled else "path",
@@ -75,7 +75,7 @@ def _seen_from(folder: Path, location: Path) -> str:
 def _label(catalog: Catalog, wanted: str | None) -> tuple[str, str]:
     """The label's column, and a comment on it."""
     names, first = Names(catalog.evidence), catalog.files[0]
-    hint = header_hint(first.scan.header, first.scan.header_line)
+    hint = catalog.header_hint(wanted or LABEL_NAMES[0])
     if wanted is not None:
         if found := names.find(wanted):
             return found, "the column to predict"
