@@ -17,7 +17,8 @@ def fold(values: tf.Tensor) -> tf.Tensor:
 
 
 def fold_all(values: Sequence[str]) -> list[str]:
-    return [value.decode() for value in fold(tf.constant(values, tf.string)).numpy()]
+    with tf.init_scope():  # Eagerly, also while a graph is being traced.
+        return [value.decode() for value in fold(tf.constant(values, tf.string)).numpy()]
 
 
 def compositions(value: str) -> set[str]:

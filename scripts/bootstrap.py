@@ -93,13 +93,19 @@ def fetch_python(own_glibc: bool) -> None:
     run(sys.executable, "-c", INSTALL_FROM_CONDA_FORGE, RUNTIME, cache, *specs, PYTHONPATH=str(INSTALLERS))
     shutil.rmtree(cache)
     if own_glibc:
-        libraries = RUNTIME / "x86_64-conda-linux-gnu/sysroot/lib64"
-        python, patched = RUNTIME / "bin/python3.12", RUNTIME / "bin/patched"
-        shutil.copy2(python, patched)
-        loader = ["--set-interpreter", libraries / "ld-linux-x86-64.so.2"]
-        search_path = ["--force-rpath", "--set-rpath", f"{libraries}:{RUNTIME / 'lib'}"]
-        run(RUNTIME / "bin/patchelf", *loader, *search_path, patched)
-        patched.replace(python)
+        use_own_glibc()
+
+
+def use_own_glibc() -> None:
+    libraries = RUNTIME / "x86_64-conda-linux-gnu/sysroot/lib64"
+    patchelf, python, patched = (RUNTIME / "bin" / name for name in ("patchelf", "python3.12", "patched"))
+    shutil.copy2(python, patched)
+    run(patchelf, "--set-interpreter", libraries / "ld-linux-x86-64.so.2", patched)
+    run(patchelf, "--force-rpath", "--set-rpath", f"{libraries}:{RUNTIME / 'lib'}", patched)
+    # A wheel with a search path of its own, as ML Metadata's, would otherwise find the system's older copies first.
+    for library in ("libstdc++.so.6", "libgcc_s.so.1", "librt.so.1", "libresolv.so.2"):
+        run(patchelf, "--add-needed", library, patched)
+    patched.replace(python)
 
 
 def install_packages(lock: Path) -> None:

@@ -1,7 +1,10 @@
 """Failures that a user can mend. Each has an exit code, and is shown without a traceback."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+INTERRUPTED = "The run was interrupted."
 
 
 class UserError(Exception):
@@ -49,6 +52,27 @@ class OutputBusy(UserError):
     """Another run holds the output folder."""
 
     exit_code = 5
+
+
+class Failure(UserError):
+    """Our own fault, or the machine's."""
+
+    exit_code = 1
+
+
+def as_user_error(error: BaseException) -> UserError:
+    """Any failure in words for the user. Runners wrap errors, so the chain of causes is searched."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, UserError):
+            return cause
+        if isinstance(cause, KeyboardInterrupt):
+            return Failure(INTERRUPTED)
+        # TensorFlow, Arrow, shutil and SQLite each report this in a type of their own.
+        if re.search("No space left on device|disk is full|Disk quota exceeded", str(cause)):
+            return Failure("The disk is full. The live model is whole: make room, and run again.")
+        cause = cause.__cause__ or cause.__context__
+    return Failure(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}")
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

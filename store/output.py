@@ -4,7 +4,7 @@ import json
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from tfx_linear.spec import InputError, OutputBusy, Spec
+from tfx_linear.spec.errors import INTERRUPTED
 from tfx_linear.store.files import numbered, write_atomically
 from tfx_linear.store.history import History, Record
 from tfx_linear.store.versions import Versions
@@ -76,10 +77,15 @@ class Output:
         except OSError as error:
             raise InputError(f"output: cannot write to {self.folder}: {error.strerror}") from None
         try:
-            self._claim()
+            self._write_markers()
             yield
         finally:
             lock.release()
+
+    def claim(self) -> None:
+        """Make sure that the folder exists and is ours. A folder that another run holds already is."""
+        with suppress(OutputBusy), self.hold():
+            pass
 
     def check_ownership(self) -> None:
         owner = _read_marker(self.folder)
@@ -91,7 +97,9 @@ class Output:
         if owner.get("name", self.name) != self.name:
             raise InputError(f'output: {self.folder} belongs to the pipeline "{owner["name"]}". Choose another folder.')
         if not owner and (taken := [name for name in OWN_FOLDERS if (self.folder / name).exists()]):
-            raise InputError(f"output: {self.folder} already has a {taken[0]}/ that is not ours. Choose another folder.")
+            raise InputError(
+                f"output: {self.folder} already has a {taken[0]}/ that is not ours. Choose another folder."
+            )
         pusher = _read_marker(self.push_path)
         if pusher and pusher["id"] != owner.get("id") and (pusher["name"] != self.name or _still_exists(pusher)):
             raise InputError(
@@ -101,7 +109,7 @@ class Output:
 
     def standing_verdict(self, fingerprint: str, force: bool, accept_data: bool) -> Record | None:
         """The record whose verdict a run on these inputs would only repeat."""
-        self._close_interrupted_run()
+        self.close_interrupted_run()
         record = self.history.standing_verdict(fingerprint)
         overruled = {
             "pushed": force or self.versions.live() is None,
@@ -111,7 +119,7 @@ class Output:
         return None if record is None or overruled[record.status] else record
 
     def start_run(self, **facts: Any) -> Record:
-        self._close_interrupted_run()
+        self.close_interrupted_run()
         record = Record(run=self.history.latest_run() + 1, **facts)
         self.history.write(record)
         return record
@@ -129,7 +137,7 @@ class Output:
         for log in list(numbered(self.work / "logs", ".log").values())[:-LOGS_KEPT]:
             log.unlink()
 
-    def _claim(self) -> None:
+    def _write_markers(self) -> None:
         owner = _read_marker(self.folder) or {"format": FORMAT, "name": self.name, "id": uuid.uuid4().hex}
         owner["output"] = str(self.folder)
         for key, folder in (("output", self.folder), ("push.path", self.push_path)):
@@ -139,7 +147,7 @@ class Output:
             except OSError as error:
                 raise InputError(f"{key}: cannot write to {folder}: {error.strerror}") from None
 
-    def _close_interrupted_run(self) -> None:
+    def close_interrupted_run(self) -> None:
         record = next(self.history.newest_first(), None)
         if record is None or record.status != "running":
             return
@@ -148,7 +156,7 @@ class Output:
         if (card.get("run"), card.get("fingerprint")) == (record.run, record.fingerprint):
             record.status, record.version = "pushed", live  # It died just after the rename.
         else:
-            record.status, record.reasons = "error", ["The run was interrupted."]
+            record.status, record.reasons = "error", [INTERRUPTED]
         self.history.write(record)
 
 

@@ -1,0 +1,1 @@
+"""The gate that data passes before a model learns from it."""

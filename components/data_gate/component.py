@@ -1,0 +1,147 @@
+"""The DataGate component."""
+
+import json
+from pathlib import Path
+
+import tensorflow_data_validation as tfdv
+from tensorflow_metadata.proto.v0 import schema_pb2
+from tfx import types
+from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
+from tfx.types import artifact_utils, standard_artifacts
+
+from tfx_linear.components.baseline import baseline_statistics
+from tfx_linear.components.data_gate import schema as schemas
+from tfx_linear.components.data_gate.files import FileCheck
+from tfx_linear.components.run import Run, refusal, say
+from tfx_linear.components.shards import MANIFEST, parts, read_manifest, sampled_parts
+from tfx_linear.components.statistics import STATISTICS_FILE, write_statistics
+from tfx_linear.components.step import (
+    Channel,
+    LiveModel,
+    Section,
+    Step,
+    StepComponent,
+    StepExecutor,
+    as_json,
+    optional,
+    parameters,
+    required,
+)
+from tfx_linear.data.layout import Ingested, IngestedFile
+from tfx_linear.spec import InvalidData, ValidateSpec
+
+ANOMALIES_FILE = "SchemaDiff.pb"
+DRIFT_FILE = "drift.json"
+DRIFT_ROWS = 100_000
+
+
+class DataGateExecutor(StepExecutor):
+    def execute(self, step: Step) -> None:
+        is_table = "examples" in step.inputs and (step.input("examples") / MANIFEST).exists()
+        ingested = read_manifest(step.input("examples")) if is_table else None
+        _check_schema(step, ingested)
+        drift = _check_new_files(step, step.run, ingested) if step.run and step.run.live and ingested else {}
+        (step.output("anomalies") / DRIFT_FILE).write_text(json.dumps(drift))
+        most = max(drift, key=drift.__getitem__, default=None)
+        say("validate", "no anomalies" + (f'; the largest drift is {drift[most]:.2f}, in "{most}"' if most else ""))
+
+
+def _check_schema(step: Step, ingested: Ingested | None) -> None:
+    splits = artifact_utils.decode_split_names(step.inputs["statistics"].split_names)
+    statistics = {split: _load(step.input("statistics") / f"Split-{split}" / STATISTICS_FILE) for split in splits}
+    path = step.section("validate", ValidateSpec).schema_file
+    if "schema" in step.inputs:
+        path = next(step.input("schema").iterdir())
+    schema = schemas.read_schema(path) if path else schemas.learned_schema(statistics[splits[0]])
+    if ingested:
+        schema = schemas.for_table_examples(schema, ingested.layout.ignored)
+    tfdv.write_schema_text(schema, str(step.output("checked_schema") / schemas.SCHEMA_FILE))
+    step.outputs["anomalies"].split_names = step.inputs["statistics"].split_names
+    faults = []
+    for split, its_statistics in statistics.items():
+        anomalies = schemas.find_anomalies(its_statistics, schema)
+        (step.output("anomalies") / f"Split-{split}").mkdir()
+        (step.output("anomalies") / f"Split-{split}" / ANOMALIES_FILE).write_bytes(anomalies.SerializeToString())
+        faults += [f"{split} rows: {fault}" for fault in schemas.describe(anomalies)]
+    if faults:
+        by_file = _anomalies_by_file(step, ingested.files, schema) if ingested else []
+        raise InvalidData(*(by_file or faults), f"The data must fit the schema{f' in {path}' if path else ''}.")
+
+
+def _anomalies_by_file(step: Step, files: list[IngestedFile], schema: schema_pb2.Schema) -> list[str]:
+    """Only once the whole has failed: which files are to blame."""
+    paths = {step.scratch / f"{index}.pb": file for index, file in enumerate(files) if file.shards}
+    write_statistics(step, {path: parts([file], "train", "test") for path, file in paths.items()})
+    return [
+        f"{file.name}: {fault}"
+        for path, file in paths.items()
+        for fault in schemas.describe(schemas.find_anomalies(_load(path), schema))
+    ]
+
+
+def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, float]:
+    assert run.live
+    passed = set(run.live.card.files) | run.output.history.accepted_files()
+    files = [file for file in ingested.files if file.shards]
+    new = [file for file in files if file.digest not in passed]
+    if not new:
+        return {}
+    latest_known = next((file for file in reversed(files) if file.digest in passed), None)
+    verdicts = step.beam_map(FileCheck(ingested.layout, run.live.path, latest_known), new)
+    faults = [fault for verdict in verdicts for fault in verdict]
+    if faults and not run.accept_data:
+        raise refusal(*faults)
+    if run.accept_data:
+        step.notice(f"accepted: {fault}" for fault in faults)
+        run.record(accepted=[file.digest for file in new])
+    normal = baseline_statistics(run.output, run.live.card)
+    if not normal.exists():
+        return {}
+    sample = sampled_parts(new, "train", "test", rows=DRIFT_ROWS)
+    write_statistics(step, {step.scratch / "new.pb": sample})
+    columns = [*ingested.layout.features, ingested.layout.label]
+    held = [*run.live.encoding.layout.features, run.live.encoding.layout.label]
+    names = [column.name for column in columns if column in held and column.type not in ("date", "text")]
+    return schemas.measure_drift(_load(step.scratch / "new.pb"), _load(normal), names)
+
+
+def _load(path: Path) -> schemas.Statistics:
+    return tfdv.load_stats_binary(str(path))
+
+
+class DataGateSpec(types.ComponentSpec):
+    PARAMETERS = parameters(validate=str)
+    INPUTS = {
+        "statistics": required(standard_artifacts.ExampleStatistics),
+        "schema": optional(standard_artifacts.Schema),
+        "examples": optional(standard_artifacts.Examples),
+        "live": optional(LiveModel),
+    }
+    OUTPUTS = {
+        "anomalies": required(standard_artifacts.ExampleAnomalies),
+        "checked_schema": required(standard_artifacts.Schema),
+    }
+
+
+class DataGate(StepComponent):
+    """Raises InvalidData where stock ExampleValidator would only take a note.
+
+    The `statistics` must fit the `schema`, which may instead be a file named in `validate`, or else is learned from
+    the first split. Given a TableExampleGen's `examples` and a `live` model, each new file must also look like the
+    data that the live model learned from.
+    """
+
+    SPEC_CLASS = DataGateSpec
+    EXECUTOR_SPEC = BeamExecutorSpec(DataGateExecutor)
+
+    def __init__(
+        self,
+        statistics: Channel,
+        schema: Channel | None = None,
+        examples: Channel | None = None,
+        validate: Section = None,
+        live: Channel | None = None,
+    ) -> None:
+        super().__init__(
+            statistics=statistics, schema=schema, examples=examples, validate=as_json(ValidateSpec, validate), live=live
+        )

@@ -1,0 +1,81 @@
+"""TFDV's part of the gate: the schema, its anomalies, and drift."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import tensorflow_data_validation as tfdv
+from google.protobuf import text_format
+from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
+
+from tfx_linear.spec import InputError
+
+SCHEMA_FILE = "schema.pbtxt"
+
+type Statistics = statistics_pb2.DatasetFeatureStatisticsList
+
+
+def learned_schema(statistics: Statistics) -> schema_pb2.Schema:
+    """Columns and their types. New categories and first blanks are normal, so it allows them."""
+    schema = tfdv.infer_schema(statistics, infer_feature_shape=False, max_string_domain_size=0)
+    for feature in schema.feature:
+        feature.ClearField("presence")
+        feature.ClearField("domain_info")
+    return schema
+
+
+def read_schema(path: Path) -> schema_pb2.Schema:
+    try:
+        return text_format.Parse(path.read_text(encoding="utf-8-sig"), schema_pb2.Schema())
+    except (OSError, UnicodeDecodeError, text_format.ParseError) as error:
+        raise InputError(f"validate.schema: {path} is not a TFDV schema in text form: {error}") from None
+
+
+def for_table_examples(curated: schema_pb2.Schema, ignored: Collection[str]) -> schema_pb2.Schema:
+    """Our examples hold every number as a float, and lack the columns that are not used."""
+    schema = only_features(curated, {feature.name for feature in curated.feature} - set(ignored))
+    for feature in schema.feature:
+        if feature.type == schema_pb2.INT:
+            feature.type = schema_pb2.FLOAT
+            bounds = {field.name: value for field, value in feature.int_domain.ListFields()}
+            feature.float_domain.CopyFrom(schema_pb2.FloatDomain(min=bounds.get("min"), max=bounds.get("max")))
+    return schema
+
+
+def only_features(schema: schema_pb2.Schema, names: Collection[str]) -> schema_pb2.Schema:
+    narrowed = schema_pb2.Schema()
+    narrowed.CopyFrom(schema)
+    del narrowed.feature[:]
+    narrowed.feature.extend(feature for feature in schema.feature if feature.name in names)
+    return narrowed
+
+
+def find_anomalies(statistics: Statistics, schema: schema_pb2.Schema) -> anomalies_pb2.Anomalies:
+    """A column that the schema does not name is none."""
+    anomalies = tfdv.validate_statistics(statistics, schema)
+    for name, info in list(anomalies.anomaly_info.items()):
+        if all(reason.type == anomalies_pb2.AnomalyInfo.SCHEMA_NEW_COLUMN for reason in info.reason):
+            del anomalies.anomaly_info[name]
+    return anomalies
+
+
+def describe(anomalies: anomalies_pb2.Anomalies) -> list[str]:
+    columns = [
+        f'column "{".".join(info.path.step) or name}": {info.description.strip()}'
+        for name, info in sorted(anomalies.anomaly_info.items())
+    ]
+    return columns + [reason.description for reason in anomalies.dataset_anomaly_info.reason]
+
+
+def measure_drift(new: Statistics, normal: Statistics, names: Collection[str]) -> dict[str, float]:
+    """Per column: the Jensen-Shannon divergence of numbers, or the largest change in the share of a value."""
+    schema = only_features(learned_schema(normal), names)
+    for feature in schema.feature:
+        comparator = feature.drift_comparator
+        measure = comparator.infinity_norm if feature.type == schema_pb2.BYTES else comparator.jensen_shannon_divergence
+        measure.threshold = 1
+    report = tfdv.validate_statistics(new, schema, previous_statistics=normal)
+    return {
+        info.path.step[0]: info.drift_measurements[0].value
+        for info in report.drift_skew_info
+        if info.drift_measurements
+    }

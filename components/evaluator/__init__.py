@@ -1,0 +1,1 @@
+"""The test of a candidate model, and its verdict."""

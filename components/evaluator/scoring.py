@@ -1,0 +1,108 @@
+"""The work of one Beam element: scoring a row group with the candidate and with the live model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.components.evaluator.sample import Sample
+from tfx_linear.components.evaluator.tally import Mean, Tally, add_by_key
+from tfx_linear.components.shards import Part, class_positions, labels, row_weights
+from tfx_linear.data.layout import Layout, Split
+from tfx_linear.features.packing import number_matrix, pixel_matrix
+from tfx_linear.features.summary import names_of
+from tfx_linear.models import row_losses
+from tfx_linear.serving.scorer import Predictions, shared_scorer
+
+SAMPLE_SCORES = 200_000
+WORST_MISTAKES = 24
+SLICE_CAPACITY = 5000
+
+
+class Sums(dict[Any, Any]):
+    """Tallies, means and samples by name, and a tally per (column, value) of each slice."""
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(add_by_key(self, other))
+
+
+@dataclass(frozen=True)
+class Rival:
+    """The live model, and how to compare it with the candidate."""
+
+    path: Path
+    training_keys: Path
+    by_loss: bool  # Else by weighted error.
+
+
+@dataclass(frozen=True)
+class Scoring:
+    layout: Layout
+    candidate: Path
+    class_weights: list[float]
+    slices: list[str]
+    rival: Rival | None
+
+    def __call__(self, job: tuple[Split, Part]) -> Sums:
+        split, part = job
+        batch, keys = part.rows(), part.keys()
+        label, weight = labels(batch, self.layout), row_weights(batch, self.layout)
+        scorer = shared_scorer(self.candidate)
+        answers = scorer(batch)
+        sums = Sums({split: Tally.of(label, answers, weight)})
+        sums[f"{split} sample"] = self._sample(batch, keys, label, answers)
+        if split == "train":
+            return sums
+        loss = row_losses(scorer.card.model, label, answers.own_scores())
+        loss_weight = weight * np.array(self.class_weights)[label] if self.layout.classes else weight
+        sums["loss"] = Mean.of(loss, loss_weight)
+        for column in self.slices:
+            for value, rows in _slices(batch[column]):
+                sums[column, value] = Tally.of(label[rows], answers.take(rows), weight[rows], SLICE_CAPACITY)
+        if (images := names_of(self.layout, "image")) and self.layout.classes:
+            columns = {"image": pixel_matrix(batch, images[0]), "label": label, "prediction": answers.prediction}
+            sums["mistakes"] = Sample.of(columns, np.where(answers.prediction != label, -loss, 1), WORST_MISTAKES)
+        if self.rival and (fresh := ~_among(keys, np.load(self.rival.training_keys, mmap_mode="r"))).any():
+            own = loss if self.rival.by_loss else 1.0 * (answers.prediction != label)
+            sums |= self._compare(batch.filter(fresh), label[fresh], own[fresh], weight[fresh], loss_weight[fresh])
+        return sums
+
+    def _compare(
+        self, batch: pa.RecordBatch, label: np.ndarray, own: np.ndarray, weight: np.ndarray, loss_weight: np.ndarray
+    ) -> Sums:
+        assert self.rival
+        scorer = shared_scorer(self.rival.path)
+        answers = scorer(batch)
+        position = class_positions(self.layout.classes, scorer.card.classes)
+        label = position[label] if self.layout.classes else label
+        if self.rival.by_loss:
+            loss = row_losses(scorer.card.model, label, answers.own_scores())
+        else:
+            loss = 1.0 * (answers.prediction != label)
+        if position.tolist() == list(range(len(scorer.card.classes))):
+            tally = Tally.of(label, answers, weight)
+        else:
+            tally = Tally({"accuracy": Mean.of(1.0 * (answers.prediction == label), weight)})
+        return Sums(
+            {"live": tally, "live loss": Mean.of(loss, loss_weight), "excess": Mean.of(own - loss, loss_weight)}
+        )
+
+    def _sample(self, batch: pa.RecordBatch, keys: np.ndarray, label: np.ndarray, answers: Predictions) -> Sample:
+        numbers = names_of(self.layout, "number")
+        is_drawable = len(numbers) == len(self.layout.features) <= 2
+        columns = {"label": label, "scores": answers.scores, "x": number_matrix(batch, numbers if is_drawable else [])}
+        return Sample.of(columns, keys * np.uint64(0x9E3779B97F4A7C15), SAMPLE_SCORES // answers.scores.shape[1])
+
+
+def _among(keys: np.ndarray, known: np.ndarray) -> np.ndarray:
+    return known[np.minimum(np.searchsorted(known, keys), len(known) - 1)] == keys
+
+
+def _slices(column: pa.Array) -> list[tuple[str | float | None, np.ndarray]]:
+    coded = pc.dictionary_encode(column if pa.types.is_floating(column.type) else column.cast(pa.string()), "encode")
+    codes = coded.indices.to_numpy()
+    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return list(zip(coded.dictionary.to_pylist(), groups, strict=True))

@@ -1,0 +1,95 @@
+"""The reasons to reject a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from tfx_linear.components.evaluator.tally import LESS_IS_BETTER, Mean, Tally
+from tfx_linear.models import row_losses
+from tfx_linear.spec import ModelSpec
+
+SIGNIFICANCE = 0.05
+TRIFLE = 0.01  # Of the live model's loss.
+# Of a constant's loss. Two classifiers that are both nearly perfect are a tie, whatever the ratio of their losses.
+LEAST_TRIFLE = {True: 2e-3, False: 1e-9}
+EDGE_OVER_CONSTANT = 1e-3
+FEW_ROWS = 30
+
+
+def missed_requirements(require: Mapping[str, float], metrics: Mapping[str, float]) -> list[str]:
+    reasons = []
+    for name, bound in require.items():
+        if name not in metrics:
+            reasons.append(f"evaluate.require.{name}: cannot be measured, because all test rows have one label")
+        elif metrics[name] > bound if name in LESS_IS_BETTER else metrics[name] < bound:
+            side = "at most" if name in LESS_IS_BETTER else "at least"
+            reasons.append(f"evaluate.require.{name}: must be {side} {bound:g}, and is {metrics[name]:.6g}")
+    return reasons
+
+
+def constant_loss(model: ModelSpec, test: Tally, class_weights: Sequence[float]) -> float:
+    """The loss of the constant prediction that is best on these very rows."""
+    if model.type == "linear":
+        return test.means["label"].squares / test.means["label"].weight / 2
+    totals = test.confusion.sum(axis=1) * class_weights
+    shares = totals / totals.sum()
+    if shares.max() == 1:
+        return 0
+    logs = np.log(np.maximum(shares, 1e-300))
+    if model.type == "svm":
+        best = np.sign(shares - 0.5) if model.loss == "hinge" else 2 * shares - 1
+    else:
+        best = logs if model.type == "softmax" else logs - logs[::-1]
+    best = best[1:] if len(best) == 2 and model.type != "softmax" else best
+    return float(shares @ row_losses(model, np.arange(len(shares)), np.tile(best, (len(shares), 1))))
+
+
+def no_better_than_constant(loss: float, constant: float) -> list[str]:
+    if not constant:
+        return ["All test rows have the same label, so the model cannot be told from a constant. Test on more rows."]
+    if loss < constant * (1 - EDGE_OVER_CONSTANT):
+        return []
+    return [f"The model is no better than a constant prediction: its test loss is {loss:.4g}, against {constant:.4g}."]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The candidate against the live model, row by row, on test rows that neither trained on."""
+
+    measure: str
+    live: Mean
+    excess: Mean  # The candidate's loss minus the live model's.
+    trifle: float
+
+    @classmethod
+    def of(cls, live: Mean, excess: Mean, by_loss: bool, constant: float, has_classes: bool) -> "Comparison":
+        floor = LEAST_TRIFLE[has_classes] * (constant if by_loss else 1)
+        return cls("loss" if by_loss else "weighted error", live, excess, max(TRIFLE * live.value, floor))
+
+    @property
+    def margin(self) -> float:
+        """The excess that chance explains, by a one-sided paired t-test."""
+        rows = self.excess.rows
+        return float(stdtrit(rows - 1, 1 - SIGNIFICANCE) * self.excess.error) if rows > 1 else np.inf
+
+    @property
+    def is_worse(self) -> bool:
+        return self.excess.value > max(self.margin, self.trifle)
+
+    def __str__(self) -> str:
+        rows = self.excess.rows
+        if not rows:
+            return "The live model trained on all the test rows, so there are too few rows to tell which is better."
+        figures = (
+            f"{self.measure} {self.live.value + self.excess.value:.4g} against {self.live.value:.4g}, "
+            f"on {rows:,} test rows that neither trained on"
+        )
+        if self.is_worse:
+            return f"The model is worse than the live one: {figures}."
+        if -self.excess.value > max(self.margin, self.trifle):
+            return f"The model is better than the live one: {figures}."
+        if rows < FEW_ROWS or self.margin > 10 * self.trifle:
+            return f"There are too few rows to tell the model from the live one: {figures}."
+        return f"The model ties with the live one: {figures}."

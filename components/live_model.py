@@ -1,0 +1,85 @@
+"""The first component of a run."""
+
+import time
+
+from tfx import types
+from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
+
+from tfx_linear.components.run import RUN_FILE, Run, say
+from tfx_linear.components.step import LiveModel, Step, StepComponent, StepExecutor, parameters, required
+from tfx_linear.data.sources import source_digests
+from tfx_linear.serving.scorer import shared_scorer
+from tfx_linear.spec import InputError, InvalidData, Spec, SpecSource, load_spec
+from tfx_linear.store import Output, fingerprint
+
+
+class LiveModelExecutor(StepExecutor):
+    def execute(self, step: Step) -> None:
+        started = time.perf_counter()
+        spec = step.section("spec", Spec)
+        force, accept_data = bool(step.parameters["force"]), bool(step.parameters["accept_data"])
+        output, artifact = Output.of(spec), step.outputs["live"]
+        with output.hold():
+            files = source_digests(spec.data)
+            inputs = fingerprint(spec, [digest for _, digest in files])
+            verdict = output.standing_verdict(inputs, force, accept_data)
+            artifact.set_int_custom_property("has_work", verdict is None)
+            if verdict and verdict.status == "invalid_data":
+                raise InvalidData(*verdict.reasons)
+            if verdict:
+                say("unchanged", f"the inputs are those of run {verdict.run}, which was {verdict.status}")
+                return
+            record = output.start_run(fingerprint=inputs, forced=force, files=[name for name, _ in files])
+            output.prune(keep=step.output("live"))
+            version = output.versions.live()
+            run = Run(
+                spec=spec,
+                number=record.run,
+                fingerprint=inputs,
+                live_version=version,
+                live_path=None if version is None else output.versions.path(version),
+                force=force,
+                accept_data=accept_data,
+            )
+            with run.step("LiveModelResolver"):
+                _try_live_model(run)
+            run.record(seconds={"LiveModelResolver": round(time.perf_counter() - started, 3)})
+        artifact.set_string_custom_property("model", str(run.live_path or ""))
+        (step.output("live") / RUN_FILE).write_text(run.model_dump_json())
+
+
+def _try_live_model(run: Run) -> None:
+    if not run.live_path:
+        return
+    try:
+        scorer = shared_scorer(run.live_path)
+        scorer.answer_sample_row()
+        _ = scorer.stored.encoding
+    except InputError as error:
+        if not run.force:
+            advice = (
+                "That is the live model. Restore it, roll back, or pass --force to replace it without a comparison."
+            )
+            raise InputError(*error.reasons, advice) from error
+        run.record(notices=[f"--force passed over the live model: {error}"])
+        run.live_path = None
+
+
+class LiveModelResolverSpec(types.ComponentSpec):
+    PARAMETERS = parameters(spec=str, force=int, accept_data=int)
+    INPUTS: dict[str, object] = {}
+    OUTPUTS = {"live": required(LiveModel)}
+
+
+class LiveModelResolver(StepComponent):
+    """Finds the model being served, and opens a run in the spec's output folder.
+
+    Its output `live` has the custom property `has_work`, which is 0 where the inputs already have a verdict.
+    A component that is given `live` locks the output folder while it works, and writes to the run's record.
+    """
+
+    SPEC_CLASS = LiveModelResolverSpec
+    EXECUTOR_SPEC = BeamExecutorSpec(LiveModelExecutor)
+
+    def __init__(self, spec: SpecSource, force: bool = False, accept_data: bool = False) -> None:
+        super().__init__(spec=load_spec(spec).model_dump_json(), force=int(force), accept_data=int(accept_data))

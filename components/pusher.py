@@ -1,0 +1,128 @@
+"""The only component that changes what is served."""
+
+from functools import partial
+from pathlib import Path
+
+from tfx import types
+from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
+from tfx.types import standard_artifacts
+
+from tfx_linear.components.baseline import baseline_statistics, save_training_keys
+from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
+from tfx_linear.components.run import say
+from tfx_linear.components.shards import read_manifest
+from tfx_linear.components.statistics import STATISTICS_FILE
+from tfx_linear.components.step import (
+    Channel,
+    LiveModel,
+    Section,
+    Step,
+    StepComponent,
+    StepExecutor,
+    as_json,
+    optional,
+    parameters,
+    required,
+)
+from tfx_linear.components.trainer.training import SERVING_FOLDER
+from tfx_linear.serving.card import StoredModel
+from tfx_linear.serving.scorer import Scorer
+from tfx_linear.spec import OutputBusy, PushSpec
+from tfx_linear.store import CARD, Versions
+from tfx_linear.store.files import write_atomically
+
+
+class PusherExecutor(StepExecutor):
+    def execute(self, step: Step) -> None:
+        run, blessing, pushed = step.run, step.inputs["model_blessing"], step.outputs["pushed_model"]
+        has_ours = "evaluation" in step.inputs and (step.input("evaluation") / EVALUATION_FILE).exists()
+        evaluation = Evaluation.read(step.input("evaluation")) if has_ours else None
+        objections = []
+        if not blessing.get_int_custom_property("blessed"):
+            objections = evaluation.reasons if evaluation else ["The model was not blessed."]
+        if objections and not (run and run.force):
+            pushed.set_int_custom_property("pushed", 0)
+            step.record(status="rejected", reasons=objections)
+            return
+        path = step.section("push", PushSpec).path
+        assert path
+        version = Versions(path).publish(
+            step.input("model") / SERVING_FOLDER,
+            partial(_prepare, step, evaluation),
+            above=run.output.highest_version() if run else 0,
+        )
+        remarks = [f"Pushed by --force, although: {objection}" for objection in objections]
+        if evaluation and evaluation.comparison and evaluation.comparison not in objections:
+            remarks.append(evaluation.comparison)
+        step.record(status="pushed", version=version, reasons=remarks)
+        pushed.set_int_custom_property("pushed", 1)
+        pushed.set_string_custom_property("pushed_destination", str(path / str(version)))
+        pushed.set_string_custom_property("pushed_version", str(version))
+        say("push", str(path / str(version)))
+
+
+def _prepare(step: Step, evaluation: Evaluation | None, staged: Path, version: int) -> None:
+    """All that must hold before the rename."""
+    run, card = step.run, StoredModel(staged).card
+    if run and run.output.versions.live() != run.live_version:
+        raise OutputBusy("The live model has changed since this run began, so nothing was pushed. Run again.")
+    card.version = version
+    if evaluation:
+        card.metrics, card.skill = evaluation.metrics, evaluation.skill
+    if run:
+        card.run, card.fingerprint, card.spec = run.number, run.fingerprint, run.spec.model_dump(mode="json")
+    if run and "examples" in step.inputs:
+        ingested = read_manifest(step.input("examples"))
+        card.files = [file.digest for file in ingested.files]
+        card.trained_on = save_training_keys(run.output, ingested)
+    if run and "statistics" in step.inputs:
+        statistics = (step.input("statistics") / "Split-train" / STATISTICS_FILE).read_bytes()
+        write_atomically(baseline_statistics(run.output, card), statistics)
+    (staged / CARD).write_text(card.model_dump_json(indent=1))
+    Scorer(staged).answer_sample_row()
+
+
+class AtomicPusherSpec(types.ComponentSpec):
+    PARAMETERS = parameters(push=str)
+    INPUTS = {
+        "model": required(standard_artifacts.Model),
+        "model_blessing": required(standard_artifacts.ModelBlessing),
+        "evaluation": optional(standard_artifacts.ModelEvaluation),
+        "examples": optional(standard_artifacts.Examples),
+        "statistics": optional(standard_artifacts.ExampleStatistics),
+        "live": optional(LiveModel),
+    }
+    OUTPUTS = {"pushed_model": required(standard_artifacts.PushedModel)}
+
+
+class AtomicPusher(StepComponent):
+    """Publishes a blessed LinearTrainer `model` as the next version under `push.path`.
+
+    The version appears by one rename, after its copy has been loaded and has answered a row. The `evaluation`
+    gives the model its metrics. With `live`, the `examples` and `statistics` become what later runs compare with.
+    """
+
+    SPEC_CLASS = AtomicPusherSpec
+    EXECUTOR_SPEC = BeamExecutorSpec(PusherExecutor)
+
+    def __init__(
+        self,
+        model: Channel,
+        model_blessing: Channel,
+        push: Section,
+        evaluation: Channel | None = None,
+        examples: Channel | None = None,
+        statistics: Channel | None = None,
+        live: Channel | None = None,
+    ) -> None:
+        if not PushSpec.model_validate(push).path:
+            raise ValueError("AtomicPusher needs push.path")
+        super().__init__(
+            model=model,
+            model_blessing=model_blessing,
+            push=as_json(PushSpec, push),
+            evaluation=evaluation,
+            examples=examples,
+            statistics=statistics,
+            live=live,
+        )

@@ -1,0 +1,84 @@
+"""The run that a component works for: its output folder, its record, and the live model that it started from."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from tfx_linear.serving.card import StoredModel
+from tfx_linear.spec import InvalidData, OutputBusy, Spec
+from tfx_linear.spec.errors import as_user_error
+from tfx_linear.store import Output
+
+RUN_FILE = "run.json"
+REFUSAL_ADVICE = "Later runs stop here too, until the file is mended or removed, or accepted with --accept-data."
+
+log = logging.getLogger("tfx_linear")
+
+
+def say(step: str, text: str) -> None:
+    """A line of the run's account."""
+    log.info("%-10s %s", step, text)
+
+
+def progress(text: str) -> None:
+    """What a long step is doing now."""
+    log.debug(text)
+
+
+def refusal(*reasons: str) -> InvalidData:
+    return InvalidData(*reasons, REFUSAL_ADVICE)
+
+
+class Run(BaseModel):
+    spec: Spec
+    number: int
+    fingerprint: str
+    live_version: int | None  # The highest version when the run began.
+    live_path: Path | None  # None too where --force passed over a model that does not load.
+    force: bool
+    accept_data: bool
+
+    @classmethod
+    def read(cls, folder: str | Path) -> "Run":
+        return cls.model_validate_json(Path(folder, RUN_FILE).read_bytes())
+
+    @property
+    def output(self) -> Output:
+        return Output.of(self.spec)
+
+    @cached_property
+    def live(self) -> StoredModel | None:
+        return StoredModel(self.live_path) if self.live_path else None
+
+    def record(self, **facts: Any) -> None:
+        """Add to the run's record: lists and mappings grow, and other facts are replaced."""
+        history = self.output.history
+        record = history.read(self.number)
+        for name, value in facts.items():
+            known = getattr(record, name)
+            setattr(record, name, known + value if isinstance(value, list) else value)
+            if isinstance(value, dict):
+                setattr(record, name, known | value)
+        history.write(record)
+
+    @contextmanager
+    def step(self, component: str) -> Iterator[None]:
+        """Hold the output folder while a component works, and record its time or its failure."""
+        with self.output.hold():
+            if self.output.history.latest_run() != self.number:
+                raise OutputBusy(f"Another run or a rollback has used {self.output.folder} since this run began.")
+            started = time.perf_counter()
+            try:
+                yield
+            except BaseException as error:
+                if self.output.history.read(self.number).status == "running":
+                    failure = as_user_error(error)
+                    self.record(status=failure.status, reasons=failure.reasons)
+                raise
+            self.record(seconds={component: round(time.perf_counter() - started, 3)})

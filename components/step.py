@@ -1,0 +1,170 @@
+"""What all our components share: their declaration, their executor's frame, and their way into Beam."""
+
+import pickle
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions, SetupOptions, StandardOptions
+from pydantic import BaseModel
+from tfx import types
+from tfx.dsl.components.base.base_beam_component import BaseBeamComponent
+from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
+from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+
+from tfx_linear.components.run import Run, log, progress, say
+from tfx_linear.spec import InputError
+
+# Beam's default local runner tries to download a binary, with no time-out.
+LOCAL_RUNNER = "FnApiRunner"
+
+Channel = types.BaseChannel
+Section = BaseModel | Mapping[str, Any] | None
+
+
+class LiveModel(types.Artifact):
+    """The model being served when a run began, if any, with the run's number and output folder."""
+
+    TYPE_NAME = "LiveModel"
+
+
+def required(artifact: type[types.Artifact]) -> ChannelParameter:
+    return ChannelParameter(type=artifact)
+
+
+def optional(artifact: type[types.Artifact]) -> ChannelParameter:
+    return ChannelParameter(type=artifact, optional=True)
+
+
+def parameters(**kinds: type) -> dict[str, ExecutionParameter]:
+    return {name: ExecutionParameter(type=kind, optional=True) for name, kind in kinds.items()}
+
+
+def as_json(kind: type[BaseModel], section: Section) -> str:
+    """A section of the spec as a parameter. A mapping is checked first."""
+    return kind.model_validate({} if section is None else section).model_dump_json()
+
+
+class StepComponent(BaseBeamComponent):
+    def __init__(self, **arguments: Any) -> None:
+        outputs = {name: types.Channel(type=channel.type) for name, channel in self.SPEC_CLASS.OUTPUTS.items()}
+        given = {name: value for name, value in arguments.items() if value is not None}
+        super().__init__(spec=self.SPEC_CLASS(**given, **outputs))
+
+
+@dataclass(frozen=True)
+class Step:
+    """One execution of a component."""
+
+    inputs: Mapping[str, types.Artifact]
+    outputs: Mapping[str, types.Artifact]
+    parameters: Mapping[str, Any]
+    run: Run | None  # Absent in a pipeline that has no LiveModelResolver.
+    scratch: Path
+    make_pipeline: Callable[[], beam.Pipeline]
+
+    def section[T: BaseModel](self, name: str, kind: type[T]) -> T:
+        return kind.model_validate_json(self.parameters[name])
+
+    def input(self, name: str) -> Path:
+        return Path(self.inputs[name].uri)
+
+    def output(self, name: str) -> Path:
+        return Path(self.outputs[name].uri)
+
+    def record(self, **facts: Any) -> None:
+        if self.run:
+            self.run.record(**facts)
+
+    def notice(self, notices: Iterable[str]) -> None:
+        notices = list(notices)
+        for notice in notices:
+            say("note", notice)
+        self.record(notices=notices)
+
+    def beam_map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Apply a function on Beam's workers. The results come back through the file system, so keep them small."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        with self.make_pipeline() as pipeline:
+            _ = pipeline | beam.Create(enumerate(items)) | beam.Map(_apply_and_save, function, folder)
+        return [pickle.loads((folder / str(index)).read_bytes()) for index in range(len(items))]
+
+    def beam_sum[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> R:
+        """The sum of a function's results, added up on Beam's workers."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        with self.make_pipeline() as pipeline:
+            results = pipeline | beam.Create(enumerate(items)) | beam.Map(_apply, function, len(items))
+            _ = results | beam.CombineGlobally(_Sum()).without_defaults() | beam.Map(_save, folder / "sum")
+        return pickle.loads((folder / "sum").read_bytes())
+
+
+class StepExecutor(BaseBeamExecutor):
+    def __init__(self, context: BaseBeamExecutor.Context | None = None) -> None:
+        # Given Beam arguments, the base class would build a TFX sdist and have absl parse sys.argv.
+        super().__init__()
+        self.context = context or BaseBeamExecutor.Context()
+
+    def execute(self, step: Step) -> None:
+        raise NotImplementedError
+
+    def Do(
+        self,
+        input_dict: dict[str, list[types.Artifact]],
+        output_dict: dict[str, list[types.Artifact]],
+        exec_properties: dict[str, Any],
+    ) -> None:
+        inputs, outputs = ({name: items[0] for name, items in d.items() if items} for d in (input_dict, output_dict))
+        run = Run.read(inputs["live"].uri) if "live" in inputs else None
+        node = self.context.pipeline_node
+        name = node.node_info.id if node else type(self).__name__
+        log.debug("started", extra={"component": name})
+        # Beside the outputs, because that is a place that remote Beam workers reach too.
+        shared = Path(next(iter(outputs.values())).uri)
+        with run.step(name) if run else nullcontext(), tempfile.TemporaryDirectory(dir=shared) as scratch:
+            self.execute(Step(inputs, outputs, exec_properties, run, Path(scratch), self.make_pipeline))
+
+    def make_pipeline(self) -> beam.Pipeline:
+        try:
+            options = PipelineOptions(list(self.context.beam_pipeline_args or []))
+            standard = options.view_as(StandardOptions)
+            if (standard.runner or "direct").lower() in ("direct", "directrunner"):
+                standard.runner = LOCAL_RUNNER
+            options.view_as(SetupOptions).save_main_session = False
+            return beam.Pipeline(options=options)
+        except (ValueError, SystemExit) as error:  # argparse exits on a value of the wrong type.
+            reason = str(error.__context__ if isinstance(error, SystemExit) else error).splitlines()[0][:200]
+            raise InputError(f"beam: Beam refuses these options: {reason}") from None
+
+
+class _Sum(beam.CombineFn):
+    def create_accumulator(self) -> Any:
+        return None
+
+    def add_input(self, total: Any, value: Any) -> Any:
+        return value if total is None else total if value is None else total + value
+
+    def merge_accumulators(self, totals: Iterable[Any]) -> Any:
+        return reduce(self.add_input, totals, None)
+
+    def extract_output(self, total: Any) -> Any:
+        return total
+
+
+def _apply(job: tuple[int, Any], function: Callable[[Any], Any], count: int) -> Any:
+    index, item = job
+    progress(f"part {index + 1} of {count}")
+    return function(item)
+
+
+def _apply_and_save(job: tuple[int, Any], function: Callable[[Any], Any], folder: Path) -> None:
+    index, item = job
+    _save(function(item), folder / str(index))
+
+
+def _save(value: Any, path: Path) -> None:
+    path.write_bytes(pickle.dumps(value))

@@ -1,0 +1,116 @@
+"""The LinearTrainer component."""
+
+from functools import partial
+
+from tfx import types
+from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
+from tfx.types import standard_artifacts
+
+from tfx_linear.components.run import progress, say
+from tfx_linear.components.step import (
+    Channel,
+    LiveModel,
+    Section,
+    Step,
+    StepComponent,
+    StepExecutor,
+    as_json,
+    optional,
+    parameters,
+    required,
+)
+from tfx_linear.components.trainer.job import Job
+from tfx_linear.components.trainer.training import Training
+from tfx_linear.models import Progress, in_cluster
+from tfx_linear.spec import InputError, ModelSpec, TrainSpec
+
+
+class TrainerExecutor(StepExecutor):
+    def execute(self, step: Step) -> None:
+        run = step.run
+        job = Job(
+            examples=step.input("examples"),
+            transform_graph=step.input("transform_graph"),
+            label=step.parameters.get("label"),
+            model=step.section("model_spec", ModelSpec),
+            train=step.section("train", TrainSpec),
+            seed=step.parameters["seed"],
+            live=run.live_path if run else None,
+            checkpoints=run.output.work / "checkpoints" if run else None,
+            scratch=step.scratch,
+            output=step.output("model"),
+        )
+        on_progress = partial(show_progress, job.train)
+        if not in_cluster(job.train):
+            job.work(0, on_progress)
+        elif run:
+            from tfx_linear.components.trainer.cluster import lead  # Late, because that module is also a program.
+
+            lead(job, run.output.work, on_progress)
+        else:
+            raise InputError("train.cluster: needs LinearTrainer's input `live`, whose output folder the workers share")
+        training = Training.read(job.output)
+        say("train", _account(job.model, training))
+        step.notice(training.notices)
+        step.record(fit=training.summary())
+
+
+def show_progress(train: TrainSpec, state: Progress) -> None:
+    text = f"step {state.step:,}" + (f" of {state.total:,}" if state.total else "") + f", loss {state.objective:.6g}"
+    if train.solver == "auto":
+        progress(f"{state.note}, {text}" if state.note else text)
+    else:
+        say("train", text + (f", weights {' '.join(f'{w:.6g}' for w in state.weights)}" if state.weights else ""))
+
+
+def _account(model: ModelSpec, training: Training) -> str:
+    steps = f"{training.iterations:,} step{'s' * (training.iterations != 1)}"
+    if training.solver == "auto":
+        outcome = f"converged in {steps}" if training.converged else f"did not converge in {steps}"
+    else:
+        outcome = f"{training.solver} {'stopped early after' if training.stopped_early else 'took'} {steps}"
+    workers = f" with {training.workers} workers" if training.workers > 1 else ""
+    resumed = f", resumed from step {training.resumed_from:,}" if training.resumed_from else ""
+    return f"{model.type}, l2 {training.l2:.3g}, {outcome} on {training.device}{workers}{resumed}"
+
+
+class LinearTrainerSpec(types.ComponentSpec):
+    PARAMETERS = parameters(model_spec=str, train=str, label=str, seed=int)
+    INPUTS = {
+        "examples": required(standard_artifacts.Examples),
+        "transform_graph": required(standard_artifacts.TransformGraph),
+        "live": optional(LiveModel),
+    }
+    OUTPUTS = {"model": required(standard_artifacts.Model)}
+
+
+class LinearTrainer(StepComponent):
+    """Fits a linear model, and exports it with its preprocessing as a SavedModel.
+
+    It takes TableExampleGen's `examples` with FeatureTransform's `transform_graph`. It also takes tf.Example
+    records, raw or transformed, with the graph of a stock Transform, of whose outputs `label` names one.
+    With `live` it starts from the live model's weights, and resumes from checkpoints.
+    """
+
+    SPEC_CLASS = LinearTrainerSpec
+    EXECUTOR_SPEC = BeamExecutorSpec(TrainerExecutor)
+
+    def __init__(
+        self,
+        examples: Channel,
+        transform_graph: Channel,
+        model: Section,
+        train: Section = None,
+        label: str | None = None,
+        seed: int = 0,
+        live: Channel | None = None,
+    ) -> None:
+        super().__init__(
+            examples=examples,
+            transform_graph=transform_graph,
+            model_spec=as_json(ModelSpec, model),
+            train=as_json(TrainSpec, train),
+            label=label,
+            seed=seed,
+            live=live,
+        )

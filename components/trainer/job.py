@@ -1,0 +1,92 @@
+"""One worker's part of a fit. The chief also writes the model."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+from pydantic import BaseModel
+
+from tfx_linear.components.trainer.record_source import RecordSource
+from tfx_linear.components.trainer.table_source import TableSource
+from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
+from tfx_linear.components.transform import ENCODING_FILE
+from tfx_linear.models import Fit, Progress, fit, join_workers
+from tfx_linear.models.rows import Weights
+from tfx_linear.serving.card import COEFFICIENTS, ENCODING, WEIGHTS, Card, StoredModel
+from tfx_linear.serving.coefficients import coefficient_table, output_classes, starting_weights
+from tfx_linear.serving.export import export
+from tfx_linear.spec import ModelSpec, TrainSpec
+from tfx_linear.store import CARD
+
+type Source = TableSource | RecordSource
+
+
+class Job(BaseModel):
+    examples: Path
+    transform_graph: Path
+    label: str | None
+    model: ModelSpec
+    train: TrainSpec
+    seed: int
+    live: Path | None
+    checkpoints: Path | None
+    scratch: Path
+    output: Path
+
+    def work(self, worker: int, on_progress: Callable[[Progress], None]) -> None:
+        workers = join_workers(self.train, worker)  # Before any other op, as a cluster needs.
+        source = self._source()
+        result = fit(
+            source.training_rows(workers.index, workers.count),
+            source.terms,
+            source.classes,
+            self.model,
+            self.train,
+            seed=self.seed,
+            workers=workers,
+            start=self._start(source),
+            test=source.test_sample(),
+            checkpoints=self.checkpoints,
+            scratch=self.scratch,
+            on_progress=on_progress,
+            inference=True,
+        )
+        if workers.is_chief:
+            self._write_model(source, result)
+
+    def _source(self) -> Source:
+        if (self.transform_graph / ENCODING_FILE).exists():
+            return TableSource(self.examples, self.transform_graph)
+        return RecordSource(self.examples, self.transform_graph, self.label, self.model.type)
+
+    def _start(self, source: Source) -> Weights | None:
+        if not self.live or not source.encoding:
+            return None
+        card = StoredModel(self.live).card
+        if (card.label, card.model.type) != (source.label, self.model.type):
+            return None
+        classes = output_classes(source.classes, self.model.type)
+        return starting_weights(pq.read_table(self.live / COEFFICIENTS), source.encoding, classes)
+
+    def _write_model(self, source: Source, result: Fit) -> None:
+        folder = self.output / SERVING_FOLDER
+        export(folder, source.front_end, result.weights, self.model, source.classes)
+        dropped = [source.term_names[term] for term in result.inference.dropped] if result.inference else []
+        notices = [f"dropped, because earlier terms determine them: {', '.join(dropped)}"] if dropped else []
+        card = Card(
+            inputs=source.front_end.inputs(),
+            label=source.label,
+            classes=source.classes,
+            model=self.model,
+            notes=notices if result.inference else [f"no standard errors: {result.no_inference_reason}"],
+        )
+        (folder / CARD).parent.mkdir()
+        (folder / CARD).write_text(card.model_dump_json(indent=1))
+        if source.encoding:
+            (folder / ENCODING).write_text(source.encoding.model_dump_json())
+        classes = output_classes(source.classes, self.model.type)
+        pq.write_table(coefficient_table(result, source.term_names, classes, source.encoding), folder / COEFFICIENTS)
+        np.savez(folder / WEIGHTS, **vars(result.weights), term_means=result.term_means)
+        training = Training.model_validate({**vars(result), "solver": self.train.solver, "notices": notices})
+        (self.output / TRAINING_FILE).write_text(training.model_dump_json())

@@ -1,0 +1,55 @@
+"""Training rows from TableExampleGen's Parquet, through FeatureTransform's graph."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import tensorflow_transform as tft
+
+from tfx_linear.components.shards import Part, labels, parts, read_manifest, row_weights, sampled_parts
+from tfx_linear.components.transform import ENCODING_FILE
+from tfx_linear.data import read_keys
+from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.packing import pack
+from tfx_linear.models.rows import Rows, Terms
+from tfx_linear.serving.export import TableFrontEnd, as_arrays
+
+TEST_SAMPLE_ROWS = 2000
+
+
+class TableSource:
+    def __init__(self, examples: Path, transform_graph: Path) -> None:
+        self._files = read_manifest(examples).files
+        self.encoding = Encoding.model_validate_json((transform_graph / ENCODING_FILE).read_bytes())
+        self._layout = self.encoding.layout
+        self.label, self.classes = self._layout.label.name, self._layout.classes
+        self.terms = Terms(self.encoding.dense_count, self.encoding.sparse_count)
+        self.term_names = self.encoding.terms()
+        graph = tft.TFTransformOutput(str(transform_graph)).transform_features_layer()
+        self.front_end = TableFrontEnd(self.encoding, graph)
+
+    def training_rows(self, worker: int, workers: int) -> Iterator[Rows]:
+        for part, share in _share(parts(self._files, "train"), worker, workers):
+            keys = read_keys(part.shard, part.group)
+            if len(keys.key[share]):
+                time = None if keys.time is None else keys.time[share]
+                yield self._rows(part.rows()[share], group=keys.key[share], time=time)
+
+    def test_sample(self) -> Rows:
+        batches = [part.rows() for part in sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS)]
+        [batch] = pa.Table.from_batches(batches).combine_chunks().to_batches()
+        return self._rows(batch)
+
+    def _rows(self, batch: pa.RecordBatch, group: np.ndarray | None = None, time: np.ndarray | None = None) -> Rows:
+        terms = self.front_end.transform(pack(batch, self._layout.features))
+        dense, categories, words = as_arrays(terms, batch.num_rows)
+        weight = row_weights(batch, self._layout) if self._layout.weight else None
+        return Rows(dense, categories, labels(batch, self._layout).astype(np.float64), weight, words, group, time)
+
+
+def _share(every: Sequence[Part], worker: int, workers: int) -> list[tuple[Part, slice]]:
+    """Whole row groups where there are enough to go round, and else every n-th row of each."""
+    if len(every) >= 2 * workers:
+        return [(part, slice(None)) for part in every[worker::workers]]
+    return [(part, slice(worker, None, workers)) for part in every]

@@ -1,0 +1,3 @@
+# Three species from four measurements, with every default.
+data: {dataset: iris}
+model: {type: softmax}

@@ -1,0 +1,3 @@
+# A CSV with gaps and categories, with every default.
+data: {dataset: penguins}
+model: {type: softmax}

@@ -1,0 +1,173 @@
+"""Whether a new file's columns are broken, rather than drifting. Both sides are described by an Encoding."""
+
+import calendar
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from tfx_linear.features.encoding import Encoding, Factor, Number
+
+FEWEST_ROWS = 10
+MOSTLY = 0.5
+UNIT_FACTOR = 30  # A quiet day can be a tenth of a usual one. Cents are a hundred times dollars.
+FAR_IN_RANGES = 5
+RENAMED_SHARE = 0.6
+EMPTY_WORDS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
+
+_NAMES = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:], *calendar.day_name, *calendar.day_abbr, "sept"])
+CALENDAR_VALUE = re.compile(
+    rf"(({_NAMES}|spring|summer|autumn|fall|winter|[qh][1-4]|(w|wk|week|fy) ?\d+|(19|20)\d\d([-/.]\d\d?){{0,2}})"
+    r"[-/_ .']*\d{0,2}[-/_ ]*)+|\d+[年月日].*",
+    re.IGNORECASE,
+)
+CALENDAR_NAME = re.compile(r"(\b|_)(date|time|timestamp|epoch|day|week|month|quarter|year|yr|period)(\b|_)", re.I)
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """A number column."""
+
+    quantiles: np.ndarray
+    empty: float
+    rows: int
+
+    @classmethod
+    def of(cls, number: Number, rows: int) -> "Amounts":
+        return cls(np.array(number.quantiles), number.missing, rows)
+
+    @property
+    def constant(self) -> bool:
+        return len(np.unique(self.quantiles)) <= 1
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.abs(self.quantiles[self.quantiles != 0])
+
+    def distance(self, other: "Amounts") -> float:
+        """Kolmogorov and Smirnov's."""
+        points = np.concatenate([self.quantiles, other.quantiles])
+        below = [np.searchsorted(side.quantiles, points, "right") / len(side.quantiles) for side in (self, other)]
+        return float(np.abs(below[0] - below[1]).max())
+
+    def change_from(self, normal: "Amounts", name: str) -> str | None:
+        nonzero_rows = len(self.sizes) / len(self.quantiles) * self.rows * (1 - self.empty)
+        if nonzero_rows >= FEWEST_ROWS and len(normal.sizes) >= 3:
+            now, before = np.median(self.sizes), np.median(normal.sizes)
+            above = np.mean(self.sizes > before)
+            if max(now / before, before / now) >= UNIT_FACTOR and max(above, 1 - above) >= 0.85:
+                return f"is typically {now:,.6g}, and was {before:,.6g}. Has its unit changed?"
+        low, high = normal.quantiles[0], normal.quantiles[-1]
+        reach = FAR_IN_RANGES * (high - low)
+        far = (self.quantiles < low - reach) | (self.quantiles > high + reach)
+        if far.mean() >= 0.9 and not is_clock(name, normal) and len(np.unique(normal.quantiles)) > 10:
+            return f"is typically {np.median(self.quantiles):,.6g}, and lay between {low:,.6g} and {high:,.6g}."
+        return None
+
+
+@dataclass(frozen=True)
+class Codes:
+    """A category column."""
+
+    shares: dict[str, float]  # Among the rows that have a value.
+    empty: float
+    rows: int
+    novelty: float  # The share of values seen once: Good and Turing's estimate of how often a new one comes.
+
+    @classmethod
+    def of(cls, factor: Factor, rows: int) -> "Codes":
+        counts = {level.lower(): count for level, count in zip(factor.levels, factor.counts, strict=True)}
+        counts = {level: count for level, count in counts.items() if level not in EMPTY_WORDS}
+        total = sum(counts.values())
+        novelty = sum(count == 1 for count in counts.values()) / max(total, 1)
+        return cls({level: count / total for level, count in counts.items()}, 1 - total / rows, rows, novelty)
+
+    @property
+    def constant(self) -> bool:
+        return len(self.shares) <= 1
+
+    def distance(self, other: "Codes") -> float:
+        """Total variation."""
+        return 1 - sum(min(share, other.shares.get(level, 0)) for level, share in self.shares.items())
+
+    def change_from(self, normal: "Codes", name: str) -> str | None:
+        unseen = {level: share for level, share in self.shares.items() if level not in normal.shares}
+        share = sum(unseen.values())
+        if share < RENAMED_SHARE + normal.novelty or names_calendar(name) and len(unseen) <= 2:
+            return None
+        if all(CALENDAR_VALUE.fullmatch(level) for level in unseen):
+            return None
+        return (
+            f"has new values in {share:.0%} of its rows ({_commonest(unseen)}), and held {_commonest(normal.shares)}."
+        )
+
+
+type Shape = Amounts | Codes
+
+
+def broken_columns(new: Encoding, normals: Sequence[Encoding]) -> list[str]:
+    """What is wrong with a file, judged by the first of `normals`. A column that fits any other one is let through."""
+    if new.rows < FEWEST_ROWS:
+        return []
+    first, *others = (dict(_faults(_shapes(new), _shapes(normal))) for normal in normals)
+    return list(dict.fromkeys(fault for name, fault in first.items() if all(name in other for other in others)))
+
+
+def _shapes(encoding: Encoding) -> dict[str, Shape]:
+    numbers = [*encoding.numbers, *([encoding.label] if encoding.label else [])]
+    shapes: dict[str, Shape] = {number.column: Amounts.of(number, encoding.rows) for number in numbers}
+    for number in numbers:
+        if number.name != number.column:  # A date may go empty, but is expected to move.
+            shapes[number.column] = Amounts(np.zeros(1), number.missing, encoding.rows)
+    return shapes | {factor.column: Codes.of(factor, encoding.rows) for factor in encoding.categories}
+
+
+def _faults(new: dict[str, Shape], normal: dict[str, Shape]) -> Iterator[tuple[str, str]]:
+    moved = []
+    for name, now in new.items():
+        before = normal.get(name)
+        if before is None or type(before) is not type(now):
+            continue
+        if now.empty > MOSTLY and now.empty - before.empty > max(0.3, _noise(now, before)):
+            yield name, f'column "{name}" is empty in {now.empty:.0%} of its rows, and was in {before.empty:.0%}.'
+        elif now.empty < 1 and before.empty < 1 and not (now.constant and before.constant):
+            if change := now.change_from(before, name):  # type: ignore[arg-type]
+                yield name, f'column "{name}" {change}'
+            if _distance(now, before) > max(0.1, _noise(now, before)):
+                moved.append(name)
+    for one, other in _swaps(moved, lambda a, b: _distance(new[a], normal[b])):
+        fault = f'columns "{one}" and "{other}" look swapped: each holds what the other used to.'
+        yield from ((one, fault), (other, fault))
+
+
+def _swaps(moved: Sequence[str], distance: Callable[[str, str], float]) -> Iterator[tuple[str, str]]:
+    own = {name: distance(name, name) for name in moved}
+    farthest = sorted(moved, key=lambda name: -own[name])[:100]  # Bounds the pairs of a very wide table.
+    for one, other in combinations(sorted(farthest, key=moved.index), 2):
+        if distance(one, other) < min(own[one] / 2.5, 0.25) and distance(other, one) < min(own[other] / 2.5, 0.25):
+            yield one, other
+
+
+def _distance(one: Shape, other: Shape) -> float:
+    return one.distance(other) if type(one) is type(other) else 1.0  # type: ignore[arg-type]
+
+
+def _noise(one: Shape, other: Shape) -> float:
+    """The distance that two samples of one distribution pass about once in a hundred times."""
+    return 1.63 * (1 / one.rows + 1 / other.rows) ** 0.5
+
+
+def is_clock(name: str, normal: Amounts) -> bool:
+    """A number that always runs out of its range, such as a year, seconds since 1970, or 20240131."""
+    low, high = normal.quantiles[0], normal.quantiles[-1]
+    return names_calendar(name) or (low > 1e7 and high < 1.5 * low)
+
+
+def names_calendar(name: str) -> bool:
+    return bool(CALENDAR_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name)))
+
+
+def _commonest(shares: dict[str, float]) -> str:
+    return ", ".join(f'"{level[:40]}"' for level in sorted(shares, key=lambda level: -shares[level])[:3])

@@ -1,0 +1,225 @@
+"""The command line: arguments in, one outcome out. Each command imports what it needs, so that errors come at once."""
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
+from tfx_linear.pipeline.console import Console
+from tfx_linear.spec import InputError, Spec, load_spec_file
+from tfx_linear.spec.document import Document
+from tfx_linear.spec.errors import as_user_error
+
+if TYPE_CHECKING:
+    from tfx_linear.serving.card import StoredModel
+
+app = typer.Typer(
+    help="Linear models on TFX, from one YAML file to a checked SavedModel.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The YAML file.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in model.l2=0.1. Repeatable.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, on failure too.")]
+
+
+class Orchestrator(StrEnum):
+    LOCAL = "local"
+    BEAM = "beam"
+
+
+@dataclass
+class Command:
+    as_json: bool = False
+    console: Console = field(default_factory=Console)
+    document: Document | None = None
+
+    def load(self, path: Path, settings: list[str] | None) -> Spec:
+        spec, self.document = load_spec_file(path, settings or ())
+        return spec
+
+    def show(self, summary: dict[str, Any], text: str) -> None:
+        print(json.dumps(summary) if self.as_json else text, file=self.console.out)
+
+    def finish(self, outcome: Outcome) -> NoReturn:
+        reasons = [self.document.locate(reason) if self.document else reason for reason in outcome.reasons]
+        label = {"rejected": "rejected   ", "invalid_data": "refused    ", "pushed": "note       "}
+        for reason in reasons:
+            self.console.line(label.get(outcome.status, "") + reason)
+        if outcome.facts.get("report"):
+            self.console.line(f"report     {outcome.facts['report']}")
+        if self.as_json:
+            self.show({"status": outcome.status, "reasons": reasons, **outcome.facts}, "")
+        self.exit(outcome.exit_code)
+
+    def exit(self, code: int) -> NoReturn:
+        for stream in (self.console.out, self.console.err, sys.stdout, sys.stderr):
+            with suppress(OSError):
+                stream.flush()
+        os._exit(code)  # Taking TensorFlow and Beam apart in good order costs seconds, and saves nothing.
+
+
+@contextmanager
+def command(as_json: bool = False) -> Iterator[Command]:
+    current = Command(as_json)
+    try:
+        yield current
+    except BrokenPipeError:  # As in `predict ... | head`.
+        current.exit(128 + signal.SIGPIPE)
+    except KeyboardInterrupt:
+        current.exit(128 + signal.SIGINT)
+    except Exception as error:
+        current.finish(Outcome.of_error(as_user_error(error)))
+    current.exit(0)
+
+
+@app.command()
+def run(
+    spec: SpecPath,
+    settings: Settings = None,
+    as_json: AsJson = False,
+    orchestrator: Annotated[Orchestrator, typer.Option(help="LocalDagRunner or BeamDagRunner.")] = Orchestrator.LOCAL,
+    force: Annotated[bool, typer.Option("--force", help="Push a model that the gate would reject.")] = False,
+    accept_data: Annotated[bool, typer.Option("--accept-data", help="Take changed data as the new normal.")] = False,
+) -> None:
+    """Ingest, validate, transform, train, evaluate and push."""
+    with command(as_json) as this:
+        this.finish(
+            run_pipeline(this.load(spec, settings), orchestrator, force, accept_data, this.console, this.finish)
+        )
+
+
+@app.command()
+def check(spec: SpecPath, settings: Settings = None, as_json: AsJson = False) -> None:
+    """Validate the spec, read the data, and show how each column was understood."""
+    with command(as_json) as this:
+        loaded = this.load(spec, settings)
+        from tfx_linear.pipeline.commands.check import check_data, describe
+        from tfx_linear.serving.card import live_model
+
+        live = live_model(loaded)
+        summary = check_data(loaded, live.encoding.layout if live else None)
+        this.show(summary, describe(summary))
+
+
+@app.command()
+def init(
+    source: Annotated[str, typer.Argument(metavar="DATASET|FILE", help="iris, mnist, penguins, or your file.")],
+    label: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
+) -> None:
+    """Write a short spec that runs, as <name>.yaml here."""
+    with command() as this:
+        from tfx_linear.pipeline.commands.init import write_spec
+
+        this.console.line(f"wrote      {write_spec(source, label, Path.cwd())}")
+
+
+@app.command()
+def predict(
+    spec: SpecPath,
+    file: Annotated[Path, typer.Argument(help="The rows to score. They need no label.")],
+    settings: Settings = None,
+    explain: Annotated[int, typer.Option(min=0, max=1000, metavar="K", help="Add the K largest contributions.")] = 0,
+    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column. Repeatable.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write a .csv or .parquet file.")] = None,
+    accept_data: Annotated[bool, typer.Option("--accept-data", help="Score rows unlike the training data.")] = False,
+) -> None:
+    """Score a file with the live model, as CSV on standard output."""
+    with command() as this:
+        loaded = this.load(spec, settings)
+        live = _require_live(loaded)
+        from tfx_linear.pipeline import tables
+        from tfx_linear.pipeline.commands.predict import check_rows, predictions
+
+        if output and output.exists() and file.exists() and output.samefile(file):
+            raise InputError(f"--output {output} is the file to be scored. Choose another name.")
+        check_rows(live, file, loaded.data.csv, accept_data, lambda notice: this.console.line(f"note       {notice}"))
+        this.console.divert_libraries(Path(os.devnull))
+        batches = predictions(live, file, loaded.data.csv, keep or (), explain)
+        if output:
+            tables.write_file(batches, output)
+        else:
+            tables.write_csv(batches, this.console.out.buffer)
+
+
+@app.command()
+def coefficients(spec: SpecPath, settings: Settings = None) -> None:
+    """Print the live model as CSV, in the file's own units."""
+    with command() as this:
+        live = _require_live(this.load(spec, settings))
+        import pyarrow.parquet as pq
+
+        from tfx_linear.pipeline.tables import write_csv
+        from tfx_linear.serving.card import COEFFICIENTS
+
+        for note in live.card.notes:
+            this.console.line(f"note       {note}")
+        write_csv(pq.ParquetFile(live.path / COEFFICIENTS).iter_batches(), this.console.out.buffer)
+
+
+@app.command()
+def history(spec: SpecPath, settings: Settings = None, as_json: AsJson = False) -> None:
+    """List past runs with their verdicts, and the live model's age."""
+    with command(as_json) as this:
+        from tfx_linear.pipeline.commands.history import describe_history, read_history
+
+        runs = read_history(this.load(spec, settings))
+        this.show(runs, describe_history(runs))
+
+
+@app.command()
+def rollback(
+    spec: SpecPath,
+    version: Annotated[int | None, typer.Argument(help="Default: the model before the live one.")] = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Serve an earlier model again, under a new highest version."""
+    with command(as_json) as this:
+        from tfx_linear.pipeline.commands.rollback import roll_back
+
+        loaded = this.load(spec, settings)
+        this.console.divert_libraries(Path(os.devnull))
+        earlier, published = roll_back(loaded, version)
+        summary = {"status": "rolled_back", "reasons": [], "version": published, "from_version": earlier}
+        this.show(summary, f"Version {published} now serves the model of version {earlier}.")
+
+
+@app.command()
+def worker(
+    spec: SpecPath,
+    index: Annotated[int, typer.Argument(min=1, help="The place in train.cluster. `run` is worker 0.")],
+    settings: Settings = None,
+) -> None:
+    """Be one worker of train.cluster, for one run."""
+    with command() as this:
+        from tfx_linear.pipeline.commands.worker import work
+
+        work(this.load(spec, settings), index, this.console)
+
+
+def _require_live(spec: Spec) -> "StoredModel":
+    from tfx_linear.serving.card import live_model
+
+    live = live_model(spec)
+    if live is None:
+        raise InputError(f"No model has been pushed to {spec.push_path} yet. `tfx-linear run` pushes one.")
+    return live
+
+
+def main() -> None:
+    app(prog_name="tfx-linear")

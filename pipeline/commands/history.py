@@ -1,0 +1,51 @@
+"""`history`: past runs with their verdicts."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from tfx_linear.spec import Spec
+from tfx_linear.store import Output
+
+HEADLINE_METRICS = ("accuracy", "auc", "r2", "rmse")
+
+
+def read_history(spec: Spec) -> dict[str, Any]:
+    output = Output.of(spec)
+    output.check_ownership()
+    runs = [record.model_dump(mode="json", exclude={"fingerprint"}) for record in output.history.newest_first()]
+    version = output.versions.live()
+    if version is None:
+        return {"live": None, "runs": runs[::-1]}
+    created = output.versions.card(version).get("created")
+    age = (datetime.now(UTC) - datetime.fromisoformat(created)).total_seconds() if created else None
+    live = {"version": version, "model": str(output.versions.path(version)), "created": created, "age_seconds": age}
+    return {"live": live, "runs": runs[::-1]}
+
+
+def describe_history(history: dict[str, Any]) -> str:
+    lines = [line for run in history["runs"] for line in _describe_run(run)] or ["No runs yet."]
+    live = history["live"]
+    if not live:
+        return "\n".join([*lines, "No model is live."])
+    age = f", trained {_span(live['age_seconds'])} ago" if live["created"] else ""
+    return "\n".join([*lines, f"Version {live['version']} is live{age}."])
+
+
+def _describe_run(run: dict[str, Any]) -> list[str]:
+    started = datetime.fromisoformat(run["started"]).astimezone()
+    verdict = run["status"].replace("_", " ") + (f" {run['version']}" if run["version"] else "")
+    files = run["files"]
+    facts = [
+        *([files[0] if len(files) == 1 else f"{len(files)} files to {files[-1]}"] if files else []),
+        *([f"{sum(run['rows'].values()):,} rows"] if run["rows"] else []),
+        *(f"{name} {run['metrics'][name]:.4g}" for name in HEADLINE_METRICS if name in run["metrics"]),
+        *(["--force"] if run["forced"] else []),
+        *(["--accept-data"] if run["accepted"] else []),
+    ]
+    head = f"{run['run']:>4}  {started:%Y-%m-%d %H:%M}  {verdict:<14} {', '.join(facts)}"
+    return [head.rstrip(), *(f"      {reason}" for reason in run["reasons"])]
+
+
+def _span(seconds: float) -> str:
+    size, unit = next(pair for pair in ((86400, "days"), (3600, "hours"), (0, "minutes")) if seconds >= 2 * pair[0])
+    return f"{seconds // (size or 60):.0f} {unit}"

@@ -1,0 +1,55 @@
+"""`predict`: a file's rows, scored by the live model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from tfx_linear.data import read_for_prediction
+from tfx_linear.features.novelty import Novelty
+from tfx_linear.pipeline.console import importing_quickly
+from tfx_linear.serving.card import StoredModel
+from tfx_linear.spec import CsvSpec, InputError, InvalidData
+
+EXPLAINED_ROWS = 2048  # At a time, because an explanation takes memory per row and term.
+
+
+def check_rows(live: StoredModel, path: Path, csv: CsvSpec, accept_data: bool, notify: Callable[[str], None]) -> None:
+    """A pass of its own, so that a bad file gives no predictions at all."""
+    batches = (features for features, _ in read_for_prediction(path, live.encoding.layout, csv))
+    novelty = Novelty.count(batches, live.encoding)
+    if not novelty.rows:
+        raise InputError(f"{path} has no rows to score.")
+    if (faults := novelty.faults()) and not accept_data:
+        advice = "Has a unit or a code changed? To score these rows all the same, pass --accept-data."
+        raise InvalidData(*(f"{path}: {fault}" for fault in faults), advice)
+    for notice in novelty.notices():
+        notify(notice)
+
+
+def predictions(
+    live: StoredModel, path: Path, csv: CsvSpec, keep: Sequence[str] = (), explain: int = 0
+) -> Iterator[pa.RecordBatch]:
+    with importing_quickly():
+        from tfx_linear.serving.explain import Explainer
+        from tfx_linear.serving.scorer import Scorer
+
+    scorer = Scorer(live.path)
+    explainer = Explainer(scorer) if explain else None
+    classes = live.card.classes
+    for features, kept in read_for_prediction(path, live.encoding.layout, csv, keep):
+        size = EXPLAINED_ROWS if explain else max(features.num_rows, 1)
+        for start in range(0, features.num_rows, size):
+            rows = features.slice(start, size)
+            answers = scorer(rows)
+            columns = {"prediction": pa.array(classes).take(answers.prediction) if classes else answers.prediction}
+            prefix, values = ("score", answers.scores)
+            if answers.probabilities is not None:
+                prefix, values = "probability", answers.probabilities
+            columns |= {f"{prefix}_{name}": values[:, index] for index, name in enumerate(classes)}
+            columns |= explainer.largest(rows, answers, explain) if explainer else {}
+            carried = {
+                f"input_{name}" if name in columns else name: kept[name].slice(start, size).cast(pa.string())
+                for name in kept.schema.names
+            }
+            yield pa.record_batch(carried | columns)

@@ -1,0 +1,44 @@
+"""`rollback`: an earlier model, served again under a new highest version."""
+
+from tfx_linear.spec import InputError, Spec
+from tfx_linear.store import Output, Versions
+
+
+def roll_back(spec: Spec, version: int | None) -> tuple[int, int]:
+    """The version that was copied, and its new number."""
+    output = Output.of(spec)
+    if output.versions.live() is None:
+        raise InputError(f"No model has been pushed to {output.push_path} yet.")
+    with output.hold():
+        version = _choose(output.versions, version)
+        from tfx_linear.serving.scorer import Scorer
+
+        path = output.versions.path(version)
+        Scorer(path).answer_sample_row()  # So that a fault is reported under the name that the user knows.
+        output.close_interrupted_run()
+        published = output.versions.publish(
+            path, lambda staged, _: Scorer(staged).answer_sample_row(), above=output.highest_version()
+        )
+        output.start_run(
+            status="rolled_back",
+            version=published,
+            reasons=[f"Version {version} is served again."],
+            metrics=output.versions.card(version).get("metrics", {}),
+        )
+    return version, published
+
+
+def _choose(versions: Versions, wanted: int | None) -> int:
+    known, live = versions.all(), versions.live()
+    assert live is not None
+    if wanted is None:
+        # Counted from where the live model was first pushed, so that a second rollback goes further back.
+        first = {version: versions.card(version).get("version") or version for version in known}
+        wanted = max((version for version in known if version < first[live]), default=None)
+        if wanted is None:
+            raise InputError(f"There is no model from before the one that version {live} serves.")
+    if wanted == live:
+        raise InputError(f"Version {wanted} is already live.")
+    if wanted not in known:
+        raise InputError(f"There is no version {wanted}. The latest are {', '.join(map(str, list(known)[-10:]))}.")
+    return wanted

@@ -1,0 +1,122 @@
+"""`run`: the pipeline, unless these inputs already have a verdict."""
+
+import os
+import signal
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, NoReturn
+
+import psutil
+
+from tfx_linear.data.sources import source_digests
+from tfx_linear.pipeline.console import Console, importing_quickly
+from tfx_linear.spec import Spec, UserError
+from tfx_linear.spec.errors import INTERRUPTED, Failure, as_user_error
+from tfx_linear.store import Output, Record, fingerprint
+
+EXIT_CODES = {"pushed": 0, "unchanged": 0, "invalid_data": 3, "rejected": 4}
+
+
+@dataclass
+class Outcome:
+    status: str
+    exit_code: int
+    reasons: list[str]
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of_error(cls, error: UserError) -> "Outcome":
+        return cls(error.status, error.exit_code, error.reasons)
+
+
+def run_pipeline(
+    spec: Spec,
+    orchestrator: str,
+    force: bool,
+    accept_data: bool,
+    console: Console,
+    finish: Callable[[Outcome], NoReturn],
+) -> Outcome:
+    output = Output.of(spec)
+    inputs = fingerprint(spec, [digest for _, digest in source_digests(spec.data)])
+    with output.hold():
+        if verdict := output.standing_verdict(inputs, force, accept_data):
+            return _repeat(verdict, output, console)
+        number = output.history.latest_run() + 1
+        _end_on_signals(output, finish)
+        output.log(number).parent.mkdir(parents=True, exist_ok=True)
+        console.divert_libraries(output.log(number))
+        failure = None
+        try:
+            with console.showing_progress():
+                _launch(spec, orchestrator, force, accept_data)
+        except Exception as error:
+            with suppress(OSError):  # The disk may be full.
+                traceback.print_exc()
+            failure = as_user_error(error)
+        return _outcome(output, number, failure)
+
+
+def _launch(spec: Spec, orchestrator: str, force: bool, accept_data: bool) -> None:
+    with importing_quickly():
+        from tfx_linear.pipeline.graph import build_pipeline
+
+        if orchestrator == "beam":
+            from tfx.orchestration.beam.beam_dag_runner import BeamDagRunner as Runner
+        else:
+            from tfx.orchestration.local.local_dag_runner import LocalDagRunner as Runner
+    Runner().run(build_pipeline(spec, force, accept_data))
+
+
+def _repeat(verdict: Record, output: Output, console: Console) -> Outcome:
+    console.line(f"unchanged  the inputs are those of run {verdict.run}")
+    if verdict.status != "pushed":
+        return Outcome(verdict.status, EXIT_CODES[verdict.status], verdict.reasons, _facts(verdict, output))
+    live = output.versions.live()
+    assert live is not None
+    # After a rollback, the live model is not the one that these inputs gave.
+    origin = output.versions.card(live).get("run") or verdict.run
+    record = output.history.read(origin) if origin <= output.history.latest_run() else verdict
+    return Outcome("unchanged", 0, [], _facts(record.model_copy(update={"version": live, "seconds": {}}), output))
+
+
+def _outcome(output: Output, number: int, failure: UserError | None) -> Outcome:
+    record = output.history.read(number) if output.history.latest_run() == number else None
+    if record and record.status in EXIT_CODES and (not failure or failure.exit_code == 1):
+        # The verdict stands even if something after it failed, because a pushed model is being served.
+        late = [f"After the verdict: {failure}"] if failure else []
+        outcome = Outcome(record.status, EXIT_CODES[record.status], record.reasons + late)
+    else:
+        # TFX only logs it when it cannot resolve a component's inputs.
+        outcome = Outcome.of_error(failure or Failure("The pipeline ended without a verdict."))
+    if outcome.exit_code == 1:
+        outcome.reasons = [*outcome.reasons, f"The log is {output.log(number)}"]
+    outcome.facts = _facts(record, output) if record else {}
+    return outcome
+
+
+def _facts(record: Record, output: Output) -> dict[str, Any]:
+    report = output.report(record.run)
+    return {
+        "version": record.version,
+        "model": str(output.push_path / str(record.version)) if record.version else None,
+        "report": str(report) if report.exists() else None,
+        **record.model_dump(include={"rows", "metrics", "fit", "seconds", "notices"}),
+    }
+
+
+def _end_on_signals(output: Output, finish: Callable[[Outcome], NoReturn]) -> None:
+    """All that a run writes survives a kill, so it ends on the spot, without waiting for Beam's threads."""
+
+    def end(number: int, _: FrameType | None) -> None:
+        for child in psutil.Process(os.getpid()).children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
+        output.close_interrupted_run()
+        finish(Outcome("error", 128 + number, [INTERRUPTED]))
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, end)

@@ -1,0 +1,97 @@
+"""A calm terminal: our lines go to the user, and all that the libraries print goes to a log file."""
+
+import gc
+import logging
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+QUIET_SECONDS = 10
+STEP_OF_COMPONENT = {
+    "TableExampleGen": "ingest",
+    "TableStatisticsGen": "validate",
+    "DataGate": "validate",
+    "FeatureTransform": "transform",
+    "LinearTrainer": "train",
+    "LinearEvaluator": "evaluate",
+    "AtomicPusher": "push",
+    "Reporter": "report",
+}
+
+
+class Console(logging.Handler):
+    """Prints the run's lines. Between them a terminal shows a live status, and a pipe gets one now and then."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.out = os.fdopen(os.dup(1), "w", encoding="utf-8")
+        self.err = os.fdopen(os.dup(2), "w", errors="backslashreplace", buffering=1)
+        self._step, self._detail = "start", "loading TensorFlow"
+        self._step_began = self._last_line = time.monotonic()
+        self._status_shown = False
+
+    def line(self, text: str) -> None:
+        # Text from the data must not steer the terminal.
+        text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+        with self.lock or threading.Lock():
+            print("\r\x1b[K" * self._status_shown + text.replace(f"{Path.cwd()}/", ""), file=self.err)
+            self._status_shown, self._last_line = False, time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if component := getattr(record, "component", None):
+            self._step, self._detail = STEP_OF_COMPONENT.get(component, "start"), "working"
+            self._step_began = time.monotonic()
+        elif record.levelno >= logging.INFO:
+            self.line(record.getMessage())
+        else:
+            self._detail = record.getMessage()
+
+    def divert_libraries(self, log: Path) -> None:
+        """For the rest of the process. At the level of file descriptors, because much of the noise comes from C++."""
+        sys.stdout.flush()
+        descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        os.dup2(descriptor, 1)
+        os.dup2(descriptor, 2)
+        logger = logging.getLogger("tfx_linear")
+        logger.setLevel(logging.DEBUG)
+        logger.propagate = False
+        logger.addHandler(self)
+        logger.addHandler(logging.StreamHandler(sys.stderr))
+
+    @contextmanager
+    def showing_progress(self) -> Iterator[None]:
+        done = threading.Event()
+        ticker = threading.Thread(target=self._tick, args=(done,), daemon=True)
+        ticker.start()
+        try:
+            yield
+        finally:
+            done.set()
+            ticker.join()
+            print(end="\r\x1b[K" * self._status_shown, file=self.err, flush=True)
+
+    def _tick(self, done: threading.Event) -> None:
+        while not done.wait(0.5):
+            now = time.monotonic()
+            status = f"{self._step:<10} ... {self._detail} ({now - self._step_began:.0f} s)"
+            if self.err.isatty():
+                with self.lock or threading.Lock():
+                    print(end=f"\r\x1b[K{status[:79]}", file=self.err, flush=True)
+                    self._status_shown = True
+            elif now - max(self._last_line, self._step_began) > QUIET_SECONDS:
+                self.line(status)
+
+
+@contextmanager
+def importing_quickly() -> Iterator[None]:
+    """TFX's imports make millions of objects that live to the end, and searching them for garbage takes seconds."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

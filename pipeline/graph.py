@@ -1,0 +1,49 @@
+"""The components of a run, wired together."""
+
+import re
+
+from apache_beam.options.pipeline_options import StandardOptions
+from tfx.dsl.components.base.base_node import BaseNode
+from tfx.dsl.experimental.conditionals.conditional import Cond
+from tfx.orchestration.metadata import sqlite_metadata_connection_config
+from tfx.orchestration.pipeline import Pipeline
+
+from tfx_linear import components
+from tfx_linear.components.step import LOCAL_RUNNER, Channel
+from tfx_linear.spec import Spec
+from tfx_linear.store import Output
+
+
+def build_pipeline(spec: Spec, force: bool, accept_data: bool) -> Pipeline:
+    output = Output.of(spec)
+    output.claim()  # Before a runner writes its metadata there.
+    # BeamDagRunner's own pipeline takes no options, and on the default runner it would wait for a download.
+    StandardOptions.DEFAULT_RUNNER = LOCAL_RUNNER
+    resolver = components.LiveModelResolver(spec, force, accept_data)
+    live = resolver.outputs["live"]
+    with Cond(live.future()[0].custom_property("has_work") == 1):
+        steps = _steps(spec, live)
+    return Pipeline(
+        pipeline_name=re.sub(r"[^A-Za-z0-9_-]", "_", spec.name)[:60],
+        pipeline_root=str(output.artifacts),
+        components=[resolver, *steps],
+        metadata_connection_config=sqlite_metadata_connection_config(str(output.metadata)),
+        beam_pipeline_args=spec.beam,
+    )
+
+
+def _steps(spec: Spec, live: Channel) -> list[BaseNode]:
+    reader = components.TableExampleGen(spec.data, spec.model, spec.features, spec.evaluate, spec.seed, live=live)
+    examples = reader.outputs["examples"]
+    measurer = components.TableStatisticsGen(examples, live=live)
+    statistics = measurer.outputs["statistics"]
+    gate = components.DataGate(statistics, examples=examples, validate=spec.validation, live=live)
+    anomalies = gate.outputs["anomalies"]
+    transform = components.FeatureTransform(examples, spec.features, spec.seed, anomalies, live=live)
+    graph = transform.outputs["transform_graph"]
+    trainer = components.LinearTrainer(examples, graph, spec.model, spec.train, seed=spec.seed, live=live)
+    model = trainer.outputs["model"]
+    evaluator = components.LinearEvaluator(examples, model, spec.evaluate, live=live)
+    evaluation, blessing = evaluator.outputs["evaluation"], evaluator.outputs["blessing"]
+    pusher = components.AtomicPusher(model, blessing, {"path": spec.push_path}, evaluation, examples, statistics, live)
+    return [reader, measurer, gate, transform, trainer, evaluator, pusher]

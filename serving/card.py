@@ -1,0 +1,107 @@
+"""The files under a model's assets.extra, which describe it without TensorFlow."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from tfx_linear.features.encoding import Encoding
+from tfx_linear.spec import InputError, ModelSpec, Spec
+from tfx_linear.store import CARD, Output
+
+FORMAT = 1
+ENCODING = CARD.with_name("encoding.json")
+COEFFICIENTS = CARD.with_name("coefficients.parquet")
+WEIGHTS = CARD.with_name("weights.npz")
+
+
+class Input(BaseModel):
+    name: str  # In serving_default.
+    column: str
+    type: str
+
+
+class Skill(BaseModel):
+    """How well the scores ranked the test rows: what the model should also do on a new file."""
+
+    auc: float  # A lower bound.
+    spread: float  # The standard deviation of the scores.
+
+
+class Card(BaseModel):
+    format: int = FORMAT
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    version: int | None = None  # As first pushed. A rollback serves the same card under a higher number.
+    run: int | None = None
+    fingerprint: str = ""
+    inputs: list[Input]
+    label: str
+    classes: list[str]
+    model: ModelSpec
+    spec: dict[str, Any] = {}
+    metrics: dict[str, float] = {}
+    skill: Skill | None = None
+    notes: list[str] = []  # On the coefficients.
+    files: list[str] = []  # Digests of the data.
+    trained_on: list[str] = []  # Names of the arrays of row keys, in the output folder's baselines.
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    path: Path
+
+    @cached_property
+    def card(self) -> Card:
+        card = self._read(Card, CARD)
+        if card.format > FORMAT:
+            raise InputError(f"{self.path} has format {card.format}, which needs a newer tfx-linear.")
+        return card
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return self._read(Encoding, ENCODING)
+
+    def _read[T: BaseModel](self, kind: type[T], name: Path) -> T:
+        try:
+            return kind.model_validate_json((self.path / name).read_bytes())
+        except (OSError, ValidationError):
+            raise InputError(f"{self.path} is not a whole tfx-linear model: {name} is missing or damaged.") from None
+
+
+def live_model(spec: Spec) -> StoredModel | None:
+    output = Output.of(spec)
+    output.check_ownership()
+    version = output.versions.live()
+    return None if version is None else StoredModel(output.versions.path(version))
+
+
+def input_names(columns: Iterable[str]) -> list[str]:
+    """Lower snake case, legal and unique. A column that is already named so keeps its name."""
+    columns = list(columns)
+    taken = {column for column in columns if _snake_case(column) == column}
+    names = []
+    for column in columns:
+        name = stem = _snake_case(column)
+        copy = 1
+        while name != column and name in taken:
+            copy += 1
+            name = f"{stem}_{copy}"
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def _snake_case(header: str) -> str:
+    plain = "".join(letter for letter in unicodedata.normalize("NFKD", header) if not unicodedata.combining(letter))
+    parted = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", plain).lower()
+    # TensorFlow's names are ASCII, so any other letter becomes its code point.
+    spelled = re.sub(r"[^\W\x00-\x7f]", lambda letter: f"_u{ord(letter[0]):04x}_", parted)
+    name = "_".join(re.findall("[a-z0-9]+", spelled)) or "column"
+    return f"x_{name}" if name[0].isdigit() or keyword.iskeyword(name) or name == "self" else name

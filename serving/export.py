@@ -1,0 +1,142 @@
+"""The SavedModel: a front end that turns raw inputs into terms, the weights, and the two signatures."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import tensorflow as tf
+
+from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.graph import input_specs
+from tfx_linear.models.rows import Weights, Words
+from tfx_linear.serving.card import Input, input_names
+from tfx_linear.serving.examples import ExampleParser
+from tfx_linear.spec import ModelSpec
+
+Tensors = Mapping[str, Any]
+
+
+class FrontEnd(Protocol):
+    """Gives `dense`, `categories` and `words`, as `features.graph.preprocess` does."""
+
+    def inputs(self) -> list[Input]: ...
+
+    def signature(self) -> dict[str, tf.TensorSpec]: ...
+
+    def from_columns(self, columns: Tensors) -> Tensors: ...
+
+    def from_examples(self, serialized: tf.Tensor) -> Tensors: ...
+
+
+class TableFrontEnd(tf.Module):
+    """For the graph that FeatureTransform writes."""
+
+    def __init__(self, encoding: Encoding, transform: Callable[[Tensors], Tensors]) -> None:
+        super().__init__()
+        self.graph = transform
+        self.transform = tf.function(
+            lambda packed: dict(transform(packed)), input_signature=[input_specs(encoding)], autograph=False
+        )
+        self.parser = ExampleParser(encoding.layout.features)
+        self._encoding = encoding
+
+    def inputs(self) -> list[Input]:
+        columns = self._encoding.layout.features
+        names = input_names(column.name for column in columns)
+        return [Input(name=name, column=c.name, type=c.type) for name, c in zip(names, columns, strict=True)]
+
+    def signature(self) -> dict[str, tf.TensorSpec]:
+        return {
+            item.name: tf.TensorSpec(
+                [None, self._encoding.pixels] if item.type == "image" else [None],
+                tf.float64 if item.type in ("number", "image") else tf.string,
+                item.name,
+            )
+            for item in self.inputs()
+        }
+
+    def from_columns(self, columns: Tensors) -> Tensors:
+        inputs = self.inputs()
+        packed = {}
+        for kind in input_specs(self._encoding):
+            tensors = [columns[item.name] for item in inputs if item.type == kind]
+            if kind == "image":
+                packed[kind] = tf.cast(tensors[0], tf.float32)
+            else:
+                stacked = tf.transpose(tf.stack(tensors))
+                packed[kind] = tf.bitcast(stacked, tf.int64) if kind == "number" else stacked
+        return self.transform(packed)
+
+    def from_examples(self, serialized: tf.Tensor) -> Tensors:
+        return self.transform(self.parser(serialized))
+
+
+def export(path: Path, front_end: FrontEnd, weights: Weights, model: ModelSpec, classes: Sequence[str]) -> None:
+    module = tf.Module()
+    module.front_end = front_end
+    # Saved from the CPU, so that a model trained on a GPU serves anywhere.
+    with tf.device("CPU"):
+        module.coefficients = tf.Variable(weights.coefficients, trainable=False)
+        module.intercept = tf.Variable(weights.intercept, trainable=False)
+
+    def answer(terms: Tensors) -> dict[str, tf.Tensor]:
+        return _outputs(_scores(terms, module.coefficients) + module.intercept, model, classes)
+
+    from_columns = tf.function(lambda **columns: answer(front_end.from_columns(columns)), autograph=False)
+    from_examples = tf.function(lambda examples: answer(front_end.from_examples(examples)), autograph=False)
+    signatures = {
+        "serving_default": from_columns.get_concrete_function(**front_end.signature()),
+        "examples": from_examples.get_concrete_function(tf.TensorSpec([None], tf.string, "examples")),
+    }
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(path), signatures, options)
+
+
+def as_arrays(terms: Tensors, rows: int) -> tuple[np.ndarray, np.ndarray, Words | None]:
+    """The dense values, the categories and the words, as the solvers take them."""
+    dense = _dense_values(terms).numpy() if "dense" in terms else np.empty((rows, 0))
+    categories = terms["categories"].numpy() if "categories" in terms else np.empty((rows, 0))
+    words = terms.get("words")
+    ragged = None if words is None else Words(words.values.numpy().astype(np.int32), words.row_splits.numpy())
+    return dense, categories.astype(np.int32), ragged
+
+
+def _dense_values(terms: Tensors) -> tf.Tensor:
+    dense = terms["dense"]
+    return tf.bitcast(dense, tf.float64) if dense.dtype == tf.int64 else dense
+
+
+def _scores(terms: Tensors, coefficients: tf.Variable) -> tf.Tensor:
+    first_sparse = terms["dense"].shape[1] if "dense" in terms else 0
+    parts = []
+    if first_sparse:
+        parts.append(tf.cast(_dense_values(terms), tf.float64) @ coefficients[:first_sparse])
+    if "categories" in terms:
+        parts.append(tf.reduce_sum(tf.gather(coefficients, terms["categories"] + first_sparse), axis=1))
+    if "words" in terms:
+        words = terms["words"]
+        per_word = tf.gather(coefficients, words.values + first_sparse)
+        parts.append(tf.math.unsorted_segment_sum(per_word, words.value_rowids(), words.nrows()))
+    scores = tf.ensure_shape(tf.add_n(parts), [None, coefficients.shape[1]])
+    return tf.debugging.check_numerics(scores, "An input is infinite, or an image is missing")
+
+
+def _outputs(scores: tf.Tensor, model: ModelSpec, classes: Sequence[str]) -> dict[str, tf.Tensor]:
+    if not classes:
+        return {"prediction": scores[:, 0], "scores": scores}
+    if scores.shape[1] == 1:
+        # The threshold is compared as log-odds, which do not round to 0 or 1.
+        chosen = tf.cast(scores[:, 0] >= np.log(model.threshold / (1 - model.threshold)), tf.int64)
+        scores = tf.concat([-scores, scores], axis=1)
+    else:
+        chosen = tf.argmax(scores, axis=1)
+    names = tf.constant(list(classes))
+    outputs = {
+        "prediction": tf.gather(names, chosen),
+        "scores": scores,
+        "all_classes": tf.tile(names[None], [tf.shape(scores)[0], 1]),
+    }
+    if model.type != "svm":
+        outputs["probabilities"] = tf.sigmoid(scores) if model.type == "logistic" else tf.nn.softmax(scores)
+    return outputs

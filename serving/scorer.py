@@ -1,0 +1,96 @@
+"""Scoring Arrow rows with a SavedModel, through the signature that clients use."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import tensorflow as tf
+from scipy.special import log_expit, log_softmax
+
+from tfx_linear.features.packing import pixel_matrix, strings
+from tfx_linear.serving.card import Input, StoredModel
+from tfx_linear.spec import InputError, ModelType
+
+
+@dataclass(frozen=True)
+class Predictions:
+    prediction: np.ndarray  # The number, or the class's index.
+    scores: np.ndarray
+    probabilities: np.ndarray | None
+    model_type: ModelType
+
+    def take(self, rows: np.ndarray) -> "Predictions":
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
+        return Predictions(self.prediction[rows], self.scores[rows], probabilities, self.model_type)
+
+    def log_probabilities(self) -> np.ndarray:
+        """From the scores, because a probability can round to zero."""
+        return log_softmax(self.scores, axis=1) if self.model_type == "softmax" else log_expit(self.scores)
+
+    def margin(self) -> np.ndarray:
+        """Of two classes: the log-odds or the margin of the positive one."""
+        return self.scores[:, 1] - (self.scores[:, 0] if self.model_type == "softmax" else 0)
+
+    def own_scores(self) -> np.ndarray:
+        """One column per column of weights, as the losses take them."""
+        return self.scores[:, 1:] if self.scores.shape[1] == 2 and self.model_type != "softmax" else self.scores
+
+
+class Scorer:
+    def __init__(self, path: Path) -> None:
+        self.stored = StoredModel(path)
+        self.card = self.stored.card
+        try:
+            self.saved_model = tf.saved_model.load(str(path))
+            self._signature = self.saved_model.signatures["serving_default"]
+        except Exception as error:  # Damage surfaces as any of a dozen types, from protobuf, TensorFlow or the OS.
+            raise InputError(f"{path} cannot be loaded: {str(error).splitlines()[0][:200]}") from error
+
+    def __call__(self, batch: pa.RecordBatch) -> Predictions:
+        outputs = self._signature(**{item.name: _tensor(batch, item) for item in self.card.inputs})
+        prediction = outputs["prediction"]
+        if self.card.classes:
+            prediction = tf.argmax(outputs["all_classes"] == prediction[:, None], axis=1)
+        probabilities = outputs["probabilities"].numpy() if "probabilities" in outputs else None
+        return Predictions(prediction.numpy(), outputs["scores"].numpy(), probabilities, self.card.model.type)
+
+    def answer_sample_row(self) -> None:
+        """Raises unless the model answers a row of zeros and empty strings with finite scores."""
+        specs = self._signature.structured_input_signature[1]
+        row = {name: tf.zeros([1, *spec.shape[1:]], spec.dtype) for name, spec in specs.items()}
+        scores = self._signature(**row)["scores"].numpy()
+        if scores.shape != (1, max(len(self.card.classes), 1)) or not np.isfinite(scores).all():
+            raise InputError(f"{self.stored.path} answered a sample row with the scores {scores.tolist()}.")
+
+
+def shared_scorer(path: Path) -> Scorer:
+    """One load per process, for the steps and Beam bundles that score the same model."""
+    model_file = path / "saved_model.pb"
+    return _load(path, model_file.stat().st_ctime_ns if model_file.exists() else 0)
+
+
+@lru_cache(maxsize=2)
+def _load(path: Path, _changed: int) -> Scorer:
+    return Scorer(path)
+
+
+def _tensor(batch: pa.RecordBatch, item: Input) -> tf.Tensor:
+    """An earlier model may read a column that is gone, or that has another type by now. It gets what a client would."""
+    if item.type == "image":
+        return tf.constant(pixel_matrix(batch, item.column).astype(np.float64))
+    column = batch[item.column] if item.column in batch.schema.names else pa.nulls(batch.num_rows, pa.string())
+    if item.type == "number" and not pa.types.is_floating(column.type):
+        column = _where_matching(column, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$").cast(pa.float64())
+    if item.type == "number":
+        return tf.constant(column.to_numpy(zero_copy_only=False))
+    if item.type == "date":
+        column = _where_matching(column, r"^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T ]\d\d:\d\d.*)?$")
+    return tf.constant(strings(column.cast(pa.string()) if pa.types.is_floating(column.type) else column), tf.string)
+
+
+def _where_matching(column: pa.Array, pattern: str) -> pa.Array:
+    cells = column.cast(pa.string())
+    return pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
