@@ -1,12 +1,13 @@
 """Which columns a model uses, and as what. What the live model settled holds until the user changes it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tfx_linear.data import conflicts
 from tfx_linear.data.catalog import Catalog, Request
 from tfx_linear.data.formats.header import header_hint
-from tfx_linear.data.inference import COUNTER, IDENTIFIER, is_mixture, is_of_other_type
+from tfx_linear.data.inference import COUNTER, IDENTIFIER, is_mixture, is_of_other_type, near_twins
 from tfx_linear.data.layout import Choices, Layout, Reading
 from tfx_linear.data.names import listed, quoted
 from tfx_linear.spec.errors import InputError, InvalidData
@@ -51,7 +52,21 @@ class ColumnChooser:
         self._faults += conflicts.oversized_categories(self._catalog, types)
         self._raise_faults()
         columns.notices[:0] = _notices_of_ignored(columns.ignored)
+        columns.notices += self._notices_of_twins()
         return columns
+
+    def _notices_of_twins(self) -> Iterator[str]:
+        for name, reading in self._columns.readings.items():
+            is_mapped = name == self._choices.label and self._choices.label_map
+            if (
+                reading.type == "category"
+                and not is_mapped
+                and (twins := near_twins(self._catalog.evidence[name].whole))
+            ):
+                yield (
+                    f"{quoted(name)} has both {twins[0]!r} and {twins[1]!r}, which are read as two values. They differ"
+                    " only in spacing, letter width or a final stop"
+                )
 
     def _raise_faults(self) -> None:
         if self._changes:

@@ -1,16 +1,19 @@
 """What a column means, judged from its profiles: its type, and whether a model can learn from it."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
+from tfx_linear.data.cells import fold_categories
 from tfx_linear.data.layout import Reading
-from tfx_linear.data.profiles import EXAMPLES, Profile, add_up
+from tfx_linear.data.profiles import Profile, add_up
 from tfx_linear.spec.keys import ColumnType
 
 NEARLY_ALL = 0.9
 NEARLY_UNIQUE = 0.95
 ENOUGH_ROWS = 20  # Fewer cells are all distinct by chance.
+PLACEHOLDERS = 3
 _ENTITIES = "account|client|customer|employee|item|member|order|passenger|patient|product|record|row|student|user"
 ID_NAME = re.compile(
     rf"(?i:(^|[\W_])(id|uuid|guid|key)($|[\W_])|({_ENTITIES})[\W_]?(id|no|num|number)$)|[a-z](ID|Id)($|[^a-z])|编号"
@@ -44,6 +47,16 @@ def is_mixture(profile: Profile) -> bool:
     return profile.numbers + profile.dates >= 0.1 * profile.filled and profile.words > 0
 
 
+def near_twins(profile: Profile) -> tuple[str, str] | None:
+    """Two values that stay apart, and differ only in spacing, in the width of their letters or in a final stop."""
+    first: dict[str, tuple[str, str]] = {}
+    for text, key in zip(profile.examples, fold_categories(profile.examples), strict=True):
+        loose = "".join(unicodedata.normalize("NFKC", key).split()).rstrip(".。")
+        if first.setdefault(loose, (text, key))[1] != key:
+            return first[loose][0], text
+    return None
+
+
 def _nearly_all(count: int, profile: Profile) -> bool:
     others = profile.filled - count
     return count >= NEARLY_ALL * profile.filled or (others <= 2 and count > others)
@@ -51,8 +64,8 @@ def _nearly_all(count: int, profile: Profile) -> bool:
 
 def _is_measure_with_placeholder(profile: Profile) -> bool:
     """Many different numbers beside a word such as "unknown", however often that stands there."""
-    varied = profile.fractions > ENOUGH_ROWS or profile.distinct > ENOUGH_ROWS + EXAMPLES
-    return varied and profile.numbers > 0 and len(profile.examples) < EXAMPLES
+    varied = profile.fractions > ENOUGH_ROWS or profile.distinct > ENOUGH_ROWS + PLACEHOLDERS
+    return varied and profile.numbers > 0 and len(profile.examples) <= PLACEHOLDERS
 
 
 def _is_text(profile: Profile) -> bool:

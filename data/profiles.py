@@ -25,7 +25,8 @@ from tfx_linear.data.numerals import are_dressed, has_leading_zeros, parse_numbe
 from tfx_linear.spec.keys import CsvSpec
 
 SAMPLE_SIZE = 512
-EXAMPLES = 4
+EXAMPLES = 60
+UNITS = 4
 # Seven letters of Thai, Lao, Burmese, Khmer, Japanese or Chinese.
 UNSPACED_PHRASE = r"(?:[\x{0E00}-\x{0EFF}\x{1000}-\x{109F}\x{1780}-\x{17FF}\x{3040}-\x{9FFF}].*){7}"
 
@@ -53,7 +54,7 @@ class Profile:
     phrases: int = 0  # Cells that read like a sentence rather than a name.
     unspaced_phrases: int = 0
     units: list[str] = field(default_factory=list)
-    examples: list[str] = field(default_factory=list)  # A few distinct cells that are not numbers.
+    examples: list[str] = field(default_factory=list)  # The first distinct cells that are not numbers.
 
     # The smallest hashes of the distinct values, with their counts: a fair sample that merges. Fractions are not in it.
     sample: dict[int, int] = field(default_factory=dict)
@@ -86,7 +87,7 @@ class Profile:
             "most": max(self.most, other.most),
             "leading_zeros": self.leading_zeros or other.leading_zeros,
             "spelling_lost": self.spelling_lost or other.spelling_lost,
-            "units": sorted(set(merged["units"]))[:EXAMPLES],
+            "units": sorted(set(merged["units"]))[:UNITS],
             "examples": list(dict.fromkeys(merged["examples"]))[:EXAMPLES],
             "sample": dict(sorted(sample.items())[:SAMPLE_SIZE]) if len(sample) > SAMPLE_SIZE else sample,
         }
@@ -189,7 +190,7 @@ def _count_dates(profile: Profile, texts: pa.Array, counts: np.ndarray, csv: Csv
 def _count_words(profile: Profile, texts: pa.Array, counts: np.ndarray) -> None:
     dressed = are_dressed(texts)
     profile.dressed, profile.words = int(counts[dressed].sum()), int(counts[~dressed].sum())
-    profile.units = units_of(texts.filter(dressed))[:EXAMPLES] if profile.dressed else []
+    profile.units = units_of(texts.filter(dressed))[:UNITS] if profile.dressed else []
     profile.spaces = int(pc.count_substring(texts, " ").to_numpy() @ counts)
     profile.phrases = int(counts[matches(texts, " [a-zß-ÿα-ωа-я]")].sum()) if profile.spaces else 0
     profile.unspaced_phrases = 0 if is_ascii(texts) else int(counts[matches(texts, UNSPACED_PHRASE)].sum())

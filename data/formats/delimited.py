@@ -48,7 +48,7 @@ def _after_lines(source: Source, csv: CsvSpec, count: int) -> Iterator[bytes]:
         while count and (line := LINE.match(text, start)):
             count, start = count - 1, line.end()
         text = text[start:]
-        if len(text) > limits.ROW_BYTES:
+        if count and len(text) > limits.ROW_BYTES:
             raise InputError(f"{source.name} has a row of more than {limits.ROW_BYTES:,} bytes, which is the limit.")
     return chain([text], chunks)
 

@@ -162,7 +162,8 @@ def _refuse_lines_above(rows: list[_Row], named: int, name: str) -> None:
     fault = f"column {used_gaps[0] + 1} has no name" if used_gaps else f"the rows have {usual} cells"
     header = next((row for row in body if row.filled >= usual), None)
     if header and not looks_like_data([cell.strip() for cell in header.cells]):
-        advice = f"{ABOVE_HEADER_ADVICE} to {header.first_line - 1}. Likewise for a header of two rows."
+        advice = f"{ABOVE_HEADER_ADVICE} to {header.first_line - 1}."
+        advice += " Likewise for a header of two rows." if header.first_line == top.last_line + 1 else ""
     else:
         advice = f"Name every column, or quote the cells that hold a separator. {NO_HEADER_ADVICE}"
     raise InputError(

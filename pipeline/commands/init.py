@@ -36,7 +36,7 @@ model:
 def write_spec(source: str, label: str | None, folder: Path) -> Path:
     """`source` is a bundled data set's name, or a file, folder or glob. Returns the new `<name>.yaml` in `folder`."""
     is_bundled = source in USUAL_LABELS and not Path(source).is_file()
-    location = Path(source).expanduser().resolve()
+    location = Path(os.path.expanduser(source)).resolve()
     path = folder / f"{source if is_bundled else _name_of(location)}.yaml"
     if os.path.lexists(path):
         raise InputError(f"{path} exists already, and is left as it is. Move it away to start afresh.")
@@ -68,8 +68,8 @@ def _name_of(location: Path) -> str:
 
 def _seen_from(folder: Path, location: Path) -> str:
     root = folder.resolve()
-    text = str(location.relative_to(root) if location.is_relative_to(root) else location)
-    return f"./{text}" if text.startswith("~") else text
+    text = str(location.relative_to(root)) if location.is_relative_to(root) else None
+    return text if text and not text.startswith("~") else str(location)
 
 
 def _label(catalog: Catalog, wanted: str | None) -> tuple[str, str]:

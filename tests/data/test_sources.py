@@ -1,0 +1,72 @@
+"""Which files are read."""
+
+import hashlib
+import subprocess
+import sys
+
+import pytest
+
+from tfx_linear.data import source_digests
+from tfx_linear.spec.errors import InputError
+
+
+def names(desk, path, **keys):
+    return [name for name, _ in source_digests(desk.spec(desk.folder / path, **keys).data)]
+
+
+def test_folder_is_read_in_natural_order_without_its_notes(desk):
+    tables = ["day2.CSV", "Day9.tsv", "day10.csv.gz", "day11.parquet", "month=2/part.csv"]
+    others = [
+        ".day3.csv",
+        "_SUCCESS",
+        "README.md",
+        "todo.txt",
+        "day12.csv.part",
+        "~$day2.xlsx",
+        "day2.xlsx",
+        "old/1.csv",
+    ]
+    for name in tables + others:
+        desk.write("", f"数据 [1]/{name}")
+    assert names(desk, "数据 [1]") == tables
+    assert names(desk, "数据 [1]", window=2) == tables[-2:]
+    assert names(desk, "数据 [1]/**/*.csv") == ["month=2/part.csv", "old/1.csv"]
+
+
+def test_folder_of_plain_text_tables(desk):
+    for name in ("1.txt", "2.dat", "notes.txt", "README"):
+        desk.write("", f"days/{name}")
+    assert names(desk, "days") == ["1.txt", "2.dat"]
+
+
+def test_workbook_among_exports_is_not_passed_over(desk):
+    desk.write(desk.table(), "days/1.csv")
+    desk.write(b"PK\x03\x04", "days/2.xlsx")
+    assert "2.xlsx is an Excel workbook" in desk.refusal(path=desk.folder / "days")
+
+
+def test_test_file_comes_last_and_is_not_trained_on(desk):
+    desk.write("b", "days/b.csv")
+    test = desk.write("a", "days/a.csv")
+    digests = source_digests(desk.spec(desk.folder / "days", test_path=test, window=5).data)
+    assert digests == [(f"{text}.csv", hashlib.sha256(text.encode()).hexdigest()) for text in "ba"]
+
+
+@pytest.mark.parametrize(
+    ("path", "words"),
+    [
+        ("tabel.csv", 'does not exist. Did you mean "table.csv"?'),
+        ("*.tsv", "no file matches"),
+        ("empty", "holds no CSV"),
+    ],
+)
+def test_missing_files(desk, path, words):
+    desk.write("", "table.csv"), desk.write("", "empty/_SUCCESS")
+    with pytest.raises(InputError, match="^data.path: ") as caught:
+        names(desk, path)
+    assert words in str(caught.value)
+
+
+def test_digests_load_no_array_library():
+    code = "import sys; from tfx_linear.data import source_digests; print({'numpy', 'pyarrow'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
