@@ -1,5 +1,6 @@
 """Rows in the form that the passes read: blocks of bounded size, with a column of ones for the intercept."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,6 +10,9 @@ import numpy as np
 from tfx_linear.models.rows import Rows, Words
 
 BLOCK_BYTES = 24 * 2**20
+WIDE_BLOCK_BYTES = 128 * 2**20  # Each block gives its own Gram matrices, which for many columns are large.
+WIDE_FROM = 128
+_ALIGNMENT = 64  # TensorFlow can use an array in place if it starts at a multiple of this.
 
 
 class Block(NamedTuple):
@@ -22,15 +26,15 @@ class Block(NamedTuple):
     rank: Any  # float64 [rows, 1]: a fold is an interval of ranks
 
 
-def even_pieces(chunks: Iterable[Rows], outputs: int) -> Iterator[Rows]:
-    """The rows that have weight, in their order, cut and joined to about BLOCK_BYTES."""
+def even_pieces(chunks: Iterable[Rows], outputs: int, block_bytes: int) -> Iterator[Rows]:
+    """The rows that have weight, in their order, cut and joined to about `block_bytes`."""
     waiting: list[Rows] = []
     waiting_bytes = 0
     for chunk in map(_with_weight, chunks):
         size = _working_bytes(chunk, outputs)
-        count = min(-(-size // BLOCK_BYTES), len(chunk))
+        count = min(-(-size // block_bytes), len(chunk))
         for index in range(count):
-            if waiting and waiting_bytes + size // count > BLOCK_BYTES:
+            if waiting and waiting_bytes + size // count > block_bytes:
                 yield _joined(waiting)
                 waiting, waiting_bytes = [], 0
             waiting.append(take(chunk, slice(len(chunk) * index // count, len(chunk) * (index + 1) // count)))
@@ -41,12 +45,23 @@ def even_pieces(chunks: Iterable[Rows], outputs: int) -> Iterator[Rows]:
 
 def make_block(rows: Rows, origin: np.ndarray, label_origin: float, rank: np.ndarray, index_type: str) -> Block:
     """`origin` also gives the type of the dense terms."""
-    dense = np.empty((len(rows), 1 + len(origin)), origin.dtype)
+    dense = aligned_empty((len(rows), 1 + len(origin)), origin.dtype)
     dense[:, 0] = 1
     np.subtract(rows.dense, origin, out=dense[:, 1:], casting="same_kind")
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     columns = (np.asarray(column, np.float64)[:, None] for column in (rows.label - label_origin, weight, rank))
     return Block(dense, *_entries(rows, index_type), *columns)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + _ALIGNMENT, np.uint8)
+    start = -raw.ctypes.data % _ALIGNMENT
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def is_aligned(array: np.ndarray) -> bool:
+    return array.size > 0 and array.flags.c_contiguous and array.ctypes.data % _ALIGNMENT == 0
 
 
 def take(rows: Rows, chosen: slice | np.ndarray) -> Rows:
@@ -85,10 +100,10 @@ def _joined(parts: list[Rows]) -> Rows:
 
 def _entries(rows: Rows, index_type: str) -> tuple[np.ndarray, np.ndarray]:
     count, slots = rows.categories.shape
-    entries = np.empty((count, slots, 2), index_type)
-    entries[:, :, 0] = np.arange(count, dtype=index_type)[:, None]
-    entries[:, :, 1] = rows.categories
-    entries, row_splits = entries.reshape(-1, 2), np.arange(count + 1) * slots
+    entries = aligned_empty((count * slots, 2), index_type)
+    entries[:, 0] = np.repeat(np.arange(count, dtype=index_type), slots)
+    entries[:, 1] = rows.categories.ravel()
+    row_splits = np.arange(count + 1) * slots
     if rows.words is None:
         return entries, row_splits
     owners = np.repeat(np.arange(count), np.diff(rows.words.row_splits))

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import get_lapack_funcs
 
+from tfx_linear.models.blocks import WIDE_FROM
+from tfx_linear.models.design import Layout
 from tfx_linear.models.objective import Objective
+from tfx_linear.models.threads import in_order
 
 Solve = Callable[[np.ndarray], np.ndarray]
 
@@ -26,6 +29,13 @@ class Curvature:
     rounding: float  # The relative error of a cell.
     cost: float  # Of measuring it, in Hessian products.
     spent: int = 0  # The Hessian products that it has preconditioned.
+    _factored: tuple[np.ndarray, Solve] | None = None
+
+    def preconditioner(self, extra: np.ndarray) -> Solve:
+        """Like `solver`, but factored anew only when `extra` has moved far."""
+        if self._factored is None or not self._factored[0].sum() / 5 <= extra.sum() <= self._factored[0].sum() * 2:
+            self._factored = extra, self.solver(extra)
+        return self._factored[1]
 
     def solver(self, extra: np.ndarray, free: np.ndarray | None = None) -> Solve:
         """Solves (matrix + diag(extra)) x = b over the free weights. All of these are shaped as weights."""
@@ -43,7 +53,10 @@ class Curvature:
         if len(self.matrices) == 1:
             solve = factor(self.matrices[0], extra.mean(axis=1), free.any(axis=1), self.rounding)
             return lambda values: free * solve(free * values)
-        solves = [factor(*parts, self.rounding) for parts in zip(self.matrices, extra.T, free.T, strict=True)]
+        each = in_order if len(extra) >= WIDE_FROM else map
+        solves = list(
+            each(lambda k: factor(self.matrices[k], extra[:, k], free[:, k], self.rounding), range(extra.shape[1]))
+        )
         return lambda values: np.column_stack([solve(column) for solve, column in zip(solves, values.T, strict=True)])
 
 
@@ -53,9 +66,11 @@ def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) 
     passes, rows = objective.data.passes, objective.data.census.rows
     columns, dense = passes.gram_columns, min(passes.gram_columns, 1 + passes.layout.terms.dense)
     sampled = rows if every_row else min(rows, max(_GRAM_PRODUCTS / dense**2, _MIN_ROWS_PER_COLUMN * columns))
-    grams, diagonal, chanced = objective.data.total("grams", sampled / rows, weights, *objective.arguments)
+    grams, mixed, pairs, diagonal, chanced = objective.data.total(
+        "grams", sampled / rows, weights, *objective.arguments
+    )
     if columns > dense:
-        grams = (grams + grams.transpose(0, 2, 1)) / 2
+        grams = _assemble(passes.layout, grams, mixed, pairs)
     single = passes.layout.dense_type == "float32"
     complete = not (chanced or len(diagonal) or passes.loss.coupled or len(grams) < passes.outputs)
     return Curvature(
@@ -84,13 +99,14 @@ def factor(matrix: np.ndarray, extra: np.ndarray, free: np.ndarray, rounding: fl
     kept = np.flatnonzero(free & (diagonal > 0))
     if not len(kept):
         return np.zeros_like
-    scale = diagonal[kept] ** -0.5
+    scale = (diagonal[kept] ** -0.5).astype(matrix.dtype)
     lower = _cholesky(matrix if len(kept) == len(matrix) else matrix[kept][:, kept], scale, rounding)
+    potrs = get_lapack_funcs("potrs", [lower])
 
     def solve(values: np.ndarray) -> np.ndarray:
         solution = np.zeros_like(values)
         factors = scale if values.ndim == 1 else scale[:, None]
-        solution[kept] = factors * lapack.dpotrs(lower, factors * values[kept], lower=True)[0]
+        solution[kept] = factors * potrs(lower, factors * values[kept], lower=True)[0]
         return solution
 
     return solve
@@ -102,12 +118,28 @@ def _cholesky(matrix: np.ndarray, scale: np.ndarray, jitter: float) -> np.ndarra
         scaled = matrix * scale
         scaled *= scale[:, None]
         np.fill_diagonal(scaled, 1 + jitter)
-        lower, failed = lapack.dpotrf(scaled.T, lower=True, clean=False, overwrite_a=True)
+        lower, failed = get_lapack_funcs("potrf", [scaled])(scaled.T, lower=True, clean=False, overwrite_a=True)
         if not failed:
             return lower
         if jitter > len(matrix):
             raise FloatingPointError("the curvature is not finite")
         jitter *= 30
+
+
+def _assemble(layout: Layout, dense: np.ndarray, mixed: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    split = 1 + layout.terms.dense
+    grams = np.zeros((len(dense), layout.width, layout.width))
+    grams[:, :split, :split] = dense
+    grams[:, split:, :split], grams[:, :split, split:] = mixed, mixed.transpose(0, 2, 1)
+    sparse, terms = grams[:, split:, split:], np.arange(layout.terms.sparse)
+    sparse[:, terms, terms] = mixed[:, :, 0]
+    for pair in layout.slot_pairs:
+        left, right = (layout.slots[slot] for slot in pair)
+        cells, pairs = np.split(pairs, [len(left) * len(right)], axis=1)
+        cells = cells.reshape(-1, len(left), len(right))
+        sparse[:, left.start : left.stop, right.start : right.stop] += cells
+        sparse[:, right.start : right.stop, left.start : left.stop] += cells.transpose(0, 2, 1)
+    return grams
 
 
 def _whole(objective: Objective, weights: np.ndarray) -> Curvature:
@@ -122,8 +154,8 @@ def _whole(objective: Objective, weights: np.ndarray) -> Curvature:
 def _cost(objective: Objective, sampled: float, dense: int) -> float:
     """Counted, not timed, so that a fit takes the same steps every time."""
     passes, rows = objective.data.passes, objective.data.census.rows
-    slots = passes.layout.slots
+    slots = len(passes.layout.slots)
     pairs = rows * slots * (slots + dense / 4) * 40 if passes.gram_columns > dense else 0
-    one_matrix = sampled * dense**2 + pairs + 3 * passes.gram_columns**3
-    one_product = rows * (dense * (60 + 4 * passes.outputs) + 300 * slots + 1000 * passes.outputs) + 3e7
+    one_matrix = sampled * dense**2 + pairs + passes.gram_columns**3
+    one_product = rows * (dense * (60 + 6 * passes.outputs) + 300 * slots + 1000 * passes.outputs) + 3e7
     return 1 + passes.gram_count * one_matrix / one_product

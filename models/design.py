@@ -4,14 +4,13 @@ Results are float64, whatever the type of the dense terms. All ops give the same
 """
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.models.blocks import Block
+from tfx_linear.models.blocks import WIDE_FROM, Block
 from tfx_linear.models.rows import Terms
-
-_PAIRS_AT_ONCE = 48
 
 
 @dataclass(frozen=True)
@@ -19,10 +18,10 @@ class Layout:
     """What all blocks of a fit have in common."""
 
     terms: Terms
-    slots: int
     has_words: bool
     dense_type: str
     device: str
+    slots: tuple[range, ...] = ()  # Each one's sparse terms, from the lowest that a row has to the highest.
 
     @property
     def width(self) -> int:
@@ -32,6 +31,10 @@ class Layout:
     def index_type(self) -> str:
         # TensorFlow keeps int32 tensors in the host's memory.
         return "int64" if self.device == "gpu" else "int32"
+
+    @property
+    def slot_pairs(self) -> list[tuple[int, int]]:
+        return list(combinations(range(len(self.slots)), 2))
 
     def block_spec(self) -> Block:
         column = tf.TensorSpec([None, 1], tf.float64)
@@ -57,16 +60,20 @@ class Design:
             return _double(dense @ tf.cast(weights, dense.dtype))
         return _double(dense @ tf.cast(weights[:split], dense.dtype)) + self._sparse_times(weights[split:])
 
-    def transposed_times(self, values: tf.Tensor, squared: bool = False) -> tf.Tensor:
-        """X.T @ values, or the same with every cell of X squared."""
-        dense = tf.square(self._block.dense) if squared else self._block.dense
+    def transposed_times(self, values: tf.Tensor) -> tf.Tensor:
+        """X.T @ values."""
+        dense = self._block.dense
         # With the long side last, the CPU's matrix product needs no repacking of the block.
         sums = _double(tf.transpose(tf.matmul(tf.cast(values, dense.dtype), dense, transpose_a=True)))
         return tf.concat([sums, self._sparse_times(values, transposed=True)], 0) if self._sparse else sums
 
-    def sparse_sums(self, values: tf.Tensor) -> tf.Tensor:
-        """The rows of X.T @ values that belong to sparse terms."""
-        return self._sparse_times(values, transposed=True)
+    def diagonal(self, row_weights: tf.Tensor, first: int) -> tf.Tensor:
+        """The diagonal of X.T @ diag(w) @ X from the column `first` on, for each column w of row_weights."""
+        parts = [self._sparse_times(row_weights, transposed=True)] if self._sparse else []
+        if first <= self._layout.terms.dense:
+            squares = tf.square(self._block.dense[:, first:])
+            parts.insert(0, _double(tf.matmul(squares, tf.cast(row_weights, squares.dtype), transpose_a=True)))
+        return tf.concat(parts, 0)
 
     def as_dense(self) -> tf.Tensor:
         """X itself, for small problems."""
@@ -76,41 +83,37 @@ class Design:
         return tf.concat([dense, tf.scatter_nd(entries, self._ones(), self._sparse_shape())], 1)
 
     def dense_gram(self, row_weights: tf.Tensor, columns: int) -> tf.Tensor:
-        """X.T @ diag(row_weights) @ X for the first dense columns, in their own type. row_weights is [rows, 1]."""
+        """X.T @ diag(row_weights) @ X for the first dense columns, in their own type."""
         dense = self._block.dense
+        if columns >= WIDE_FROM:
+            chosen = tf.where(row_weights > 0)[:, 0]
+            dense, row_weights = tf.gather(dense, chosen), tf.gather(row_weights, chosen)
         dense = dense if columns == dense.shape[1] else dense[:, :columns]
-        return tf.matmul(dense * tf.cast(row_weights, dense.dtype), dense, transpose_a=True)
+        rooted = dense * tf.cast(tf.sqrt(row_weights), dense.dtype)[:, None]
+        return tf.matmul(rooted, rooted, transpose_a=True)
 
-    def gram(self, row_weights: tf.Tensor) -> tf.Tensor:
-        """A matrix whose symmetric part is X.T @ diag(row_weights) @ X. The rows must have no words."""
-        dense = _double(self.dense_gram(row_weights, 1 + self._layout.terms.dense))
-        mixed = self._sparse_times(_double(self._block.dense) * row_weights, transposed=True)
-        sparse = tf.linalg.set_diag(self._pair_sums(2 * row_weights), mixed[:, 0])
-        return tf.concat([tf.concat([dense, tf.transpose(mixed)], 1), tf.concat([mixed, sparse], 1)], 0)
+    def mixed_gram(self, row_weights: tf.Tensor) -> tf.Tensor:
+        """The same for the sparse columns against the dense ones."""
+        return self._sparse_times(_double(self._block.dense) * row_weights[:, None], transposed=True)
 
-    def _pair_sums(self, row_weights: tf.Tensor) -> tf.Tensor:
-        """[sparse, sparse]: the weight of the rows that have both terms, on one side of the diagonal."""
-        size, slots = self._sparse, self._layout.slots
-        if slots < 2:
-            return tf.zeros([size, size], tf.float64)
-        terms = tf.transpose(tf.reshape(self._block.entries[:, 1], [-1, slots]))
-        pairs = tf.constant(np.stack(np.triu_indices(slots, 1)))
+    def slot_grams(self, row_weights: tf.Tensor) -> tf.Tensor:
+        """The same for each of `slot_pairs`, flattened and joined. The rows must have no words."""
+        slots, pairs, kind = self._layout.slots, self._layout.slot_pairs, self._layout.index_type
+        if not pairs:
+            return tf.zeros([0], tf.float64)
+        terms = tf.reshape(self._block.entries[:, 1], [-1, len(slots)])
+        levels = tf.transpose(terms) - tf.constant([[slot.start] for slot in slots], kind)
+        table = tf.constant([(left, right, len(slots[left]), len(slots[right])) for left, right in pairs], kind)
 
-        def sums(some: tf.Tensor) -> tf.Tensor:
-            cells = tf.gather(terms * size, some[0]) + tf.gather(terms, some[1])
-            return self._bin_sums(cells, tf.broadcast_to(tf.transpose(row_weights), tf.shape(cells)), size * size)
+        def add_pair(index: tf.Tensor, grams: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
+            left, right, height, width = tf.unstack(tf.gather(table, index))
+            cells = levels[left] * width + levels[right]
+            return index + 1, grams.write(index, self._bin_sums(cells, row_weights, height * width))
 
-        total = sums(pairs[:, :_PAIRS_AT_ONCE])
-        if pairs.shape[1] > _PAIRS_AT_ONCE:
-            _, total = tf.while_loop(
-                lambda first, _: first < pairs.shape[1],
-                lambda first, total: (first + _PAIRS_AT_ONCE, total + sums(pairs[:, first : first + _PAIRS_AT_ONCE])),
-                (_PAIRS_AT_ONCE, total),
-                parallel_iterations=1,
-            )
-        return tf.reshape(total, [size, size])
+        empty = tf.TensorArray(tf.float64, len(pairs), infer_shape=False, element_shape=[None])
+        return tf.while_loop(lambda index, _: index < len(pairs), add_pair, (0, empty))[1].concat()
 
-    def _bin_sums(self, bins: tf.Tensor, values: tf.Tensor, size: int) -> tf.Tensor:
+    def _bin_sums(self, bins: tf.Tensor, values: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
         if self._layout.device == "gpu":
             return tf.math.unsorted_segment_sum(values, bins, size)
         # Ten times as fast on a CPU, but it has no float64 kernel for a GPU. As one row, it adds in a fixed order.

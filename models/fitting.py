@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tfx_linear.models.batches import Batches
 from tfx_linear.models.checkpoints import Checkpoints
@@ -72,6 +73,7 @@ def fit(
         fold_seed=seed if model.l2 == "auto" else None,
         wants_digest=checkpoints is not None or workers.count > 1,
         wants_float64=not objection(model),
+        wants_batches=train.solver != "auto",
     )
     with closing(Shelf(workers.local_devices, train.memory or default_memory(workers.device), scratch)) as shelf:
         census = intake.run(clock.paused_for(chunks), shelf, workers)
@@ -189,7 +191,9 @@ class _Job:
 
 def _lead(run: Callable[[], Fit], data: Data, workers: Workers) -> Fit:
     try:
-        result = run()
+        # The host's products are small, and idle BLAS threads spin on the cores that the passes need.
+        with threadpool_limits(1, "blas"):
+            result = run()
     except FitFailed as failure:
         data.dismiss({"reasons": failure.reasons})
         workers.part()

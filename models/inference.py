@@ -39,7 +39,7 @@ def infer(objective: Objective, point: Point) -> tuple[np.ndarray, Inference]:
         raise NoInference(f"the terms are too many (words, or more than {MAX_GRAM_COLUMNS_WITH_SPARSE:,})")
     hessian = measure(objective, point.weights, every_row=True).matrices[0]
     origin = np.concatenate([[0], census.origin.dense, np.zeros(layout.terms.sparse)])
-    references = [1 + layout.terms.dense + term for term in census.first_terms]
+    references = [1 + layout.terms.dense + slot.start for slot in layout.slots]
     candidates = np.setdiff1d(np.flatnonzero((objective.sample.mean_squares[:, 0] > 0) | (origin != 0)), references)
     kept, lower = _independent_columns(hessian, candidates)
     inverse = cho_solve((lower, True), np.eye(len(kept)))

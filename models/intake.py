@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from tfx_linear.models import folds
-from tfx_linear.models.blocks import BLOCK_BYTES, Block, even_pieces, make_block
+from tfx_linear.models.blocks import BLOCK_BYTES, WIDE_BLOCK_BYTES, WIDE_FROM, Block, even_pieces, make_block
 from tfx_linear.models.design import Layout
 from tfx_linear.models.rows import Rows, Terms, Weights
 from tfx_linear.models.shelf import Shelf
@@ -50,7 +50,7 @@ class Census:
     layout: Layout
     origin: Origin
     block_lengths: list[list[int]]  # Per worker.
-    first_terms: list[int]  # Per slot, the lowest sparse term that a row has.
+    dense_mean_squares: np.ndarray  # By row weights, as the blocks hold them: [1 + Terms.dense]
     time_sketch: np.ndarray
     digest: str
 
@@ -63,12 +63,13 @@ class Census:
 class Intake:
     terms: Terms
     classes: int
-    fold_seed: int | None  # None where no rows will be held out.
-    wants_digest: bool
-    wants_float64: bool
+    fold_seed: int | None = None  # None where no rows will be held out.
+    wants_digest: bool = False
+    wants_float64: bool = False
+    wants_batches: bool = False  # Batches follow the blocks, which must then not depend on the memory.
 
     def run(self, chunks: Iterable[Rows], shelf: Shelf, workers: Workers) -> Census:
-        pieces = even_pieces(chunks, max(self.classes, 1))
+        pieces = even_pieces(chunks, max(self.classes, 1), self._block_bytes(shelf))
         waiting = [piece] if (piece := next(pieces, None)) is not None else []
         layout, origin = self._agree(piece, workers)
         del piece
@@ -84,14 +85,21 @@ class Intake:
             notes.append(note)
         shares = workers.gather({"lengths": shelf.lengths, "notes": notes})
         notes = [note for share in shares for note in share["notes"]]
+        lows, highs = np.min([note["lows"] for note in notes], 0), np.max([note["highs"] for note in notes], 0)
+        squares = sum(note["squares"] for note in notes)
         return Census(
-            layout,
+            replace(layout, slots=tuple(map(range, lows.tolist(), (highs + 1).tolist()))),
             origin,
             block_lengths=[share["lengths"] for share in shares],
-            first_terms=np.min([note["first_terms"] for note in notes], axis=0).tolist(),
+            dense_mean_squares=squares / squares[0],
             time_sketch=np.concatenate([note["times"] for note in notes]),
             digest=hashlib.sha256("".join(note["digest"] for note in notes).encode()).hexdigest(),
         )
+
+    def _block_bytes(self, shelf: Shelf) -> int:
+        if self.wants_batches or self.terms.dense < WIDE_FROM or len(shelf.devices) > 1:
+            return BLOCK_BYTES
+        return min(max(shelf.memory // 16, BLOCK_BYTES), WIDE_BLOCK_BYTES)
 
     def _agree(self, first: Rows | None, workers: Workers) -> tuple[Layout, Origin]:
         offers = [offer for offer in workers.gather(None if first is None else self._offer(first)) if offer]
@@ -100,7 +108,7 @@ class Intake:
         offer = offers[0]
         # float32 pays on large data only.
         dense_type = "float32" if offer["large_float32"] and not self.wants_float64 else "float64"
-        layout = Layout(self.terms, offer["slots"], offer["has_words"], dense_type, workers.device)
+        layout = Layout(self.terms, offer["has_words"], dense_type, workers.device)
         return layout, Origin(offer["dense"].astype(np.float64), offer["label"])
 
     def _offer(self, rows: Rows) -> dict[str, Any]:
@@ -109,7 +117,6 @@ class Intake:
         return {
             "dense": np.sort(rows.dense[some], axis=0)[middle],
             "label": 0.0 if self.classes else float(np.sort(rows.label[some])[middle]),
-            "slots": rows.categories.shape[1],
             "has_words": rows.words is not None,
             "large_float32": rows.dense.dtype == np.float32 and rows.dense.nbytes > BLOCK_BYTES / 3,
         }
@@ -117,11 +124,20 @@ class Intake:
     def _prepare(self, rows: Rows, layout: Layout, origin: Origin) -> tuple[Block, dict[str, Any]]:
         rank = np.zeros(len(rows)) if self.fold_seed is None else folds.ranks(rows, self.fold_seed)
         block = make_block(rows, origin.dense.astype(layout.dense_type), origin.label, rank, layout.index_type)
+        slots = np.ascontiguousarray(rows.categories.T)
         return block, {
-            "first_terms": rows.categories.min(axis=0).tolist() if self.wants_float64 else [],
+            "lows": slots.min(axis=1),
+            "highs": slots.max(axis=1),
+            "squares": _weighted_squares(block.dense, rows.weight),
             "times": np.zeros((0, 2)) if rows.time is None else folds.sketch(rank),
             "digest": _digest(block, origin) if self.wants_digest else "",
         }
+
+
+def _weighted_squares(dense: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+    if weight is None:
+        return np.einsum("ij,ij->j", dense, dense).astype(np.float64)
+    return np.einsum("ij,ij,i->j", dense, dense, weight.astype(dense.dtype)).astype(np.float64)
 
 
 def _digest(block: Block, origin: Origin) -> str:

@@ -90,12 +90,8 @@ class Journal:
         """The points stay evenly spaced and bounded in number, and the last is always the latest."""
         state = self.state
         curve = state.curve
-        if (
-            curve
-            and curve[-1]["step"] == entry["step"]
-            or len(curve) > 2
-            and curve[-1]["step"] - curve[-2]["step"] < state.curve_stride
-        ):
+        repeated = curve and curve[-1]["step"] == entry["step"]
+        if repeated or (len(curve) > 2 and curve[-1]["step"] - curve[-2]["step"] < state.curve_stride):
             curve.pop()
         if len(curve) >= _MAX_CURVE_POINTS:
             del curve[1::2]

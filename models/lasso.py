@@ -19,19 +19,19 @@ class Lasso:
     l1: np.ndarray  # Per weight.
     exact: bool  # Whether `times` and `solve` are exact and cheap.
 
-    def minimise(self, start: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, float, bool]:
+    def minimise(self, start: np.ndarray, gradient: np.ndarray, trifle: float) -> tuple[np.ndarray, float, bool]:
         """The weights, the decrease, and whether that is about all that there is to gain."""
         weights, total = start, 0.0
-        rounds, trifle = (50 + 5 * start.size, 1e-8) if self.exact else (8, 0.1)
+        rounds, share = (50 + 5 * start.size, 1e-6) if self.exact else (10, 0.1)
         for _ in range(rounds):
             steepest = self._steepest(weights, gradient)
             entrants, all_entered = self._entrants(weights, steepest)
-            direction = self._direction(weights, steepest, entrants)
+            direction, promised = self._direction(weights, steepest, entrants)
             if np.vdot(steepest, direction) >= 0:
                 return weights, total, True
-            weights, gradient, gain, promised = self._advance(weights, gradient, steepest, direction)
+            weights, gradient, gain = self._advance(weights, gradient, steepest, direction)
             total += gain
-            if all_entered and promised <= trifle * total:
+            if all_entered and promised <= share * max(total, trifle):
                 return weights, total, True
         return weights, total, False
 
@@ -48,20 +48,22 @@ class Lasso:
             return urge > 0, True
         return urge >= np.partition(urge.ravel(), -room)[-room], False
 
-    def _direction(self, weights: np.ndarray, steepest: np.ndarray, entrants: np.ndarray) -> np.ndarray:
-        """Newton's, with no entrant heading for the side on which the objective rises."""
+    def _direction(self, weights: np.ndarray, steepest: np.ndarray, entrants: np.ndarray) -> tuple[np.ndarray, float]:
+        """Newton's, with no entrant heading for the side on which the objective rises; and its promised gain."""
         free = (weights != 0) | (self.l1 == 0) | entrants
-        while True:
-            direction = self.solve(-steepest * free, free)
-            contrary = entrants & (direction * steepest > 0)
-            if not (self.exact and contrary.any()):
-                return direction * ~contrary
+        direction = self.solve(-steepest * free, free)
+        promised = -float(np.vdot(steepest, direction)) / 2
+        for _ in range(weights.size if self.exact else 2):
+            if not (contrary := entrants & (direction * steepest > 0)).any():
+                break
             free &= ~contrary
+            direction = self.solve(-steepest * free, free)
+        return direction * ~(entrants & (direction * steepest > 0)), promised
 
     def _advance(
         self, weights: np.ndarray, gradient: np.ndarray, steepest: np.ndarray, direction: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, float, float]:
-        """Weights that would change sign stop at zero. Also gives the gain, and what it would be if none stopped."""
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """Weights that would change sign stop at zero. Gives the new weights and gradient, and the gain."""
         bend = self.times(direction)
         slope, curvature = np.vdot(steepest, direction), np.vdot(direction, bend)
         best = min(-slope / curvature, 1.0) if curvature > 0 else 1.0
@@ -82,5 +84,5 @@ class Lasso:
             change_bend = self.times(change)
             gain = -float(np.vdot(steepest + change_bend / 2, change))
             if gain > unhindered_gain(safe):
-                return moved(length), gradient + change_bend, gain, unhindered_gain(best)
-        return moved(safe), gradient + safe * bend, unhindered_gain(safe), unhindered_gain(best)
+                return moved(length), gradient + change_bend, gain
+        return moved(safe), gradient + safe * bend, unhindered_gain(safe)

@@ -7,12 +7,11 @@ import numpy as np
 
 from tfx_linear.models.curvature import Curvature, is_small, measure
 from tfx_linear.models.line_search import search
-from tfx_linear.models.objective import Objective, Point
+from tfx_linear.models.objective import Objective, Point, Sample
 from tfx_linear.models.steps import QuadraticModel, Step
 
 MAX_ITERATIONS = 500
-PROMISED = 1e-5
-PROMISED_WITH_KINK = 1e-4
+ZERO = 1e-10  # An objective this small is within the promise of any optimum.
 _NARROWING = 4.0
 _NARROWEST_BAND = 1e-12
 _MAX_STALLS = 3
@@ -22,91 +21,91 @@ _MAX_STALLS = 3
 class Iterate:
     point: Point
     width: float
-    converged: bool
+    converged: bool = False
 
 
 class Newton:
-    """It keeps its last curvature, which stays useful when the penalty or a fold changes."""
+    """It keeps its last curvature, which stays useful when the penalty or the fold changes."""
 
     def __init__(self) -> None:
         self._curvature: Curvature | None = None
-        self._measured_on: object = None
+        self._measured_on: Sample | None = None
 
-    def iterates(self, objective: Objective, weights: np.ndarray, rough: float = 0.0) -> Iterator[Iterate]:
-        """The start, then each step, until the estimated distance to the optimum is within the promise or `rough`."""
-        kinked = objective.data.passes.loss.kinked
-        promised = rough or promise(objective)
-        aim = rough or _aim(objective)
+    def iterates(self, objective: Objective, weights: np.ndarray, rough: float | None = None) -> Iterator[Iterate]:
+        """The start, and then each step, until the gap to the optimum is well within the promise, or within `rough`.
+
+        The gap is what the next step would gain, plus the slack of the smoothing.
+        """
+        aim, floor = rough or _aim(objective), _floor(objective)
         point, stalls, last_stage = objective.at(weights), 0, None
-        yield Iterate(point, objective.width, converged=False)
+        yield Iterate(point, objective.width)
         for _ in range(MAX_ITERATIONS):
-            allowed = aim * point.objective + _floor(objective)
-            trifle = max(point.slack, allowed) / 10 if kinked else allowed
-            step = self.step(objective, point, trifle)
-            point, before = search(objective, point, step.target), point
-            stalls = stalls + 1 if point.values.sum() >= before.values.sum() else 0
-            stuck = stalls >= _MAX_STALLS
+            allowed = aim * point.objective + floor
+            trifle = _trifle(objective, point, allowed)
+            step, before = self._step(objective, point, trifle), point
+            if step.gain > floor:
+                point = search(objective, point, step.target)
+            stalls = 0 if point.values.sum() < before.values.sum() else stalls + 1
             settled = step.complete and step.gain <= trifle
-            if stuck or (settled and (point.slack <= allowed or objective.width <= _NARROWEST_BAND)):
-                gap = point.slack + step.gain
-                yield Iterate(
-                    point, objective.width, gap <= 2 * rough * point.objective or _kept(objective, point, gap, promised)
-                )
+            if stalls >= _MAX_STALLS or (settled and (point.slack <= allowed or objective.width <= _NARROWEST_BAND)):
+                kept = step.complete and point.slack + step.gain <= promise(objective) * point.objective + floor
+                yield Iterate(point, objective.width, kept or point.objective <= ZERO)
                 return
-            yield Iterate(point, objective.width, converged=False)
-            if settled:
-                stage, objective = (objective.width, point.weights), _narrowed(objective, point.slack / allowed)
+            yield Iterate(point, objective.width)
+            if settled and point.slack > allowed:
+                stage = Iterate(point, objective.width)
+                # The slack falls at least in step with the width, so the last stage need not go the whole way.
+                objective = replace(objective, width=stage.width / min(_NARROWING, 1.5 * point.slack / allowed))
                 point, last_stage, stalls = _next_start(objective, stage, last_stage), stage, 0
 
-    def step(self, objective: Objective, point: Point, trifle: float) -> Step:
-        loss, curvature = objective.data.passes.loss, self._curvature
-        current = loss.quadratic and self._measured_on is objective.sample
-        # Measure again once the products spent on the old curvature would have paid for a new one.
-        if (
-            curvature is None
-            or loss.kinked
-            or (not current and curvature.spent >= curvature.cost * (not objective.penalty.l1))
-        ):
-            self._curvature = curvature = None  # Free the old one first.
-            self._curvature = curvature = measure(objective, point.weights)
+    def _step(self, objective: Objective, point: Point, trifle: float) -> Step:
+        current = objective.data.passes.loss.quadratic and self._measured_on is objective.sample
+        if self._curvature is None or (not current and _is_worn(self._curvature, objective)):
+            self._curvature = None  # Free the old one first.
+            self._curvature = measure(objective, point.weights)
             self._measured_on, current = objective.sample, True
-        return QuadraticModel(objective, point, curvature, current and curvature.exact, trifle).step()
+        return QuadraticModel(objective, point, self._curvature, current and self._curvature.exact, trifle).step()
 
 
 def promise(objective: Objective) -> float:
-    return PROMISED_WITH_KINK if objective.data.passes.loss.kinked else PROMISED
+    """How far from the optimum a converged fit may be, as a share of the objective."""
+    return 1e-4 if objective.data.passes.loss.kinked else 1e-5
 
 
 def _aim(objective: Objective) -> float:
-    """Further than promised: by a safe margin, and by far where steps cost next to nothing."""
+    """Further than promised: by a margin, and by far where steps cost next to nothing."""
     if objective.data.passes.loss.kinked:
-        return 1e-7 if is_small(objective) else PROMISED_WITH_KINK / 2
-    return 1e-10 if is_small(objective) else PROMISED / 5
+        return 1e-7 if is_small(objective) else 7e-5
+    return 1e-10 if is_small(objective) else 2e-6
 
 
 def _floor(objective: Objective) -> float:
-    """What rounding leaves of an optimum of zero."""
-    return 1e-24 * objective.sample.label_variance if objective.data.passes.loss.quadratic else 1e-14
+    """A gain that is mere rounding."""
+    return 1e-21 * objective.sample.label_variance if objective.data.passes.loss.quadratic else 1e-20
 
 
-def _kept(objective: Objective, point: Point, gap: float, promised: float) -> bool:
-    return gap <= promised * point.objective + _floor(objective) or point.objective <= 1e-10
+def _trifle(objective: Objective, point: Point, allowed: float) -> float:
+    """The gain below which the objective, as now smoothed, counts as minimised."""
+    if not objective.data.passes.loss.kinked:
+        return allowed
+    # A row that ought to leave the band hides the gain beyond it, and shows only one of the size of its pull squared.
+    return point.pull * (0.7 * point.slack if point.slack > allowed else 0.2 * allowed)
 
 
-def _narrowed(objective: Objective, excess: float) -> Objective:
-    # The slack falls at least in step with the width, so the last stage need not go the whole way.
-    return replace(objective, width=objective.width / min(_NARROWING, 1.2 * excess))
+def _is_worn(curvature: Curvature, objective: Objective) -> bool:
+    """Whether the products spent on the old curvature would have paid for a new one."""
+    return objective.data.passes.loss.kinked or bool(objective.penalty.l1) or curvature.spent >= curvature.cost
 
 
-def _next_start(
-    objective: Objective, stage: tuple[float, np.ndarray], earlier: tuple[float, np.ndarray] | None
-) -> Point:
+def _next_start(objective: Objective, stage: Iterate, earlier: Iterate | None) -> Point:
     """While the same rows stay in the band, the optimum moves along a straight line as the band narrows."""
-    width, weights = stage
+    weights = stage.point.weights
     point = objective.at(weights)
     if earlier is None:
         return point
-    guess = weights + (weights - earlier[1]) * (objective.width - width) / (width - earlier[0])
+    guess = weights + (weights - earlier.point.weights) * (objective.width - stage.width) / (
+        stage.width - earlier.width
+    )
     if objective.penalty.l1:
         guess[1:] *= guess[1:] * weights[1:] > 0
     return search(objective, point, guess)

@@ -25,10 +25,12 @@ class Sample:
     def __init__(self, data: Data, fold: Interval = (0, 0), held_out: bool = False) -> None:
         self.data = data
         self._selection = np.array([*fold, held_out, not held_out], np.float64)
-        sums, squares, labels = data.total("moments", self._selection)
+        sums, labels = data.total("moments", self._selection)
         self.weight = float(sums[0, 0])
         scale = 1 / self.weight if self.weight else 0.0
-        self.means, self.mean_squares = sums * scale, squares * scale  # [1 + terms, 1], as the blocks hold them
+        self.means = sums * scale  # [1 + terms, 1], as the blocks hold them
+        dense = data.census.dense_mean_squares  # Of all rows, which is near enough for a scale.
+        self.mean_squares = np.concatenate([dense[:, None], self.means[len(dense) :]])
         self.class_totals = labels if data.passes.classes else np.zeros(0)
         self.label_mean, label_square = (0.0, 0.0) if data.passes.classes else labels * scale
         self.label_variance = max(label_square - self.label_mean**2, 0.0)
@@ -49,6 +51,7 @@ class Point:
     gradient: np.ndarray  # Of all but the L1 part.
     objective: float  # The true one.
     slack: float  # The duality gap that smoothing leaves, once the smoothed objective is at its least.
+    pull: float  # The typical dual variable of the rows that have slack, from 0 to 1.
     score: float  # Accuracy or R².
 
 
@@ -74,14 +77,17 @@ class Objective:
         return self.sample.averaging(self.class_weights), self.class_weights, self.width
 
     def at(self, weights: np.ndarray) -> Point:
-        losses, gradient, (loss, slack, right) = self.data.total("evaluate", weights, *self.arguments)
+        losses, gradient, (right, loss, slack, pulled_slack) = self.data.total("evaluate", weights, *self.arguments)
         penalties = self.per_problem(self.penalty.value(weights))
         if len(self.class_weights):
             score = right * self.sample.total_weight(self.class_weights) / self.sample.weight
         else:
             score = r2(2 * loss, self.sample.label_variance)
         gradient = gradient + self.penalty.smooth_gradient(weights)
-        return Point(weights, losses + penalties, gradient, float(loss + penalties.sum()), float(slack), float(score))
+        pull = float(pulled_slack / slack) if slack > 0 else 0.5
+        return Point(
+            weights, losses + penalties, gradient, float(loss + penalties.sum()), float(slack), pull, float(score)
+        )
 
     def hessian_times(self, weights: np.ndarray, direction: np.ndarray) -> np.ndarray:
         (product,) = self.data.total("hessian_times", direction, weights, *self.arguments)
@@ -103,4 +109,7 @@ class Objective:
         elif passes.loss.logarithmic and totals.all():
             logs = np.log(totals)
             weights[0] = logs - logs.mean() if passes.loss.coupled else logs[1] - logs[0]
+        elif not passes.loss.logarithmic:
+            shares = totals / totals.sum()
+            weights[0] = 2 * (shares if passes.outputs > 1 else shares[1]) - 1
         return weights

@@ -9,14 +9,14 @@ Their arguments, all float64:
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from inspect import signature
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.models.blocks import Block
+from tfx_linear.models.blocks import WIDE_FROM, Block
 from tfx_linear.models.design import Design, Layout, take_rows
 from tfx_linear.models.losses import Loss
 
@@ -52,25 +52,26 @@ class Passes:
         return self.outputs if self.outputs * self.gram_columns**2 <= _MAX_GRAM_CELLS else 1
 
     def moments(self, block: Block, selection: tf.Tensor) -> Sums:
-        """By row weights: the sums of the columns and of their squares; class totals, or the same for the label."""
-        design, weight = Design(self.layout, block), _selected_weight(block, selection)
+        """By row weights: the sums of the columns; and class totals, or the sums of the label and its square."""
+        weight = _selected_weight(block, selection)
         labels = self._one_hot(block) if self.classes else tf.concat([block.label, tf.square(block.label)], 1)
-        return design.transposed_times(weight), design.transposed_times(weight, squared=True), _total(weight * labels)
+        return Design(self.layout, block).transposed_times(weight), _total(weight * labels)
 
     def evaluate(
         self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor, width: tf.Tensor
     ) -> Sums:
-        """The smoothed loss and its gradient; then the true loss, the slack, and the weight of right predictions."""
+        """The smoothed loss and its gradient; then the weight of right predictions, the true loss, and the slack
+        both plain and weighted by the slope."""
         design, target, smooth = Design(self.layout, block), self._target(block), self.loss.smoothed(width)
         score, row_weight = design.times(weights), _selected_weight(block, selection)
         weight = self._with_class_weights(block, row_weight, class_weights)
         value = _total(weight * smooth.value(target, score))
-        true_value, slack = tf.reduce_sum(value), tf.zeros([], tf.float64)
+        slope = smooth.slope(target, score)
+        figures = [tf.reduce_sum(row_weight * self._is_right(block, score)), tf.reduce_sum(value), 0.0, 0.0]
         if self.loss.kinked:
-            true_value = tf.reduce_sum(weight * self.loss.value(target, score))
-            slack = tf.reduce_sum(weight * smooth.slack(target, score))
-        gradient = design.transposed_times(weight * smooth.slope(target, score))
-        return value, gradient, tf.stack([true_value, slack, tf.reduce_sum(row_weight * self._is_right(block, score))])
+            slack = weight * smooth.slack(target, score)
+            figures[1:] = map(tf.reduce_sum, (weight * self.loss.value(target, score), slack, slack * tf.abs(slope)))
+        return value, design.transposed_times(weight * slope), tf.stack(figures)
 
     def batch_gradient(self, block: Block, chosen: tf.Tensor, weights: tf.Tensor, class_weights: tf.Tensor) -> Sums:
         batch = take_rows(self.layout, block, chosen)
@@ -119,23 +120,24 @@ class Passes:
         class_weights: tf.Tensor,
         width: tf.Tensor,
     ) -> Sums:
-        """Each output's Hessian over `gram_columns`, from about a `share` of the rows; the diagonal of the other
-        columns; and the number of curved rows that the sample had to leave to chance."""
+        """Each output's Hessian over `gram_columns` in three parts, from about a `share` of the rows; the diagonal
+        of the other columns; and the number of curved rows that the sample had to leave to chance."""
         design, loss = Design(self.layout, block), self.loss.smoothed(width)
         curvature = loss.curvature(self._target(block), design.times(weights))
         curvature *= self._weight(block, selection, class_weights)
         if self.gram_columns == self.layout.width:
             diagonal = tf.zeros([0, self.outputs], tf.float64)
         else:
-            diagonal = design.transposed_times(curvature, squared=True)[self.gram_columns :]
+            diagonal = design.diagonal(curvature, self.gram_columns)
         if self.gram_count < self.outputs:
             curvature = tf.reduce_mean(curvature, 1, keepdims=True)
-        sampled, chanced = _importance_sample(curvature, share)
+        wide = self.layout.terms.dense >= WIDE_FROM
+        sampled, chanced = _importance_sample(curvature, share) if wide else (curvature, tf.zeros([], tf.float64))
         if self.gram_count == 1:
-            return self._gram(block, sampled[:, 0])[None], diagonal, chanced
-        kind = tf.float64 if self.gram_columns > block.dense.shape[1] else block.dense.dtype
-        grams = tf.map_fn(lambda row: self._gram(block, row), tf.transpose(sampled), fn_output_signature=kind)
-        return grams, diagonal, chanced
+            return *(part[None] for part in self._gram(design, sampled[:, 0])), diagonal, chanced
+        kinds = (block.dense.dtype, tf.float64, tf.float64)
+        parts = tf.map_fn(partial(self._gram, design), tf.transpose(sampled), fn_output_signature=kinds)
+        return *parts, diagonal, chanced
 
     def extremes(self, block: Block, weights: tf.Tensor, direction: tf.Tensor) -> Sums:
         """Per output, the rows that are not clearly on their own side; and the rows that `direction` moves far."""
@@ -148,12 +150,12 @@ class Passes:
         moved = tf.abs(design.times(direction)) > 0.1
         return _total(tf.cast(doubtful, tf.float64)), _total(tf.cast(moved, tf.float64))
 
-    def _gram(self, block: Block, row_weights: tf.Tensor) -> tf.Tensor:
-        if self.gram_columns > block.dense.shape[1]:
-            return Design(self.layout, block).gram(row_weights[:, None])
-        chosen = tf.where(row_weights > 0)[:, 0]
-        design = Design(self.layout, block._replace(dense=tf.gather(block.dense, chosen)))
-        return design.dense_gram(tf.gather(row_weights, chosen)[:, None], self.gram_columns)
+    def _gram(self, design: Design, row_weights: tf.Tensor) -> Sums:
+        dense_columns, nothing = 1 + self.layout.terms.dense, tf.zeros([0], tf.float64)
+        dense = design.dense_gram(row_weights, min(dense_columns, self.gram_columns))
+        if self.gram_columns <= dense_columns:
+            return dense, nothing, nothing
+        return dense, design.mixed_gram(row_weights), design.slot_grams(row_weights)
 
     def _one_hot(self, block: Block) -> tf.Tensor:
         return tf.cast(tf.equal(block.label, np.arange(self.classes, dtype=np.float64)), tf.float64)

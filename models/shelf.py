@@ -1,5 +1,6 @@
 """Where blocks are kept between passes: on their device while memory lasts, and on disk from there on."""
 
+import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +10,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.models.blocks import Block
+from tfx_linear.models.blocks import Block, aligned_empty, is_aligned
 
 
 class _Spilled(NamedTuple):
@@ -25,7 +26,7 @@ class Shelf:
         self.devices = devices
         self.lengths: list[int] = []
         self._blocks: list[Block] = []
-        self._room = memory
+        self.memory = self._room = memory
         self._scratch = scratch
         self._file: IO[bytes] | None = None
 
@@ -45,8 +46,12 @@ class Shelf:
         return number % len(self.devices)
 
     def to_device(self, block: Block, place: int) -> Block:
-        with tf.device(self.devices[place]):
-            return Block(*(tf.constant(array) for array in block))
+        device = self.devices[place]
+        on_host = device.endswith("CPU:0")
+        with tf.device(device):
+            return Block(
+                *(_in_place(array) if on_host and is_aligned(array) else tf.constant(array) for array in block)
+            )
 
     def close(self) -> None:
         self._blocks.clear()
@@ -60,15 +65,20 @@ class Shelf:
             # It has no name, so not even kill -9 leaves it behind.
             self._file = tempfile.TemporaryFile(dir=self._scratch)  # noqa: SIM115
         offset = self._file.seek(0, 2)
-        self._file.write(array.tobytes())
+        self._file.write(np.ascontiguousarray(array).ravel().data)
         self._file.flush()
         return _Spilled(offset, array.dtype, array.shape)
 
     def _read(self, spilled: _Spilled) -> np.ndarray:
         assert self._file is not None
-        if 0 in spilled.shape:
-            return np.empty(spilled.shape, spilled.dtype)
-        return np.memmap(self._file, spilled.dtype, "r", spilled.offset, spilled.shape)
+        array = aligned_empty(spilled.shape, spilled.dtype)
+        if array.size and os.preadv(self._file.fileno(), [array.data], spilled.offset) != array.nbytes:
+            raise OSError("a block of features on disk was cut short")
+        return array
+
+
+def _in_place(array: np.ndarray) -> tf.Tensor:
+    return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
 
 
 def default_memory(device: str) -> int:

@@ -52,7 +52,10 @@ class QuadraticModel:
         return np.sqrt(self._objective.dot(scaled, unbalanced)) / _REACH * squares * np.ones_like(weights)
 
     def _solver(self, free: np.ndarray | None = None) -> Solve:
-        solve = self._curvature.solver(self._extra, free)
+        if self._exact or free is not None:
+            solve = self._curvature.solver(self._extra, free)
+        else:
+            solve = self._curvature.preconditioner(self._extra)
         if not self._objective.is_shift_free:
             return solve
         return lambda values: _centred(solve(_centred(values)))
@@ -87,7 +90,7 @@ class QuadraticModel:
 
     def _lasso_step(self) -> Step:
         lasso = Lasso(self._times, self._conjugate_gradients, self._l1, exact=False)
-        target, gain, complete = lasso.minimise(self._point.weights, self._point.gradient)
+        target, gain, complete = lasso.minimise(self._point.weights, self._point.gradient, self._trifle)
         return Step(target, gain, complete and self._complete)
 
     def _exact_lasso_step(self) -> Step:
@@ -107,7 +110,7 @@ class QuadraticModel:
             l1,
             exact=True,
         )
-        return lasso.minimise(weights, gradient)
+        return lasso.minimise(weights, gradient, self._trifle)
 
 
 def _centred(values: np.ndarray) -> np.ndarray:
