@@ -44,9 +44,17 @@ def read_manifest(examples: Path) -> Ingested:
     return Ingested.model_validate_json((examples / MANIFEST).read_bytes())
 
 
+def shards(files: Iterable[IngestedFile], *splits: Split) -> list[Path]:
+    return [file.shards[split] for file in files for split in splits if split in file.shards]
+
+
+def content_name(shard: Path) -> str:
+    """A shard's name less its place in the order: a digest of all that went into it."""
+    return shard.name.partition("-")[2]
+
+
 def parts(files: Iterable[IngestedFile], *splits: Split) -> list[Part]:
-    shards = [file.shards[split] for file in files for split in splits if split in file.shards]
-    return [Part(shard, group) for shard in shards for group in range(row_groups(shard))]
+    return [Part(shard, group) for shard in shards(files, *splits) for group in range(row_groups(shard))]
 
 
 def sampled_parts(files: Sequence[IngestedFile], *splits: Split, rows: int) -> list[Part]:

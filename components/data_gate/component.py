@@ -13,8 +13,9 @@ from tfx_linear.components.baseline import baseline_statistics
 from tfx_linear.components.data_gate import schema as schemas
 from tfx_linear.components.data_gate.files import FileCheck
 from tfx_linear.components.run import Run, refusal, say
-from tfx_linear.components.shards import MANIFEST, parts, read_manifest, sampled_parts
-from tfx_linear.components.statistics import STATISTICS_FILE, write_statistics
+from tfx_linear.components.shards import MANIFEST, read_manifest, shards
+from tfx_linear.components.sketches import Sketches, Statistics
+from tfx_linear.components.statistics import STATISTICS_FILE
 from tfx_linear.components.step import (
     Channel,
     LiveModel,
@@ -32,7 +33,6 @@ from tfx_linear.spec import InvalidData, ValidateSpec
 
 ANOMALIES_FILE = "SchemaDiff.pb"
 DRIFT_FILE = "drift.json"
-DRIFT_ROWS = 100_000
 
 
 class DataGateExecutor(StepExecutor):
@@ -54,7 +54,7 @@ def _check_schema(step: Step, ingested: Ingested | None) -> None:
         path = next(step.input("schema").iterdir())
     schema = schemas.read_schema(path) if path else schemas.learned_schema(statistics[splits[0]])
     if ingested:
-        schema = schemas.for_table_examples(schema, ingested.layout.ignored)
+        schema = schemas.for_table_examples(schema, ingested.layout)
     tfdv.write_schema_text(schema, str(step.output("checked_schema") / schemas.SCHEMA_FILE))
     step.outputs["anomalies"].split_names = step.inputs["statistics"].split_names
     faults = []
@@ -70,12 +70,11 @@ def _check_schema(step: Step, ingested: Ingested | None) -> None:
 
 def _anomalies_by_file(step: Step, files: list[IngestedFile], schema: schema_pb2.Schema) -> list[str]:
     """Only once the whole has failed: which files are to blame."""
-    paths = {step.scratch / f"{index}.pb": file for index, file in enumerate(files) if file.shards}
-    write_statistics(step, {path: parts([file], "train", "test") for path, file in paths.items()})
     return [
         f"{file.name}: {fault}"
-        for path, file in paths.items()
-        for fault in schemas.describe(schemas.find_anomalies(_load(path), schema))
+        for file in files
+        if file.shards
+        for fault in schemas.describe(schemas.find_anomalies(_statistics_of(step, [file]), schema))
     ]
 
 
@@ -97,15 +96,17 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     normal = baseline_statistics(run.output, run.live.card)
     if not normal.exists():
         return {}
-    sample = sampled_parts(new, "train", "test", rows=DRIFT_ROWS)
-    write_statistics(step, {step.scratch / "new.pb": sample})
     columns = [*ingested.layout.features, ingested.layout.label]
     held = [*run.live.encoding.layout.features, run.live.encoding.layout.label]
     names = [column.name for column in columns if column in held and column.type not in ("date", "text")]
-    return schemas.measure_drift(_load(step.scratch / "new.pb"), _load(normal), names)
+    return schemas.measure_drift(_statistics_of(step, new), _load(normal), names)
 
 
-def _load(path: Path) -> schemas.Statistics:
+def _statistics_of(step: Step, files: list[IngestedFile]) -> Statistics:
+    return Sketches(step).statistics(shards(files, "train", "test"))
+
+
+def _load(path: Path) -> Statistics:
     return tfdv.load_stats_binary(str(path))
 
 

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import tensorflow_data_validation as tfdv
 from google.protobuf import text_format
-from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
+from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
+from tfx_linear.components.sketches import Statistics
+from tfx_linear.data.layout import Layout
+from tfx_linear.features.summary import names_of
 from tfx_linear.spec import InputError
 
 SCHEMA_FILE = "schema.pbtxt"
-
-type Statistics = statistics_pb2.DatasetFeatureStatisticsList
 
 
 def learned_schema(statistics: Statistics) -> schema_pb2.Schema:
@@ -30,11 +31,12 @@ def read_schema(path: Path) -> schema_pb2.Schema:
         raise InputError(f"validate.schema: {path} is not a TFDV schema in text form: {error}") from None
 
 
-def for_table_examples(curated: schema_pb2.Schema, ignored: Collection[str]) -> schema_pb2.Schema:
+def for_table_examples(curated: schema_pb2.Schema, layout: Layout) -> schema_pb2.Schema:
     """Our examples hold every number as a float, and lack the columns that are not used."""
-    schema = only_features(curated, {feature.name for feature in curated.feature} - set(ignored))
+    schema = only_features(curated, {feature.name for feature in curated.feature} - set(layout.ignored))
+    images = names_of(layout, "image")
     for feature in schema.feature:
-        if feature.type == schema_pb2.INT:
+        if feature.type == schema_pb2.INT and feature.name not in images:
             feature.type = schema_pb2.FLOAT
             bounds = {field.name: value for field, value in feature.int_domain.ListFields()}
             feature.float_domain.CopyFrom(schema_pb2.FloatDomain(min=bounds.get("min"), max=bounds.get("max")))

@@ -12,7 +12,7 @@ from tfx_linear.components.baseline import training_keys
 from tfx_linear.components.evaluator import verdict
 from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
 from tfx_linear.components.evaluator.findings import findings
-from tfx_linear.components.evaluator.scoring import Rival, Scoring, Sums
+from tfx_linear.components.evaluator.scoring import Rival, Scoring
 from tfx_linear.components.evaluator.tally import Mean
 from tfx_linear.components.evaluator.tfma_files import write_tfma_files
 from tfx_linear.components.run import Run, say
@@ -29,6 +29,7 @@ from tfx_linear.components.step import (
     parameters,
     required,
 )
+from tfx_linear.components.sums import Sums
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
 from tfx_linear.data.layout import Ingested, Layout
 from tfx_linear.serving.card import Card, StoredModel
@@ -108,6 +109,8 @@ def _obstacle(run: Run, layout: Layout) -> str | None:
     live = run.live.encoding.layout
     if live.label.name != layout.label.name:
         return f'that predicts "{live.label.name}" and this predicts "{layout.label.name}"'
+    if live.origin.split_by != layout.origin.split_by:
+        return "the rows are now split by another column, so it is not known which of them the live model trained on"
     if bool(live.classes) != bool(layout.classes):
         return "one predicts a number and the other a class"
     shared = np.sum(class_positions(layout.classes, live.classes) >= 0)

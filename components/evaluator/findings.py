@@ -8,8 +8,8 @@ import numpy as np
 
 from tfx_linear.components.evaluator.evaluation import Evaluation, Slice
 from tfx_linear.components.evaluator.ranking import Separation
-from tfx_linear.components.evaluator.scoring import Sums
 from tfx_linear.components.evaluator.tally import Tally
+from tfx_linear.components.sums import Sums
 
 PLOTTED_ROWS = 2000
 PLOTTED_SCORES = 20_000

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.components.evaluator.sample import Sample
-from tfx_linear.components.evaluator.tally import Mean, Tally, add_by_key
+from tfx_linear.components.evaluator.tally import Mean, Tally
 from tfx_linear.components.shards import Part, class_positions, labels, row_weights
+from tfx_linear.components.sums import Sums
 from tfx_linear.data.layout import Layout, Split
 from tfx_linear.features.packing import number_matrix, pixel_matrix
 from tfx_linear.features.summary import names_of
@@ -20,13 +20,6 @@ from tfx_linear.serving.scorer import Predictions, shared_scorer
 SAMPLE_SCORES = 200_000
 WORST_MISTAKES = 24
 SLICE_CAPACITY = 5000
-
-
-class Sums(dict[Any, Any]):
-    """Tallies, means and samples by name, and a tally per (column, value) of each slice."""
-
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(add_by_key(self, other))
 
 
 @dataclass(frozen=True)
@@ -47,6 +40,7 @@ class Scoring:
     rival: Rival | None
 
     def __call__(self, job: tuple[Split, Part]) -> Sums:
+        """Tallies, means and samples by name, and a tally per (column, value) of each slice."""
         split, part = job
         batch, keys = part.rows(), part.keys()
         label, weight = labels(batch, self.layout), row_weights(batch, self.layout)

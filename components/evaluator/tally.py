@@ -2,21 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from tfx_linear.components.evaluator.ranking import Ranking, auc_error
+from tfx_linear.components.sums import Sums
 from tfx_linear.serving.scorer import Predictions
 
 Z_95 = 1.959964
 LESS_IS_BETTER = ("log_loss", "mse", "rmse", "mae")
 
 Interval = tuple[float, float]
-
-
-def add_by_key[K](one: Mapping[K, Any], other: Mapping[K, Any]) -> dict[K, Any]:
-    return {**one, **other, **{key: one[key] + other[key] for key in one.keys() & other.keys()}}
 
 
 @dataclass(frozen=True)
@@ -91,7 +87,7 @@ class Tally:
         return cls(means, confusion, {k: Ranking.of(scores[:, k], label == k, weight, size) for k in range(count)})
 
     def __add__(self, other: "Tally") -> "Tally":
-        means, rankings = add_by_key(self.means, other.means), add_by_key(self.rankings, other.rankings)
+        means, rankings = Sums(self.means) + Sums(other.means), Sums(self.rankings) + Sums(other.rankings)
         return Tally(means, self.confusion + other.confusion, rankings)
 
     @property

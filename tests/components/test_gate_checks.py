@@ -1,0 +1,128 @@
+"""The gate's checks of a new file, on real data, without a pipeline around them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from encodings_for_tests import encode, layout_of
+from running import churn_day
+from sklearn.linear_model import LogisticRegression
+
+from tfx_linear.components.data_gate.labels import scrambled_labels
+from tfx_linear.components.evaluator.ranking import Separation
+from tfx_linear.features.changes import broken_columns
+
+
+def faults(new, *normals, label="churn", **types):
+    layout = layout_of(normals[0], label, **types)
+    return broken_columns(encode(new, layout), [encode(normal, layout) for normal in normals])
+
+
+@pytest.fixture(scope="module")
+def telco(reference_data):
+    table = pd.read_csv(reference_data / "telco/Telco-Customer-Churn.csv", na_values=" ").drop(columns="customerID")
+    return table.sample(frac=1, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def telco_model(telco):
+    """Scores for any rows, and the skill on held-out ones."""
+    design = pd.get_dummies(telco.drop(columns="Churn").fillna(0)).astype(float)
+    design, label = (design - design.mean()) / design.std(), (telco.Churn == "Yes").astype(int)
+    score = pd.Series(LogisticRegression().fit(design[:3000], label[:3000]).decision_function(design), telco.index)
+
+    def scored(rows):
+        return label[rows.index].to_numpy(), np.c_[-score[rows.index], score[rows.index]]
+
+    return scored, Separation.of(*scored(telco[3000:4000])).as_skill()
+
+
+def test_twenty_random_days_of_telco_pass_and_scrambled_ones_do_not(telco, telco_model):
+    scored, skill = telco_model
+    layout = layout_of(telco, "Churn")
+    normal = encode(telco[:3000], layout)
+    for day in range(20):
+        rows = telco[4000:].sample(500, random_state=day)
+        label, scores = scored(rows)
+        assert broken_columns(encode(rows, layout), [normal]) == []
+        assert scrambled_labels(label, scores, skill) is None
+        assert "scrambled" in scrambled_labels(np.random.default_rng(day).permutation(label), scores, skill)
+        assert "scrambled" in scrambled_labels(1 - label, scores, skill)
+        assert scrambled_labels(0 * label[:30], scores[:30], skill) is None
+
+
+def swap(one, other):
+    return lambda rows: rows.rename(columns={one: other, other: one})
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda rows: rows.assign(MonthlyCharges=rows.MonthlyCharges * 100), '"MonthlyCharges" is typically'),
+        (lambda rows: rows.assign(TotalCharges=rows.TotalCharges / 100), '"TotalCharges" is typically'),
+        (lambda rows: rows.assign(tenure=rows.tenure + 1000), '"tenure" is typically'),
+        (lambda rows: rows.assign(tenure=rows.tenure.mask(np.arange(500) < 350)), '"tenure" is empty in 70%'),
+        (lambda rows: rows.assign(Contract=rows.Contract.mask(np.arange(500) < 400, "NULL")), '"Contract" is empty'),
+        (lambda rows: rows.assign(Contract="C" + rows.Contract.str[0]), '"Contract" has new values in 100%'),
+        (lambda rows: rows.assign(gender="unknown"), '"gender" has new values'),
+        (swap("tenure", "MonthlyCharges"), "swapped"),
+        (swap("Partner", "Dependents"), "swapped"),
+        (swap("OnlineSecurity", "PhoneService"), "swapped"),
+    ],
+)
+def test_a_broken_day_of_telco_is_caught(telco, damage, cause):
+    [fault] = faults(damage(telco[4000:4500]), telco[:3000], label="Churn")
+    assert cause in fault
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rows: rows.assign(plan=rows.plan.mask(rows.index < 8, "Student")),
+        lambda rows: rows.assign(tenure=rows.tenure.mask(rows.index < 8)),
+        lambda rows: rows.assign(plan=rows.plan.str.upper()),
+        lambda rows: rows.assign(tenure=rows.tenure * 1.5 + 10),
+        lambda rows: rows[:12],
+    ],
+    ids=["rare category", "first blank", "letter case", "drift", "small day"],
+)
+def test_ordinary_change_passes(change):
+    assert faults(change(churn_day(1)), churn_day(0)) == []
+
+
+def test_the_calendar_moves_on():
+    def stamped(day, when):
+        when = pd.Timestamp(when) + pd.to_timedelta(np.arange(400) % 2, "D")
+        columns = {"at": when.strftime("%F"), "m": when.strftime("%B"), "p": when.strftime("%Y-%m")}
+        return churn_day(day).assign(**columns, clock=when.astype("int64") / 1e9 + np.arange(400), lot=f"lot {day}")
+
+    known = [stamped(0, "2024-01-05"), stamped(1, "2024-02-05")]
+    assert faults(stamped(2, "2025-03-31"), pd.concat(known), known[-1], at="date") == []
+
+
+def test_an_accepted_change_is_normal_from_then_on():
+    def in_cents(day):
+        return churn_day(day).assign(**{"Monthly Charges": lambda rows: rows["Monthly Charges"] * 100})
+
+    history = pd.concat([*map(churn_day, range(5)), in_cents(5)])
+    assert faults(in_cents(6), history) != []
+    assert faults(in_cents(6), history, in_cents(5)) == []
+
+
+@pytest.mark.parametrize("window", [30, 1000])
+def test_bike_sharing_passes_day_by_day_from_its_second_month(reference_data, window):
+    table = pd.read_csv(reference_data / "bike-sharing/hour.csv").drop(columns=["instant", "casual", "registered"])
+    day, table = pd.factorize(table.dteday)[0], table.drop(columns="dteday")
+    layout, numbers = layout_of(table, "cnt"), table.to_numpy(float)
+    design, label = np.c_[numbers[:, :-1], np.ones(len(table))], numbers[:, -1]
+    held_out = np.random.default_rng(0).random(len(table)) < 0.2
+    refusals, yesterday = [], encode(table[day == 30], layout)
+    for today in range(31, day.max() + 1):
+        past, new = (today - window <= day) & (day < today), day == today
+        trained = design[past & ~held_out]
+        weights = np.linalg.solve(trained.T @ trained + 1e-3 * np.eye(13), trained.T @ label[past & ~held_out])[:, None]
+        skill = Separation.of(label[past & held_out], design[past & held_out] @ weights).as_skill()
+        normals = [encode(table[past & ~held_out], layout), yesterday]
+        found = broken_columns(yesterday := encode(table[new], layout), normals)
+        found.append(scrambled_labels(label[new], design[new] @ weights, skill))
+        refusals += [(today, fault) for fault in found if fault]
+    assert refusals == []

@@ -1,0 +1,172 @@
+"""Scheduled runs, on a plain LocalDagRunner."""
+
+import os
+import runpy
+import shutil
+
+import numpy as np
+import pytest
+from running import EXAMPLES, artifact, churn_day, coefficients, latest, live_path, run
+
+from tfx_linear.components.evaluator.evaluation import Evaluation
+from tfx_linear.pipeline.commands.rollback import roll_back
+from tfx_linear.spec import InputError, InvalidData, load_spec
+from tfx_linear.store import Output
+
+
+def add(project, day, rows):
+    rows.to_csv(path := project.parent / f"exports/day{day}.csv", index=False)
+    return path
+
+
+def in_cents(rows):
+    return rows.assign(**{"Monthly Charges": rows["Monthly Charges"] * 100})
+
+
+def test_only_a_change_of_content_is_a_change(project):
+    path = project.parent / "exports/day2.csv"
+    path.touch()
+    for name in (".day3.csv", "_SUCCESS", "notes.txt"):
+        path.with_name(name).write_text("not data")
+    assert run(project).run == 1
+    before = path.stat()
+    path.write_text(path.read_text().replace("1", "2", 1))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (run(project).version, path.stat().st_size) == (2, before.st_size)
+
+
+def test_a_warm_start_ends_where_a_cold_one_does_and_only_new_files_are_read(project, tmp_path):
+    work = Output.of(load_spec(project)).work
+    kept = [*work.glob("shards/**/*.parquet"), *work.glob("statistics/*")]
+    stamps = [path.stat().st_mtime_ns for path in kept]
+    add(project, 3, churn_day(3).assign(extra=1.5, plan=lambda rows: rows.plan.mask(rows.index < 5, "Aardvark")))
+    add(project, 4, churn_day(4, 40).query("churn == 'No'"))
+    add(project, 5, churn_day(5).assign(churn=lambda rows: rows.churn.mask(rows.index < 300)))
+    warm = run(project)
+    assert (warm.version, len(warm.files)) == (2, 5) and "extra" in " ".join(warm.notices)
+    assert len(kept) >= 8 and [path.stat().st_mtime_ns for path in kept] == stamps
+    cold = load_spec(project, [f"output={tmp_path / 'cold'}", "features.ignore=[extra]"])
+    assert run(cold).fit["objective"] == pytest.approx(warm.fit["objective"], rel=1e-6)
+    np.testing.assert_allclose(coefficients(project).coefficient, coefficients(cold).coefficient, atol=1e-3)
+    assert "tenure" in (artifact(project, "DataGate", "anomalies") / "drift.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda rows: rows.drop(columns="tenure"), '"tenure"'),
+        (lambda rows: rows.assign(tenure=np.where(rows.tenure > 30, "long", "short")), '"tenure"'),
+        (lambda rows: rows.assign(tenure=rows.tenure.mask(rows.index < 380)), '"tenure" is empty'),
+        (in_cents, '"Monthly Charges" is typically'),
+        (lambda rows: rows.rename(columns={"tenure": "Monthly Charges", "Monthly Charges": "tenure"}), "swapped"),
+        (lambda rows: rows.assign(plan="plan " + rows.plan), '"plan" has new values'),
+        (lambda rows: rows.assign(churn=rows.churn.mask(rows.index < 30, "Maybe")), "Maybe"),
+        (lambda rows: rows.assign(churn=rows.churn.to_numpy()[::-1]), "scrambled"),
+    ],
+    ids=["lost", "type", "empty", "cents", "swapped", "renamed", "class", "scrambled"],
+)
+def test_one_bad_file_among_good_ones_stops_the_run(project, damage, cause):
+    add(project, 3, damage(churn_day(3)))
+    add(project, 4, churn_day(4))
+    with pytest.raises(InvalidData) as caught:
+        run(project)
+    first, *_, advice = caught.value.reasons
+    assert "day3.csv" in first and cause in first and "--accept-data" in advice
+    assert "day4" not in str(caught.value)
+    assert (latest(project).status, live_path(project).name) == ("invalid_data", "1")
+
+
+def test_a_refused_file_blocks_until_it_is_removed_or_accepted(project):
+    path = add(project, 3, in_cents(churn_day(3)))
+    for _ in range(2):
+        with pytest.raises(InvalidData, match="day3.csv"):
+            run(project)
+    path.unlink()
+    assert (run(project).run, live_path(project).name) == (2, "1")
+    add(project, 3, in_cents(churn_day(3)))
+    assert run(project, accept_data=True).accepted
+    add(project, 4, in_cents(churn_day(4)))
+    assert run(project).status == "pushed"
+
+
+def test_a_curated_schema_names_the_file(project):
+    project.with_name("schema.pbtxt").write_text('feature { name: "tenure" type: INT int_domain { max: 71 } }')
+    add(project, 3, churn_day(3).assign(tenure=lambda rows: rows.tenure + 1))
+    with pytest.raises(InvalidData, match='^day3.csv: column "tenure": Unexpectedly high value[^\n]*\nThe data must'):
+        run(load_spec(project, ["validate.schema=schema.pbtxt"]))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [["model.l2=3"], ["features.ignore=[tenure]"], ["model.type=svm", "features.use=[plan, tenure]", "model.l2=1"]],
+)
+def test_a_worse_model_is_rejected_again_and_again_unless_forced(project, change):
+    spec = load_spec(project, change)
+    first = run(spec)
+    assert first.status == "rejected" and any("worse than the live one" in reason for reason in first.reasons)
+    evaluation = Evaluation.read(artifact(spec, "LinearEvaluator", "evaluation"))
+    assert evaluation.live_metrics == pytest.approx(Output.of(spec).history.read(1).metrics)
+    assert (artifact(spec, "LinearEvaluator", "blessing") / "NOT_BLESSED").exists()
+    assert (run(spec), live_path(spec).name) == (first, "1")
+    forced = run(spec, force=True)
+    assert (forced.version, forced.forced) == (2, True) and "--force" in forced.reasons[0]
+
+
+def test_a_tie_passes_across_model_types_and_the_order_of_classes(project):
+    spec = load_spec(project, ["model.type=softmax", "data.positive=No"])
+    record = run(spec)
+    assert record.status == "pushed" and "weighted error" in record.reasons[0]
+    assert Evaluation.read(artifact(spec, "LinearEvaluator", "evaluation")).live_metrics["accuracy"] > 0.75
+
+
+def test_the_live_model_is_not_tested_on_its_training_rows(project):
+    record = run(load_spec(project, ["data.split.test=0.5"]))
+    held_out = Output.of(load_spec(project)).history.read(1).rows["test"]
+    assert record.rows["test"] > 2 * held_out and f"on {held_out} test rows" in record.reasons[0]
+
+
+def test_another_label_needs_force(project):
+    spec = load_spec(project, ["data.label=tenure", "model.type=linear"])
+    [reason] = run(spec).reasons
+    assert 'that predicts "churn"' in reason and "--force" in reason
+
+
+def test_a_live_model_that_does_not_load_is_no_missing_baseline(project):
+    (live_path(project) / "saved_model.pb").write_bytes(b"torn")
+    add(project, 3, churn_day(3))
+    with pytest.raises(InputError, match="(?s)cannot be loaded.*--force"):
+        run(project)
+    assert run(project, force=True).version == 2
+
+
+def test_a_rollback_lasts_until_the_inputs_change(project):
+    first = coefficients(project)
+    add(project, 3, churn_day(3))
+    run(project)
+    assert roll_back(load_spec(project), None) == (1, 3)
+    assert (run(project).status, live_path(project).name) == ("rolled_back", "3")
+    assert coefficients(project).equals(first)
+    with pytest.raises(InputError, match="no model from before"):
+        roll_back(load_spec(project), None)
+    shutil.rmtree(live_path(project))
+    add(project, 4, churn_day(4))
+    assert run(project).version == 4
+
+
+def test_disk_use_follows_the_window(project):
+    spec = load_spec(project, ["data.window=2"])
+    work = Output.of(spec).work
+    (work / "mine.txt").write_text("keep")
+    counts = []
+    for day in (3, 4, 5):
+        add(project, day, churn_day(day, 1000))
+        assert run(spec).files == [f"day{day - 1}.csv", f"day{day}.csv"]
+        counts.append(len(list(work.rglob("*"))))
+    assert counts[0] == counts[2] and (work / "mine.txt").exists()
+    assert all(Output.of(spec).report(number).exists() for number in (1, 2, 3, 4))
+
+
+def test_the_example_month_refuses_its_two_bad_days(tmp_path):
+    runpy.run_path(str(EXAMPLES / "churn_month.py"))["play"](tmp_path, 6)
+    records = list(Output.of(load_spec(tmp_path / "churn.yaml")).history.newest_first())[::-1]
+    assert [record.status for record in records] == ["pushed", "pushed", *["invalid_data", "pushed"] * 2]

@@ -1,0 +1,82 @@
+"""Ways to run the product for a test: in this process, which is quick, or as a user would."""
+
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tfx_linear.pipeline import create_pipeline
+from tfx_linear.spec import load_spec
+from tfx_linear.store import Output
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+COMMAND = str(Path(sys.executable).with_name("tfx-linear"))
+
+
+def run(spec, force=False, accept_data=False):
+    """The latest record, after a plain LocalDagRunner has run the spec."""
+    from tfx.orchestration.local.local_dag_runner import LocalDagRunner
+
+    LocalDagRunner().run(create_pipeline(spec, force, accept_data))
+    return latest(spec)
+
+
+def latest(spec):
+    return next(Output.of(load_spec(spec)).history.newest_first())
+
+
+def example(name, folder, *overrides):
+    return load_spec(EXAMPLES / f"{name}.yaml", [f"output={folder / name}", *overrides])
+
+
+def write_spec(folder, **sections):
+    path = folder / "spec.yaml"
+    path.write_text(json.dumps(sections, default=str))
+    return path
+
+
+def live_path(spec):
+    versions = Output.of(load_spec(spec)).versions
+    return versions.path(versions.live())
+
+
+def artifact(spec, component, output):
+    [folder] = (Output.of(load_spec(spec)).artifacts / component / output).iterdir()
+    return folder
+
+
+def coefficients(spec):
+    return pd.read_parquet(live_path(spec) / "assets.extra/coefficients.parquet").set_index("term")
+
+
+def cli(*arguments, **options):
+    return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+
+
+def cli_json(*arguments):
+    result = cli(*arguments, "--json")
+    return result.returncode, json.loads(result.stdout)
+
+
+def cli_table(*arguments):
+    result = cli(*arguments)
+    assert result.returncode == 0, result.stderr
+    return pd.read_csv(io.StringIO(result.stdout))
+
+
+def churn_day(day, rows=400):
+    """A synthetic export, whose label depends on every feature."""
+    random = np.random.default_rng(day)
+    table = pd.DataFrame(
+        {
+            "tenure": random.integers(0, 72, rows),
+            "Monthly Charges": random.uniform(20, 120, rows).round(2),
+            "plan": random.choice(["Basic", "Plus", "Pro"], rows),
+        }
+    )
+    score = 1 - table.tenure / 12 + table["Monthly Charges"] / 50 - 1.5 * (table.plan == "Pro")
+    return table.assign(churn=np.where(random.random(rows) < 1 / (1 + np.exp(-score)), "Yes", "No"))

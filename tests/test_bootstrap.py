@@ -1,0 +1,42 @@
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+bootstrap = runpy.run_path(str(ROOT / "scripts/bootstrap.py"))
+
+
+def test_a_stage_runs_again_after_an_interruption_or_a_change(tmp_path):
+    built = []
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    def stage(inputs, build=None):
+        bootstrap["stage"](tmp_path / "stamp", inputs, "", build or (lambda: built.append(inputs)))
+
+    stage("a")
+    stage("a")
+    with pytest.raises(KeyboardInterrupt):
+        stage("b", interrupt)
+    stage("a")
+    stage("b")
+    assert built == ["a", "a", "b"]
+
+
+@pytest.mark.parametrize("platform", [("Darwin", "arm64", ()), ("Linux", "aarch64", (2, 39)), ("Linux", "x86_64", ())])
+def test_an_unsupported_platform_gets_one_sentence(platform):
+    assert f"this is {platform[0]} on {platform[1]}" in bootstrap["platform_fault"](*platform)
+    assert bootstrap["platform_fault"]("Linux", "x86_64", (2, 36)) is None
+
+
+def test_ml_metadata_loads_before_any_other_library():
+    assert subprocess.run([sys.executable, "-c", "import ml_metadata"]).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["requirements.lock", "requirements-gpu.lock"])
+def test_a_lock_file_holds_versions_and_no_addresses(name):
+    assert all("==" in line and "://" not in line for line in (ROOT / name).read_text().splitlines())

@@ -1,0 +1,139 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tfx_linear.spec import InputError, OutputBusy, load_spec
+from tfx_linear.store import CARD, Output, Versions, fingerprint
+
+
+@pytest.fixture
+def output(tmp_path):
+    output = Output("churn", tmp_path / "out", tmp_path / "serving")
+    output.claim()
+    return output
+
+
+@pytest.fixture
+def model(tmp_path):
+    (tmp_path / "model" / CARD).parent.mkdir(parents=True)
+    (tmp_path / "model" / CARD).write_text(json.dumps({"run": 1, "fingerprint": "a"}))
+    return tmp_path / "model"
+
+
+def test_versions_only_increase(tmp_path, model):
+    versions = Versions(tmp_path / "serving")
+    assert [versions.publish(model, lambda *_: None) for _ in range(11)] == list(range(1, 12))
+    assert versions.publish(model, lambda *_: None, above=40) == versions.live() == 41
+
+
+def test_a_model_that_fails_its_trial_never_appears(tmp_path, model):
+    versions = Versions(tmp_path / "serving")
+
+    def fail(staged, _):
+        assert (staged / CARD).exists() and versions.live() is None
+        raise InputError("no answer")
+
+    with pytest.raises(InputError):
+        versions.publish(model, fail)
+    assert [path for path in versions.folder.iterdir() if path.is_dir()] == []
+
+
+def test_a_verdict_stands_until_other_inputs_are_pushed(output, model):
+    output.versions.publish(model, lambda *_: None)
+
+    def standing(inputs, force=False, accept_data=False):
+        record = output.standing_verdict(inputs, force, accept_data)
+        return record and record.status
+
+    for inputs, status in [
+        ("a", "pushed"),
+        ("b", "invalid_data"),
+        ("c", "rejected"),
+        ("d", "error"),
+        ("", "rolled_back"),
+    ]:
+        output.start_run(fingerprint=inputs, status=status)
+    assert [standing(inputs) for inputs in "abcd"] == ["pushed", "invalid_data", "rejected", None]
+    assert [standing("b", accept_data=True), standing("c", force=True), standing("b", force=True)] == [
+        None,
+        None,
+        "invalid_data",
+    ]
+    output.start_run(fingerprint="e", status="pushed")
+    assert [standing(inputs) for inputs in "abce"] == [None, None, None, "pushed"]
+    shutil.rmtree(output.versions.path(1))
+    assert standing("e") is None
+
+
+def test_a_killed_run_is_closed_by_what_it_left(output, model):
+    output.start_run(fingerprint="a")
+    output.versions.publish(model, lambda *_: None)
+    output.start_run(fingerprint="b")
+    output.close_interrupted_run()
+    assert [(record.status, record.version) for record in output.history.newest_first()] == [
+        ("error", None),
+        ("pushed", 1),
+    ]
+
+
+def test_the_lock_excludes_another_process_until_that_dies(output):
+    program = (
+        "import sys, pathlib; from tfx_linear.store import Output\n"
+        "with Output('churn', *map(pathlib.Path, sys.argv[1:])).hold(): print(flush=True); sys.stdin.read()"
+    )
+    command = [sys.executable, "-P", "-c", program, output.folder, output.push_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        with pytest.raises(OutputBusy), output.hold():
+            pass
+        holder.kill()
+    with output.hold(), output.hold():
+        assert output.start_run().run == 1
+
+
+def test_another_pipeline_is_refused(output, tmp_path):
+    with pytest.raises(InputError, match='output: .* belongs to the pipeline "churn"'):
+        Output("other", output.folder, tmp_path / "elsewhere").claim()
+    for name in ("other", "churn"):
+        with pytest.raises(InputError, match='push.path: .* belongs to the pipeline "churn"'):
+            Output(name, tmp_path / "second", output.push_path).claim()
+
+
+def test_a_moved_output_keeps_its_push_path(output, tmp_path):
+    output.start_run()
+    moved = Output("churn", output.folder.rename(tmp_path / "moved"), output.push_path)
+    with moved.hold():
+        assert moved.history.latest_run() == 1
+
+
+def test_a_newer_format_and_a_strangers_folder_are_refused(output, tmp_path):
+    (output.folder / ".tfx-linear.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="has format 2.*Upgrade"):
+        output.claim()
+    (tmp_path / "mine/work").mkdir(parents=True)
+    with pytest.raises(InputError, match="not ours"):
+        Output("churn", tmp_path / "mine", tmp_path / "mine/serving").claim()
+
+
+def test_pruning_takes_only_earlier_executions(output):
+    old, current, notes = (output.artifacts / "Trainer/model" / name for name in ("3", "9", "notes"))
+    for folder in (old, current, notes):
+        folder.mkdir(parents=True)
+    output.prune(keep=current)
+    assert sorted(os.listdir(old.parent)) == ["9", "notes"]
+
+
+def test_the_fingerprint_follows_content_and_not_places(tmp_path):
+    schema = tmp_path / "schema.pbtxt"
+    schema.write_text("a")
+    values = {"data": {"path": "a.csv"}, "model": {"type": "svm"}, "validate": {"schema": schema}}
+    first = fingerprint(load_spec(values), ["x"])
+    assert fingerprint(load_spec(values, ["data.path=b.csv", "output=elsewhere"]), ["x"]) == first
+    assert fingerprint(load_spec(values), ["y"]) != first
+    assert fingerprint(load_spec(values, ["model.l2=1"]), ["x"]) != first
+    schema.write_text("b")
+    assert fingerprint(load_spec(values), ["x"]) != first
