@@ -10,6 +10,7 @@ from tfx.orchestration.pipeline import Pipeline
 
 from tfx_linear import components
 from tfx_linear.components.step import LOCAL_RUNNER, Channel
+from tfx_linear.pipeline.reporter import Reporter
 from tfx_linear.spec import Spec
 from tfx_linear.store import Output
 
@@ -46,4 +47,8 @@ def _steps(spec: Spec, live: Channel) -> list[BaseNode]:
     evaluator = components.LinearEvaluator(examples, model, spec.evaluate, live=live)
     evaluation, blessing = evaluator.outputs["evaluation"], evaluator.outputs["blessing"]
     pusher = components.AtomicPusher(model, blessing, {"path": spec.push_path}, evaluation, examples, statistics, live)
-    return [reader, measurer, gate, transform, trainer, evaluator, pusher]
+    pushed = pusher.outputs["pushed_model"]
+    reporter = Reporter(
+        examples=examples, anomalies=anomalies, model=model, evaluation=evaluation, pushed_model=pushed, live=live
+    )
+    return [reader, measurer, gate, transform, trainer, evaluator, pusher, reporter]

@@ -4,7 +4,7 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
-from tfx_linear.components.step import Channel, LiveModel, Step, StepComponent, StepExecutor, required
+from tfx_linear.components.step import Channel, LiveModel, Step, StepComponent, StepExecutor, parameters, required
 from tfx_linear.pipeline.report.artifacts import Artifacts
 from tfx_linear.pipeline.report.page import write_report
 
@@ -24,7 +24,7 @@ class ReporterExecutor(StepExecutor):
 
 
 class ReporterSpec(types.ComponentSpec):
-    PARAMETERS: dict[str, object] = {}
+    PARAMETERS = parameters()
     INPUTS = {
         "examples": required(standard_artifacts.Examples),
         "anomalies": required(standard_artifacts.ExampleAnomalies),

@@ -57,6 +57,7 @@ def run_pipeline(
             with suppress(OSError):  # The disk may be full.
                 traceback.print_exc()
             failure = as_user_error(error)
+        _report_early_stop(spec, output, number)
         return _outcome(output, number, failure)
 
 
@@ -69,6 +70,17 @@ def _launch(spec: Spec, orchestrator: str, force: bool, accept_data: bool) -> No
         else:
             from tfx.orchestration.local.local_dag_runner import LocalDagRunner as Runner
     Runner().run(build_pipeline(spec, force, accept_data))
+
+
+def _report_early_stop(spec: Spec, output: Output, number: int) -> None:
+    """Invalid data or a diverged fit ends the pipeline before its Reporter."""
+    if output.history.latest_run() != number or output.report(number).exists():
+        return
+    if output.history.read(number).status in ("invalid_data", "rejected"):
+        from tfx_linear.pipeline.report.page import write_report  # Late, because it loads TFX.
+
+        with suppress(OSError):  # The verdict stands without its page.
+            write_report(spec, number, None)
 
 
 def _repeat(verdict: Record, output: Output, console: Console) -> Outcome:

@@ -1,0 +1,125 @@
+"""Whether some columns give the label away.
+
+A high score alone proves nothing, because some data is easy. So where the score is nearly perfect, the columns that
+the model leans on most are tried on their own, on a sample of the training rows.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.components.shards import labels
+from tfx_linear.data.names import listed, quoted
+from tfx_linear.features.packing import number_matrix
+from tfx_linear.pipeline.report import wording
+from tfx_linear.pipeline.report.facts import Facts
+
+SUSPICIOUS_SCORE = 0.99  # AUC or R².
+SUSPECTS = 10
+FEWEST_ROWS = 30
+MANY_ROWS = 1000  # On fewer, a real measurement may well part the classes without one mistake.
+COPY_ERRORS = 0.05  # As a share of a constant's errors.
+MODEL_ERRORS = 0.02
+COPY_RESIDUAL = 5e-3  # As a share of the label's variance.
+FORMULA_RESIDUAL = 1e-4
+FORMULA_COLUMNS = 5
+
+ADVICE = (
+    "A column that is not known at the moment of predicting makes these scores too good to hold. "
+    "List any such column under features.ignore, and run again."
+)
+
+
+def leak_warning(facts: Facts) -> str | None:
+    metrics, layout = facts.evaluation.metrics, facts.layout
+    score = metrics.get("auc" if layout.classes else "r2", 0)
+    suspects = list(facts.influence.by_column)[:SUSPECTS]
+    if score < SUSPICIOUS_SCORE or not suspects or facts.model.encoding.rows < FEWEST_ROWS:
+        return None
+    types = {column.name: column.type for column in layout.features}
+    plain = [name for name in suspects if types[name] in ("number", "category")]
+    rows = facts.training_rows([*plain, layout.label.name]).combine_chunks().to_batches()[0]
+    label = labels(rows, layout)
+    if layout.classes:
+        finding = _copies_of_class(facts, rows, plain, label) or _never_wrong(facts)
+    else:
+        finding = _formula(facts, rows, [name for name in plain if types[name] == "number"], label)
+    return f"{finding} {ADVICE}" if finding else None
+
+
+def _copies_of_class(facts: Facts, rows: pa.RecordBatch, columns: list[str], label: np.ndarray) -> str | None:
+    allowed = COPY_ERRORS * (len(label) - np.bincount(label).max())
+    copies = [name for name in columns if _errors_alone(rows[name], label) < allowed]
+    if not copies:
+        return None
+    verb = "alone tells" if len(copies) == 1 else "each tell"
+    return f"{listed(copies)} {verb} the class of {quoted(facts.label)} in all or nearly all rows."
+
+
+def _errors_alone(column: pa.Array, label: np.ndarray) -> int:
+    """The mistakes of predicting the commonest class of each group of values. A lone row counts as one."""
+    if pa.types.is_floating(column.type):
+        groups = _number_groups(column.to_numpy(zero_copy_only=False), label)
+    else:
+        groups = column.cast(pa.string()).dictionary_encode("encode").indices.to_numpy()
+    pairs, counts = np.unique(np.c_[groups, label], axis=0, return_counts=True)
+    hits = np.zeros(groups.max() + 1, int)
+    np.maximum.at(hits, pairs[:, 0], counts)
+    return int(len(label) - hits[hits > 1].sum())
+
+
+def _number_groups(values: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """A few codes are groups as they stand. Of a measurement in a small table, only a value such as 0 can leak."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(counts) <= 2 * (label.max() + 1):
+        return codes
+    if len(values) < MANY_ROWS:
+        return 1 * (codes == counts.argmax())
+    return (np.cumsum(counts) - counts)[codes] * 100 // len(values)
+
+
+def _never_wrong(facts: Facts) -> str | None:
+    encoding, evaluation = facts.model.encoding, facts.evaluation
+    accuracy, constant = evaluation.metrics["accuracy"], evaluation.constant_metrics["accuracy"]
+    if encoding.rows < MANY_ROWS or encoding.kernel or 1 - accuracy >= MODEL_ERRORS * (1 - constant):
+        return None
+    sizes = facts.influence.by_column
+    least = max(sizes.values()) / 5
+    leading = listed(name for name, size in sizes.items() if size >= least)
+    return f"The model is right on {wording.percent(accuracy)} of the test rows, and leans most on {leading}."
+
+
+def _formula(facts: Facts, rows: pa.RecordBatch, columns: list[str], label: np.ndarray) -> str | None:
+    if not columns or not label.std():
+        return None
+    values = number_matrix(rows, columns)
+    means = {number.column: number.mean for number in facts.model.encoding.numbers}
+    values = np.where(np.isnan(values), [means[name] for name in columns], values)
+    chosen = _fewest_columns(values, label)
+    residual, slopes = _least_squares(values[:, chosen], label)
+    if residual > (COPY_RESIDUAL if len(chosen) == 1 else FORMULA_RESIDUAL):
+        return None
+    # A law that needs every feature is what the user set out to find, unless it is a mere copy or sum.
+    if len(chosen) == len(facts.layout.features) and not np.allclose(np.abs(slopes), 1, atol=1e-6, rtol=0):
+        return None
+    names, verb = listed(columns[index] for index in chosen), "alone gives" if len(chosen) == 1 else "together give"
+    return f"{names} {verb} {quoted(facts.label)} almost exactly, with an R² of {1 - residual:.4f}."
+
+
+def _fewest_columns(values: np.ndarray, label: np.ndarray) -> list[int]:
+    """Adds the best column, one at a time, and drops those at the end that did not halve the residual."""
+    chosen: list[int] = []
+    residuals = []
+    for _ in range(min(FORMULA_COLUMNS, values.shape[1])):
+        others = (index for index in range(values.shape[1]) if index not in chosen)
+        residual, best = min((_least_squares(values[:, [*chosen, index]], label)[0], index) for index in others)
+        chosen.append(best)
+        residuals.append(residual)
+    return chosen[: 1 + sum(residual > max(2 * residuals[-1], 1e-12) for residual in residuals)]
+
+
+def _least_squares(values: np.ndarray, label: np.ndarray) -> tuple[float, np.ndarray]:
+    """The share of the label's variance that is left, and the slopes."""
+    centred, target = values - values.mean(axis=0), label - label.mean()
+    scales = np.where(centred.any(axis=0), centred.std(axis=0), 1)
+    slopes = np.linalg.lstsq(centred / scales, target, rcond=None)[0] / scales
+    return float(np.var(target - centred @ slopes) / np.var(target)), slopes

@@ -1,0 +1,69 @@
+"""One self-contained HTML file per run."""
+
+from pathlib import Path
+
+import jinja2
+
+from tfx_linear.pipeline.report import wording
+from tfx_linear.pipeline.report.artifacts import Artifacts
+from tfx_linear.pipeline.report.blocks import Listing, Section
+from tfx_linear.pipeline.report.drawing import plot
+from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.leakage import leak_warning
+from tfx_linear.pipeline.report.sections import (
+    classes,
+    columns,
+    effects,
+    geometry,
+    history,
+    images,
+    learning,
+    metrics,
+    request,
+    residuals,
+)
+from tfx_linear.pipeline.report.summary import summarise
+from tfx_linear.spec import Spec
+from tfx_linear.store import Output
+from tfx_linear.store.files import write_atomically
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals["canvas"] = f"0 0 {plot.WIDTH} {plot.HEIGHT}"
+
+
+def write_report(spec: Spec, run: int, artifacts: Artifacts | None) -> Path:
+    """A run that stopped before its evaluation has no artifacts. Its page has the verdict, reasons and history."""
+    output = Output.of(spec)
+    record = output.history.read(run)
+    facts = Facts.read(spec, record, artifacts) if artifacts else None
+    past = history.section(output.history, run)
+    notes = [Listing("From reading the data", wording.bounded(record.notices))] if record.notices else []
+    sections = _sections(facts, past) if facts else [Section("Notes", [*notes]), past]
+    page = _TEMPLATES.get_template("page.html").render(
+        name=wording.name(spec.name),
+        record=record,
+        summary=summarise(spec, record, output.versions.live(), facts),
+        warning=leak_warning(facts) if facts else None,
+        sections=[section for section in sections if section.blocks],
+    )
+    write_atomically(output.report(run), page.encode(errors="replace"))  # A path need not be valid Unicode.
+    return output.report(run)
+
+
+def _sections(facts: Facts, past: Section) -> list[Section]:
+    return [
+        metrics.section(facts),
+        images.section(facts) if facts.model.encoding.pixels else geometry.section(facts),
+        classes.section(facts) if facts.classes else residuals.section(facts),
+        effects.section(facts),
+        learning.section(facts),
+        columns.section(facts),
+        past,
+        request.section(facts),
+    ]

@@ -1,0 +1,117 @@
+"""A model of one or two numbers, drawn over its rows."""
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import expit, softmax
+
+from tfx_linear.data.layout import Split
+from tfx_linear.data.names import quoted
+from tfx_linear.models.scoring import cutoff
+from tfx_linear.pipeline.report import wording
+from tfx_linear.pipeline.report.blocks import Section
+from tfx_linear.pipeline.report.drawing.axes import Axis
+from tfx_linear.pipeline.report.drawing.contours import zero_contour
+from tfx_linear.pipeline.report.drawing.pictures import data_uri, tinted
+from tfx_linear.pipeline.report.drawing.plot import BLUE, INK, ORANGE, PALETTE, Plot, dot_style
+from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.serving.scorer import shared_scorer
+
+_SPLITS: tuple[Split, Split] = ("train", "test")
+_GRID = 64
+_CURVE_POINTS = 200
+_SCORED_AT_ONCE = 512  # A kernel makes up to 20,000 terms of each point.
+
+
+def section(facts: Facts) -> Section:
+    axes = _feature_axes(facts) if len(facts.classes) <= len(PALETTE) else []
+    if len(axes) == 1:
+        return Section("Fit", [(_class_curves if facts.classes else _fitted_line)(facts, axes[0])])
+    if len(axes) == 2 and facts.classes:
+        return Section("Fit", [*_boundaries(facts, *axes)])
+    return Section("Fit")
+
+
+def _feature_axes(facts: Facts) -> list[Axis]:
+    """Empty, unless the features are one or two numbers."""
+    x = np.concatenate([facts.scored(split, "x") for split in _SPLITS])
+    return [Axis.around(wording.name(c.name), values) for c, values in zip(facts.layout.features, x.T, strict=False)]
+
+
+def _is_straight(facts: Facts) -> bool:
+    return not (facts.model.encoding.kernel or facts.model.encoding.slots)
+
+
+def _scores(facts: Facts, points: np.ndarray) -> np.ndarray:
+    """[points, outputs]. Only the SavedModel knows its buckets and kernel, and the evaluator has loaded it."""
+    if _is_straight(facts):
+        coefficients = facts.influence.coefficients
+        return coefficients[0] + points @ coefficients[1 : 1 + points.shape[1]]
+    batch = pa.record_batch(list(points.T), names=[column.name for column in facts.layout.features])
+    scorer, starts = shared_scorer(facts.model.path), range(0, len(points), _SCORED_AT_ONCE)
+    return np.concatenate([scorer(batch.slice(start, _SCORED_AT_ONCE)).own_scores() for start in starts])
+
+
+def _fitted_line(facts: Facts, x: Axis) -> Plot:
+    along = np.linspace(x.low, x.high, 2 if _is_straight(facts) else _CURVE_POINTS)
+    fitted = _scores(facts, along[:, None])[:, 0]
+    y = Axis.around(facts.label, fitted, *(facts.scored(split, "label") for split in _SPLITS))
+    note = "The model's prediction for each value, over a sample of the rows."
+    if _is_straight(facts):
+        intercept, slope = facts.influence.coefficients[:2, 0]
+        sign = "−" if slope < 0 else "+"
+        note += f" {facts.label} = {wording.number(intercept)} {sign} {wording.number(abs(slope))} × {x.label}."
+    plot = Plot("Fitted line", note, x, y)
+    for split, colour in zip(_SPLITS, (BLUE, ORANGE), strict=True):
+        label = facts.scored(split, "label")
+        plot.dots(facts.scored(split, "x")[:, 0], label, colour, split, dot_style(len(label)))
+    plot.line(along, fitted, INK, "model")
+    return plot
+
+
+def _class_curves(facts: Facts, x: Axis) -> Plot:
+    along, kind = np.linspace(x.low, x.high, _CURVE_POINTS), facts.spec.model.type
+    scores = _scores(facts, along[:, None])
+    scores = np.c_[-scores, scores] if scores.shape[1] == 1 else scores
+    curves = scores if kind == "svm" else softmax(scores, axis=1) if kind == "softmax" else expit(scores)
+    y = Axis.around("Score", curves) if kind == "svm" else Axis.share("Probability")
+    note = "The model's answer for each class. Each row of a sample sits on the curve of its true class."
+    plot = Plot("Fitted curves", note, x, y)
+    values = np.concatenate([facts.scored(split, "x")[:, 0] for split in _SPLITS])
+    label = np.concatenate([facts.scored(split, "label") for split in _SPLITS])
+    for index, (name, colour) in enumerate(zip(facts.classes, PALETTE, strict=False)):
+        own = values[label == index]
+        plot.line(along, curves[:, index], colour, name, "thin")
+        plot.dots(own, np.interp(own, along, curves[:, index]), colour, style=dot_style(len(values)))
+    return plot
+
+
+def _boundaries(facts: Facts, x: Axis, y: Axis) -> list[Plot]:
+    grid = np.dstack(np.meshgrid(np.linspace(x.low, x.high, _GRID), np.linspace(y.high, y.low, _GRID)))
+    scores = _scores(facts, grid.reshape(-1, 2)).reshape(_GRID, _GRID, -1)
+    has_margin = facts.spec.model.type == "svm" and scores.shape[2] == 1
+    margins = [zero_contour(grid, scores[..., 0] - side) for side in (-1, 1)] if has_margin else []
+    if scores.shape[2] == 1:
+        scores = np.dstack([np.full((_GRID, _GRID), cutoff(facts.spec.model)), scores])
+    backdrop = data_uri(np.array([tinted(colour, 0.1) for colour in PALETTE])[scores.argmax(axis=2)])
+    borders = _borders(grid, scores)
+    shape = "Separating line" if _is_straight(facts) and len(facts.classes) == 2 else "Boundary"
+    notes = {
+        "train": "The tint is the predicted class, and a dot's colour is the true one."
+        + " The margin is where the score is −1 and 1." * has_margin,
+        "test": f"The same model over rows that it has not seen. The label is {quoted(facts.label)}.",
+    }
+    plots = [Plot(f"{shape}, over {split} rows", notes[split], x, y, backdrop=backdrop) for split in _SPLITS]
+    for plot, split in zip(plots, _SPLITS, strict=True):
+        points, label = facts.scored(split, "x"), facts.scored(split, "label")
+        for index, (name, colour) in enumerate(zip(facts.classes, PALETTE, strict=False)):
+            plot.dots(points[label == index, 0], points[label == index, 1], colour, name, dot_style(len(label)))
+        plot.segments(borders, INK, "boundary")
+        if margins:
+            plot.segments(np.concatenate(margins), INK, "margin", "thin faint")
+    return plots
+
+
+def _borders(grid: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Where a class's lead over all others ends. The last class borders only on those before it."""
+    leads = (scores[..., k] - np.delete(scores, k, axis=2).max(axis=2) for k in range(scores.shape[2] - 1))
+    return np.concatenate([zero_contour(grid, lead) for lead in leads])

@@ -1,0 +1,60 @@
+"""This run among the earlier ones."""
+
+from itertools import islice
+
+from tfx_linear.data.names import shorten
+from tfx_linear.pipeline.report import wording
+from tfx_linear.pipeline.report.blocks import Block, Cell, Section, Table
+from tfx_linear.pipeline.report.drawing.axes import Axis
+from tfx_linear.pipeline.report.drawing.plot import BLUE, GREY, RED, Plot
+from tfx_linear.store import History, Record
+
+PLOTTED_RUNS = 400
+LISTED_RUNS = 50
+
+_TONES = {"pushed": "good", "rejected": "bad", "invalid_data": "bad", "error": "bad"}
+
+
+def section(history: History, run: int) -> Section:
+    records = list(islice((record for record in history.newest_first() if record.run <= run), PLOTTED_RUNS))
+    latest = next((record.metrics for record in records if record.metrics), {})
+    headline = wording.headline_metric(latest)
+    keys = [key for key in (headline, "auc" if headline == "accuracy" else "mae") if key and key in latest]
+    plots: list[Block] = [_plot(records[::-1], key) for key in keys if sum(key in r.metrics for r in records) > 1]
+    return Section("History", [*plots, _table(records, headline)])
+
+
+def _plot(records: list[Record], key: str) -> Plot:
+    scores = {record.run: record.metrics[key] for record in records if key in record.metrics}
+    name = wording.METRIC_NAMES[key]
+    x, y = Axis.around("Run", list(scores), whole=True), Axis.around(f"{name} on test rows", list(scores.values()))
+    plot = Plot(f"{name} over the runs", "Each run is measured on its own test rows.", x, y)
+    served = [record.run for record in records if record.version and record.run in scores]
+    plot.line(served, [scores[run] for run in served], BLUE, style="thin")
+    for status, colour in (("pushed", BLUE), ("rejected", RED), ("rolled_back", GREY)):
+        runs = [record.run for record in records if record.status == status and record.run in scores]
+        style = "dot small" if len(scores) > 60 and status == "pushed" else "dot solid"
+        plot.dots(runs, [scores[run] for run in runs], colour, status.replace("_", " "), style)
+    return plot
+
+
+def _table(records: list[Record], key: str | None) -> Table:
+    header = [Cell("Run", style="words"), Cell("Verdict", style="words"), Cell("Rows")]
+    header += [Cell(wording.METRIC_NAMES[key])] if key else []
+    rows = [
+        [
+            Cell(str(record.run), f"{record.started:%Y-%m-%d %H:%M}", "when"),
+            _verdict(record),
+            Cell(f"{sum(record.rows.values()):,}" if record.rows else wording.ABSENT),
+            *([Cell(wording.metric(key, record.metrics.get(key)))] if key else []),
+        ]
+        for record in records[:LISTED_RUNS]
+    ]
+    note = f"The latest {LISTED_RUNS}. The history command lists them all. " * (len(records) > LISTED_RUNS)
+    return Table("Runs", f"{note}Times are UTC.", header, rows, wide=True, unfolded=8)
+
+
+def _verdict(record: Record) -> Cell:
+    text = record.status.replace("_", " ") + (f" as version {record.version}" if record.version else "")
+    reason = shorten(record.reasons[0], 160) if record.reasons else ""
+    return Cell(text, reason, f"words {_TONES.get(record.status, '')}")

@@ -1,0 +1,71 @@
+"""The commands that serve the model and ask it about a typical row."""
+
+import json
+import re
+import shlex
+
+from tfx_linear.pipeline.report.blocks import Command, Section
+from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.typical import as_date, commonest_level
+
+PORT = 8501
+LONGEST_VALUE = 200
+LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KiB.
+
+
+def section(facts: Facts) -> Section:
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", facts.spec.name).strip("_")[:60] or "model"
+    server = (
+        f"tensorflow_model_server --rest_api_port={PORT} --model_name={name} \\\n"
+        f"  --model_base_path={shlex.quote(str(facts.spec.push_path))}"
+    )
+    note = "Numbers and dates are training means, and a category has its commonest value."
+    note += " Put your own words in place of the sample text." * bool(facts.model.encoding.texts)
+    if facts.model.encoding.pixels:
+        note = "The image is the mean of the training images, with pixels from 0 to 255."
+    commands = [
+        Command("Start TensorFlow Serving", "It serves the highest version in this folder.", server),
+        Command("Ask for a prediction", note, _curl(name, _typical_row(facts))),
+    ]
+    lead = "" if facts.record.status == "pushed" else "This model was not pushed. The request is the one it would take."
+    return Section("Serving", [*commands], lead)
+
+
+def _typical_row(facts: Facts) -> dict[str, object]:
+    encoding = facts.model.encoding
+    means = {number.column: number.mean for number in encoding.numbers if number.quantiles}
+    levels = {factor.column: commonest_level(factor) for factor in encoding.categories}
+    timed = {factor.column for slot in encoding.slots for factor in slot.factors if factor.kind == "hour"}
+
+    def value(column: str, kind: str) -> object:
+        if kind == "number":
+            return _rounded(means.get(column, 0))
+        if kind == "date":
+            return as_date(means[column])[: None if column in timed else 10] if column in means else ""
+        if kind == "category":
+            return levels[column] if len(levels[column]) <= LONGEST_VALUE else ""
+        if kind == "image":
+            return (facts.influence.means[facts.influence.pixels] * 255).round().astype(int).tolist()
+        return "sample text"
+
+    return {item.name: value(item.column, item.type) for item in facts.model.card.inputs}
+
+
+def _rounded(mean: float) -> float:
+    """A large number keeps all its whole digits, because it may be a time."""
+    return float(round(mean) if abs(mean) >= 1e4 else f"{mean:.4g}")
+
+
+def _curl(name: str, row: dict[str, object]) -> str:
+    fields = ",\n".join(f"    {_json(key)}: {_json(value)}" for key, value in row.items())
+    body = shlex.quote(f'{{"instances": [{{\n{fields}\n  }}]}}')
+    command = f"curl http://localhost:{PORT}/v1/models/{name}:predict"
+    if len(body.encode()) > LONGEST_ARGUMENT:
+        return f"printf %s {body} |\n  {command} -d @-"  # printf is built into the shell, and has no such limit.
+    return f"{command} \\\n  -d {body}"
+
+
+def _json(value: object) -> str:
+    """Letters of any script stay legible. What cannot be seen is spelled out, so that the command is what it seems."""
+    text = json.dumps(value, ensure_ascii=False)
+    return text if text.isprintable() else json.dumps(value)

@@ -1,0 +1,16 @@
+"""Values that stand for a column without being any one row's."""
+
+from datetime import datetime, timedelta
+
+from tfx_linear.features.encoding import Factor
+
+
+def commonest_level(factor: Factor) -> str:
+    """Empty where no value comes twice."""
+    shared = [(count, level) for level, count in zip(factor.levels, factor.counts, strict=True) if level and count > 1]
+    return max(shared, key=lambda pair: pair[0], default=(0, ""))[1]
+
+
+def as_date(days: float) -> str:
+    """From days since 1970, to the second."""
+    return (datetime(1970, 1, 1) + timedelta(seconds=round(days * 86400))).isoformat(" ")
