@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.components.shards import labels
-from tfx_linear.data.names import listed, quoted
+from tfx_linear.data.names import quoted
 from tfx_linear.features.packing import number_matrix
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.facts import Facts
@@ -46,13 +46,18 @@ def leak_warning(facts: Facts) -> str | None:
     return f"{finding} {ADVICE}" if finding else None
 
 
+def _joined(names: list[str]) -> str:
+    *others, last = map(quoted, names)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def _copies_of_class(facts: Facts, rows: pa.RecordBatch, columns: list[str], label: np.ndarray) -> str | None:
     allowed = COPY_ERRORS * (len(label) - np.bincount(label).max())
     copies = [name for name in columns if _errors_alone(rows[name], label) < allowed]
     if not copies:
         return None
     verb = "alone tells" if len(copies) == 1 else "each tell"
-    return f"{listed(copies)} {verb} the class of {quoted(facts.label)} in all or nearly all rows."
+    return f"{_joined(copies)} {verb} the class of {quoted(facts.label)} in all or nearly all rows."
 
 
 def _errors_alone(column: pa.Array, label: np.ndarray) -> int:
@@ -84,7 +89,7 @@ def _never_wrong(facts: Facts) -> str | None:
         return None
     sizes = facts.influence.by_column
     least = max(sizes.values()) / 5
-    leading = listed(name for name, size in sizes.items() if size >= least)
+    leading = _joined([name for name, size in sizes.items() if size >= least][:SUSPECTS])
     return f"The model is right on {wording.percent(accuracy)} of the test rows, and leans most on {leading}."
 
 
@@ -101,7 +106,7 @@ def _formula(facts: Facts, rows: pa.RecordBatch, columns: list[str], label: np.n
     # A law that needs every feature is what the user set out to find, unless it is a mere copy or sum.
     if len(chosen) == len(facts.layout.features) and not np.allclose(np.abs(slopes), 1, atol=1e-6, rtol=0):
         return None
-    names, verb = listed(columns[index] for index in chosen), "alone gives" if len(chosen) == 1 else "together give"
+    names, verb = _joined([columns[index] for index in chosen]), "alone gives" if len(chosen) == 1 else "together give"
     return f"{names} {verb} {quoted(facts.label)} almost exactly, with an R² of {1 - residual:.4f}."
 
 

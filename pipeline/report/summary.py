@@ -44,12 +44,14 @@ def summarise(spec: Spec, record: Record, live: int | None, facts: Facts | None)
     if facts and facts.evaluation.reasons:
         return Summary(verdict, "forced", reasons, "", subject, figures)
     comparison = "" if reasons else "There was no live model to compare it with."
-    return Summary(verdict, "good", [" ".join([_checks_passed(spec), *reasons, comparison])], "", subject, figures)
+    account = " ".join([_checks_passed(spec, record), *reasons, comparison]).strip()
+    return Summary(verdict, "good", [account], "", subject, figures)
 
 
-def _checks_passed(spec: Spec) -> str:
+def _checks_passed(spec: Spec, record: Record) -> str:
     required = f", and meets what the spec requires of {', '.join(spec.evaluate.require)}"
-    return f"The data is valid, and the model beats a constant prediction{required * bool(spec.evaluate.require)}."
+    data = "The data was taken as the new normal by --accept-data" if record.accepted else "The data is valid"
+    return f"{data}, and the model beats a constant prediction{required * bool(spec.evaluate.require)}."
 
 
 def _subject(facts: Facts) -> str:
@@ -68,6 +70,6 @@ def _figures(facts: Facts) -> list[Figure]:
     figures = []
     for key in [key for key in ("accuracy", "auc", "f1", "r2", "rmse", "mae") if key in evaluation.metrics]:
         interval = [wording.metric(key, end) for end in evaluation.intervals.get(key, ())]
-        detail = " to ".join(interval) or "mean over classes"
+        detail = " to ".join(interval) or "mean over classes" * (len(facts.classes) > 2)
         figures.append(Figure(wording.METRIC_NAMES[key], wording.metric(key, evaluation.metrics[key]), detail))
     return [*figures, Figure("Test rows", f"{rows['test']:,}", f"{rows['train']:,} to train on")]

@@ -1,6 +1,6 @@
 """Values that stand for a column without being any one row's."""
 
-from datetime import datetime, timedelta
+import numpy as np
 
 from tfx_linear.features.encoding import Factor
 
@@ -13,4 +13,4 @@ def commonest_level(factor: Factor) -> str:
 
 def as_date(days: float) -> str:
     """From days since 1970, to the second."""
-    return (datetime(1970, 1, 1) + timedelta(seconds=round(days * 86400))).isoformat(" ")
+    return str(np.datetime64(round(days * 86400), "s")).replace("T", " ")

@@ -22,8 +22,9 @@ _IN_LABEL_UNITS = ("rmse", "mae", "mse")
 
 
 def name(text: object) -> str:
-    """A name or a value from the data, which can be of any length."""
-    return shorten(text, 80)
+    """A name or a value from the data. A long one keeps its end, which is where a term has its level."""
+    whole = str(text)
+    return shorten(whole if len(whole) <= 70 else f"{whole[:40]}…{whole[-24:]}", 70)
 
 
 def number(value: float | None, digits: int = 4) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from tfx_linear.pipeline.report import wording
 
 _PADDING = 0.04
-_MOST_TICKS = 6
+_MOST_TICKS = 7
 _SUFFIXES = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 

@@ -114,7 +114,7 @@ def _word_tables(facts: Facts) -> list[Table]:
                 ]
                 for word in _largest(sign * weights[:, output], MOST_WORDS)
             ]
-            note = f"The words of {quoted(text.column)} whose presence counts most."
+            note = f"The words of {quoted(text.column)} whose presence counts most. A bar is the coefficient."
             tables.append(Table(f"Telling words for {side}", note, heads("Word", "", "Coefficient", "In rows"), rows))
     return [table for table in tables if table.rows]
 

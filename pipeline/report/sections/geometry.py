@@ -55,11 +55,11 @@ def _fitted_line(facts: Facts, x: Axis) -> Plot:
     along = np.linspace(x.low, x.high, 2 if _is_straight(facts) else _CURVE_POINTS)
     fitted = _scores(facts, along[:, None])[:, 0]
     y = Axis.around(facts.label, fitted, *(facts.scored(split, "label") for split in _SPLITS))
-    note = "The model's prediction for each value, over a sample of the rows."
+    note = "The line is the model, and the dots are a sample of the rows."
     if _is_straight(facts):
         intercept, slope = facts.influence.coefficients[:2, 0]
         sign = "−" if slope < 0 else "+"
-        note += f" {facts.label} = {wording.number(intercept)} {sign} {wording.number(abs(slope))} × {x.label}."
+        note = f"{facts.label} = {wording.number(intercept)} {sign} {wording.number(abs(slope))} · {x.label}. {note}"
     plot = Plot("Fitted line", note, x, y)
     for split, colour in zip(_SPLITS, (BLUE, ORANGE), strict=True):
         label = facts.scored(split, "label")

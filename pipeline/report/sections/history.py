@@ -27,7 +27,9 @@ def section(history: History, run: int) -> Section:
 def _plot(records: list[Record], key: str) -> Plot:
     scores = {record.run: record.metrics[key] for record in records if key in record.metrics}
     name = wording.METRIC_NAMES[key]
-    x, y = Axis.around("Run", list(scores), whole=True), Axis.around(f"{name} on test rows", list(scores.values()))
+    # The range is at least 5% of the score, so that noise does not look like a trend.
+    y = Axis.around(f"{name} on test rows", list(scores.values()), 0.95 * max(scores.values()))
+    x = Axis.around("Run", list(scores), whole=True)
     plot = Plot(f"{name} over the runs", "Each run is measured on its own test rows.", x, y)
     served = [record.run for record in records if record.version and record.run in scores]
     plot.line(served, [scores[run] for run in served], BLUE, style="thin")
