@@ -1,7 +1,9 @@
 """Text cells: trimmed, composed, and told apart from gaps."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, wraps
+from typing import Concatenate
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +23,25 @@ MAY_COMPOSE = (
     r"\x{F900}-\x{FB4E}\x{2F800}-\x{2FA1D}]"
 )
 NO_TEXT = pa.scalar(None, pa.string())
+FEW_TEXTS = 32
+
+
+def remembered[**P, R](work: Callable[Concatenate[pa.Array, P], R]) -> Callable[Concatenate[pa.Array, P], R]:
+    """For work on a column's distinct texts. In a wide table the same few come up in every batch, and many columns.
+
+    The other arguments must be hashable, and the result must not be changed.
+    """
+
+    recall: Callable[..., R] = lru_cache(maxsize=8192)(
+        lambda texts, *args, **kwargs: work(pa.array(texts, pa.string()), *args, **kwargs)
+    )
+
+    @wraps(work)
+    def call(texts: pa.Array, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        is_small = len(texts) <= FEW_TEXTS and texts.nbytes < 100 * FEW_TEXTS
+        return recall(tuple(texts.to_pylist()), *args, **kwargs) if is_small else work(texts, *args, **kwargs)
+
+    return call
 
 
 def is_true(mask: pa.Array) -> np.ndarray:
@@ -73,9 +94,19 @@ def compose(texts: pa.Array) -> pa.Array:
     return pc.replace_with_mask(texts, affected, pa.array(composed, pa.string()))
 
 
+def dictionary_encode(cells: pa.Array) -> pa.DictionaryArray:
+    """A few values are sorted, so that `remembered` knows them again."""
+    encoded = cells.dictionary_encode()
+    if len(encoded.dictionary) > FEW_TEXTS:
+        return encoded
+    order = pc.array_sort_indices(encoded.dictionary)
+    ranks = pa.array(np.argsort(order.to_numpy()).astype(np.int32))
+    return pa.DictionaryArray.from_arrays(ranks.take(encoded.indices), encoded.dictionary.take(order), safe=False)
+
+
 def distinct_texts(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
     """The distinct cells as strings, and each row's index into them. Work on text is done once per distinct cell."""
-    encoded = cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
+    encoded = cells if pa.types.is_dictionary(cells.type) else dictionary_encode(cells)
     return encoded.dictionary.cast(pa.string()), encoded.indices
 
 
@@ -83,7 +114,8 @@ def clean(texts: pa.Array, missing: Sequence[str]) -> pa.Array:
     return blank_out(compose(trim(texts)), ["", *missing])
 
 
-def spell_categories(texts: pa.Array, missing: Sequence[str] = (), decimal: str | None = None) -> pa.Array:
+@remembered
+def spell_categories(texts: pa.Array, missing: tuple[str, ...] = (), decimal: str | None = None) -> pa.Array:
     """As written, but cleaned, and with 12.0 as 12."""
     cleaned = clean(texts, missing)
     if not pc.ends_with(cleaned, "0").true_count:

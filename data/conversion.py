@@ -36,7 +36,7 @@ def convert(cells: pa.Array, reading: Reading, csv: CsvSpec) -> tuple[pa.Array, 
         return parse_numbers(cells, csv, reading.unit)
     texts, indices = distinct_texts(cells)
     if reading.type == "category":
-        return encode(spell_categories(texts, csv.missing, csv.decimal), indices), None
+        return encode(spell_categories(texts, tuple(csv.missing), csv.decimal), indices), None
     texts = clean(texts, csv.missing)
     if reading.type == "text":
         return encode(texts, indices), None

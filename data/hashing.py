@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.cells import GAP_WORDS, NO_TEXT, blank_out, is_numeric, matches, text_bytes
+from tfx_linear.data.cells import GAP_WORDS, NO_TEXT, blank_out, is_numeric, matches, remembered, text_bytes
 from tfx_linear.data.names import fold
 
 EXACT_NUMBER = r"^-?\d{1,15}(?:\.\d+)?$"
@@ -40,10 +40,10 @@ def hash_cells(cells: pa.Array) -> np.ndarray:
         values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if cells.type == pa.float64() or not (np.abs(values) >= 1e15).any():
             return _hash_numbers(values)
-    return _hash_texts(blank_out(cells.cast(pa.string()), GAP_WORDS))
+    return _hash_texts(cells.cast(pa.string()))
 
 
-def hash_spellings(texts: pa.Array) -> np.ndarray:
+def _hash_spellings(texts: pa.Array) -> np.ndarray:
     """The sum of a hash per byte and position, whatever the letter case."""
     data, offsets = text_bytes(pc.utf8_lower(texts).fill_null(""))
     hashes = np.zeros(len(texts), np.uint64)
@@ -63,11 +63,13 @@ def _hash_numbers(values: np.ndarray) -> np.ndarray:
     return hashes
 
 
-def _hash_texts(texts: pa.Array) -> np.ndarray:
+@remembered
+def _hash_texts(cells: pa.Array) -> np.ndarray:
+    texts = blank_out(cells, GAP_WORDS)
     numeric = matches(texts, EXACT_NUMBER)
     if not numeric.any():
-        return hash_spellings(texts)
-    hashes = hash_spellings(pc.if_else(numeric, NO_TEXT, texts))
+        return _hash_spellings(texts)
+    hashes = _hash_spellings(pc.if_else(numeric, NO_TEXT, texts))
     hashes[numeric] = _hash_numbers(texts.filter(numeric).cast(pa.float64()).to_numpy())
     return hashes
 

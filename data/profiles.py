@@ -11,24 +11,19 @@ import pyarrow.compute as pc
 from tfx_linear.data.cells import (
     GAP_WORDS,
     blank_out,
+    dictionary_encode,
     distinct_texts,
-    is_ascii,
     is_numeric,
-    is_true,
-    matches,
-    spell_categories,
     trim,
 )
-from tfx_linear.data.dates import have_short_years, is_all_digits, parse_dates
+from tfx_linear.data.dates import is_all_digits, parse_dates
 from tfx_linear.data.hashing import hash_cells, mix
-from tfx_linear.data.numerals import are_dressed, has_leading_zeros, parse_numbers, starts_with_numbers, units_of
+from tfx_linear.data.numerals import has_leading_zeros, parse_numbers, starts_with_numbers
+from tfx_linear.data.traits import EXAMPLES, traits_of
 from tfx_linear.spec.keys import CsvSpec
 
 SAMPLE_SIZE = 512
-EXAMPLES = 60
 UNITS = 4
-# Seven letters of Thai, Lao, Burmese, Khmer, Japanese or Chinese.
-UNSPACED_PHRASE = r"(?:[\x{0E00}-\x{0EFF}\x{1000}-\x{109F}\x{1780}-\x{17FF}\x{3040}-\x{9FFF}].*){7}"
 
 
 @dataclass
@@ -109,7 +104,7 @@ def profile_cells(cells: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
             profile, stored = _profile_numbers(cells, numbers)
             if not profile.leading_zeros and (profile.fractions or stored.type == pa.int64() or is_numeric(cells)):
                 return profile, stored
-    encoded = cells.dictionary_encode()
+    encoded = dictionary_encode(cells)
     return _profile_texts(encoded, csv), encoded
 
 
@@ -156,41 +151,16 @@ def _take_sample(profile: Profile, hashes: np.ndarray, counts: np.ndarray) -> No
 
 
 def _profile_texts(cells: pa.DictionaryArray, csv: CsvSpec) -> Profile:
-    written, indices = distinct_texts(cells)
-    counts = np.bincount(indices.drop_null().to_numpy(), minlength=len(written))
-    spelled = spell_categories(written, csv.missing, csv.decimal)
-    profile = Profile(rows=len(cells), blanks=len(cells) - int(counts[is_true(spelled.is_valid())].sum()))
-    filled = is_true(blank_out(spelled, GAP_WORDS).is_valid())
-    texts, counts = trim(written).filter(filled), counts[filled]
-    _take_sample(profile, hash_cells(spelled.filter(filled)), counts)
-    is_date = _count_dates(profile, texts, counts, csv)
-    numbers, bad = parse_numbers(texts, csv)
-    is_number = is_true(numbers.is_valid()) & ~is_date
-    if is_number.any():
-        _count_numbers(profile, numbers.filter(is_number).to_numpy(), counts[is_number])
-        profile.leading_zeros = has_leading_zeros(texts.filter(is_number))
-    profile.examples = [text[:80] for text in texts.take(np.flatnonzero(~is_number)[:EXAMPLES]).to_pylist()]
-    if bad is not None:
-        _count_words(profile, texts.filter(bad & ~is_date), counts[bad & ~is_date])
-    profile.gaps = profile.rows - profile.blanks - profile.numbers - profile.dates - profile.dressed - profile.words
+    texts, indices = distinct_texts(cells)
+    counts = np.bincount(indices.drop_null().to_numpy(), minlength=len(texts))
+    traits = traits_of(texts, csv)
+    profile = Profile(
+        len(cells), leading_zeros=traits.leading_zeros, units=traits.units[:UNITS], examples=traits.examples
+    )
+    for name, scores in traits.scores.items():
+        setattr(profile, name, int(counts @ scores))
+    profile.blanks += cells.null_count
+    is_number, is_filled = ~np.isnan(traits.numbers), traits.hashes != 0
+    _count_numbers(profile, traits.numbers[is_number], counts[is_number])
+    _take_sample(profile, traits.hashes[is_filled], counts[is_filled])
     return profile
-
-
-def _count_dates(profile: Profile, texts: pa.Array, counts: np.ndarray, csv: CsvSpec) -> np.ndarray:
-    """Returns which of the texts are dates."""
-    dates = parse_dates(texts, csv.date_format)
-    day_first, month_first = ~np.isnan(dates.day_first), ~np.isnan(dates.month_first)
-    is_date = day_first | month_first | have_short_years(texts)
-    profile.dates = int(counts[is_date].sum())
-    profile.only_day_first = int(counts[day_first & ~month_first].sum())
-    profile.only_month_first = int(counts[month_first & ~day_first].sum())
-    return is_date
-
-
-def _count_words(profile: Profile, texts: pa.Array, counts: np.ndarray) -> None:
-    dressed = are_dressed(texts)
-    profile.dressed, profile.words = int(counts[dressed].sum()), int(counts[~dressed].sum())
-    profile.units = units_of(texts.filter(dressed))[:UNITS] if profile.dressed else []
-    profile.spaces = int(pc.count_substring(texts, " ").to_numpy() @ counts)
-    profile.phrases = int(counts[matches(texts, " [a-zß-ÿα-ωа-я]")].sum()) if profile.spaces else 0
-    profile.unspaced_phrases = 0 if is_ascii(texts) else int(counts[matches(texts, UNSPACED_PHRASE)].sum())

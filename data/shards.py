@@ -13,7 +13,7 @@ from tfx_linear.data.cache import writing
 from tfx_linear.data.cells import is_true
 
 GROUP_ROWS = 65_536
-GROUP_CELLS = 4_000_000
+GROUP_CELLS = 4_800_000
 
 
 class RowKeys(NamedTuple):
