@@ -1,0 +1,168 @@
+"""The artifacts of a run without the run: real rows and a real encoding, with made-up weights and scores."""
+
+import json
+from html.parser import HTMLParser
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tfx_linear.components.data_gate.component import DRIFT_FILE
+from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
+from tfx_linear.components.shards import MANIFEST, parts
+from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
+from tfx_linear.components.transform import summarise_part
+from tfx_linear.data import ingest
+from tfx_linear.features.learn import learn_encoding
+from tfx_linear.pipeline.report.artifacts import Artifacts
+from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.page import write_report
+from tfx_linear.serving.card import COEFFICIENTS, ENCODING, WEIGHTS, Card, Input, input_names
+from tfx_linear.serving.coefficients import output_classes
+from tfx_linear.spec import load_spec
+from tfx_linear.store import CARD, Output, Record
+
+
+class Page(HTMLParser):
+    """A report as a browser would parse it."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.path, self.source = path, path.read_text(encoding="utf-8")
+        self.elements, self._pieces, self._open = [], [], None
+        self.feed(self.source)
+        self.text = " ".join(" ".join(piece for tag, piece in self._pieces if tag not in ("style", "title")).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+        self._open = tag
+
+    def handle_endtag(self, tag):
+        self._open = None
+
+    def handle_data(self, data):
+        self._pieces.append((self._open, data))
+
+    def texts(self, wanted):
+        return [piece for tag, piece in self._pieces if tag == wanted]
+
+
+class MadeUpRun:
+    """A test changes any attribute, and then asks for the `page` or the `facts`."""
+
+    def __init__(self, folder, columns, model="logistic", features=None, **data):
+        """The last of the `columns` is the label."""
+        pq.write_table(pa.table(columns), folder / "rows.parquet")
+        data = {"path": folder / "rows.parquet", "label": list(columns)[-1], **data}
+        spec = {"output": folder / "output", "data": data, "features": features or {}, "model": {"type": model}}
+        self.folder, self.spec = folder, load_spec(spec)
+        self.ingested = ingest(self.spec.data, self.spec.features, model, seed=0, cache=folder / "shards")
+        [part], layout = parts(self.ingested.files, "train"), self.ingested.layout
+        self.encoding = learn_encoding(summarise_part(part, layout), layout, self.spec.features)
+        self.record = Record(run=1, status="pushed", version=1, rows=self.ingested.files[0].rows)
+        self.drift, self.notes, self.coefficients = {}, [], pa.table({"term": ["(intercept)"]})
+        self.make_up_fit()
+
+    def make_up_fit(self):
+        """Again after a change to the encoding."""
+        random, layout = np.random.default_rng(0), self.encoding.layout
+        terms = self.encoding.dense_count + self.encoding.sparse_count
+        outputs = len(output_classes(layout.classes, self.spec.model.type))
+        self.weights, self.intercept = random.normal(size=(terms, outputs)), np.zeros(outputs)
+        self.term_means = np.full(terms, 0.25)
+        self.training, self.evaluation = made_up_training(), made_up_evaluation(layout, random)
+        self.record.metrics = self.evaluation.metrics
+
+    def page(self):
+        return Page(write_report(self.spec, self.record.run, self.write()))
+
+    def facts(self):
+        return Facts.read(self.spec, self.record, self.write())
+
+    def write(self):
+        folder, layout, model = self.folder, self.encoding.layout, self.folder / SERVING_FOLDER
+        names = input_names(column.name for column in layout.features)
+        inputs = [Input(name=name, column=c.name, type=c.type) for name, c in zip(names, layout.features, strict=True)]
+        card = Card(
+            inputs=inputs, label=layout.label.name, classes=layout.classes, model=self.spec.model, notes=self.notes
+        )
+        (model / CARD).parent.mkdir(parents=True, exist_ok=True)
+        for path, content in {
+            folder / MANIFEST: self.ingested.model_copy(update={"layout": layout}),
+            folder / TRAINING_FILE: self.training,
+            folder / EVALUATION_FILE: self.evaluation,
+            model / CARD: card,
+            model / ENCODING: self.encoding,
+        }.items():
+            path.write_text(content.model_dump_json(), encoding="utf-8")
+        (folder / DRIFT_FILE).write_text(json.dumps(self.drift))
+        np.savez(model / WEIGHTS, coefficients=self.weights, intercept=self.intercept, term_means=self.term_means)
+        pq.write_table(self.coefficients, model / COEFFICIENTS)
+        Output.of(self.spec).history.write(self.record)
+        return Artifacts(folder, folder, folder, folder)
+
+
+def made_up_training():
+    return Training(
+        solver="auto",
+        objective=0.25,
+        converged=True,
+        iterations=3,
+        l2=0.01,
+        seconds=0.2,
+        device="cpu",
+        workers=1,
+        resumed_from=0,
+        stopped_early=False,
+        class_weights=[],
+        curve=[{"step": i, "objective": 1 / (i + 1), "train_score": i / 4, "test_score": i / 5} for i in range(4)],
+        penalty_path=[{"l2": l2, "held_out_loss": loss} for l2, loss in ((1, 0.6), (0.01, 0.3), (0.001, 0.4))],
+        notices=[],
+    )
+
+
+def made_up_evaluation(layout, random, rows=20):
+    count = len(layout.classes)
+    first, second = ("accuracy", "auc") if count else ("r2", "rmse")
+    numbers = sum(column.type == "number" for column in layout.features)
+    sample = {
+        "label": (np.arange(rows) % (count or rows)).tolist(),
+        "scores": random.normal(size=(rows, count or 1)).tolist(),
+        "x": random.normal(size=(rows, numbers if numbers == len(layout.features) <= 2 else 0)).tolist(),
+    }
+    return Evaluation(
+        reasons=[],
+        comparison="",
+        metrics={first: 0.812, second: 0.845},
+        intervals={first: (0.785, 0.826)},
+        train_metrics={first: 0.834},
+        live_metrics={},
+        constant_metrics={first: 0.5},
+        slices=[],
+        skill=None,
+        confusion=(1 + 8 * np.eye(count)).tolist(),
+        ranking={"scores": [-2, 0, 2], "positive": [1, 3, 6], "negative": [6, 3, 1]} if count == 2 else {},
+        samples={"train": sample, "test": dict(sample)},
+    )
+
+
+def customers(rows=120):
+    random = np.random.default_rng(1)
+    return {
+        "Monthly Charge": random.normal(50, 10, rows),
+        "plan": random.choice(["basic", "plus", "gold"], rows, p=[0.6, 0.3, 0.1]),
+        "churn": random.choice(["yes", "no"], rows),
+    }
+
+
+SCRIPT, FORMULA, SHELL = "<script>alert(1)</script>", "价格 $x$ {{7*7}}", 'O\'Brien "北京" $(echo a) `echo b` \\'
+
+
+def hostile_columns(rows=120):
+    random = np.random.default_rng(2)
+    return {
+        SCRIPT: random.normal(size=rows),
+        FORMULA: random.choice([SHELL, "</td></table><hr>"], rows, p=[0.8, 0.2]),
+        "long" * 200: random.normal(size=rows),
+        '结果"><hr>': random.choice(["流失", "</svg><hr>", "$y$"], rows),
+    }
