@@ -41,9 +41,11 @@ def grouping(size: float) -> str:
 
 
 def metric(key: str, value: float | None) -> str:
-    if key in _IN_LABEL_UNITS or value is None or not abs(value) < 100:
-        return number(value)
-    return _typeset(f"{value:z.3f}")
+    if value is None or not math.isfinite(value):
+        return ABSENT
+    if key not in _IN_LABEL_UNITS and abs(value) < 100:
+        return _typeset(f"{value:z.3f}")
+    return number(value) if 1e-4 <= abs(value) < 1e7 else _typeset(f"{value:.3g}")
 
 
 def percent(share: float) -> str:

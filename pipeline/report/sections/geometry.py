@@ -17,7 +17,7 @@ from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.serving.scorer import shared_scorer
 
 _SPLITS: tuple[Split, Split] = ("train", "test")
-_GRID = 64
+_GRID = 48
 _CURVE_POINTS = 200
 _SCORED_AT_ONCE = 512  # A kernel makes up to 20,000 terms of each point.
 
