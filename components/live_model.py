@@ -67,7 +67,7 @@ def _try_live_model(run: Run) -> None:
 
 class LiveModelResolverSpec(types.ComponentSpec):
     PARAMETERS = parameters(spec=str, force=int, accept_data=int)
-    INPUTS: dict[str, object] = {}
+    INPUTS = {}
     OUTPUTS = {"live": required(LiveModel)}
 
 

@@ -6,7 +6,16 @@ from tfx.types import standard_artifacts
 
 from tfx_linear.components.shards import TFX_SPLITS, read_manifest, shards
 from tfx_linear.components.sketches import Sketches
-from tfx_linear.components.step import Channel, LiveModel, Step, StepComponent, StepExecutor, optional, required
+from tfx_linear.components.step import (
+    Channel,
+    LiveModel,
+    Step,
+    StepComponent,
+    StepExecutor,
+    optional,
+    parameters,
+    required,
+)
 
 STATISTICS_FILE = "FeatureStats.pb"
 
@@ -24,7 +33,7 @@ class StatisticsExecutor(StepExecutor):
 
 
 class TableStatisticsGenSpec(types.ComponentSpec):
-    PARAMETERS: dict[str, object] = {}
+    PARAMETERS = parameters()
     INPUTS = {"examples": required(standard_artifacts.Examples), "live": optional(LiveModel)}
     OUTPUTS = {"statistics": required(standard_artifacts.ExampleStatistics)}
 

@@ -99,7 +99,7 @@ def _buckets(column: str, values: np.ndarray, count: int) -> Factor:
         distinct, times = np.unique(values, return_counts=True)
         heavy = times >= len(values) / count
         light = values[~np.isin(values, distinct[heavy])]
-        shares = np.linspace(0, 1, max(count - heavy.sum(), 1) + 1)[1:-1]
+        shares = np.linspace(0, 1, max(count - int(heavy.sum()), 1) + 1)[1:-1]
         cuts = np.quantile(light, shares, method="higher") if len(light) else []
         edges = np.unique(np.concatenate([cuts, distinct[heavy], distinct[1:][heavy[:-1]]]))
         edges = edges[edges > distinct[0]]

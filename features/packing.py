@@ -10,7 +10,7 @@ from tfx_linear.data.layout import Column
 
 def pack(batch: pa.RecordBatch, columns: Sequence[Column]) -> dict[str, np.ndarray]:
     """The graph's inputs, by column type. A missing number is NaN, and a missing string is empty."""
-    packed = {}
+    packed: dict[str, np.ndarray] = {}
     for kind in {column.type for column in columns}:
         names = [column.name for column in columns if column.type == kind]
         if kind == "image":

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
-from tfx_linear.pipeline.console import Console
+from tfx_linear.pipeline.console import Console, printable
 from tfx_linear.spec import InputError, Spec, load_spec_file
 from tfx_linear.spec.document import Document
 from tfx_linear.spec.errors import as_user_error
@@ -53,7 +53,7 @@ class Command:
         return spec
 
     def show(self, summary: dict[str, Any], text: str) -> None:
-        print(json.dumps(summary) if self.as_json else text, file=self.console.out)
+        self.console.out.write(f"{json.dumps(summary) if self.as_json else printable(text)}\n".encode())
 
     def finish(self, outcome: Outcome) -> NoReturn:
         reasons = [self.document.locate(reason) if self.document else reason for reason in outcome.reasons]
@@ -153,7 +153,7 @@ def predict(
         if output:
             tables.write_file(batches, output)
         else:
-            tables.write_csv(batches, this.console.out.buffer)
+            tables.write_csv(batches, this.console.out)
 
 
 @app.command()
@@ -168,7 +168,7 @@ def coefficients(spec: SpecPath, settings: Settings = None) -> None:
 
         for note in live.card.notes:
             this.console.line(f"note       {note}")
-        write_csv(pq.ParquetFile(live.path / COEFFICIENTS).iter_batches(), this.console.out.buffer)
+        write_csv(pq.ParquetFile(live.path / COEFFICIENTS).iter_batches(), this.console.out)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import re
 import sys
 import threading
 import time
@@ -23,22 +24,30 @@ STEP_OF_COMPONENT = {
 }
 
 
+def printable(text: str) -> str:
+    """Text from the data must not steer the terminal."""
+    return "".join(letter if letter.isprintable() or letter == "\n" else repr(letter)[1:-1] for letter in text)
+
+
+def _shorten_paths(text: str) -> str:
+    return re.sub(rf"(?<!\S){re.escape(str(Path.cwd()))}/(?=\S)", "", text)
+
+
 class Console(logging.Handler):
     """Prints the run's lines. Between them a terminal shows a live status, and a pipe gets one now and then."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.out = os.fdopen(os.dup(1), "w", encoding="utf-8")
+        self.out = os.fdopen(os.dup(1), "wb")
         self.err = os.fdopen(os.dup(2), "w", errors="backslashreplace", buffering=1)
         self._step, self._detail = "start", "loading TensorFlow"
         self._step_began = self._last_line = time.monotonic()
         self._status_shown = False
+        self._printing = threading.RLock()
 
     def line(self, text: str) -> None:
-        # Text from the data must not steer the terminal.
-        text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
-        with self.lock or threading.Lock():
-            print("\r\x1b[K" * self._status_shown + text.replace(f"{Path.cwd()}/", ""), file=self.err)
+        with self._printing:
+            print("\r\x1b[K" * self._status_shown + _shorten_paths(printable(text)), file=self.err)
             self._status_shown, self._last_line = False, time.monotonic()
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -79,7 +88,7 @@ class Console(logging.Handler):
             now = time.monotonic()
             status = f"{self._step:<10} ... {self._detail} ({now - self._step_began:.0f} s)"
             if self.err.isatty():
-                with self.lock or threading.Lock():
+                with self._printing:
                     print(end=f"\r\x1b[K{status[:79]}", file=self.err, flush=True)
                     self._status_shown = True
             elif now - max(self._last_line, self._step_began) > QUIET_SECONDS:

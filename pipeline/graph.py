@@ -29,7 +29,7 @@ def build_pipeline(spec: Spec, force: bool, accept_data: bool) -> Pipeline:
         pipeline_root=str(output.artifacts),
         components=[resolver, *steps],
         metadata_connection_config=sqlite_metadata_connection_config(str(output.metadata)),
-        beam_pipeline_args=spec.beam,
+        beam_pipeline_args=[*spec.beam],
     )
 
 

@@ -87,7 +87,7 @@ class DataSpec(Section):
 
 
 class KernelSpec(Section):
-    size: Annotated[Count, Field(le=20_000)] = 2000
+    size: Annotated[int, Field(ge=1, le=20_000), needs("a whole number from 1 to 20000")] = 2000
     """The number of random features."""
     gamma: Annotated[Auto | Positive, needs("auto or a number above 0")] = "auto"
     """The kernel is exp(-gamma * squared distance). `auto` is one over the total variance of the scaled numbers."""
@@ -102,11 +102,12 @@ class FeaturesSpec(Section):
     """Column types, as `{column: number | category | date | text}`. Default: inferred."""
     scale: Literal["standard", "none"] = "standard"
     """Whether numbers are standardised. Pixels are divided by 255 instead."""
-    buckets: dict[Name, Annotated[Count, Field(ge=2, le=1000)]] = {}
+    buckets: dict[Name, Annotated[int, Field(ge=2, le=1000), needs("a whole number from 2 to 1000")]] = {}
     """Quantile buckets beside the number itself, as `{column: count}`."""
     crosses: list[Annotated[list[Name], Field(min_length=2, max_length=4)]] = []
     """Lists of columns whose combinations each get a term."""
     kernel: KernelSpec | None = None
+    """Random features of a Gaussian kernel, beside the numbers. `kernel: {}` takes the defaults below."""
 
 
 class ModelSpec(Section):
@@ -156,7 +157,7 @@ class TrainSpec(Section):
 
 
 class ValidateSpec(Section):
-    schema_file: Location | None = Field(None, alias="schema")
+    schema_file: Location | None = Field(default=None, alias="schema")
     """A curated TFDV schema, as text. Default: learned from the data of the live model."""
 
 

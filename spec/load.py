@@ -25,8 +25,6 @@ NEEDED_BY_ERROR_TYPE = {
     "bool_type": "true or false",
     "too_short": "at least {min_length} in the list",
     "too_long": "at most {max_length} in the list",
-    "greater_than_equal": "{ge} or more",
-    "less_than_equal": "{le} or less",
 }
 
 

@@ -51,7 +51,7 @@ def _data_rules(data: dict[str, Any]) -> Faults:
 
 def _model_rules(values: dict[str, Any]) -> Faults:
     model = _section(values, "model")
-    kind = model.get("type")
+    kind = str(model.get("type"))
     if kind not in get_args(ModelType):
         return
     # A key that spells out its default is harmless under any model.

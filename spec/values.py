@@ -57,5 +57,5 @@ Fraction = Annotated[float, Field(gt=0, lt=1), needs("a number between 0 and 1")
 Character = Annotated[str, Field(min_length=1, max_length=1), needs("one character")]
 Duration = Annotated[str, Field(pattern=r"^[1-9]\d*[hdw]$")]
 Address = Annotated[str, Field(pattern=r"^\S+:\d{1,5}$"), needs("host:port")]
-Size = Annotated[ByteSize, Field(gt=0), needs("a size such as 4GB")]
+Size = Annotated[ByteSize, Field(gt=0), needs("a size such as 4GB"), WithJsonSchema({"type": ["string", "integer"]})]
 Auto = Literal["auto"]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,6 +22,7 @@ def fingerprint(spec: Spec, file_digests: Iterable[str]) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
+@cache
 def product_digest() -> str:
     """Covers the source too, because a checkout changes between two version numbers."""
     digest = hashlib.sha256(version("tfx-linear").encode())

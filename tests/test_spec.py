@@ -1,7 +1,13 @@
+import json
+from pathlib import Path
+
+import jsonschema
 import pytest
+from ruamel.yaml import YAML
 
-from tfx_linear.spec import InputError, Spec, load_spec, load_spec_file
+from tfx_linear.spec import InputError, Spec, load_spec, load_spec_file, reference
 
+ROOT = Path(__file__).parent.parent
 WHOLE = "data: {dataset: iris}\nmodel: {type: softmax}\n"
 
 
@@ -97,3 +103,15 @@ def test_a_later_reason_is_given_its_line(write):
     _, document = load_spec_file(path)
     assert document.locate("data.label: no such column") == f"{path}:4 data.label: no such column"
     assert document.locate("data.csv:3 has a short row") == "data.csv:3 has a short row"
+
+
+def test_the_shipped_schema_and_key_table_are_current_and_accept_the_examples():
+    schema = json.loads(reference.SCHEMA_FILE.read_text())
+    assert schema == reference.json_schema()
+    assert (ROOT / "docs/spec.md").read_text().endswith(reference.key_table())
+    for path in (ROOT / "examples").glob("*.yaml"):
+        jsonschema.validate(YAML(typ="safe").load(path), schema)
+    jsonschema.validate(YAML(typ="safe").load(WHOLE + "train: {memory: 4GB}\nfeatures: {kernel: {}}"), schema)
+    for fault in ("seed: -1", "sead: 1", "train: {solver: sdg}", "train: {log_every: 0}"):
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(YAML(typ="safe").load(WHOLE + fault), schema)

@@ -49,7 +49,7 @@ class EvaluatorExecutor(StepExecutor):
         sums = _score(step, scoring, ingested)
 
         constant = verdict.constant_loss(candidate.card.model, sums["test"], training.class_weights)
-        reasons = verdict.missed_requirements({**settings.require}, sums["test"].metrics())
+        reasons = verdict.missed_requirements(settings.require, sums["test"].metrics())
         reasons += verdict.no_better_than_constant(sums["loss"].value, constant)
         if training.solver == "auto" and not training.converged:
             reasons.append(f"The fit did not converge in {training.iterations} steps. A larger model.l2 would help.")

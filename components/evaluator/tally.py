@@ -34,7 +34,7 @@ class Mean:
         mean = weight @ values / total
         gap = values - mean
         noise = (weight @ weight, weight**2 @ gap, weight**2 @ gap**2)
-        return cls(np.count_nonzero(weight), total, mean, weight @ gap**2, noise)
+        return cls(int(np.count_nonzero(weight)), total, mean, weight @ gap**2, noise)
 
     def __add__(self, other: "Mean") -> "Mean":
         weight = self.weight + other.weight
@@ -113,7 +113,7 @@ class Tally:
     def intervals(self) -> dict[str, Interval]:
         """95%, for the metrics that have a closed form."""
         metrics = self.metrics()
-        found = {name: self.means[name].interval() for name in ("log_loss", "mse", "mae") if name in metrics}
+        found = {name: mean.interval() for name, mean in self.means.items() if name in LESS_IS_BETTER and metrics}
         if "mse" in found:
             low, high = found["mse"]
             found["rmse"] = low**0.5, high**0.5

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from tfx_linear.components.evaluator.tally import LESS_IS_BETTER, Mean, Tally
 from tfx_linear.models import row_losses
 from tfx_linear.spec import ModelSpec
+from tfx_linear.spec.keys import Metric
 
 SIGNIFICANCE = 0.05
 TRIFLE = 0.01  # Of the live model's loss.
@@ -18,7 +19,7 @@ EDGE_OVER_CONSTANT = 1e-3
 FEW_ROWS = 30
 
 
-def missed_requirements(require: Mapping[str, float], metrics: Mapping[str, float]) -> list[str]:
+def missed_requirements(require: Mapping[Metric, float], metrics: Mapping[str, float]) -> list[str]:
     reasons = []
     for name, bound in require.items():
         if name not in metrics:

@@ -63,13 +63,12 @@ def run_pipeline(
 
 def _launch(spec: Spec, orchestrator: str, force: bool, accept_data: bool) -> None:
     with importing_quickly():
-        from tfx_linear.pipeline.graph import build_pipeline
+        from tfx.orchestration.beam.beam_dag_runner import BeamDagRunner
+        from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 
-        if orchestrator == "beam":
-            from tfx.orchestration.beam.beam_dag_runner import BeamDagRunner as Runner
-        else:
-            from tfx.orchestration.local.local_dag_runner import LocalDagRunner as Runner
-    Runner().run(build_pipeline(spec, force, accept_data))
+        from tfx_linear.pipeline.graph import build_pipeline
+    runner = BeamDagRunner() if orchestrator == "beam" else LocalDagRunner()
+    runner.run(build_pipeline(spec, force, accept_data))
 
 
 def _report_early_stop(spec: Spec, output: Output, number: int) -> None:

@@ -66,7 +66,7 @@ def test_invalid_data_exits_3_with_a_report_also_on_beam(project):
         (None, "logistic", "spec.yaml:1 data.path: "),
         ("", "logistic", "empty"),
         ("x,yy\n1,a\n2,b\n", "logistic", 'Did you mean "yy"'),
-        ("x,y\n" + "".join(f"{i % 7},a\n" for i in range(30)), "logistic", "one class"),
+        ("x,y\n" + "".join(f"{i % 7},a\n" for i in range(30)), "logistic", "only the class"),
         ("x,y\n" + "".join(f"{i % 7},{'abc'[i % 3]}\n" for i in range(30)), "logistic", "softmax"),
         ("x,y\n" + "".join(f"{i / 7},{i % 5}\n" for i in range(200)) + "about 3,1\n", "linear", "rows.csv:202"),
     ],

@@ -77,7 +77,7 @@ ADULT = {
     "label_map": {">50K.": ">50K", "<=50K.": "<=50K"},
     "csv": {
         "skip_rows": 1,
-        "columns": "age work fnlwgt school years marital job family race sex gain loss hours country income".split(),
+        "columns": ["age", "work", "fnlwgt", "school", "years", "marital", "job", "family", "race", "sex", "gain", "loss", "hours", "country", "income"],
     },
 }
 BUCKETS = {"buckets": dict.fromkeys(["age", "gain", "loss", "hours"], 32)}

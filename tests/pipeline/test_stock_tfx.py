@@ -13,7 +13,7 @@ import tensorflow_transform as tft
 from apache_beam.options.pipeline_options import PipelineOptions
 from ml_metadata.metadata_store import MetadataStore
 from running import EXAMPLES, artifact, churn_day, latest, live_path, run, write_spec
-from tensorflow_metadata.proto.v0 import anomalies_pb2
+from tensorflow_data_validation.utils.anomalies_util import load_anomalies_binary
 from tfx import v1 as tfx
 
 from tfx_linear.components import (
@@ -138,9 +138,8 @@ def test_stock_tfma_on_our_records_and_model_gives_our_metrics(spec, tmp_path):
 def test_stock_loaders_open_our_artifacts(spec):
     schema = tfdv.load_schema_text(str(artifact(spec, "DataGate", "checked_schema") / "schema.pbtxt"))
     assert {feature.name for feature in schema.feature} == {"tenure", "Monthly Charges", "plan", "churn"}
-    content = (artifact(spec, "DataGate", "anomalies") / "Split-eval/SchemaDiff.pb").read_bytes()
-    anomalies = anomalies_pb2.Anomalies.FromString(content)
-    assert anomalies.baseline == schema and tfdv.get_anomalies_dataframe(anomalies).empty
+    anomalies = load_anomalies_binary(str(artifact(spec, "DataGate", "anomalies") / "Split-eval/SchemaDiff.pb"))
+    assert anomalies.baseline == schema and not anomalies.anomaly_info
     graph = tft.TFTransformOutput(str(artifact(spec, "FeatureTransform", "transform_graph")))
     numbers = np.array([[np.nan, np.nan]]).view(np.int64)
     terms = graph.transform_raw_features({"number": tf.constant(numbers), "category": tf.constant([["PRO"]])})

@@ -121,7 +121,7 @@ def test_predict_keeps_the_order_and_needs_no_label(spec, table, tmp_path):
 
 
 def test_predict_refuses_a_column_in_another_unit_unless_told(spec, table, tmp_path):
-    changed = table.assign(**{"年龄": table["年龄"] * 12, "plan": table.plan.mask(table.index < 3, "Gold")})
+    changed = table.assign(年龄=table["年龄"] * 12, plan=table.plan.mask(table.index < 3, "Gold"))
     changed.to_csv(tmp_path / "months.csv", index=False)
     refused = cli("predict", spec, tmp_path / "months.csv")
     assert (refused.returncode, refused.stdout) == (3, "")

@@ -1,0 +1,153 @@
+"""Whole runs, each a new process, beside stock TFX and a plain script.
+
+Usage: .venv/bin/python benchmarks/runs.py WORK_FOLDER [JOB...]
+TFX_LINEAR_BASELINE names the folder of stock_pipeline.py and make_table.py. Run it on an idle machine.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from runs_inputs import Inputs
+
+HERE = Path(__file__).resolve().parent
+BASELINE = Path(os.environ.get("TFX_LINEAR_BASELINE", HERE.parent.parent / "shared/baseline")).resolve()
+TABLE_MODEL = {"type": "logistic", "l2": 1e-5}
+JOBS = ("iris", "mnist", "small", "million", "large", "wide", "many_values", "new_day")
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    gigabytes: float
+    answer: dict[str, Any]
+
+    @property
+    def accuracy(self) -> float:
+        return self.answer.get("metrics", self.answer)["accuracy"]
+
+
+def measure(title: str, *command: object) -> Measured:
+    with (
+        tempfile.TemporaryFile("w+") as out,
+        tempfile.TemporaryFile("w+") as errors,
+        tempfile.NamedTemporaryFile("r") as peak,
+    ):
+        # A child's peak starts at its parent's, so a small process stands between.
+        launcher = (
+            "import resource, subprocess, sys; code = subprocess.call(sys.argv[2:]); "
+            "open(sys.argv[1], 'w').write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)); sys.exit(code)"
+        )
+        started = time.perf_counter()
+        code = subprocess.call(
+            [sys.executable, "-S", "-c", launcher, peak.name, *map(str, command)], stdout=out, stderr=errors
+        )
+        seconds = time.perf_counter() - started
+        out.seek(0)
+        errors.seek(0)
+        if code:
+            sys.exit(f"{title} failed:\n{errors.read()[-3000:]}")
+        result = Measured(seconds, int(peak.read()) * 1024 / 1e9, json.loads(out.read().splitlines()[-1]))
+    steps = ", ".join(
+        f"{name} {value:.1f}" for name, value in result.answer.get("seconds", {}).items() if value >= 0.05
+    )
+    print(
+        f"{title:<26}{seconds:7.1f} s {result.gigabytes:5.2f} GB  accuracy {result.accuracy:.4f}  {steps}", flush=True
+    )
+    return result
+
+
+def judge(claim: str, value: float, least: float = 0, most: float = float("inf")) -> None:
+    target = f"at least {least:g}" if least else f"at most {most:g}"
+    print(f"  {claim}: {value:.2f} ({target}: {'met' if least <= value <= most else 'MISSED'})", flush=True)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    inputs: Inputs
+
+    def ours(self, title: str, data: Path | str, model: dict[str, Any], fresh: bool = True, **more: Any) -> Measured:
+        spec, output = self.inputs.folder / "ours.yaml", self.inputs.folder / "output"
+        if fresh:
+            shutil.rmtree(output, ignore_errors=True)
+        source = {"dataset": data} if isinstance(data, str) else {"path": str(data), "label": "y"}
+        spec.write_text(json.dumps({"data": source, "model": model, "output": str(output), **more}))
+        return measure(title, Path(sys.executable).with_name("tfx-linear"), "run", spec, "--json")
+
+    def against_stock(self, ours: Measured, data: Path, classes: int, epochs: int, target: float) -> None:
+        output = self.inputs.folder / "stock"
+        shutil.rmtree(output, ignore_errors=True)
+        command = [sys.executable, BASELINE / "stock_pipeline.py", data, "y", classes, epochs, output]
+        judge("times as fast as stock TFX", measure("  stock TFX", *command).seconds / ours.seconds, least=target)
+
+    def against_script(self, ours: Measured, data: Path, l2: float) -> None:
+        script = measure("  plain script", sys.executable, HERE / "runs_script.py", data / "rows.csv", l2)
+        print(f"  times the script's time: {ours.seconds / script.seconds:.2f}")
+
+    @cached_property
+    def million_rows(self) -> Measured:
+        return self.ours("1,000,000 rows", self.inputs.table(1_000_000), TABLE_MODEL)
+
+    def iris(self) -> None:
+        model = {"type": "softmax", "l2": 0.001}
+        ours = self.ours("iris", data := self.inputs.iris(), model)
+        again = self.ours("  unchanged", data, model, fresh=False)
+        judge("share of the first run's time", again.seconds / ours.seconds, most=0.1)
+        self.against_stock(ours, data, 3, 100, 1.3)
+        self.against_script(ours, data, 0.001)
+
+    def mnist(self) -> None:
+        records = self.inputs.mnist_records()
+        self.against_stock(self.ours("MNIST", "mnist", {"type": "softmax", "l2": 1e-4}), records, 10, 2, 2)
+
+    def small(self) -> None:
+        ours = self.ours("200,000 rows", data := self.inputs.table(200_000), TABLE_MODEL)
+        self.against_stock(ours, data, 2, 2, 5)
+        self.against_script(ours, data, 1e-5)
+
+    def million(self) -> None:
+        judge("GB", self.million_rows.gigabytes, most=3)
+        self.against_stock(self.million_rows, self.inputs.table(1_000_000), 2, 2, 15)
+        self.against_script(self.million_rows, self.inputs.table(1_000_000), 1e-5)
+
+    def large(self) -> None:
+        unit = self.million_rows.seconds
+        ours = self.ours("10,000,000 rows", self.inputs.table(10_000_000), TABLE_MODEL, train={"memory": "1GB"})
+        judge("times the time of a million", ours.seconds / unit, most=11)
+        judge("GB", ours.gigabytes, most=4)
+
+    def wide(self) -> None:
+        self._at_most_twice_a_million("2,000 columns", self.inputs.wide(), {"type": "logistic", "l2": 0.001})
+
+    def many_values(self) -> None:
+        self._at_most_twice_a_million("100,000 values", self.inputs.many_values(), TABLE_MODEL)
+
+    def new_day(self) -> None:
+        cold = self.ours("30 files, cold", days := self.inputs.days(), TABLE_MODEL)
+        hidden = (days / "day30.csv").rename(days / ".day30.csv")
+        try:
+            self.ours("  29 files, cold", days, TABLE_MODEL)
+        finally:
+            hidden.rename(days / "day30.csv")
+        warm = self.ours("  the 30th arrives", days, TABLE_MODEL, fresh=False)
+        judge("share of the cold run's time", warm.seconds / cold.seconds, most=0.6)
+
+    def _at_most_twice_a_million(self, title: str, data: Path, model: dict[str, Any]) -> None:
+        unit = self.million_rows.seconds
+        judge("times the time of a million", self.ours(title, data, model).seconds / unit, most=2)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(JOBS):
+        sys.exit(f"{__doc__}Jobs: {', '.join(JOBS)}")
+    benchmark = Benchmark(Inputs(Path(sys.argv[1]).resolve(), BASELINE))
+    for job in sys.argv[2:] or JOBS:
+        getattr(benchmark, job)()
