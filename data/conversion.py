@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from tfx_linear.data import limits
 from tfx_linear.data.cells import (
     GAP_WORDS,
     blank_out,
@@ -21,7 +22,7 @@ from tfx_linear.data.dates import format_dates, have_short_years, parse_dates
 from tfx_linear.data.formats.table import Rows
 from tfx_linear.data.layout import Reading
 from tfx_linear.data.names import quoted
-from tfx_linear.data.numerals import DRESSED, INFINITY, THIN_SPACES, parse_numbers, units_of
+from tfx_linear.data.numerals import DRESSED, INFINITY, PLAIN, THIN_SPACES, parse_numbers, units_of
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
 
@@ -98,8 +99,8 @@ class Converter:
 
     def _number_advice(self, cell: str, reading: Reading) -> str | None:
         text = pa.array([cell])
-        if matches(text, INFINITY)[0]:
-            return f"Infinity cannot be fitted. {self._usual_advice(reading)}"
+        if matches(text, INFINITY)[0] or (matches(text, PLAIN)[0] and abs(float(cell)) > limits.MAGNITUDE):
+            return f"Infinity, or a number beyond {limits.MAGNITUDE:g}, cannot be fitted. {self._usual_advice(reading)}"
         if not matches(text, DRESSED)[0]:
             return None
         units = units_of(text)

@@ -32,14 +32,18 @@ def infer_type(profile: Profile) -> ColumnType:
         return "date"
     if len(profile.units) > 1 and not profile.numbers and profile.distinct <= ENOUGH_ROWS:
         return "category"  # Such as "1 low" and "2 high", or "1 month" and "2 years".
-    if _nearly_all(profile.numbers + profile.dressed, profile) or _is_measure_with_placeholder(profile):
+    if _nearly_all(profile.numbers + profile.dressed, profile) or _is_measure(profile):
         return "number"
     return "text" if _is_text(profile) else "category"
 
 
 def is_of_other_type(profile: Profile, kind: str) -> bool:
     """For a number or date column. A stray word is no other type: it is refused later, with its line."""
-    fitting = profile.dates if kind == "date" else profile.numbers + profile.dressed
+    fitting = (
+        profile.dates
+        if kind == "date"
+        else profile.numbers + profile.dressed + (profile.suffixed if len(profile.units) == 1 else 0)
+    )
     return fitting < profile.filled and infer_type(profile) != kind
 
 
@@ -62,10 +66,12 @@ def _nearly_all(count: int, profile: Profile) -> bool:
     return count >= NEARLY_ALL * profile.filled or (others <= 2 and count > others)
 
 
-def _is_measure_with_placeholder(profile: Profile) -> bool:
-    """Many different numbers beside a word such as "unknown", however often that stands there."""
-    varied = profile.fractions > ENOUGH_ROWS or profile.distinct > ENOUGH_ROWS + PLACEHOLDERS
-    return varied and profile.numbers > 0 and len(profile.examples) <= PLACEHOLDERS
+def _is_measure(profile: Profile) -> bool:
+    """Numbers, although many cells are words: mostly fractions, or varied beside a placeholder or with one unit."""
+    is_varied = profile.fractions > ENOUGH_ROWS or profile.distinct > ENOUGH_ROWS + PLACEHOLDERS
+    has_placeholder = profile.numbers > 0 and len(profile.examples) <= PLACEHOLDERS
+    has_one_unit = len(profile.units) == 1 and _nearly_all(profile.numbers + profile.suffixed, profile)
+    return is_varied and (has_placeholder or has_one_unit or 2 * profile.fractions > profile.filled)
 
 
 def _is_text(profile: Profile) -> bool:

@@ -65,6 +65,11 @@ class ClassChooser:
         class_sizes: Counter[str] = Counter()
         for key, name in groups.items():
             class_sizes[name] += sizes[key]
+        if untrained and len(class_sizes) < 2:
+            raise InputError(
+                f"data.split: every row of the class {listed(untrained)} falls on the test side, which leaves one class"
+                " to train on. Add rows, change data.split, or give test rows under data.test_path."
+            )
         self._check_count(class_sizes)
         of_label = {label: groups[key] for label, key in self._keys.items() if key in groups}
         return Classes(self._in_order(class_sizes), of_label, self._seen)

@@ -6,6 +6,7 @@ ROW_BYTES = 16_000_000
 CLASSES = 1_000
 CATEGORIES = 2_000_000
 PIXELS = 1_000_000
+MAGNITUDE = 1e150  # The square of a larger number may overflow.
 
 # Real tables shrink by a factor of 3 to 50. Small files are let off, because repeated rows shrink further.
 INFLATION = 200

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tfx_linear.data import limits
 from tfx_linear.data.cells import (
     GAP_WORDS,
     NO_TEXT,
@@ -26,16 +27,20 @@ INFINITY = r"^[-+]?(?i:inf|infinity|∞)$"
 THIN_SPACES = " \u00a0\u2009\u202f"
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|JPY|INR|RMB|Rs\.?)"
-_SHORT_UNIT = r"(?:[%‰元円万]|°[CF]?|[kmµ]?g|[kcm]?m|[m]?[ls]|lbs?|oz|ft|in|mi|h|hrs?|min|yrs?|k|kWh?|mph|km/h|m[2²])"
-_LETTER = r"A-Za-z°µÀ-я\x{4E00}-\x{9FFF}"
-_UNIT = rf"(?:[{THIN_SPACES}]?(?:{_CURRENCY}|{_SHORT_UNIT})|[{THIN_SPACES}][{_LETTER}][{_LETTER}/²³.]*)"
+_SHORT_UNIT = r"(?:[%‰元円万℃℉]|°[CF]?|[kmµ]?g|[kcm]?m|[m]?[ls]|lbs?|oz|ft|in|mi|h|hrs?|min|yrs?|k|kWh?|mph|km/h|m[2²])"
+_LETTER = r"A-Za-z%‰°µÀ-я\x{2100}-\x{214F}\x{3300}-\x{9FFF}"
+_ANY_UNIT = rf"[{_LETTER}][{_LETTER}/²³.]*"
 _GROUPED = rf"\d{{1,3}}(?:[,.'’_{THIN_SPACES}]\d{{2,3}})*[,.'’_{THIN_SPACES}]\d{{3}}"
 _DIGITS = rf"(?:(?:{_GROUPED}|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?|[.,]\d+)"
 # A number with marks, a unit, or an accountant's minus. It is never taken for a category without being asked.
 DRESSED = (
-    rf"^['(]?[-+−–]?(?:(?P<before>{_CURRENCY})[{THIN_SPACES}]*)?\(?[-+−]?{_DIGITS}\)?(?P<after>{_UNIT})?[-)]?$"
+    rf"^['(]?[-+−–]?(?:(?P<before>{_CURRENCY})[{THIN_SPACES}]*)?\(?[-+−]?{_DIGITS}\)?"
+    rf"(?P<after>[{THIN_SPACES}]?(?:{_CURRENCY}|{_ANY_UNIT}|m2))?[-)]?$"
     rf'|^="{_DIGITS}"$|^[-－]?[０-９][０-９.．,，]*$'
 )
+# Digits with letters stuck on are codes, such as 4G and 12B, unless the letters are a common unit.
+_SUFFIXED = rf"^\d+{_ANY_UNIT}$"
+_WITH_COMMON_UNIT = rf"^\d+(?:{_CURRENCY}|{_SHORT_UNIT})$"
 _MAY_BE_DRESSED = r"^(?:[^A-Za-z]|[A-Z]{1,2}[^\w-]|[A-Z]{3}|Rs|[Ii][Nn][Ff])"
 _IP_ADDRESS = r"^\d{1,3}(?:\.\d{1,3}){3}$"
 _NUMERAL = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?$")
@@ -60,10 +65,13 @@ def starts_with_numbers(cells: pa.Array, csv: CsvSpec) -> bool:
     return all(_NUMERAL.match(text.lower()) or text.lower() in GAP_WORDS or text in csv.missing for text in sample)
 
 
-def are_dressed(texts: pa.Array) -> np.ndarray:
-    """Which of these cells, none of which is a plain number, are meant as numbers all the same."""
-    dressed = matches_among(texts, matches(texts, _MAY_BE_DRESSED), f"{DRESSED}|{INFINITY}")
-    return dressed & ~matches_among(texts, dressed, _IP_ADDRESS)
+def find_dressed(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Of cells that are no plain numbers: which are surely meant as numbers, and which may be, or may be codes."""
+    found = matches_among(texts, matches(texts, _MAY_BE_DRESSED), f"{DRESSED}|{INFINITY}|{PLAIN}")
+    found &= ~matches_among(texts, found, _IP_ADDRESS)
+    suffixed = matches_among(texts, found, _SUFFIXED)
+    suffixed &= ~matches_among(texts, suffixed, _WITH_COMMON_UNIT)
+    return found & ~suffixed, suffixed
 
 
 def has_leading_zeros(texts: pa.Array) -> bool:
@@ -135,9 +143,9 @@ def _missing_numbers(missing: tuple[str, ...]) -> list[float]:
 
 def _only_finite(numbers: pa.Array, bad: np.ndarray | None, missing: list[float]) -> tuple[pa.Array, np.ndarray | None]:
     values = numbers.to_numpy(zero_copy_only=False)
-    finite = np.isfinite(values)
+    finite = np.abs(values) <= limits.MAGNITUDE
     if not missing and np.count_nonzero(finite) + numbers.null_count == len(values):
         return numbers, bad
     listed = np.isin(values, missing)
-    infinite = np.isinf(values) & ~listed
+    infinite = ~(finite | listed | np.isnan(values))
     return pa.array(values, mask=listed | ~finite), _any(infinite if bad is None else infinite | bad)

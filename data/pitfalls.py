@@ -40,7 +40,7 @@ def _says_total(rows: Rows) -> bool:
     if first is None or not pa.types.is_dictionary(first.type) or len(rows) < 3:
         return False
     is_only_one = first.indices.to_numpy(zero_copy_only=False)[:-1] != first.indices[-1].as_py()
-    return bool(TOTAL.fullmatch(str(first[-1].as_py()).strip(" :")) and is_only_one.all())
+    return bool(TOTAL.fullmatch(str(first[-1].as_py()).strip(" :*()0123456789")) and is_only_one.all())
 
 
 class DottedThousands:

@@ -38,6 +38,7 @@ class Profile:
     dates: int = 0
     words: int = 0
 
+    suffixed: int = 0  # Words such as 64GB.
     fractions: int = 0
     total: float = 0
     least: float = np.inf

@@ -18,14 +18,19 @@ COMMONEST = 3
 def summarise_columns(catalog: Catalog, layout: Layout) -> dict[str, dict[str, Any]]:
     readings = [_reading(name, catalog, layout) for name in catalog.evidence]
     figures = {reading.name: _figures(reading, layout) for reading in readings}
+    unread = Counter[str]()  # Cells of an ignored column that would be refused. They are not missing.
     for file in catalog.files:
         present = [reading for reading in readings if reading.name in file.positions]
         for rows in file.job.read_rows(file.needs_text(present)):
             for reading in present:
-                figures[reading.name].add(convert(rows.columns[file.positions[reading.name]], reading, file.job.csv)[0])
+                values, unfit = convert(rows.columns[file.positions[reading.name]], reading, file.job.csv)
+                figures[reading.name].add(values)
+                unread[reading.name] += 0 if unfit is None else int(unfit.sum())
     total = sum(file.scan.rows for file in catalog.files)
     return {
-        name: {"type": found.type, "missing": total - found.count} | found.summary() | _role(name, layout)
+        name: {"type": found.type, "missing": total - found.count - unread[name]}
+        | found.summary()
+        | _role(name, layout)
         for name, found in figures.items()
     }
 
@@ -43,10 +48,7 @@ def _reading(name: str, catalog: Catalog, layout: Layout) -> Reading:
     if name not in layout.ignored:
         return layout.origin.readings[name]
     evidence = catalog.evidence[name]
-    profile = evidence.whole
-    fits = {"number": profile.numbers, "date": profile.dates}.get(evidence.type, profile.filled) == profile.filled
-    kind = layout.origin.choices.types.get(name, evidence.type if fits else "category")
-    return evidence.reading(kind)
+    return evidence.reading(layout.origin.choices.types.get(name, evidence.type))
 
 
 def _role(name: str, layout: Layout) -> dict[str, str]:

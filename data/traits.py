@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from tfx_linear.data.cells import GAP_WORDS, blank_out, is_ascii, is_true, matches, remembered, spell_categories, trim
 from tfx_linear.data.dates import have_short_years, parse_dates
 from tfx_linear.data.hashing import hash_cells
-from tfx_linear.data.numerals import are_dressed, has_leading_zeros, parse_numbers, units_of
+from tfx_linear.data.numerals import find_dressed, has_leading_zeros, parse_numbers, units_of
 from tfx_linear.spec.keys import CsvSpec
 
 EXAMPLES = 60
@@ -43,12 +43,17 @@ def _traits(
     dates = parse_dates(texts, date_format)
     day_first, month_first = ~np.isnan(dates.day_first), ~np.isnan(dates.month_first)
     is_date = day_first | month_first | have_short_years(texts)
+    if date_format:
+        # Dates that do not fit the format are dates still, and are refused as such.
+        usual = parse_dates(texts, None)
+        is_date |= ~np.isnan(np.fmin(usual.day_first, usual.month_first))
     notation = CsvSpec.model_validate({"missing": missing, "decimal": decimal, "thousands": thousands})
     parsed, bad = parse_numbers(texts, notation)
     is_number = is_true(parsed.is_valid()) & ~is_date
     is_other = np.zeros(len(texts), bool) if bad is None else bad & ~is_date
-    is_dressed = is_other.copy()
-    is_dressed[is_other] = are_dressed(texts.filter(is_other))
+    is_dressed, is_suffixed = is_other.copy(), is_other.copy()
+    is_dressed[is_other], is_suffixed[is_other] = find_dressed(texts.filter(is_other))
+    has_unit = is_dressed | is_suffixed
     is_blank, is_filled = is_true(spelled.is_null()), is_date | is_number | is_other
     scores = {
         "blanks": is_blank,
@@ -57,6 +62,7 @@ def _traits(
         "only_day_first": day_first & ~month_first,
         "only_month_first": month_first & ~day_first,
         "dressed": is_dressed,
+        "suffixed": is_suffixed,
         "words": is_other & ~is_dressed,
     }
     return Traits(
@@ -64,7 +70,7 @@ def _traits(
         numbers=np.where(is_number, parsed.to_numpy(zero_copy_only=False), np.nan),
         hashes=np.where(is_filled, hash_cells(spelled), np.uint64(0)),
         leading_zeros=has_leading_zeros(texts.filter(is_number)),
-        units=units_of(texts.filter(is_dressed)) if is_dressed.any() else [],
+        units=units_of(texts.filter(has_unit)) if has_unit.any() else [],
         examples=[text[:80] for text in texts.take(np.flatnonzero(is_date | is_other)[:EXAMPLES]).to_pylist()],
     )
 

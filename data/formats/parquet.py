@@ -79,7 +79,10 @@ def _as_cells(column: pa.Array, place: str) -> pa.Array:
         return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), float(_per_second(kind.unit)))
     if pa.types.is_timestamp(kind) and kind.tz:
         column = pc.local_timestamp(column)
-    text = column.cast(pa.string())
+    try:
+        text = column.cast(pa.string())
+    except pa.ArrowException:
+        raise InputError(f"{place} holds {kind} values that are not text. Write the file without it.") from None
     if kind == pa.float32() or pa.types.is_decimal(kind):
         return _without_nan(text.cast(pa.float64()))  # By way of text, a float32 0.1 stays 0.1.
     if is_true(pc.greater(pc.binary_length(text), limits.CELL_BYTES)).any():

@@ -30,6 +30,12 @@ def test_description(desk):
     assert "classes: no 30, yes 30 (positive)" in text
 
 
+def test_check_names_an_unknown_class_weight():
+    spec = load_spec({"data": {"dataset": "iris"}, "model": {"type": "softmax", "class_weight": {"setos": 2}}})
+    with pytest.raises(InputError, match='model.class_weight: there is no class "setos". Did you mean "setosa"'):
+        check_data(spec, None)
+
+
 def test_check_holds_the_data_to_the_live_model(desk):
     live = desk.ingest(desk.table()).layout
     desk.write(desk.table(size=["small", "large"] * 30))

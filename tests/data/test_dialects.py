@@ -128,6 +128,7 @@ REFUSED = {
     "stray quote": (lambda text: insert(insert(text, 7, '1,"red,no'), 9, '2,"red,no'), "table.csv:7 has a quote"),
     "repeated name": (lambda text: text.replace("colour", "size"), 'repeats the column name "size"'),
     "totals row": (lambda text: text + ",Total,\n", "table.csv:62 is a totals row"),
+    "counted totals row": (lambda text: text + ",Total (60):,no\n", "table.csv:62 is a totals row"),
     "workbook": (lambda text: b"PK\x03\x04\x14\x00", "Excel workbook"),
     "old workbook": (lambda text: b"\xd0\xcf\x11\xe0\xa1\xb1", "Excel workbook"),
     "json": (lambda text: '[{"size": 1}]', "JSON"),

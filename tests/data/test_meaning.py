@@ -37,7 +37,7 @@ def test_listed_values_are_missing_in_any_column(desk):
 
 
 @pytest.mark.parametrize(
-    "word", ["about 3", "inf", "-Infinity", "1e999", "-", "0x1F", "1,5", "3 kg", "１２", "2024-01-01"]
+    "word", ["about 3", "inf", "-Infinity", "1e999", "1e200", "-", "0x1F", "1,5", "3 kg", "１２", "2024-01-01"]
 )
 def test_other_cell_among_numbers_is_refused_with_its_line(desk, word):
     assert f'table.csv:42 column "a" holds numbers, but this row has "{word}"' in refusal(desk, [*NUMBERS, word])
@@ -45,6 +45,16 @@ def test_other_cell_among_numbers_is_refused_with_its_line(desk, word):
 
 def test_frequent_placeholder_does_not_turn_a_measure_into_categories(desk):
     assert 'this row has "unknown"' in refusal(desk, [*NUMBERS, *["unknown"] * 40])
+
+
+def test_fractions_beside_many_different_words_are_still_a_measure(desk):
+    assert 'this row has "see note 0"' in refusal(desk, NUMBERS + [f"see note {index}" for index in range(10)])
+
+
+def test_many_whole_numbers_with_one_suffix_have_a_unit(desk):
+    cells = [f"{size}GB" for size in range(0, 120, 3)]
+    assert 'unit or currency sign "GB"' in refusal(desk, cells)
+    assert read(desk, cells, features={"types": {"a": "number"}}) == ("number", list(range(0, 120, 3)))
 
 
 def test_real_mixture_is_a_category_with_a_notice(desk):
@@ -102,7 +112,7 @@ def test_dotted_thousands_between_semicolons_are_ambiguous(desk):
     assert set(desk.ingest(text + "1.5;no\n").values("a")) == {3.75, 950, 1.5}
 
 
-@pytest.mark.parametrize("form", ["${}", "{} €", "{}%", "{}kg", "{} months", "USD {}"])
+@pytest.mark.parametrize("form", ["${}", "{} €", "{}%", "{}kg", "{} months", "USD {}", "{}GB", "{}公斤", "{}℃"])
 def test_unit_is_refused_until_the_column_is_declared_a_number(desk, form):
     cells = [form.format(number) for number in NUMBERS]
     assert "unit or currency sign" in refusal(desk, cells)
@@ -114,7 +124,16 @@ def test_mixed_units_are_never_dropped(desk, cells):
     assert "unit or currency sign" in refusal(desk, cells * 10, features={"types": {"a": "number"}})
 
 
-@pytest.mark.parametrize("cells", [["1st", "2nd"], ["4G", "5G"], ["1 low", "2 high"], ["10.0.0.1", "192.168.100.200"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1st", "2nd"],
+        ["4G", "5G"],
+        [f"{row}{seat}" for row in range(1, 16) for seat in "AB"],
+        ["1 low", "2 high"],
+        ["10.0.0.1", "192.168.100.200"],
+    ],
+)
 def test_codes_with_digits_are_categories(desk, cells):
     assert read(desk, cells * 10) == ("category", cells * 10)
 
@@ -153,6 +172,18 @@ def test_ambiguous_dates_need_their_format(desk, cells, form):
     message = refusal(desk, cells * 5)
     assert 'table.csv:2 column "a"' in message and "data.csv.date_format" in message and form in message
     assert read(desk, cells * 5, csv={"date_format": form}) == ("date", ["2024-02-01", "2024-02-03"] * 5)
+
+
+def test_dates_that_do_not_fit_the_format_are_refused(desk):
+    assert "does not fit data.csv.date_format" in refusal(
+        desk, ["1/2/2024", "3/2/2024"] * 5, csv={"date_format": "%d.%m.%Y"}
+    )
+
+
+def test_nothing_is_refused_in_an_ignored_column(desk):
+    desk.write(desk.table(a=["1/2/2024", "3/2/2024", ""] * 20, b=[*range(59), "many"]))
+    columns = desk.check(features={"ignore": ["a", "b"]})["columns"]
+    assert (columns["a"]["missing"], columns["b"]["missing"]) == (20, 0)
 
 
 def test_dates_in_both_orders_are_ambiguous(desk):
