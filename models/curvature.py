@@ -16,7 +16,7 @@ Solve = Callable[[np.ndarray], np.ndarray]
 _SMALL_CELLS = 4e6  # Of the largest temporary of the `hessians` pass, where `grams` would be exact too,
 _AFFORDABLE_CELLS = 2e7  # and where it would not.
 _MAX_JOINT_WEIGHTS = 1000
-_GRAM_PRODUCTS = 4e9  # Multiplications for one matrix, beyond which its rows are sampled.
+_GRAM_PRODUCTS = 1.6e9  # Multiplications for one matrix, beyond which its rows are sampled.
 _MIN_ROWS_PER_COLUMN = 3
 
 

@@ -77,7 +77,8 @@ def fit(
     )
     with closing(Shelf(workers.local_devices, train.memory or default_memory(workers.device), scratch)) as shelf:
         census = intake.run(clock.paused_for(chunks), shelf, workers)
-        passes = Passes(census.layout, loss_of(model), len(classes), cutoff(model))
+        plain = model.l2 != "auto" and model.class_weight == "none"
+        passes = Passes(census.layout, loss_of(model), len(classes), cutoff(model), plain)
         data = Data(passes, census, shelf, workers, Batches(census.block_lengths, workers.index, train, seed))
         settings = _settings(terms, classes, model, train, seed)
         if any(other != settings for other in workers.gather(settings)):
@@ -136,6 +137,8 @@ class _Job:
             state.l2 = choose_l2(objective, newton, self.journal) if self.model.l2 == "auto" else self.model.l2
         objective = replace(objective, penalty=Penalty(state.l2, self.model.l1))
         if self.train.solver == "auto":
+            if state.path and state.weights is None:
+                state.width = best_entry(state.path)["width"]
             end = find_optimum(objective, newton, self._starts(start), self.classes, self.journal)
             point, converged, stopped_early = end.point, end.converged, False
         else:

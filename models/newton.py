@@ -43,10 +43,11 @@ class Newton:
             allowed = aim * point.objective + floor
             trifle = _trifle(objective, point, allowed)
             step, before = self._step(objective, point, trifle), point
-            if step.gain > floor:
+            settled = step.complete and step.gain <= trifle
+            # A last, trifling step buys digits of the weights, which large fits leave unless L1 needs it for its zeros.
+            if step.gain > floor and (not settled or point.slack or objective.penalty.l1 or _is_cheap(objective)):
                 point = search(objective, point, step.target)
             stalls = 0 if point.values.sum() < before.values.sum() else stalls + 1
-            settled = step.complete and step.gain <= trifle
             if stalls >= _MAX_STALLS or (settled and (point.slack <= allowed or objective.width <= _NARROWEST_BAND)):
                 kept = step.complete and point.slack + step.gain <= promise(objective) * point.objective + floor
                 yield Iterate(point, objective.width, kept or point.objective <= ZERO)
@@ -75,8 +76,13 @@ def promise(objective: Objective) -> float:
 def _aim(objective: Objective) -> float:
     """Further than promised: by a margin, and by far where steps cost next to nothing."""
     if objective.data.passes.loss.kinked:
-        return 1e-7 if is_small(objective) else 7e-5
-    return 1e-10 if is_small(objective) else 2e-6
+        return 1e-7 if _is_cheap(objective) else 7e-5
+    return 1e-10 if _is_cheap(objective) else 2e-6
+
+
+def _is_cheap(objective: Objective) -> bool:
+    """Without a penalty the weights themselves are read, beside their standard errors, so digits are worth more."""
+    return is_small(objective) or not (objective.penalty or objective.data.passes.loss.kinked)
 
 
 def _floor(objective: Objective) -> float:
@@ -94,7 +100,9 @@ def _trifle(objective: Objective, point: Point, allowed: float) -> float:
 
 def _is_worn(curvature: Curvature, objective: Objective) -> bool:
     """Whether the products spent on the old curvature would have paid for a new one."""
-    return objective.data.passes.loss.kinked or bool(objective.penalty.l1) or curvature.spent >= curvature.cost
+    # A narrow band holds few rows, and other ones after each step.
+    fleeting = objective.data.passes.loss.kinked and curvature.exact
+    return fleeting or bool(objective.penalty.l1) or curvature.spent >= curvature.cost
 
 
 def _next_start(objective: Objective, stage: Iterate, earlier: Iterate | None) -> Point:

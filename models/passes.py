@@ -34,6 +34,7 @@ class Passes:
     loss: Loss
     classes: int  # 0 where the label is a number
     cutoff: float = 0.0
+    plain: bool = False  # Without folds and class weights, a pass is a sixth faster.
 
     @property
     def outputs(self) -> int:
@@ -53,7 +54,7 @@ class Passes:
 
     def moments(self, block: Block, selection: tf.Tensor) -> Sums:
         """By row weights: the sums of the columns; and class totals, or the sums of the label and its square."""
-        weight = _selected_weight(block, selection)
+        weight = self._selected_weight(block, selection)
         labels = self._one_hot(block) if self.classes else tf.concat([block.label, tf.square(block.label)], 1)
         return Design(self.layout, block).transposed_times(weight), _total(weight * labels)
 
@@ -63,7 +64,7 @@ class Passes:
         """The smoothed loss and its gradient; then the weight of right predictions, the true loss, and the slack
         both plain and weighted by the slope."""
         design, target, smooth = Design(self.layout, block), self._target(block), self.loss.smoothed(width)
-        score, row_weight = design.times(weights), _selected_weight(block, selection)
+        score, row_weight = design.times(weights), self._selected_weight(block, selection)
         weight = self._with_class_weights(block, row_weight, class_weights)
         value = _total(weight * smooth.value(target, score))
         slope = smooth.slope(target, score)
@@ -164,10 +165,18 @@ class Passes:
         return self._one_hot(block) if self.outputs > 1 else block.label
 
     def _weight(self, block: Block, selection: tf.Tensor, class_weights: tf.Tensor) -> tf.Tensor:
-        return self._with_class_weights(block, _selected_weight(block, selection), class_weights)
+        return self._with_class_weights(block, self._selected_weight(block, selection), class_weights)
+
+    def _selected_weight(self, block: Block, selection: tf.Tensor) -> tf.Tensor:
+        if self.plain:
+            return block.weight * selection[3]
+        low, high, inside, outside = tf.unstack(selection)
+        return block.weight * tf.where((block.rank >= low) & (block.rank < high), inside, outside)
 
     def _with_class_weights(self, block: Block, weight: tf.Tensor, class_weights: tf.Tensor) -> tf.Tensor:
-        return weight * tf.gather(class_weights, tf.cast(block.label, tf.int64)) if self.classes else weight
+        if self.plain or not self.classes:
+            return weight
+        return weight * tf.gather(class_weights, tf.cast(block.label, tf.int64))
 
     def _is_right(self, block: Block, score: tf.Tensor) -> tf.Tensor:
         if not self.classes:
@@ -194,11 +203,6 @@ def traced(passes: Passes, name: str) -> Any:
     fields = len(Block._fields)
     function = tf.function(lambda *flat: method(Block(*flat[:fields]), *flat[fields:]), autograph=False)
     return function.get_concrete_function(*passes.layout.block_spec(), *arguments)
-
-
-def _selected_weight(block: Block, selection: tf.Tensor) -> tf.Tensor:
-    low, high, inside, outside = tf.unstack(selection)
-    return block.weight * tf.where((block.rank >= low) & (block.rank < high), inside, outside)
 
 
 def _importance_sample(curvature: tf.Tensor, share: tf.Tensor) -> Sums:

@@ -13,6 +13,7 @@ from tfx_linear.models.objective import WIDEST_BAND, Objective, Sample
 from tfx_linear.models.penalty import Penalty
 
 _ROUGH = 3e-3  # Of the objective: the gain of a step after which the held-out loss has settled.
+_ROUGH_WITH_KINK = 2e-2
 _CLEAR_RISE = 1.02
 _TIE = 1e-6
 
@@ -87,12 +88,13 @@ def _next_l2(path: list[dict[str, Any]], decades: list[float]) -> float | None:
 
 def _try(l2: float, folds: list[_Fold], newton: Newton, path: list[dict[str, Any]]) -> tuple[dict[str, Any], float]:
     near = (path[-1] if l2 < path[-1]["l2"] else best_entry(path)) if path else None
+    rough = _ROUGH_WITH_KINK if folds[0].training.data.passes.loss.kinked else _ROUGH
     ends, losses, totals = [], [], []
     for index, fold in enumerate(folds):
-        width = min(WIDEST_BAND, 4 * near["width"]) if near else WIDEST_BAND
+        width = max(near["width"], min(4 * near["width"], 1.0)) if near else WIDEST_BAND
         training = replace(fold.training, penalty=replace(fold.training.penalty, l2=l2), width=width)
         start = near["weights"][index] if near else training.constant_weights()
-        ends.append(deque(newton.iterates(training, start, _ROUGH), maxlen=1)[0])
+        ends.append(deque(newton.iterates(training, start, rough), maxlen=1)[0])
         losses.append(fold.held_out.at(ends[-1].point.weights).objective)
         totals.append(fold.held_out.sample.total_weight(fold.held_out.class_weights))
     entry = {
