@@ -142,7 +142,7 @@ def take_rows(layout: Layout, block: Block, chosen: tf.Tensor) -> Block:
     if not layout.terms.sparse:
         return block._replace(**columns)
     starts = tf.gather(block.row_splits, chosen)
-    row_splits = tf.pad(tf.cumsum(tf.gather(block.row_splits, chosen + 1) - starts), [[1, 0]])
+    row_splits = tf.concat([[0], tf.cumsum(tf.gather(block.row_splits, chosen + 1) - starts)], 0)
     places = tf.range(row_splits[-1])
     owners = tf.searchsorted(row_splits, places, side="right", out_type=tf.int64) - 1
     terms = tf.gather(block.entries, places + tf.gather(starts - row_splits[:-1], owners))[:, 1]

@@ -44,8 +44,7 @@ class Newton:
             trifle = _trifle(objective, point, allowed)
             step, before = self._step(objective, point, trifle), point
             settled = step.complete and step.gain <= trifle
-            # A last, trifling step buys digits of the weights, which large fits leave unless L1 needs it for its zeros.
-            if step.gain > floor and (not settled or point.slack or objective.penalty.l1 or _is_cheap(objective)):
+            if step.gain > floor:
                 point = search(objective, point, step.target)
             stalls = 0 if point.values.sum() < before.values.sum() else stalls + 1
             if stalls >= _MAX_STALLS or (settled and (point.slack <= allowed or objective.width <= _NARROWEST_BAND)):
