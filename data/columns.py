@@ -21,6 +21,7 @@ MOST_REASONS = 20
 class Columns:
     features: list[str] = field(default_factory=list)
     readings: dict[str, Reading] = field(default_factory=dict)  # Of every column whose cells must fit a type.
+    carried: list[str] = field(default_factory=list)
     ignored: dict[str, str] = field(default_factory=dict)
     split_by: str | None = None
     split_columns: list[Reading] = field(default_factory=list)

@@ -9,9 +9,10 @@ from tfx_linear.data.cache import Cache
 from tfx_linear.data.catalog import Catalog, Request, named_columns, resolve, settle_names
 from tfx_linear.data.columns import MOST_REASONS, ColumnChooser, Columns
 from tfx_linear.data.labels import ClassChooser, Classes, LabelledFile
-from tfx_linear.data.layout import Column, Ingested, IngestedFile, Layout, Origin
+from tfx_linear.data.layout import Column, Ingested, IngestedFile, Layout, Origin, Reading
 from tfx_linear.data.names import Names
 from tfx_linear.data.outcome import check_sides, notices_of_rows, untrained_classes
+from tfx_linear.data.profiles import Profile
 from tfx_linear.data.scanning import Scan, ScanJob, ScannedFile, stamp_of
 from tfx_linear.data.sharding import Plan, ShardJob
 from tfx_linear.data.sources import find_sources
@@ -93,6 +94,7 @@ class Ingestion:
             self.model_type == "linear"
         )
         surveys = [self._survey(file, columns) for file in files]
+        columns.carried = [*self.request.carry, *self._read_former_features(columns)]
         choose_classes = self._class_chooser(surveys)
         classes = choose_classes([])
         jobs = self._write(columns, surveys, classes)
@@ -110,6 +112,20 @@ class Ingestion:
         label, time = columns.readings[self.request.choices.label], columns.readings.get(self.request.time or "")
         refuse_misfits(file, list(columns.readings.values()), label.name)
         return survey(file, label, self.model_type != "linear", time, self.cache)
+
+    def _read_former_features(self, columns: Columns) -> list[str]:
+        """The live model needs the features that the spec has since dropped, to be compared fairly.
+
+        One that no longer reads as it did is left out, because that may be why it was dropped.
+        """
+        if not self.live:
+            return []
+        former = [column.name for column in self.live.features if column.name not in columns.features]
+        for name in former:
+            reading = self.live.origin.readings[name]
+            if not self.catalog.files_without(name) and _all_fit(self.catalog.evidence[name].whole, reading):
+                columns.readings.setdefault(name, reading)
+        return [name for name in former if name in columns.readings]
 
     def _class_chooser(self, surveys: list[Survey]) -> Callable[[Collection[str]], Classes | None]:
         if self.model_type == "linear":
@@ -139,7 +155,7 @@ class Ingestion:
 
     def _shard_job(self, file: ScannedFile, columns: Columns, classes: dict[str, str] | None, sides: Sides) -> ShardJob:
         choices = self.request.choices
-        stored = [*columns.features, choices.label, *filter(None, [choices.weight]), *self.request.carry]
+        stored = [*columns.features, choices.label, *filter(None, [choices.weight]), *columns.carried]
         plan = Plan(
             readings=list(columns.readings.values()),
             stored=list(dict.fromkeys(stored)),
@@ -153,6 +169,11 @@ class Ingestion:
         )
         entry = self.cache.entry("shards", file.job.entry.name, plan)
         return ShardJob(file.job, file.converter(choices.label), plan, file.needs_text(plan.readings), entry)
+
+
+def _all_fit(profile: Profile, reading: Reading) -> bool:
+    fitting = {"number": profile.numbers + profile.dressed * bool(reading.unit), "date": profile.dates}
+    return fitting.get(reading.type, profile.filled) == profile.filled
 
 
 def _run(jobs: Sequence[ScanJob | ShardJob], map_files: MapFiles) -> None:
@@ -186,7 +207,7 @@ def _layout(columns: Columns, request: Request, classes: Classes | None) -> Layo
         weight=choices.weight,
         carried=[
             Column(name=name, type="number" if columns.readings[name].type == "number" else "category")
-            for name in request.carry
+            for name in dict.fromkeys(columns.carried)
             if name not in stored
         ],
         ignored=columns.ignored,

@@ -59,7 +59,7 @@ class Layout(BaseModel):
     label: Column  # A number for `linear`, else a category that holds only `classes`.
     classes: list[str] = []  # In the model's order. Of two, the positive one is last.
     weight: str | None = None
-    carried: list[Column] = []  # Not features, but kept in the examples, for slices.
+    carried: list[Column] = []  # Not features, but kept in the examples, for slices and for the live model.
     ignored: dict[str, str] = {}  # Each unused column, with the reason.
     origin: Origin = Origin()
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from tfx_linear.data.layout import Layout
+from tfx_linear.data.names import Names
 from tfx_linear.features.dates import PART_LEVELS
 from tfx_linear.features.encoding import Encoding, Factor, Kernel, Number, Slot, Text
 from tfx_linear.features.summary import Summary, measured_columns, names_of
@@ -29,10 +30,11 @@ def learn_encoding(summary: Summary, layout: Layout, features: FeaturesSpec, see
     ]
     label = None if layout.classes else numbers.pop()
     samples = {name: values[~np.isnan(values)] for name, values in zip(measured, summary.sample.T, strict=True)}
+    buckets = {Names(measured).find(name) or name: count for name, count in features.buckets.items()}
     factors = [
         *(_category(name, counts) for name, counts in summary.values.items()),
         *(part for name in date_names for part in _date_parts(name, samples[name])),
-        *(_buckets(name, samples[name], count) for name, count in features.buckets.items()),
+        *(_buckets(name, samples[name], count) for name, count in buckets.items()),
     ]
     crossable = {name: samples[name] for name in names_of(layout, "number")}
     return Encoding(
@@ -122,6 +124,7 @@ def _shortest(value: float) -> str:
 
 def _cross(names: list[str], factors: list[Factor], numbers: dict[str, np.ndarray]) -> Slot:
     known = {factor.name: factor for factor in factors}
+    names = [Names([*known, *numbers]).find(name) or name for name in names]
     for name in names:
         if name not in known and name not in numbers:
             raise InputError(

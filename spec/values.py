@@ -1,5 +1,6 @@
 """The kinds of value that keys take, each with the words that describe it in an error."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -43,7 +44,7 @@ def _allow_exponent(value: Any) -> Any:
 
 
 def _from_spec_folder(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or {}).get("folder", Path.cwd()) / path.expanduser()).resolve()
+    return ((info.context or {}).get("folder", Path.cwd()) / os.path.expanduser(path)).resolve()
 
 
 Name = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]

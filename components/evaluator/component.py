@@ -32,6 +32,7 @@ from tfx_linear.components.step import (
 from tfx_linear.components.sums import Sums
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
 from tfx_linear.data.layout import Ingested, Layout
+from tfx_linear.data.names import Names
 from tfx_linear.serving.card import Card, StoredModel
 from tfx_linear.spec import EvaluateSpec, InputError
 
@@ -45,7 +46,8 @@ class EvaluatorExecutor(StepExecutor):
         ingested, settings = read_manifest(step.input("examples")), step.section("evaluate", EvaluateSpec)
         candidate, training = StoredModel(step.input("model") / SERVING_FOLDER), Training.read(step.input("model"))
         rival, obstacle = _rival(step, ingested.layout, candidate.card)
-        scoring = Scoring(ingested.layout, candidate.path, training.class_weights, settings.slices, rival)
+        slices = _slice_columns(settings, ingested.layout)
+        scoring = Scoring(ingested.layout, candidate.path, training.class_weights, slices, rival)
         sums = _score(step, scoring, ingested)
 
         constant = verdict.constant_loss(candidate.card.model, sums["test"], training.class_weights)
@@ -68,6 +70,17 @@ class EvaluatorExecutor(StepExecutor):
         _write_blessing(step, reasons)
         say("evaluate", _headline(evaluation))
         step.record(metrics=evaluation.metrics)
+
+
+def _slice_columns(settings: EvaluateSpec, layout: Layout) -> list[str]:
+    """As the examples spell them."""
+    stored = [column.name for column in (*layout.features, layout.label, *layout.carried)]
+    names = Names([*stored, *filter(None, [layout.weight])])
+    if lacking := [name for name in settings.slices if not names.find(name)]:
+        raise InputError(
+            f'evaluate.slices: the examples lack "{lacking[0]}". Give TableExampleGen this `evaluate` too.'
+        )
+    return list(dict.fromkeys(names.find(name) or name for name in settings.slices))
 
 
 def _score(step: Step, scoring: Scoring, ingested: Ingested) -> Sums:

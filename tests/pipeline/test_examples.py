@@ -70,6 +70,7 @@ def test_plane_gives_its_three_numbers_back(tmp_path):
     assert coefficients(spec).coefficient.to_dict() == pytest.approx({"(intercept)": 2, "a": 0.3, "b": 7}, abs=1e-4)
 
 
+ADULT_COLUMNS = "age work fnlwgt school years marital job family race sex gain loss hours country income"
 ADULT = {
     "path": "adult/adult.data",
     "test_path": "adult/adult.test",
@@ -77,7 +78,7 @@ ADULT = {
     "label_map": {">50K.": ">50K", "<=50K.": "<=50K"},
     "csv": {
         "skip_rows": 1,
-        "columns": ["age", "work", "fnlwgt", "school", "years", "marital", "job", "family", "race", "sex", "gain", "loss", "hours", "country", "income"],
+        "columns": ADULT_COLUMNS.split(),
     },
 }
 BUCKETS = {"buckets": dict.fromkeys(["age", "gain", "loss", "hours"], 32)}

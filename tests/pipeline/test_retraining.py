@@ -170,3 +170,10 @@ def test_the_example_month_refuses_its_two_bad_days(tmp_path):
     runpy.run_path(str(EXAMPLES / "churn_month.py"))["play"](tmp_path, 6)
     records = list(Output.of(load_spec(tmp_path / "churn.yaml")).history.newest_first())[::-1]
     assert [record.status for record in records] == ["pushed", "pushed", *["invalid_data", "pushed"] * 2]
+
+
+def test_a_column_that_went_bad_can_be_ignored(project):
+    add(project, 3, churn_day(3).assign(tenure=lambda rows: rows.tenure.astype(str).mask(rows.index == 7, "about 3")))
+    with pytest.raises(InputError, match='day3.csv:9 column "tenure"'):
+        run(project)
+    assert run(load_spec(project, ["features.ignore=[Tenure]", "features.buckets={monthly charges: 4}"])).version == 2
