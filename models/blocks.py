@@ -68,7 +68,7 @@ def take(rows: Rows, chosen: slice | np.ndarray) -> Rows:
     """The rows of a slice or a mask."""
     arrays = {name: value[chosen] for name, value in vars(rows).items() if isinstance(value, np.ndarray)}
     if rows.words is None:
-        return Rows(**arrays)
+        return Rows(**arrays, words=None)
     mask = np.zeros(len(rows), bool)
     mask[chosen] = True
     lengths = np.diff(rows.words.row_splits)
@@ -93,7 +93,7 @@ def _joined(parts: list[Rows]) -> Rows:
     arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     words = [part.words for part in parts if part.words]
     if not words:
-        return Rows(**arrays)  # type: ignore[arg-type]
+        return Rows(**arrays, words=None)
     lengths = np.concatenate([np.diff(part.row_splits) for part in words])
     return Rows(**arrays, words=Words(np.concatenate([part.indices for part in words]), _splits(lengths)))
 

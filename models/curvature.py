@@ -69,8 +69,11 @@ def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) 
     grams, mixed, pairs, diagonal, chanced = objective.data.total(
         "grams", sampled / rows, weights, *objective.arguments
     )
-    if columns > dense:
-        grams = _assemble(passes.layout, grams, mixed, pairs)
+    grams = (
+        _assemble(passes.layout, grams, mixed, pairs)
+        if columns > dense
+        else grams.astype(passes.layout.dense_type, copy=False)
+    )
     single = passes.layout.dense_type == "float32"
     complete = not (chanced or len(diagonal) or passes.loss.coupled or len(grams) < passes.outputs)
     return Curvature(

@@ -66,6 +66,7 @@ def fit(
     """
     _check_class_names(model, classes)
     workers = workers or join_workers(train)
+    workers.meet()
     clock = _Clock()
     intake = Intake(
         terms,

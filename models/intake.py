@@ -86,7 +86,7 @@ class Intake:
         shares = workers.gather({"lengths": shelf.lengths, "notes": notes})
         notes = [note for share in shares for note in share["notes"]]
         lows, highs = np.min([note["lows"] for note in notes], 0), np.max([note["highs"] for note in notes], 0)
-        squares = sum(note["squares"] for note in notes)
+        squares = np.sum([note["squares"] for note in notes], axis=0)
         return Census(
             replace(layout, slots=tuple(map(range, lows.tolist(), (highs + 1).tolist()))),
             origin,

@@ -22,7 +22,8 @@ class Lasso:
     def minimise(self, start: np.ndarray, gradient: np.ndarray, trifle: float) -> tuple[np.ndarray, float, bool]:
         """The weights, the decrease, and whether that is about all that there is to gain."""
         weights, total = start, 0.0
-        rounds, share = (50 + 5 * start.size, 1e-6) if self.exact else (10, 0.1)
+        rounds = 50 + 5 * start.size if self.exact else 10
+        share = 1e-6 if self.exact else 0.1
         for _ in range(rounds):
             steepest = self._steepest(weights, gradient)
             entrants, all_entered = self._entrants(weights, steepest)
@@ -65,7 +66,7 @@ class Lasso:
     ) -> tuple[np.ndarray, np.ndarray, float]:
         """Weights that would change sign stop at zero. Gives the new weights and gradient, and the gain."""
         bend = self.times(direction)
-        slope, curvature = np.vdot(steepest, direction), np.vdot(direction, bend)
+        slope, curvature = float(np.vdot(steepest, direction)), float(np.vdot(direction, bend))
         best = min(-slope / curvature, 1.0) if curvature > 0 else 1.0
         closing = (weights * direction < 0) & (self.l1 > 0)
         reach = np.divide(-weights, direction, out=np.full(weights.shape, np.inf), where=closing)
@@ -76,8 +77,8 @@ class Lasso:
         def moved(length: float) -> np.ndarray:
             return np.where(reach <= length, 0.0, weights + length * direction)
 
-        safe = min(best, reach.min())
-        for length in best / 2.0 ** np.arange(_MAX_HALVINGS):
+        safe = min(best, float(reach.min()))
+        for length in (best / 2**halvings for halvings in range(_MAX_HALVINGS)):
             if length <= safe:
                 break
             change = moved(length) - weights

@@ -42,7 +42,7 @@ class Newton:
         for _ in range(MAX_ITERATIONS):
             allowed = aim * point.objective + floor
             trifle = _trifle(objective, point, allowed)
-            step, before = self._step(objective, point, trifle), point
+            step, before = self._step(objective, point, trifle, final=not rough and point.slack <= allowed), point
             settled = step.complete and step.gain <= trifle
             if step.gain > floor:
                 point = search(objective, point, step.target)
@@ -58,13 +58,15 @@ class Newton:
                 objective = replace(objective, width=stage.width / min(_NARROWING, 1.5 * point.slack / allowed))
                 point, last_stage, stalls = _next_start(objective, stage, last_stage), stage, 0
 
-    def _step(self, objective: Objective, point: Point, trifle: float) -> Step:
+    def _step(self, objective: Objective, point: Point, trifle: float, final: bool) -> Step:
         current = objective.data.passes.loss.quadratic and self._measured_on is objective.sample
         if self._curvature is None or (not current and _is_worn(self._curvature, objective)):
             self._curvature = None  # Free the old one first.
             self._curvature = measure(objective, point.weights)
             self._measured_on, current = objective.sample, True
-        return QuadraticModel(objective, point, self._curvature, current and self._curvature.exact, trifle).step()
+        return QuadraticModel(
+            objective, point, self._curvature, current and self._curvature.exact, trifle, final
+        ).step()
 
 
 def promise(objective: Objective) -> float:

@@ -32,7 +32,7 @@ class Sample:
         dense = data.census.dense_mean_squares  # Of all rows, which is near enough for a scale.
         self.mean_squares = np.concatenate([dense[:, None], self.means[len(dense) :]])
         self.class_totals = labels if data.passes.classes else np.zeros(0)
-        self.label_mean, label_square = (0.0, 0.0) if data.passes.classes else labels * scale
+        self.label_mean, label_square = map(float, np.zeros(2) if data.passes.classes else labels * scale)
         self.label_variance = max(label_square - self.label_mean**2, 0.0)
 
     def total_weight(self, class_weights: np.ndarray) -> float:

@@ -21,13 +21,17 @@ class Step:
 
 
 class QuadraticModel:
-    def __init__(self, objective: Objective, point: Point, curvature: Curvature, exact: bool, trifle: float) -> None:
-        """`exact` says that `curvature` is the Hessian at this point. A gain below `trifle` will end the fit."""
+    def __init__(
+        self, objective: Objective, point: Point, curvature: Curvature, exact: bool, trifle: float, final: bool
+    ) -> None:
+        """`exact` says that `curvature` is the Hessian at this point. A gain below `trifle` counts as none, and if `final`,
+        it will end the fit as converged."""
         self._objective = objective
         self._point = point
         self._curvature = curvature
         self._exact = exact
         self._trifle = trifle
+        self._final = final
         self._l1 = objective.penalty.l1 * penalised(point.weights) * np.ones_like(point.weights)
         self._damping = self._choose_damping()
         self._extra = self._damping + objective.penalty.l2 * penalised(point.weights)
@@ -84,9 +88,10 @@ class QuadraticModel:
 
     def _forcing(self, gain: float) -> float:
         """The share of the residual that may remain. A gain that ends the fit must not be an underestimate."""
+        decisive = self._final and gain <= self._trifle
         if len(self._curvature.diagonal):
-            return 0.1 if gain > self._trifle else 0.003
-        return 0.3 if gain > self._trifle else 0.15
+            return 0.003 if decisive else 0.1
+        return 0.15 if decisive else 0.3
 
     def _lasso_step(self) -> Step:
         lasso = Lasso(self._times, self._conjugate_gradients, self._l1, exact=False)

@@ -1,30 +1,31 @@
 """The devices and processes that share a fit, under one tf.distribute strategy."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import faulthandler
+from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.models.cluster import Cluster, Watch, find_cluster
+from tfx_linear.models.cluster import DEFAULT_PATIENCE_SECONDS, Cluster, Watch, await_others, find_cluster, patience
 from tfx_linear.models.codec import decode, encode
-from tfx_linear.spec.errors import InputError
+from tfx_linear.spec.errors import InputError, WorkerLost
 from tfx_linear.spec.keys import TrainSpec
+
+_FIRST_BYTES = 4096
 
 
 class Workers:
     """This process's place among the workers. Every worker must call the methods in the same order."""
 
-    def __init__(
-        self, strategy: tf.distribute.Strategy, device: str, cluster: Cluster | None = None, watch: Watch | None = None
-    ) -> None:
+    def __init__(self, strategy: tf.distribute.Strategy, device: str, cluster: Cluster | None = None) -> None:
         self.device = device
         self.index = cluster.index if cluster else 0
         self.count = len(cluster.addresses) if cluster else 1
         self.local_devices: Sequence[str] = strategy.extended.worker_devices
         self._strategy = strategy
-        self._watch = watch
+        self._watch = Watch(cluster) if cluster else None
         self._alone = strategy.num_replicas_in_sync == 1
         places = iter(range(len(self.local_devices)))
         self._places = strategy.experimental_distribute_values_from_function(lambda _: next(places))
@@ -38,37 +39,56 @@ class Workers:
         if self._alone:
             # The sum of one. Going through the strategy would double the cost of a small step.
             return [part.numpy() for part in compute(0)]
-        with self._linked():
-            parts = self._strategy.run(tf.autograph.experimental.do_not_convert(compute), args=(self._places,))
-            return [self._strategy.reduce("SUM", part, axis=None).numpy() for part in parts]
+        shapes: list[tf.TensorShape] = []
+
+        def flattened(place: int) -> tf.Tensor:
+            parts = compute(place)
+            shapes[:] = [part.shape for part in parts]
+            return tf.concat([tf.reshape(tf.cast(part, tf.float64), [-1]) for part in parts], 0)
+
+        # As one vector, because each collective op costs milliseconds.
+        sums = self._reduce(self._strategy.run(tf.autograph.experimental.do_not_convert(flattened), (self._places,)))
+        ends = np.cumsum([shape.num_elements() for shape in shapes])
+        return [part.reshape(shape) for part, shape in zip(np.split(sums, ends[:-1]), shapes, strict=True)]
 
     def broadcast(self, value: Any, sender: int = 0) -> Any:
         """The sender's value, on every worker."""
         if self.count == 1:
             return value
         data = encode(value) if self.index == sender else b""
-        size = int(self._add_up(np.array([len(data)], np.float64))[0])
-        # Whole numbers below 2^32 pass through a float64 sum unchanged, on any device.
-        words = np.frombuffer(data.ljust(-(-size // 4) * 4, b"\0"), "<u4")
-        return decode(self._add_up(words.astype(np.float64)).astype("<u4").tobytes()[:size])
+        # The length travels with the first bytes, which are all that most messages have.
+        data = len(data).to_bytes(8, "little") + data
+        received = self._add_bytes(data[:_FIRST_BYTES], _FIRST_BYTES)
+        size = 8 + int.from_bytes(received[:8], "little")
+        if size > _FIRST_BYTES:
+            received += self._add_bytes(data[_FIRST_BYTES:], size - _FIRST_BYTES)
+        return decode(received[8:size])
 
     def gather(self, value: Any) -> list[Any]:
         """Each worker's value, on every worker."""
         return [self.broadcast(value, sender) for sender in range(self.count)]
 
+    def meet(self) -> None:
+        """From now until `part`, a worker that is lost ends this process."""
+        if self._watch:
+            self._watch.start()
+
     def part(self) -> None:
         """Wait until all are done. From then on, a worker that exits is not lost."""
         if self._watch:
-            self._add_up(np.zeros(1))
+            self.broadcast(None)
             self._watch.stop()
 
-    def _add_up(self, values: np.ndarray) -> np.ndarray:
-        return self.total(lambda place: [tf.identity(values if place == 0 else np.zeros_like(values))])[0]
+    def _add_bytes(self, data: bytes, size: int) -> bytes:
+        """All but one worker give no bytes. Whole numbers below 2^32 pass through a float64 sum unchanged."""
+        words = np.frombuffer(data.ljust(-(-size // 4) * 4, b"\0"), "<u4").astype(np.float64)
+        per_device = chain([words], repeat(np.zeros_like(words)))
+        values = self._strategy.experimental_distribute_values_from_function(lambda _: tf.constant(next(per_device)))
+        return self._reduce(values).astype("<u4").tobytes()
 
-    @contextmanager
-    def _linked(self) -> Iterator[None]:
+    def _reduce(self, values: Any) -> np.ndarray:
         try:
-            yield
+            return self._strategy.reduce("SUM", values, axis=None).numpy()
         except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
             if self._watch is None:
                 raise
@@ -108,15 +128,15 @@ def _join_cluster(cluster: Cluster, device: str) -> Workers:
         num_accelerators={"GPU": len(tf.config.get_visible_devices("GPU"))},
         rpc_layer="grpc",
     )
-    watch = Watch(cluster)
+    await_others(cluster)
+    # Should one die just now, only a timer that needs no interpreter's lock can end the wait.
+    faulthandler.dump_traceback_later(max(patience(), DEFAULT_PATIENCE_SECONDS), exit=True, file=2)
     try:
         strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
     except tf.errors.OpError as error:
-        watch.stop()
-        raise InputError(
-            f"train.cluster: worker {cluster.index} could not start at {cluster.addresses[cluster.index]}. "
-            f"Is the port in use? TensorFlow says: {error.message.splitlines()[0]}"
-        ) from None
-    workers = Workers(strategy, device, cluster, watch)
-    workers.gather(None)
+        raise WorkerLost(f"train.cluster: the workers could not join ({error.message.splitlines()[0]})") from None
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+    workers = Workers(strategy, device, cluster)
+    workers.meet()
     return workers
