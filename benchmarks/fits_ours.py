@@ -1,0 +1,95 @@
+"""One fit of ours in a new process, so that tracing counts. Usage: fits_ours.py PROBLEM FEATURES.npz [auto|pass]"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import tensorflow as tf
+from fits_problems import PROBLEMS, Problem, objective
+
+from tfx_linear.models import Rows, Terms, fit, join_workers
+from tfx_linear.models.batches import Batches
+from tfx_linear.models.data import Data
+from tfx_linear.models.intake import Intake
+from tfx_linear.models.losses import loss_of
+from tfx_linear.models.objective import Objective, Sample
+from tfx_linear.models.passes import Passes
+from tfx_linear.models.penalty import Penalty
+from tfx_linear.models.shelf import Shelf
+from tfx_linear.spec.keys import ModelSpec, TrainSpec
+
+CHUNK_ROWS = 65_536
+CLASSES = {"linear": 0, "logistic": 2, "softmax": 10, "svm": 10}
+
+
+def as_chunks(data: dict[str, np.ndarray]) -> tuple[list[Rows], Terms]:
+    starts = range(0, len(data["label"]), CHUNK_ROWS)
+    chunks = [Rows(**{name: array[start : start + CHUNK_ROWS] for name, array in data.items()}) for start in starts]
+    return chunks, Terms(data["dense"].shape[1], int(data["categories"].max(initial=-1)) + 1)
+
+
+def time_fit(problem: Problem, data: dict[str, np.ndarray], l2: float | str) -> dict[str, object]:
+    chunks, terms = as_chunks(data)
+    classes = [str(number) for number in range(CLASSES[problem.model])]
+    start = time.perf_counter()
+    result = fit(iter(chunks), terms, classes, ModelSpec(type=problem.model, l2=l2), TrainSpec(device="cpu"))
+    return {
+        "seconds": time.perf_counter() - start,
+        "objective": objective(problem, data, result.weights.coefficients, result.weights.intercept),
+        "converged": result.converged,
+        "iterations": result.iterations,
+        "l2": result.l2,
+    }
+
+
+def time_pass(problem: Problem, data: dict[str, np.ndarray]) -> dict[str, object]:
+    """The objective and its gradient, beside what the machine can read and multiply."""
+    (chunks, terms), classes, train = as_chunks(data), CLASSES[problem.model], TrainSpec(device="cpu")
+    workers = join_workers(train)
+    with closing(Shelf(workers.local_devices, 2**40, None)) as shelf:
+        census = Intake(terms, classes).run(chunks, shelf, workers)
+        passes = Passes(census.layout, loss_of(ModelSpec(type=problem.model)), classes, plain=True)
+        sample = Sample(Data(passes, census, shelf, workers, Batches(census.block_lengths, 0, train, 0)))
+        goal = Objective(sample, np.ones(classes), Penalty(problem.l2))
+        seconds = best_time(lambda: goal.at(goal.constant_weights()))
+        blocks = [shelf.get(number) for number in range(len(shelf.lengths))]
+        # Both products read the whole block.
+        read = 2 * sum(block.dense.numpy().nbytes + block.entries.numpy().nbytes for block in blocks)
+    cells = data["dense"].size + data["categories"].size
+    return {
+        "seconds": seconds,
+        "bytes_per_second": read / seconds,
+        "flops": 4 * cells * passes.outputs / seconds,
+        "machine_bytes_per_second": memory_bandwidth(),
+        "machine_flops": product_rate(census.layout.dense_type),
+    }
+
+
+def memory_bandwidth() -> float:
+    parts = [np.ones(2**23, np.int64) for _ in range(16)]
+    with ThreadPoolExecutor() as pool:
+        return sum(part.nbytes for part in parts) / best_time(lambda: list(pool.map(np.max, parts)))
+
+
+def product_rate(dtype: str, size: int = 2048) -> float:
+    square = np.ones((size, size), dtype)
+    tensor = tf.constant(square)
+    return 2 * size**3 / min(best_time(lambda: tensor @ tensor), best_time(lambda: square @ square))
+
+
+def best_time(work: Callable[[], object]) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(5))
+
+
+if __name__ == "__main__":
+    chosen, arrays, mode = PROBLEMS[sys.argv[1]], dict(np.load(sys.argv[2])), "".join(sys.argv[3:])
+    print(json.dumps(time_pass(chosen, arrays) if mode == "pass" else time_fit(chosen, arrays, mode or chosen.l2)))

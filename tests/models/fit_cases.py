@@ -1,0 +1,84 @@
+"""Seeded problems for the tests of models, with their design matrix written out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tfx_linear import models
+from tfx_linear.models import Rows, Terms, Weights, Words, row_losses
+from tfx_linear.models.blocks import take
+from tfx_linear.spec.keys import ModelSpec, TrainSpec
+
+KINDS = {
+    "linear": ({"type": "linear"}, 0),
+    "logistic": ({"type": "logistic"}, 2),
+    "softmax": ({"type": "softmax"}, 3),
+    "hinge": ({"type": "svm"}, 2),
+    "squared_hinge": ({"type": "svm", "loss": "squared_hinge"}, 2),
+    "hinge_of_three": ({"type": "svm"}, 3),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    kind: str
+    rows: Rows
+    terms: Terms
+
+    @property
+    def classes(self):
+        return ["ant", "bee", "cat"][: KINDS[self.kind][1]]
+
+    @property
+    def matrix(self):
+        sparse = np.zeros((len(self.rows), self.terms.sparse))
+        sparse[np.arange(len(self.rows))[:, None], self.rows.categories] = 1
+        if words := self.rows.words:
+            sparse[np.repeat(np.arange(len(self.rows)), np.diff(words.row_splits)), words.indices] = 1
+        return np.hstack([self.rows.dense, sparse])
+
+    def model(self, **keys):
+        return ModelSpec(**KINDS[self.kind][0], **keys)
+
+    def with_rows(self, **fields):
+        return replace(self, rows=replace(self.rows, **fields))
+
+    def part(self, chosen):
+        return replace(self, rows=take(self.rows, chosen))
+
+    def fit(self, train=None, *, l2=0.01, l1=0, class_weight="none", chunk_rows=10**9, **options):
+        chunks = (take(self.rows, slice(start, start + chunk_rows)) for start in range(0, len(self.rows), chunk_rows))
+        model = self.model(l2=l2, l1=l1, class_weight=class_weight)
+        return models.fit(chunks, self.terms, self.classes, model, TrainSpec(**(train or {})), **options)
+
+    def objective(self, weights: Weights, l2, l1=0):
+        losses = row_losses(self.model(), self.rows.label, self.matrix @ weights.coefficients + weights.intercept)
+        penalty = l2 / 2 * np.sum(weights.coefficients**2) + l1 * np.abs(weights.coefficients).sum()
+        return np.average(losses, weights=self.rows.weight) + penalty
+
+
+def from_arrays(kind, dense, label, weight=None):
+    rows = Rows(np.asarray(dense), np.zeros((len(label), 0), np.int32), np.asarray(label, np.float64), weight)
+    return Case(kind, rows, Terms(rows.dense.shape[1]))
+
+
+def random_case(kind, seed=0, rows=200, dense=5, levels=(3, 4), words=0, weighted=False, signal=1.0):
+    """Each slot ends with a term that no row has."""
+    random = np.random.default_rng(seed)
+    starts = np.cumsum([0, *(count + 1 for count in levels)])
+    categories = (starts[:-1] + random.integers(0, levels, (rows, len(levels)))).astype(np.int32)
+    text = None
+    if words:
+        owners, indices = np.nonzero(random.random((rows, words)) < 4 / words)
+        text = Words((starts[-1] + indices).astype(np.int32), np.searchsorted(owners, np.arange(rows + 1)))
+    weight = random.uniform(0.2, 3, rows) if weighted else None
+    blank = Rows(random.normal(size=(rows, dense)), categories, np.zeros(rows), weight, text)
+    case = Case(kind, blank, Terms(dense, int(starts[-1]) + words))
+    outputs = max(len(case.classes), 1)
+    truth = Weights(signal * random.normal(size=(case.terms.count, outputs)), np.zeros(outputs))
+    scores = models.row_scores(blank, truth) + random.gumbel(size=(rows, outputs))
+    return case.with_rows(label=scores.argmax(axis=1).astype(np.float64) if case.classes else scores[:, 0])
+
+
+def flat(weights: Weights):
+    return np.vstack([weights.intercept, weights.coefficients])

@@ -1,0 +1,66 @@
+"""What can be known of the GPU path without a GPU."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from models.fit_cases import random_case
+from tensorflow.python.framework import kernels
+
+from tfx_linear.models import Terms, join_workers
+from tfx_linear.models.blocks import make_block
+from tfx_linear.models.design import Layout
+from tfx_linear.models.losses import LOSSES
+from tfx_linear.models.passes import Passes, traced
+from tfx_linear.spec.keys import TrainSpec
+
+PASSES = ["moments", "evaluate", "batch_gradient", "hessian_times", "hessians", "grams", "extremes"]
+SLOTS = Layout(Terms(5, 9), False, "float64", "gpu", (range(3), range(4, 8)))
+PIXELS = Layout(Terms(784), False, "float32", "gpu")
+WORDS = Layout(Terms(6000, 9000), True, "float32", "gpu")
+
+
+def has_gpu_kernel(node):
+    def fits(kernel):
+        return all(node.attr[rule.name].type in rule.allowed_values.list.type for rule in kernel.constraint)
+
+    found = kernels.get_registered_kernels_for_op(node.op).kernel
+    return any(kernel.device_type in ("GPU", "DEFAULT") and fits(kernel) for kernel in found)
+
+
+@pytest.mark.parametrize(
+    ("layout", "loss", "classes"),
+    [
+        (SLOTS, "linear", 0),
+        (SLOTS, "softmax", 3),
+        (PIXELS, "hinge", 10),
+        (PIXELS, "squared_hinge", 2),
+        (WORDS, "logistic", 2),
+    ],
+)
+def test_every_op_of_every_pass_has_a_gpu_kernel(layout, loss, classes):
+    graphs = [traced(Passes(layout, LOSSES[loss], classes), name).graph.as_graph_def() for name in PASSES]
+    nodes = [node for graph in graphs for node in graph.node]
+    nodes += [node for graph in graphs for function in graph.library.function for node in function.node_def]
+    assert len(nodes) > 100
+    assert {node.op for node in nodes if not has_gpu_kernel(node)} == set()
+
+
+def test_the_graph_for_a_gpu_gives_the_sums_of_the_one_for_a_cpu():
+    rows = random_case("logistic").rows
+
+    def grams(layout):
+        block = make_block(rows, np.zeros(5), 0, np.zeros(200), layout.index_type)
+        arguments = (1.0, np.full((15, 1), 0.1), [0, 0, 0, 1], [1, 2], 1.0)
+        tensors = [*map(tf.constant, block), *(tf.constant(argument, tf.float64) for argument in arguments)]
+        return traced(Passes(layout, LOSSES["logistic"], 2), "grams")(*tensors)
+
+    for on_gpu, on_cpu in zip(grams(SLOTS), grams(replace(SLOTS, device="cpu")), strict=True):
+        np.testing.assert_allclose(on_gpu, on_cpu, rtol=1e-12)
+
+
+def test_tensor_float_32_is_switched_off():
+    tf.config.experimental.enable_tensor_float_32_execution(True)
+    join_workers(TrainSpec())
+    assert not tf.config.experimental.tensor_float_32_execution_enabled()

@@ -1,0 +1,79 @@
+"""Streaming and checkpoints."""
+
+import numpy as np
+import pytest
+from models.fit_cases import flat, random_case
+
+from tfx_linear.models.blocks import even_pieces, take
+
+ADAM = {"solver": "adam", "steps": 100, "batch_size": 16, "log_every": 10, "checkpoint_every": 20}
+
+
+@pytest.mark.parametrize("train", [{}, {"solver": "adam", "steps": 30, "batch_size": 9000}], ids=["auto", "adam"])
+def test_streaming_gives_the_same_weights(train, tmp_path):
+    case = random_case("logistic", rows=120_000, dense=25)
+    in_memory = case.fit(train, chunk_rows=50_000, scratch=tmp_path / "unused")
+    streamed = case.fit({**train, "memory": "1MB"}, chunk_rows=50_000, scratch=tmp_path / "used")
+    assert np.array_equal(flat(streamed.weights), flat(in_memory.weights))
+    assert [path.name for path in tmp_path.rglob("*")] == ["used"]
+
+
+def test_cutting_and_joining_keeps_rows_and_their_words():
+    case = random_case("linear", words=12)
+    chunks = [take(case.rows, slice(start, stop)) for start, stop in ((0, 3), (3, 3), (3, 9), (9, 200))]
+    pieces = list(even_pieces(chunks, 1, 5000))
+    (joined,) = even_pieces(pieces, 1, 10**9)
+    assert len(pieces) > 5
+    assert np.array_equal(case.with_rows(**vars(joined)).matrix, case.matrix)
+
+
+class Interrupted(Exception):
+    pass
+
+
+def interrupt(case, step, note=False, **options):
+    def on_progress(progress):
+        if progress.step == step and bool(progress.note) == note:
+            raise Interrupted
+
+    with pytest.raises(Interrupted):
+        case.fit(on_progress=on_progress, **options)
+
+
+@pytest.mark.parametrize("solver", ["sgd", "adam"])
+def test_a_resumed_run_ends_on_the_same_weights_and_clears_up(solver, tmp_path):
+    case, train = random_case("logistic"), {**ADAM, "solver": solver}
+    interrupt(case, 70, train=train, checkpoints=tmp_path)
+    fit = case.fit(train, checkpoints=tmp_path)
+    assert fit.resumed_from == 60 and not list(tmp_path.iterdir())
+    assert np.array_equal(flat(fit.weights), flat(case.fit(train).weights))
+
+
+@pytest.mark.parametrize(("kind", "l2", "note"), [("hinge", 0.01, False), ("logistic", "auto", True)])
+def test_auto_resumes_in_the_fit_and_on_the_path(kind, l2, note, tmp_path):
+    case, options = random_case(kind), {"train": {"checkpoint_every": 1}, "l2": l2}
+    interrupt(case, 4, note, checkpoints=tmp_path, **options)
+    fit, unbroken = case.fit(checkpoints=tmp_path, **options), case.fit(**options)
+    assert (fit.resumed_from, fit.converged, fit.l2) == (3, True, unbroken.l2)
+    assert fit.objective == pytest.approx(unbroken.objective, rel=1e-6)
+
+
+def test_a_torn_checkpoint_falls_back_to_the_one_before(tmp_path):
+    case = random_case("logistic")
+    interrupt(case, 70, train=ADAM, checkpoints=tmp_path)
+    latest = tmp_path / "latest.checkpoint"
+    latest.write_bytes(latest.read_bytes()[:-10])
+    fit = case.fit(ADAM, checkpoints=tmp_path)
+    assert fit.resumed_from == 40
+    assert np.array_equal(flat(fit.weights), flat(case.fit(ADAM).weights))
+
+
+@pytest.mark.parametrize("change", ["cell", "shift", "l2", "seed", "rate"])
+def test_a_checkpoint_of_other_data_or_settings_is_not_used(change, tmp_path):
+    case = random_case("logistic")
+    interrupt(case, 70, train=ADAM, checkpoints=tmp_path)
+    dense = case.rows.dense + (change == "shift")
+    dense[150, 2] += 1e-9 * (change == "cell")
+    options = {"l2": {"l2": 0.02}, "seed": {"seed": 1}, "rate": {"train": {**ADAM, "learning_rate": 0.1}}}
+    fit = case.with_rows(dense=dense).fit(**{"train": ADAM, **options.get(change, {})}, checkpoints=tmp_path)
+    assert fit.resumed_from == 0
