@@ -22,7 +22,7 @@ def save_training_keys(output: Output, ingested: Ingested) -> list[str]:
     names = []
     for file in ingested.files:
         if "train" in file.shards:
-            keys = np.unique(np.concatenate([part.keys() for part in parts([file], "train")]))
+            keys = np.sort(np.concatenate([part.keys() for part in parts([file], "train")]))
             names.append(hashlib.sha256(keys).hexdigest()[:32])
             if not _keys_path(output, names[-1]).exists():
                 np.save(content := io.BytesIO(), keys)

@@ -13,6 +13,7 @@ from tfx_linear.data.layout import Ingested, IngestedFile, Layout, Split
 from tfx_linear.spec import InputError
 
 MANIFEST = "ingested.json"
+SAMPLED_GROUPS = 4
 TFX_SPLITS: dict[Split, str] = {"train": "train", "test": "eval"}
 
 
@@ -60,7 +61,7 @@ def parts(files: Iterable[IngestedFile], *splits: Split) -> list[Part]:
 def sampled_parts(files: Sequence[IngestedFile], *splits: Split, rows: int) -> list[Part]:
     """At most about `rows` rows, from row groups spread over the files."""
     every = parts(files, *splits)
-    chosen = every[:: -(-len(every) // 8)]
+    chosen = [every[index] for index in np.unique(np.linspace(0, len(every) - 1, SAMPLED_GROUPS).round().astype(int))]
     available = sum(file.rows.get(split, 0) for file in files for split in splits) * len(chosen) // len(every)
     return [Part(part.shard, part.group, max(round(available / rows), 1)) for part in chosen]
 

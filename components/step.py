@@ -1,11 +1,13 @@
 """What all our components share: their declaration, their executor's frame, and their way into Beam."""
 
+import operator
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import reduce
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +20,13 @@ from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from tfx_linear.components.run import Run, log, progress, say
+from tfx_linear.data.threads import in_threads
 from tfx_linear.spec import InputError
 
 # Beam's default local runner tries to download a binary, with no time-out.
 LOCAL_RUNNER = "FnApiRunner"
+# The local runner has one thread, while the work is in Arrow, NumPy and TensorFlow, which can use more.
+ITEMS_PER_ELEMENT = 8
 
 Channel = types.BaseChannel
 Section = BaseModel | Mapping[str, Any] | None
@@ -97,9 +102,10 @@ class Step:
     def beam_sum[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> R:
         """The sum of a function's results, added up on Beam's workers."""
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        batches = list(batched(items, ITEMS_PER_ELEMENT))
         with self.make_pipeline() as pipeline:
-            results = pipeline | beam.Create(enumerate(items)) | beam.Map(_apply, function, len(items))
-            _ = results | beam.CombineGlobally(_Sum()).without_defaults() | beam.Map(_save, folder / "sum")
+            sums = pipeline | beam.Create(enumerate(batches)) | beam.Map(_apply_and_add, function, len(batches))
+            _ = sums | beam.CombineGlobally(_Sum()).without_defaults() | beam.Map(_save, folder / "sum")
         return pickle.loads((folder / "sum").read_bytes())
 
 
@@ -155,10 +161,10 @@ class _Sum(beam.CombineFn):
         return total
 
 
-def _apply(job: tuple[int, Any], function: Callable[[Any], Any], count: int) -> Any:
-    index, item = job
+def _apply_and_add(job: tuple[int, Sequence[Any]], function: Callable[[Any], Any], count: int) -> Any:
+    index, items = job
     progress(f"part {index + 1} of {count}")
-    return function(item)
+    return reduce(operator.add, in_threads(function, items))
 
 
 def _apply_and_save(job: tuple[int, Any], function: Callable[[Any], Any], folder: Path) -> None:

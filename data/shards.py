@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,8 +27,24 @@ def keys_path(shard: Path) -> Path:
     return shard.parent.with_name(f"Keys-{shard.parent.name}") / f"{shard.stem}.arrow"
 
 
+def metadata_of(shard: Path) -> pq.FileMetaData:
+    """Remembered, because that of a wide table takes longer to read than a row group."""
+    return _read_metadata(shard, shard.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=8)
+def _read_metadata(shard: Path, _written: int) -> pq.FileMetaData:
+    return pq.read_metadata(shard)
+
+
 def row_groups(shard: Path) -> int:
-    return pq.read_metadata(shard).num_row_groups
+    return metadata_of(shard).num_row_groups
+
+
+def read_lists(shard: Path, positions: Sequence[int], groups: Sequence[int]) -> pa.Table:
+    """Some columns as they are stored, which is how TFDV takes them."""
+    with pq.ParquetFile(shard, metadata=metadata_of(shard)) as file:
+        return file.reader.read_row_groups(groups, column_indices=positions)
 
 
 def read_keys(shard: Path, group: int) -> RowKeys:
@@ -40,7 +57,7 @@ def read_shard(
     shard: Path, columns: Sequence[str] | None = None, groups: Sequence[int] | None = None
 ) -> Iterator[pa.RecordBatch]:
     """One flat batch per row group. Strings are dictionary-encoded."""
-    metadata = pq.read_metadata(shard)
+    metadata = metadata_of(shard)
     with pq.ParquetFile(shard, metadata=metadata, read_dictionary=range(metadata.num_columns)) as file:
         # By position, because Parquet takes a dot in a name for a path.
         positions = {name: index for index, name in enumerate(file.schema_arrow.names)}

@@ -4,9 +4,11 @@ import glob
 import hashlib
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from tfx_linear.spec.errors import InputError, did_you_mean
@@ -14,6 +16,7 @@ from tfx_linear.spec.keys import DataSpec
 
 BUNDLED = Path(__file__).parent / "bundled"
 USUAL_LABELS = {"iris": "species", "mnist": "label", "penguins": "species"}
+CLOCK_TICK_SECONDS = 2  # Of the coarsest file systems. Two edits within one tick have the same change time.
 
 TABLE = re.compile(r"\.(csv|tsv|tab|parquet|pq)(\.gz)?$", re.IGNORECASE)
 PLAIN_TABLE = re.compile(r"(\.(txt|dat|data)|^[^.]+)(\.gz)?$", re.IGNORECASE)
@@ -38,9 +41,24 @@ class Source:
     def digest(self) -> str:
         digests = []
         for path in self.paths:
-            with naming_os_errors(self.name), path.open("rb") as file:
-                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+            with naming_os_errors(self.name):
+                digests.append(_digest_of(path))
         return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
+def _digest_of(path: Path) -> str:
+    """A process reads a file once, for as long as its change time, which no program can set, stays the same."""
+    status = path.stat()
+    has_settled = time.time() - status.st_ctime > CLOCK_TICK_SECONDS
+    return (_remembered if has_settled else _read)(path, status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+def _read(path: Path, *_: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+_remembered = lru_cache(maxsize=10_000)(_read)
 
 
 def source_digests(data: DataSpec) -> list[tuple[str, str]]:

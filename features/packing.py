@@ -35,7 +35,7 @@ def string_matrix(batch: pa.RecordBatch, names: Sequence[str]) -> np.ndarray:
 def strings(column: pa.Array) -> np.ndarray:
     """As bytes. One Python object is made per distinct value, and none per row."""
     coded = column.dictionary_encode()
-    distinct = np.array([*coded.dictionary.cast(pa.large_binary()).to_pylist(), b""], dtype=object)
+    distinct = np.append(coded.dictionary.cast(pa.large_binary()).to_numpy(zero_copy_only=False), np.array(b"", object))
     return distinct[coded.indices.cast(pa.int32()).fill_null(len(distinct) - 1).to_numpy()]
 
 

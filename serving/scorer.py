@@ -1,5 +1,6 @@
 """Scoring Arrow rows with a SavedModel, through the signature that clients use."""
 
+import threading
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,8 @@ from scipy.special import log_expit, log_softmax
 from tfx_linear.features.packing import pixel_matrix, strings
 from tfx_linear.serving.card import Input, StoredModel
 from tfx_linear.spec import InputError, ModelType
+
+_LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ class Scorer:
 def shared_scorer(path: Path) -> Scorer:
     """One load per process, for the steps and Beam bundles that score the same model."""
     model_file = path / "saved_model.pb"
-    return _load(path, model_file.stat().st_ctime_ns if model_file.exists() else 0)
+    with _LOADING:
+        return _load(path, model_file.stat().st_ctime_ns if model_file.exists() else 0)
 
 
 @lru_cache(maxsize=2)
@@ -81,7 +85,8 @@ def _tensor(batch: pa.RecordBatch, item: Input) -> tf.Tensor:
     """An earlier model may read a column that is gone, or that has another type by now. It gets what a client would."""
     if item.type == "image":
         return tf.constant(pixel_matrix(batch, item.column).astype(np.float64))
-    column = batch[item.column] if item.column in batch.schema.names else pa.nulls(batch.num_rows, pa.string())
+    position = batch.schema.get_field_index(item.column)
+    column = batch.column(position) if position >= 0 else pa.nulls(batch.num_rows, pa.string())
     if item.type == "number" and not pa.types.is_floating(column.type):
         column = _where_matching(column, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$").cast(pa.float64())
     if item.type == "number":

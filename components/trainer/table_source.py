@@ -10,6 +10,7 @@ import tensorflow_transform as tft
 from tfx_linear.components.shards import Part, labels, parts, read_manifest, row_weights, sampled_parts
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data import read_keys
+from tfx_linear.data.threads import in_threads
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.packing import pack
 from tfx_linear.models.rows import Rows, Terms
@@ -30,11 +31,13 @@ class TableSource:
         self.front_end = TableFrontEnd(self.encoding, graph)
 
     def training_rows(self, worker: int, workers: int) -> Iterator[Rows]:
-        for part, share in _share(parts(self._files, "train"), worker, workers):
-            keys = read_keys(part.shard, part.group)
-            if len(keys.key[share]):
-                time = None if keys.time is None else keys.time[share]
-                yield self._rows(part.rows()[share], group=keys.key[share], time=time)
+        return filter(None, in_threads(self._shared_rows, _share(parts(self._files, "train"), worker, workers)))
+
+    def _shared_rows(self, job: tuple[Part, slice]) -> Rows | None:
+        part, share = job
+        keys = read_keys(part.shard, part.group)
+        time = None if keys.time is None else keys.time[share]
+        return self._rows(part.rows()[share], keys.key[share], time) if len(keys.key[share]) else None
 
     def test_sample(self) -> Rows:
         batches = [part.rows() for part in sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS)]
