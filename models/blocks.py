@@ -1,6 +1,7 @@
 """Rows in the form that the passes read: blocks of bounded size, with a column of ones for the intercept."""
 
 import math
+import mmap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -54,10 +55,11 @@ def make_block(rows: Rows, origin: np.ndarray, label_origin: float, rank: np.nda
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
+    """In pages of its own. NumPy would ask for huge pages, whose first touch took three times as long in a VM."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + _ALIGNMENT, np.uint8)
-    start = -raw.ctypes.data % _ALIGNMENT
-    return raw[start : start + size].view(dtype).reshape(shape)
+    if not size:
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_POPULATE))
 
 
 def is_aligned(array: np.ndarray) -> bool:

@@ -75,10 +75,10 @@ def promise(objective: Objective) -> float:
 
 
 def _aim(objective: Objective) -> float:
-    """Further than promised: by a margin, and by far where steps cost next to nothing."""
+    """The last step is taken after the test, which adds a margin. Where steps cost next to nothing, go far further."""
     if objective.data.passes.loss.kinked:
         return 1e-7 if _is_cheap(objective) else 7e-5
-    return 1e-10 if _is_cheap(objective) else 2e-6
+    return 1e-10 if _is_cheap(objective) else 9e-6
 
 
 def _is_cheap(objective: Objective) -> bool:

@@ -24,8 +24,10 @@ class QuadraticModel:
     def __init__(
         self, objective: Objective, point: Point, curvature: Curvature, exact: bool, trifle: float, final: bool
     ) -> None:
-        """`exact` says that `curvature` is the Hessian at this point. A gain below `trifle` counts as none, and if `final`,
-        it will end the fit as converged."""
+        """`exact` says that `curvature` is the Hessian at this point.
+
+        A gain below `trifle` counts as none. If `final`, it ends the fit as converged.
+        """
         self._objective = objective
         self._point = point
         self._curvature = curvature
