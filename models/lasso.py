@@ -44,7 +44,7 @@ class Lasso:
     def _entrants(self, weights: np.ndarray, steepest: np.ndarray) -> tuple[np.ndarray, bool]:
         """The zeros that most want to move. Letting in all at once would make H singular on wide data."""
         urge = np.abs(steepest) * (weights == 0) * (self.l1 > 0)
-        room = max(_MIN_ENTRANTS, np.count_nonzero(weights))
+        room = max(_MIN_ENTRANTS, int(np.count_nonzero(weights)))
         if np.count_nonzero(urge) <= room:
             return urge > 0, True
         return urge >= np.partition(urge.ravel(), -room)[-room], False
