@@ -30,12 +30,13 @@ def save_training_keys(output: Output, ingested: Ingested) -> list[str]:
     return names
 
 
-def training_keys(output: Output, card: Card) -> np.ndarray | None:
-    """The sorted keys of the rows that a model trained on, or None if they are lost."""
+def gather_training_keys(output: Output, card: Card, folder: Path) -> Path | None:
+    """A file of the sorted keys of the rows that a model trained on, or None if they are lost."""
     paths = [_keys_path(output, name) for name in card.trained_on]
     if not paths or not all(path.exists() for path in paths):
         return None
-    return np.sort(np.concatenate([np.load(path) for path in paths]))
+    np.save(folder / "keys.npy", np.sort(np.concatenate([np.load(path) for path in paths])))
+    return folder / "keys.npy"
 
 
 def _keys_path(output: Output, name: str) -> Path:

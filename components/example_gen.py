@@ -28,6 +28,7 @@ from tfx_linear.components.step import (
 )
 from tfx_linear.data import ingest, keys_path
 from tfx_linear.data.layout import Ingested
+from tfx_linear.data.names import counted, quoted
 from tfx_linear.spec import DataSpec, EvaluateSpec, FeaturesSpec, InvalidData, ModelSpec
 from tfx_linear.store.files import link_or_copy
 
@@ -47,7 +48,9 @@ class ExampleGenExecutor(StepExecutor):
         (_link_shards if output_format == "parquet" else _write_records)(step, ingested)
         rows = {split: sum(file.rows.get(split, 0) for file in ingested.files) for split in TFX_SPLITS}
         count = len(ingested.layout.features)
-        say("ingest", f"{rows['train']:,} train and {rows['test']:,} test rows, {count} feature{'s' * (count != 1)}")
+        classes = ingested.layout.classes
+        positive = f"; the positive class is {quoted(classes[1])}" if len(classes) == 2 else ""
+        say("ingest", f"{rows['train']:,} train and {rows['test']:,} test rows, {counted(count, 'feature')}{positive}")
         step.notice(ingested.notices)
         step.record(rows=rows)
 

@@ -73,7 +73,7 @@ def _prepare(step: Step, evaluation: Evaluation | None, staged: Path, version: i
         card.run, card.fingerprint, card.spec = run.number, run.fingerprint, run.spec.model_dump(mode="json")
     if run and "examples" in step.inputs:
         ingested = read_manifest(step.input("examples"))
-        card.files = [file.digest for file in ingested.files]
+        card.files = {file.digest: file.size for file in ingested.files}
         card.trained_on = save_training_keys(run.output, ingested)
     if run and "statistics" in step.inputs:
         statistics = (step.input("statistics") / "Split-train" / STATISTICS_FILE).read_bytes()

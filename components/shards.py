@@ -24,19 +24,29 @@ class Part:
     shard: Path
     group: int
     stride: int = 1  # Take every so many rows, for a sample.
+    without: Path | None = None  # A file of sorted keys, whose rows are left out.
 
     def rows(self, columns: Sequence[str] | None = None) -> pa.RecordBatch:
         [batch] = read_shard(self.shard, columns, [self.group])
-        return batch if self.stride == 1 else batch.filter(self._sampled())
+        return batch if self._is_whole else batch.filter(self._chosen(read_keys(self.shard, self.group).key))
 
     def keys(self) -> np.ndarray:
         keys = read_keys(self.shard, self.group).key
-        return keys if self.stride == 1 else keys[self._sampled()]
+        return keys if self._is_whole else keys[self._chosen(keys)]
 
-    def _sampled(self) -> np.ndarray:
+    @property
+    def _is_whole(self) -> bool:
+        return self.stride == 1 and not self.without
+
+    def _chosen(self, keys: np.ndarray) -> np.ndarray:
         # At random, because a fixed step can beat against a period in the rows.
-        count = len(read_keys(self.shard, self.group).key)
-        return np.random.default_rng(self.group).permutation(count) % self.stride == 0
+        sampled = np.random.default_rng(self.group).permutation(len(keys)) % self.stride == 0
+        return sampled & ~among(keys, self.without) if self.without else sampled
+
+
+def among(keys: np.ndarray, sorted_keys: Path) -> np.ndarray:
+    known = np.load(sorted_keys, mmap_mode="r")
+    return known[np.minimum(np.searchsorted(known, keys), len(known) - 1)] == keys
 
 
 def read_manifest(examples: Path) -> Ingested:

@@ -47,7 +47,8 @@ class Piece:
         return batch.num_rows
 
     def generators(self) -> list[tfdv.CombinerStatsGenerator]:
-        """TFDV's defaults, but for coarser quantiles in a wide table, whose sketches would outweigh its rows."""
+        """TFDV's defaults, but coarser for a wide table, whose histograms would take longer than its fit."""
+        precision = {"epsilon": 0.1, "num_histogram_buckets": 4} if self.is_wide else {}
         common_values = top_k_uniques_sketch_stats_generator.TopKUniquesSketchStatsGenerator(
             num_top_values=20,
             num_rank_histogram_buckets=1000,
@@ -55,7 +56,7 @@ class Piece:
             num_kmv_buckets=16_384,
             length_counter_sampling_rate=0,  # Else it walks through some columns in Python, for a Beam counter.
         )
-        return [basic_stats_generator.BasicStatsGenerator(epsilon=0.1 if self.is_wide else 0.01), common_values]
+        return [basic_stats_generator.BasicStatsGenerator(**precision), common_values]
 
 
 @dataclass(frozen=True)

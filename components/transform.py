@@ -26,6 +26,7 @@ from tfx_linear.components.step import (
     required,
 )
 from tfx_linear.data.layout import Layout
+from tfx_linear.data.names import counted
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import input_specs, preprocess
 from tfx_linear.features.learn import learn_encoding
@@ -61,7 +62,7 @@ class TransformExecutor(StepExecutor):
         if not count:
             raise InputError("features.use: the only features are texts, and no word stands in two training rows.")
         write_transform_graph(encoding, step.output("transform_graph"))
-        say("transform", f"{count:,} term{'s' * (count != 1)}")
+        say("transform", counted(count, "term"))
 
 
 class FeatureTransformSpec(types.ComponentSpec):

@@ -183,6 +183,11 @@ class ColumnChooser:
                 f"{quoted(name)} mixes {'numbers' if profile.numbers else 'dates'} with words such as"
                 f" {quoted(profile.examples[0])}, and is read as a category"
             )
+        if reading.type == "number" and not profile.fractions and 19000101 <= profile.least < profile.most <= 21001231:
+            self._columns.notices.append(
+                f"{quoted(name)} is read as numbers. If these are dates, set data.csv.date_format to %Y%m%d and"
+                " features.types to date"
+            )
         is_recent_serial = 20_000 < profile.least <= profile.most < 60_000
         if reading.type == "number" and is_recent_serial and re.search(r"(?i)date|day|time|日期", name):
             self._columns.notices.append(

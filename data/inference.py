@@ -18,6 +18,10 @@ _ENTITIES = "account|client|customer|employee|item|member|order|passenger|patien
 ID_NAME = re.compile(
     rf"(?i:(^|[\W_])(id|uuid|guid|key)($|[\W_])|({_ENTITIES})[\W_]?(id|no|num|number)$)|[a-z](ID|Id)($|[^a-z])|编号"
 )
+PERSON_NAME = re.compile(
+    r"(?i)(account|client|cust|customer|employee|member|patient|person|student|subscriber|user)"
+    r"[\W_]?(id|no|num|number|key)?|(客户|用户|会员)(id|编号)"
+)
 
 IDENTIFIER, COUNTER, CONSTANT, EMPTY = "an identifier", "a row counter", "constant", "empty"
 
@@ -107,7 +111,10 @@ class Evidence:
 
     @property
     def is_named_like_id(self) -> bool:
-        return bool(ID_NAME.search(self.name))
+        return bool(ID_NAME.search(self.name)) or self._names_many_people()
+
+    def _names_many_people(self) -> bool:
+        return bool(PERSON_NAME.fullmatch(self.name)) and self.learned.distinct >= 5 * ENOUGH_ROWS
 
     def reading(self, kind: ColumnType, drop_unit: bool = False, day_first: bool | None = None) -> Reading:
         profile = self.whole
@@ -131,7 +138,12 @@ class Evidence:
         if profile.filled == profile.rows and _has_one_value(profile):
             return CONSTANT
         is_measure = kind == "number" and profile.fractions > 0
-        if is_declared or is_measure or kind in ("date", "text") or not self._is_unique():
+        if is_declared or is_measure or kind in ("date", "text"):
+            return None
+        # A model would learn each recurring customer's label by heart, and be tested on the same customers.
+        if self._names_many_people() and (kind == "category" or ID_NAME.search(self.name)):
+            return IDENTIFIER
+        if not self._is_unique():
             return None
         if kind == "category" or self.is_named_like_id:
             return IDENTIFIER

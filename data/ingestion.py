@@ -224,4 +224,13 @@ def _layout(columns: Columns, request: Request, classes: Classes | None) -> Layo
 def _ingested_file(file: ScannedFile, job: ShardJob) -> IngestedFile:
     tally = job.tally()
     shards = {split: job.shard(split) for split, rows in tally.rows.items() if rows}
-    return IngestedFile(name=file.name, digest=file.digest, shards=shards, rows=tally.rows, unlabelled=tally.unlabelled)
+    path = file.job.source.path
+    return IngestedFile(
+        name=file.name,
+        path=path,
+        size=path.stat().st_size,
+        digest=file.digest,
+        shards=shards,
+        rows=tally.rows,
+        unlabelled=tally.unlabelled,
+    )

@@ -15,7 +15,7 @@ from tfx_linear.data.surveying import Labels, too_many_classes
 from tfx_linear.spec.errors import InputError, InvalidData, did_you_mean
 from tfx_linear.spec.keys import ModelType
 
-AFFIRMATIVE = ("yes", "true", "1")
+AFFIRMATIVE = ("yes", "true", "1", "y", "ja", "oui", "sí", "sim", "да", "是", "はい")
 
 
 @dataclass(frozen=True)

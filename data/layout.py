@@ -66,6 +66,8 @@ class Layout(BaseModel):
 
 class IngestedFile(BaseModel):
     name: str  # For messages.
+    path: Path
+    size: int  # In bytes.
     digest: str  # Of the content.
     shards: dict[Split, Path]  # Parquet examples. A side without rows has none.
     rows: dict[Split, int]

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import mmap
 import os
 import re
 import time
@@ -23,6 +24,11 @@ PLAIN_TABLE = re.compile(r"(\.(txt|dat|data)|^[^.]+)(\.gz)?$", re.IGNORECASE)
 WORKBOOK = re.compile(r"\.(xlsx?|xlsm|ods)$", re.IGNORECASE)
 NOTE = re.compile(r"^(readme|notes?|licen[cs]e|changelog)(\.(txt|md|rst))?$|\.(md|rst|log|crc)$", re.IGNORECASE)
 UNFINISHED = re.compile(r"^[._]|^~\$|(~|\.(tmp|part|partial|crdownload|bak))$", re.IGNORECASE)
+UNSORTABLE_DATE = re.compile(
+    r"(?<!\d)(?<!\d[-._])(\d\d?[-._]\d\d?[-._]|\d\d[-._]|[0-3]\d[0-3]\d(?=20))(19|20)\d\d(?![-._]?\d)"
+    r"|(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|tember|ober|ember)?(?![a-z])",
+    re.IGNORECASE,
+)
 IDX_IMAGES = re.compile(r"images([-._])idx\d", re.IGNORECASE)
 IDX_TEST = re.compile(r"t10k|test", re.IGNORECASE)
 
@@ -84,7 +90,30 @@ def find_sources(data: DataSpec) -> list[Source]:
         test = [
             _with_folder(source) if paths.get(source.name, source.path) != source.path else source for source in test
         ]
-    return train[-(data.window or len(train)) :] + test
+    return _window(train, data.window) + test
+
+
+def _window(sources: list[Source], size: int | None) -> list[Source]:
+    if size and len(sources) > size and all(_sorts_wrongly(source.name) for source in sources):
+        raise InputError(
+            f"data.window: keeps the last files by name, and names such as {sources[-1].name} do not sort by date."
+            " Write their dates year first, in digits, as in 2024-11-30."
+        )
+    return sources[-(size or len(sources)) :]
+
+
+def _sorts_wrongly(name: str) -> bool:
+    """By its date, unless a date that sorts stands before it."""
+    found = UNSORTABLE_DATE.search(name)
+    return bool(found and not re.search(r"(19|20)\d\d[-._]?[01]\d", name[: found.end()].removesuffix(found[0])))
+
+
+def begins_with(path: Path, size: int, digest: str) -> bool:
+    """Whether a file is an earlier one, of this size and digest, with more appended."""
+    if not 0 < size < path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as start:
+        return hashlib.sha256(start).hexdigest() == digest
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tfx_linear.data.hashing import GOLDEN, hash_cells, hash_name, mix
 from tfx_linear.data.layout import Reading
-from tfx_linear.data.names import quoted
+from tfx_linear.data.names import counted, quoted
 from tfx_linear.spec.errors import InputError
 
 SECONDS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}
@@ -51,6 +51,13 @@ def _time_cut(times: np.ndarray, test: float | str, column: Reading) -> float:
     if column.type != "date":
         raise InputError(
             f"data.split.test: a length needs dates, and {quoted(column.name)} holds numbers. Give a share."
+        )
+    is_far_off = distinct[-1] - distinct[-2] > max(distinct[-2] - distinct[0], 366 * SECONDS["d"])
+    if is_far_off and counts[-1] < 0.05 * len(times):
+        last, before = (np.datetime64(int(time), "s").astype("M8[D]") for time in (distinct[-1], distinct[-2]))
+        raise InputError(
+            f"data.split.test: the last {test} would hold only {counted(int(counts[-1]), 'row')} dated {last}, and all"
+            f" other rows of {quoted(column.name)} end on {before}. Correct that date."
         )
     first = np.searchsorted(distinct, distinct[-1] - int(test[:-1]) * SECONDS[test[-1]], side="right")
     if first == 0:

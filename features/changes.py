@@ -4,7 +4,7 @@ import calendar
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from tfx_linear.features.encoding import Encoding, Factor, Number
 FEWEST_ROWS = 10
 MOSTLY = 0.5
 UNIT_FACTOR = 30  # A quiet day can be a tenth of a usual one. Cents are a hundred times dollars.
+MANY_ROWS = 200
+UNIT_FACTOR_OF_MANY = 8
 FAR_IN_RANGES = 5
+WILD_IN_RANGES = 10
 RENAMED_SHARE = 0.6
 EMPTY_WORDS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
 
@@ -56,14 +59,31 @@ class Amounts:
         nonzero_rows = len(self.sizes) / len(self.quantiles) * self.rows * (1 - self.empty)
         if nonzero_rows >= FEWEST_ROWS and len(normal.sizes) >= 3:
             now, before = np.median(self.sizes), np.median(normal.sizes)
+            factor = UNIT_FACTOR_OF_MANY if nonzero_rows >= MANY_ROWS and not self.constant else UNIT_FACTOR
             above = np.mean(self.sizes > before)
-            if max(now / before, before / now) >= UNIT_FACTOR and max(above, 1 - above) >= 0.85:
+            if max(now / before, before / now) >= factor and max(above, 1 - above) >= 0.85:
                 return f"is typically {now:,.6g}, and was {before:,.6g}. Has its unit changed?"
         low, high = normal.quantiles[0], normal.quantiles[-1]
         reach = FAR_IN_RANGES * (high - low)
         far = (self.quantiles < low - reach) | (self.quantiles > high + reach)
         if far.mean() >= 0.9 and not is_clock(name, normal) and len(np.unique(normal.quantiles)) > 10:
             return f"is typically {np.median(self.quantiles):,.6g}, and lay between {low:,.6g} and {high:,.6g}."
+        return self.wild_value(normal, name)
+
+    def wild_value(self, normal: "Amounts", name: str) -> str | None:
+        """A single value such as 999999 is enough to flatten its column's coefficient."""
+        low, high = normal.quantiles[0], normal.quantiles[-1]
+        if low == high or is_clock(name, normal):
+            return None
+        # A column with a long tail brings large records in the ordinary course of things.
+        tail = (high - low) / max(normal.quantiles[-2] - normal.quantiles[1], (high - low) / 10)
+        reach = WILD_IN_RANGES * tail * (high - low)
+        for value in (self.quantiles[0], self.quantiles[-1]):
+            if not low - reach <= value <= high + reach:
+                return (
+                    f"holds {value:.10g}, and lay between {low:.6g} and {high:.6g}. "
+                    "If that stands for a gap, list it under data.csv.missing."
+                )
         return None
 
 
@@ -109,9 +129,9 @@ type Shape = Amounts | Codes
 
 def broken_columns(new: Encoding, normals: Sequence[Encoding]) -> list[str]:
     """What is wrong with a file, judged by the first of `normals`. A column that fits any other one is let through."""
-    if new.rows < FEWEST_ROWS:
-        return []
-    first, *others = (dict(_faults(_shapes(new), _shapes(normal))) for normal in normals)
+    first, *others = (
+        dict(chain(_faults(_shapes(new), _shapes(normal)), _stuck_label(new, normal))) for normal in normals
+    )
     return list(dict.fromkeys(fault for name, fault in first.items() if all(name in other for other in others)))
 
 
@@ -130,7 +150,11 @@ def _faults(new: dict[str, Shape], normal: dict[str, Shape]) -> Iterator[tuple[s
         before = normal.get(name)
         if before is None or type(before) is not type(now):
             continue
-        if now.empty > MOSTLY and now.empty - before.empty > max(0.3, _noise(now, before)):
+        if now.rows < FEWEST_ROWS:
+            is_number = isinstance(now, Amounts) and isinstance(before, Amounts) and max(now.empty, before.empty) < 1
+            if is_number and (change := now.wild_value(before, name)):  # type: ignore[union-attr, arg-type]
+                yield name, f'column "{name}" {change}'
+        elif now.empty > MOSTLY and now.empty - before.empty > max(0.3, _noise(now, before)):
             yield name, f'column "{name}" is empty in {now.empty:.0%} of its rows, and was in {before.empty:.0%}.'
         elif now.empty < 1 and before.empty < 1 and not (now.constant and before.constant):
             if change := now.change_from(before, name):  # type: ignore[arg-type]
@@ -140,6 +164,23 @@ def _faults(new: dict[str, Shape], normal: dict[str, Shape]) -> Iterator[tuple[s
     for one, other in _swaps(moved, lambda a, b: _distance(new[a], normal[b])):
         fault = f'columns "{one}" and "{other}" look swapped: each holds what the other used to.'
         yield from ((one, fault), (other, fault))
+
+
+def _stuck_label(new: Encoding, normal: Encoding) -> Iterator[tuple[str, str]]:
+    """One label in every row, as after a failed join. A small day may well have one class."""
+    name = new.layout.label.name
+    if name != normal.layout.label.name:
+        return
+    if new.label and normal.label and len(set(new.label.quantiles)) == 1:
+        value, fewest = f"{new.label.mean:.10g}", FEWEST_ROWS
+        usual = max(float(np.mean(np.array(normal.label.quantiles) == new.label.quantiles[0])), 0.01)
+    elif len(new.class_counts) == 1 and normal.class_counts:
+        [value], fewest = new.class_counts, MANY_ROWS
+        usual = normal.class_counts.get(value, 0) / normal.rows
+    else:
+        return
+    if new.rows >= fewest and usual**new.rows < 1e-12:
+        yield name, f'the label "{name}" is {value} in all {new.rows:,} rows, and was so in about {usual:.0%}.'
 
 
 def _swaps(moved: Sequence[str], distance: Callable[[str, str], float]) -> Iterator[tuple[str, str]]:

@@ -72,7 +72,9 @@ class Encoding(BaseModel):
     slots: list[Slot]  # The category columns come first, in the layout's order.
     texts: list[Text]
     kernel: Kernel | None = None
-    label: Number | None = None  # Of a numeric label, to compare new data with.
+    # To compare new data with:
+    label: Number | None = None
+    class_counts: dict[str, int] = {}
 
     @property
     def flagged(self) -> list[int]:

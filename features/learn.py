@@ -46,6 +46,7 @@ def learn_encoding(summary: Summary, layout: Layout, features: FeaturesSpec, see
         texts=[_text(name, counts) for name, counts in summary.words.items()],
         kernel=_kernel(summary, numbers, features, seed),
         label=label,
+        class_counts=summary.classes,
     )
 
 

@@ -51,6 +51,7 @@ class Summary:
     values: dict[str, Counter[str]]  # Per category column. "" is missing.
     words: dict[str, Counter[str]]  # Per text column: the rows that hold each word.
     pixels: Moments | None
+    classes: Counter[str]
 
     def __add__(self, other: "Summary") -> "Summary":
         sample, keys = _lowest(
@@ -64,6 +65,7 @@ class Summary:
             {name: counts + other.values[name] for name, counts in self.values.items()},
             {name: counts + other.words[name] for name, counts in self.words.items()},
             self.pixels + other.pixels if self.pixels and other.pixels else None,
+            self.classes + other.classes,
         )
 
 
@@ -92,6 +94,7 @@ def summarise(batch: pa.RecordBatch, keys: np.ndarray, layout: Layout, with_pixe
         {name: _value_counts(batch[name]) for name in names_of(layout, "category")},
         {name: text.rows_per_word(string_matrix(batch, [name])[:, 0]) for name in names_of(layout, "text")},
         Moments.of(pixel_matrix(batch, images[0]) / 255) if images else None,
+        _value_counts(batch[layout.label.name]) if layout.classes else Counter(),
     )
 
 

@@ -143,11 +143,12 @@ def predict(
         loaded = this.load(spec, settings)
         live = _require_live(loaded)
         from tfx_linear.pipeline import tables
-        from tfx_linear.pipeline.commands.predict import check_rows, predictions
+        from tfx_linear.pipeline.commands.predict import check_destination, check_rows, predictions
 
-        if output and output.exists() and file.exists() and output.samefile(file):
-            raise InputError(f"--output {output} is the file to be scored. Choose another name.")
-        check_rows(live, file, loaded.data.csv, accept_data, lambda notice: this.console.line(f"note       {notice}"))
+        if output:
+            check_destination(output, loaded, [spec, file])
+        for notice in check_rows(live, file, loaded.data.csv, keep or (), accept_data):
+            this.console.line(f"note       {notice}")
         this.console.divert_libraries(Path(os.devnull))
         batches = predictions(live, file, loaded.data.csv, keep or (), explain)
         if output:

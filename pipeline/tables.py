@@ -1,5 +1,6 @@
 """Arrow batches as CSV that a spreadsheet can open safely, or as Parquet."""
 
+import gzip
 from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
@@ -10,11 +11,13 @@ import pyarrow.parquet as pq
 
 from tfx_linear.spec import InputError
 
+type Sink = BinaryIO | gzip.GzipFile
+
 FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 PLAIN_NUMBER = r"^\s*[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?\s*$"
 
 
-def write_csv(batches: Iterable[pa.RecordBatch], sink: BinaryIO) -> None:
+def write_csv(batches: Iterable[pa.RecordBatch], sink: Sink) -> None:
     for index, batch in enumerate(batches):
         if index == 0:
             _write_rows([pa.array([name]) for name in batch.schema.names], sink)
@@ -22,10 +25,10 @@ def write_csv(batches: Iterable[pa.RecordBatch], sink: BinaryIO) -> None:
 
 
 def write_file(batches: Iterable[pa.RecordBatch], path: Path) -> None:
-    """Parquet if the name says so. The file appears only once it is whole."""
+    """Parquet or gzipped if the name says so. The file appears only once it is whole."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as sink:
+        with gzip.open(partial, "wb") if path.suffix.lower() == ".gz" else partial.open("wb") as sink:
             (_write_parquet if path.suffix.lower() == ".parquet" else write_csv)(batches, sink)
         partial.replace(path)
     except OSError as error:
@@ -35,7 +38,7 @@ def write_file(batches: Iterable[pa.RecordBatch], path: Path) -> None:
             partial.unlink()
 
 
-def _write_parquet(batches: Iterable[pa.RecordBatch], sink: BinaryIO) -> None:
+def _write_parquet(batches: Iterable[pa.RecordBatch], sink: Sink) -> None:
     rest = iter(batches)
     first = next(rest)
     with pq.ParquetWriter(sink, first.schema) as writer:
@@ -44,7 +47,7 @@ def _write_parquet(batches: Iterable[pa.RecordBatch], sink: BinaryIO) -> None:
             writer.write_batch(batch)
 
 
-def _write_rows(columns: list[pa.Array], sink: BinaryIO) -> None:
+def _write_rows(columns: list[pa.Array], sink: Sink) -> None:
     # Arrow's own writer would quote every string.
     lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*map(_cells, columns), ","), "", "\n")
     sink.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer())

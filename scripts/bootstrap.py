@@ -28,8 +28,9 @@ WHEEL_GLIBC = (2, 39)
 OLDEST_GLIBC = (2, 28)
 
 INSTALL_FROM_CONDA_FORGE = """
-import asyncio, os, sys
+import asyncio, os, signal, sys
 from pathlib import Path
+signal.signal(signal.SIGINT, signal.SIG_DFL)
 import rattler
 
 async def main(prefix, cache, *specs):

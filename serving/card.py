@@ -49,7 +49,7 @@ class Card(BaseModel):
     metrics: dict[str, float] = {}
     skill: Skill | None = None
     notes: list[str] = []  # On the coefficients.
-    files: list[str] = []  # Digests of the data.
+    files: dict[str, int] = {}  # The digest and size of each file of the data.
     trained_on: list[str] = []  # Names of the arrays of row keys, in the output folder's baselines.
 
 

@@ -30,5 +30,6 @@ def layout_of(table, label="y", **types):
 
 def encode(table, layout=None, **features):
     layout, features = layout or layout_of(table), FeaturesSpec(**features)
+    table = table if layout.label.name in table else table.assign(**{layout.label.name: "No"})
     summary = summarise(as_batch(table), np.arange(len(table), dtype=np.uint64), layout)
     return learn_encoding(summary, layout, features)

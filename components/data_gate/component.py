@@ -9,7 +9,7 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import artifact_utils, standard_artifacts
 
-from tfx_linear.components.baseline import baseline_statistics
+from tfx_linear.components.baseline import baseline_statistics, gather_training_keys
 from tfx_linear.components.data_gate import schema as schemas
 from tfx_linear.components.data_gate.files import FileCheck
 from tfx_linear.components.run import Run, refusal, say
@@ -81,12 +81,15 @@ def _anomalies_by_file(step: Step, files: list[IngestedFile], schema: schema_pb2
 def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, float]:
     assert run.live
     passed = set(run.live.card.files) | run.output.history.accepted_files()
-    files = [file for file in ingested.files if file.shards]
+    files = [file for file in ingested.files if file.shards or file.unlabelled]
     new = [file for file in files if file.digest not in passed]
     if not new:
         return {}
-    latest_known = next((file for file in reversed(files) if file.digest in passed), None)
-    verdicts = step.beam_map(FileCheck(ingested.layout, run.live.path, latest_known), new)
+    latest_known = next((file for file in reversed(files) if file.shards and file.digest in passed), None)
+    present = {file.digest for file in files}
+    replaced = {digest: size for digest, size in run.live.card.files.items() if digest not in present}
+    keys = gather_training_keys(run.output, run.live.card, step.scratch) if replaced else None
+    verdicts = step.beam_map(FileCheck(ingested.layout, run.live.path, latest_known, keys, replaced), new)
     faults = [fault for verdict in verdicts for fault in verdict]
     if faults and not run.accept_data:
         raise refusal(*faults)
@@ -94,7 +97,7 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
         step.notice(f"accepted: {fault}" for fault in faults)
         run.record(accepted=[file.digest for file in new])
     normal = baseline_statistics(run.output, run.live.card)
-    if not normal.exists():
+    if not normal.exists() or not shards(new, "train", "test"):
         return {}
     columns = [*ingested.layout.features, ingested.layout.label]
     held = [*run.live.encoding.layout.features, run.live.encoding.layout.label]

@@ -8,7 +8,7 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
-from tfx_linear.components.baseline import training_keys
+from tfx_linear.components.baseline import gather_training_keys
 from tfx_linear.components.evaluator import verdict
 from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
 from tfx_linear.components.evaluator.findings import findings
@@ -107,14 +107,13 @@ def _rival(step: Step, layout: Layout, card: Card) -> tuple[Rival | None, str | 
     if obstacle := _obstacle(run, layout):
         return None, obstacle
     live = run.live.card
-    keys = training_keys(run.output, live)
+    keys = gather_training_keys(run.output, live, step.scratch)
     if keys is None:
         return None, f"the record of its training rows is gone from {run.output.baselines}"
-    np.save(step.scratch / "keys.npy", keys)
     same_loss = all(getattr(live.model, key) == getattr(card.model, key) for key in ("type", "loss", "class_weight"))
     same_classes = len(live.classes) == len(card.classes) and np.all(class_positions(card.classes, live.classes) >= 0)
     by_loss = not card.classes or (same_loss and same_classes and run.live.encoding.layout.weight == layout.weight)
-    return Rival(run.live.path, step.scratch / "keys.npy", bool(by_loss)), None
+    return Rival(run.live.path, keys, bool(by_loss)), None
 
 
 def _obstacle(run: Run, layout: Layout) -> str | None:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tfx_linear.components.evaluator.sample import Sample
 from tfx_linear.components.evaluator.tally import Mean, Tally
-from tfx_linear.components.shards import Part, class_positions, labels, row_weights
+from tfx_linear.components.shards import Part, among, class_positions, labels, row_weights
 from tfx_linear.components.sums import Sums
 from tfx_linear.data.layout import Layout, Split
 from tfx_linear.features.packing import number_matrix, pixel_matrix
@@ -59,7 +59,7 @@ class Scoring:
         if (images := names_of(self.layout, "image")) and self.layout.classes:
             columns = {"image": pixel_matrix(batch, images[0]), "label": label, "prediction": answers.prediction}
             sums["mistakes"] = Sample.of(columns, np.where(answers.prediction != label, -loss, 1), WORST_MISTAKES)
-        if self.rival and (fresh := ~_among(keys, np.load(self.rival.training_keys, mmap_mode="r"))).any():
+        if self.rival and (fresh := ~among(keys, self.rival.training_keys)).any():
             own = loss if self.rival.by_loss else 1.0 * (answers.prediction != label)
             sums |= self._compare(batch.filter(fresh), label[fresh], own[fresh], weight[fresh], loss_weight[fresh])
         return sums
@@ -89,10 +89,6 @@ class Scoring:
         is_drawable = len(numbers) == len(self.layout.features) <= 2
         columns = {"label": label, "scores": answers.scores, "x": number_matrix(batch, numbers if is_drawable else [])}
         return Sample.of(columns, keys * np.uint64(0x9E3779B97F4A7C15), SAMPLE_SCORES // answers.scores.shape[1])
-
-
-def _among(keys: np.ndarray, known: np.ndarray) -> np.ndarray:
-    return known[np.minimum(np.searchsorted(known, keys), len(known) - 1)] == keys
 
 
 def _slices(column: pa.Array) -> list[tuple[str | float | None, np.ndarray]]:

@@ -21,6 +21,7 @@ from tfx_linear.components.step import (
 )
 from tfx_linear.components.trainer.job import Job
 from tfx_linear.components.trainer.training import Training
+from tfx_linear.data.names import counted
 from tfx_linear.models import Progress, in_cluster
 from tfx_linear.spec import InputError, ModelSpec, TrainSpec
 
@@ -64,7 +65,7 @@ def show_progress(train: TrainSpec, state: Progress) -> None:
 
 
 def _account(model: ModelSpec, training: Training) -> str:
-    steps = f"{training.iterations:,} step{'s' * (training.iterations != 1)}"
+    steps = counted(training.iterations, "step")
     if training.solver == "auto":
         outcome = f"converged in {steps}" if training.converged else f"did not converge in {steps}"
     else:

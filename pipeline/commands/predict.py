@@ -1,6 +1,6 @@
 """`predict`: a file's rows, scored by the live model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,22 +9,29 @@ from tfx_linear.data import read_for_prediction
 from tfx_linear.features.novelty import Novelty
 from tfx_linear.pipeline.console import importing_quickly
 from tfx_linear.serving.card import StoredModel
-from tfx_linear.spec import CsvSpec, InputError, InvalidData
+from tfx_linear.spec import CsvSpec, InputError, InvalidData, Spec
 
 EXPLAINED_ROWS = 2048  # At a time, because an explanation takes memory per row and term.
 
 
-def check_rows(live: StoredModel, path: Path, csv: CsvSpec, accept_data: bool, notify: Callable[[str], None]) -> None:
-    """A pass of its own, so that a bad file gives no predictions at all."""
-    batches = (features for features, _ in read_for_prediction(path, live.encoding.layout, csv))
+def check_destination(path: Path, spec: Spec, inputs: Sequence[Path]) -> None:
+    """Predictions must neither replace an input, nor land where the next run would take them for data."""
+    target = path.resolve()
+    for place in filter(None, [*inputs, spec.data.path, spec.data.test_path, spec.validation.schema_file]):
+        if target.match(str(place.resolve())) or place.resolve() in (target, target.parent):
+            raise InputError(f"--output {path} would replace or join the input {place}. Choose another place.")
+
+
+def check_rows(live: StoredModel, path: Path, csv: CsvSpec, keep: Sequence[str], accept_data: bool) -> list[str]:
+    """Notices on the file. This is a pass of its own, so that a bad file gives no predictions at all."""
+    batches = (features for features, _ in read_for_prediction(path, live.encoding.layout, csv, keep))
     novelty = Novelty.count(batches, live.encoding)
     if not novelty.rows:
         raise InputError(f"{path} has no rows to score.")
     if (faults := novelty.faults()) and not accept_data:
         advice = "Has a unit or a code changed? To score these rows all the same, pass --accept-data."
         raise InvalidData(*(f"{path}: {fault}" for fault in faults), advice)
-    for notice in novelty.notices():
-        notify(notice)
+    return novelty.notices()
 
 
 def predictions(

@@ -64,6 +64,10 @@ def swap(one, other):
         (lambda rows: rows.assign(Contract=rows.Contract.mask(np.arange(500) < 400, "NULL")), '"Contract" is empty'),
         (lambda rows: rows.assign(Contract="C" + rows.Contract.str[0]), '"Contract" has new values in 100%'),
         (lambda rows: rows.assign(gender="unknown"), '"gender" has new values'),
+        (lambda rows: rows.assign(tenure=rows.tenure.mask(np.arange(500) == 7, 999)), '"tenure" holds 999'),
+        (lambda rows: rows[:3].assign(tenure=[1, -9999, 2]), '"tenure" holds -9999'),
+        (lambda rows: rows.assign(MonthlyCharges=rows.MonthlyCharges * 10), '"MonthlyCharges" is typically'),
+        (lambda rows: rows.assign(Churn="No"), '"Churn" is No in all 500 rows'),
         (swap("tenure", "MonthlyCharges"), "swapped"),
         (swap("Partner", "Dependents"), "swapped"),
         (swap("OnlineSecurity", "PhoneService"), "swapped"),
@@ -82,11 +86,27 @@ def test_a_broken_day_of_telco_is_caught(telco, damage, cause):
         lambda rows: rows.assign(plan=rows.plan.str.upper()),
         lambda rows: rows.assign(tenure=rows.tenure * 1.5 + 10),
         lambda rows: rows[:12],
+        lambda rows: rows[:60].assign(churn="Yes"),
     ],
-    ids=["rare category", "first blank", "letter case", "drift", "small day"],
+    ids=["rare category", "first blank", "letter case", "drift", "small day", "one class"],
 )
 def test_ordinary_change_passes(change):
     assert faults(change(churn_day(1)), churn_day(0)) == []
+
+
+def test_a_numeric_label_may_be_all_zero_only_if_it_mostly_is():
+    rows = churn_day(0).drop(columns="churn")
+    [fault] = faults(rows[:24].assign(tenure=0), rows, label="tenure")
+    assert '"tenure" is 0 in all 24 rows' in fault
+    assert faults(rows[:24].assign(tenure=0), rows.assign(tenure=rows.tenure * (rows.index < 40)), label="tenure") == []
+
+
+def test_a_long_tail_is_not_taken_for_a_wild_value():
+    def day(seed, rows):
+        return churn_day(seed, rows).assign(tenure=np.random.default_rng(seed).lognormal(0, 2, rows))
+
+    normal = encode(day(0, 5000), layout := layout_of(day(0, 10), "churn"))
+    assert [broken_columns(encode(day(seed, 500), layout), [normal]) for seed in range(1, 200)] == [[]] * 199
 
 
 def test_the_calendar_moves_on():

@@ -70,3 +70,27 @@ def test_missing_files(desk, path, words):
 def test_digests_load_no_array_library():
     code = "import sys; from tfx_linear.data import source_digests; print({'numpy', 'pyarrow'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("form", "sorts"),
+    [
+        ("export_{}-11-2024.csv", False),
+        ("11.{}.2024.csv", False),
+        ("{}112024.csv", False),
+        ("churn {} March.csv", False),
+        ("export_2024-11-{}.csv", True),
+        ("202411{}.csv", True),
+        ("2024-11-{}_march_sale.csv", True),
+        ("2024-11-{}_20-15-2030.csv", True),
+        ("market_{}.csv", True),
+    ],
+)
+def test_a_window_needs_names_that_sort_by_date(desk, form, sorts):
+    for day in (10, 11, 12):
+        desk.write(desk.table(seed=day), f"days/{form.format(day)}")
+    if sorts:
+        assert [file.name for file in desk.ingest(path=desk.folder / "days", window=1).files] == [form.format(12)]
+    else:
+        with pytest.raises(InputError, match="data.window: .* do not sort by date"):
+            desk.ingest(path=desk.folder / "days", window=1)

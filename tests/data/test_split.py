@@ -8,6 +8,7 @@ import pytest
 
 from tfx_linear.data.hashing import hash_cells
 from tfx_linear.data.split import Numberer, Sides, hash_rows
+from tfx_linear.spec.errors import InputError
 
 
 def held_out(result):
@@ -127,3 +128,24 @@ def test_hash_never_changes():
         17,
         27,
     ]
+
+
+@pytest.mark.parametrize("form", ["C-{}", "{}"])
+def test_a_customer_who_recurs_within_one_file_stays_on_one_side(desk, form):
+    customers = [form.format(3 * (number % 150)) for number in range(900)]
+    result = desk.ingest(desk.table(900, customerID=customers, shop_id=customers), slices=["customerID"])
+    assert not set(result.values("customerID", "train")) & set(result.values("customerID", "test"))
+    assert "customerID" not in result.types and "shop_id" in result.types
+
+
+def test_snapshots_are_keyed_by_a_whole_number_that_is_named_after_a_person(desk):
+    for day in range(2):
+        desk.write(desk.table(200, seed=day, account=[7 * number for number in range(200)]), f"days/{day}.csv")
+    result = desk.ingest(path=desk.folder / "days")
+    assert result.layout.origin.split_by == "account" and "window: 1" in result.notices
+
+
+def test_a_mistyped_year_that_would_be_the_whole_test_is_named(desk):
+    days = [f"2011-03-{1 + number % 28:02}" for number in range(59)] + ["2111-03-25"]
+    with pytest.raises(InputError, match="only 1 row dated 2111-03-25, .* end on 2011-03-28"):
+        desk.ingest(desk.table(day=days), split={"time": "day", "test": "7d"})

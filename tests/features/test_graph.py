@@ -49,7 +49,7 @@ def test_spellings_share_a_level_and_strangers_get_the_unseen_slot():
 
 def test_summaries_add_up_to_that_of_the_whole():
     random = np.random.default_rng(0)
-    table = pd.DataFrame({"a": 1e9 + random.normal(size=90), "c": random.choice(list("abc"), 90)})
+    table = pd.DataFrame({"a": 1e9 + random.normal(size=90), "c": random.choice(list("abc"), 90), "y": "No"})
     table.loc[:40, "a"] = None
     layout, keys = layout_of(table), np.arange(90, dtype=np.uint64)
     first, second, third = (summarise(as_batch(table[i : i + 30]), keys[i : i + 30], layout) for i in (0, 30, 60))

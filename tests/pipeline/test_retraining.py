@@ -5,8 +5,9 @@ import runpy
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
-from running import EXAMPLES, artifact, churn_day, coefficients, latest, live_path, run
+from running import EXAMPLES, artifact, churn_day, coefficients, latest, live_path, run, write_spec
 
 from tfx_linear.components.evaluator.evaluation import Evaluation
 from tfx_linear.pipeline.commands.rollback import roll_back
@@ -62,8 +63,9 @@ def test_a_warm_start_ends_where_a_cold_one_does_and_only_new_files_are_read(pro
         (lambda rows: rows.assign(plan="plan " + rows.plan), '"plan" has new values'),
         (lambda rows: rows.assign(churn=rows.churn.mask(rows.index < 30, "Maybe")), "Maybe"),
         (lambda rows: rows.assign(churn=rows.churn.to_numpy()[::-1]), "scrambled"),
+        (lambda rows: rows.assign(churn=None), '"churn" is empty in all 400 rows'),
     ],
-    ids=["lost", "type", "empty", "cents", "swapped", "renamed", "class", "scrambled"],
+    ids=["lost", "type", "empty", "cents", "swapped", "renamed", "class", "scrambled", "no label"],
 )
 def test_one_bad_file_among_good_ones_stops_the_run(project, damage, cause):
     add(project, 3, damage(churn_day(3)))
@@ -87,6 +89,24 @@ def test_a_refused_file_blocks_until_it_is_removed_or_accepted(project):
     assert run(project, accept_data=True).accepted
     add(project, 4, in_cents(churn_day(4)))
     assert run(project).status == "pushed"
+
+
+@pytest.mark.parametrize("has_identifier", [False, True])
+def test_bad_rows_appended_to_one_growing_file_are_not_diluted(tmp_path, has_identifier):
+    def export(*days):
+        rows = pd.concat(days, ignore_index=True)
+        rows.assign(**{"order_id": "o" + rows.index.astype(str)} if has_identifier else {}).to_csv(
+            tmp_path / "all.csv", index=False
+        )
+
+    spec = write_spec(tmp_path, data={"path": "all.csv", "label": "churn"}, model={"type": "logistic", "l2": 0.001})
+    export(churn_day(0, 3000))
+    run(spec)
+    export(churn_day(0, 3000), churn_day(1).assign(plan=lambda rows: "plan " + rows.plan))
+    with pytest.raises(InvalidData, match='all.csv, in the rows that are new: column "plan"'):
+        run(spec)
+    export(churn_day(0, 3000), churn_day(1))
+    assert run(spec).version == 2
 
 
 def test_a_curated_schema_names_the_file(project):

@@ -135,3 +135,13 @@ def test_the_coefficients_command_says_why_it_has_no_errors(spec):
     result = cli("coefficients", spec)
     assert result.stdout.startswith("class,term,coefficient\nyes,(intercept),")
     assert "no standard errors" in result.stderr and "penalty" in result.stderr
+
+
+def test_predict_never_writes_over_its_inputs(spec, table, tmp_path):
+    table[:20].to_csv(scored := tmp_path / "new.csv", index=False)
+    for target in (spec.with_name("rows.csv"), spec, scored):
+        before = target.read_bytes()
+        assert (cli("predict", spec, scored, "--output", target).returncode, target.read_bytes()) == (2, before)
+    for place in (tmp_path, tmp_path / "*.csv"):
+        result = cli("predict", spec, scored, "--output", tmp_path / "out.csv", "--set", f"data.path={place}")
+        assert "would replace or join the input" in result.stderr
