@@ -29,7 +29,7 @@ from tfx_linear.models.scoring import accuracy_or_r2, cutoff
 from tfx_linear.models.shelf import Shelf, default_memory
 from tfx_linear.models.stepping import Stepper
 from tfx_linear.models.workers import Workers, join_workers
-from tfx_linear.spec.errors import FitFailed, InputError, did_you_mean
+from tfx_linear.spec.errors import FitFailed, InputError
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
 _CHECKPOINT_FORMAT = 1
@@ -64,7 +64,7 @@ def fit(
 
     Only the chief uses `start`, `test`, `checkpoints` and `on_progress`.
     """
-    _check_class_names(model, classes)
+    model.check_class_names(classes)
     workers = workers or join_workers(train)
     workers.meet()
     clock = _Clock()
@@ -219,14 +219,6 @@ def _settings(terms: Terms, classes: Sequence[str], model: ModelSpec, train: Tra
     """All but the rows that decides where a fit goes."""
     steering = train.model_dump(exclude={"checkpoint_every", "device", "cluster", "memory"})
     return json.dumps([_CHECKPOINT_FORMAT, vars(terms), list(classes), model.model_dump(), steering, seed], default=int)
-
-
-def _check_class_names(model: ModelSpec, classes: Sequence[str]) -> None:
-    named = model.class_weight if isinstance(model.class_weight, dict) else {}
-    if unknown := [name for name in named if name not in classes]:
-        raise InputError(
-            *(f'model.class_weight: there is no class "{name}".{did_you_mean(name, classes)}' for name in unknown)
-        )
 
 
 def _class_weights(model: ModelSpec, classes: Sequence[str], sample: Sample) -> np.ndarray:

@@ -23,9 +23,9 @@ class NoInference(Exception):
 def objection(model: ModelSpec) -> str:
     """What rules standard errors out before any row is seen, or ""."""
     if model.type not in ("linear", "logistic"):
-        return "standard errors are given for linear and logistic models only"
+        return "they are given for linear and logistic models only"
     if model.l2 != 0 or model.l1:
-        return "a penalty biases the coefficients; set model.l2 and model.l1 to 0 for standard errors"
+        return "a penalty biases the coefficients; set model.l2 and model.l1 to 0 to get them"
     if model.class_weight != "none":
         return "class weights bias the coefficients"
     return ""
@@ -48,8 +48,7 @@ def infer(objective: Objective, point: Point) -> tuple[np.ndarray, Inference]:
     others[kept] = 0
     correction = np.zeros_like(weights)
     correction[kept] = -inverse @ point.gradient[kept]
-    if data.passes.classes:
-        _refuse_partial_separation(objective, point, correction)
+    unbounded = _unbounded_columns(objective, point, correction, origin) if data.passes.classes else []
     weights[kept] = point.weights[kept] + inverse @ (hessian[kept] @ others)
 
     freedom = None if data.passes.classes else float(census.rows - len(kept))
@@ -63,7 +62,7 @@ def infer(objective: Objective, point: Point) -> tuple[np.ndarray, Inference]:
     covariance[0] -= origin @ covariance
     covariance[:, 0] -= covariance @ origin
     dropped = (np.setdiff1d(candidates, kept) - 1).tolist()
-    return weights, Inference(covariance, dropped, [column - 1 for column in references], freedom)
+    return weights, Inference(covariance, dropped, [column - 1 for column in references], freedom, unbounded)
 
 
 def _independent_columns(gram: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,11 +77,14 @@ def _independent_columns(gram: np.ndarray, candidates: np.ndarray) -> tuple[np.n
     return candidates[kept], lower[np.ix_(kept, kept)]
 
 
-def _refuse_partial_separation(objective: Objective, point: Point, newton_step: np.ndarray) -> None:
-    """At a true optimum Newton's step moves no score. Towards one at infinity, it moves some by about 1."""
+def _unbounded_columns(objective: Objective, point: Point, newton_step: np.ndarray, origin: np.ndarray) -> list[int]:
+    """At a true optimum Newton's step moves no score. Towards one at infinity, it moves some by about 1.
+
+    The rows that move have no curvature left, so the other columns' errors are those of a fit without these rows.
+    """
     _, moved = objective.data.total("extremes", point.weights, newton_step)
-    if moved.any():
-        raise NoInference(
-            f"the features separate {int(moved[0]):,} of the rows without a mistake, as a category with one class "
-            "does, so some coefficients have no finite estimate"
-        )
+    if not moved.any():
+        return []
+    step = newton_step[:, 0].copy()
+    step[0] -= origin @ step
+    return np.flatnonzero(np.abs(step) * np.sqrt(np.maximum(objective.sample.mean_squares[:, 0], 1)) > 1e-3).tolist()

@@ -51,6 +51,7 @@ class Census:
     origin: Origin
     block_lengths: list[list[int]]  # Per worker.
     dense_mean_squares: np.ndarray  # By row weights, as the blocks hold them: [1 + Terms.dense]
+    moments: tuple[np.ndarray, np.ndarray]  # Of all rows, as the pass of that name would give them.
     time_sketch: np.ndarray
     digest: str
 
@@ -86,12 +87,13 @@ class Intake:
         shares = workers.gather({"lengths": shelf.lengths, "notes": notes})
         notes = [note for share in shares for note in share["notes"]]
         lows, highs = np.min([note["lows"] for note in notes], 0), np.max([note["highs"] for note in notes], 0)
-        squares = np.sum([note["squares"] for note in notes], axis=0)
+        squares, sums, labels = (sum(note[name] for note in notes) for name in ("squares", "sums", "labels"))
         return Census(
             replace(layout, slots=tuple(map(range, lows.tolist(), (highs + 1).tolist()))),
             origin,
             block_lengths=[share["lengths"] for share in shares],
             dense_mean_squares=squares / squares[0],
+            moments=(sums[:, None], labels),
             time_sketch=np.concatenate([note["times"] for note in notes]),
             digest=hashlib.sha256("".join(note["digest"] for note in notes).encode()).hexdigest(),
         )
@@ -129,6 +131,8 @@ class Intake:
             "lows": slots.min(axis=1),
             "highs": slots.max(axis=1),
             "squares": _weighted_squares(block.dense, rows.weight),
+            "sums": _weighted_sums(block, self.terms.sparse, rows.weight),
+            "labels": _label_sums(block, self.classes),
             "times": np.zeros((0, 2)) if rows.time is None else folds.sketch(rank),
             "digest": _digest(block, origin) if self.wants_digest else "",
         }
@@ -138,6 +142,21 @@ def _weighted_squares(dense: np.ndarray, weight: np.ndarray | None) -> np.ndarra
     if weight is None:
         return np.einsum("ij,ij->j", dense, dense).astype(np.float64)
     return np.einsum("ij,ij,i->j", dense, dense, weight.astype(dense.dtype)).astype(np.float64)
+
+
+def _weighted_sums(block: Block, sparse: int, weight: np.ndarray | None) -> np.ndarray:
+    """Here, while the block is in the cache, which saves a fit of two or three passes one of them."""
+    rows, terms = block.entries.T
+    if weight is None:
+        return np.concatenate([block.dense.sum(axis=0, dtype=np.float64), np.bincount(terms, minlength=sparse)])
+    return np.concatenate([np.einsum("ij,i->j", block.dense, weight), np.bincount(terms, weight[rows], sparse)])
+
+
+def _label_sums(block: Block, classes: int) -> np.ndarray:
+    label, weight = block.label[:, 0], block.weight[:, 0]
+    if classes:
+        return np.bincount(label.astype(np.intp), weight, classes)
+    return np.array([np.sum(weight * label), np.sum(weight * label**2)])
 
 
 def _digest(block: Block, origin: Origin) -> str:

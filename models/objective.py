@@ -25,7 +25,8 @@ class Sample:
     def __init__(self, data: Data, fold: Interval = (0, 0), held_out: bool = False) -> None:
         self.data = data
         self._selection = np.array([*fold, held_out, not held_out], np.float64)
-        sums, labels = data.total("moments", self._selection)
+        is_whole = fold == (0, 0) and not held_out
+        sums, labels = data.census.moments if is_whole else data.total("moments", self._selection)
         self.weight = float(sums[0, 0])
         scale = 1 / self.weight if self.weight else 0.0
         self.means = sums * scale  # [1 + terms, 1], as the blocks hold them

@@ -15,7 +15,7 @@ from tfx_linear.models.penalty import Penalty
 _ROUGH = 3e-3  # Of the objective: the gain of a step after which the held-out loss has settled.
 _ROUGH_WITH_KINK = 2e-2
 _CLEAR_RISE = 1.02
-_TIE = 1e-6
+_TIE = 5e-4  # A smaller gain is not worth a smaller penalty, which lets the weights of rare terms run wild.
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def choose_l2(objective: Objective, newton: Newton, journal: Journal) -> float:
 
 
 def best_entry(path: list[dict[str, Any]]) -> dict[str, Any]:
-    """The first one that no later one beats by more than rounding."""
+    """The first one that no later one beats by more than a trifle."""
     best = path[0]
     for entry in path[1:]:
         if entry["held_out_loss"] < best["held_out_loss"] * (1 - _TIE):

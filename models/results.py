@@ -25,6 +25,7 @@ class Inference:
     dropped: list[int]  # Terms that earlier terms determine.
     references: list[int]  # Of each category slot, the first term that a training row has.
     degrees_of_freedom: float | None  # Of Student's t. None stands for the normal distribution.
+    unbounded: list[int]  # Rows of `covariance` whose weight has no finite estimate, as for a category with one class.
 
 
 @dataclass

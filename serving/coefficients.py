@@ -55,7 +55,9 @@ def coefficient_table(fit: Fit, terms: Sequence[str], classes: Sequence[str], en
     }
     if fit.inference:
         variance = np.diag(convert(convert(fit.inference.covariance).T))
-        errors = np.where(variance > 0, np.sqrt(np.abs(variance)), np.nan)[shown]
+        unbounded = np.zeros_like(own)
+        unbounded[fit.inference.unbounded] = np.nan
+        errors = np.where(variance > 0, np.sqrt(np.abs(variance)) + convert(unbounded)[:, 0], np.nan)[shown]
         columns |= _inference_columns(columns["coefficient"], errors, fit.inference.degrees_of_freedom)
     return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
 

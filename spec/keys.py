@@ -1,10 +1,12 @@
 """Every key of a spec, with its default, range and description."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.values import (
     Address,
     Auto,
@@ -125,6 +127,13 @@ class ModelSpec(Section):
     """`none`, `balanced`, or `{class: weight}`."""
     threshold: Fraction = 0.5
     """For `logistic`, the probability from which the positive class is predicted."""
+
+    def check_class_names(self, classes: Sequence[str]) -> None:
+        named = self.class_weight if isinstance(self.class_weight, dict) else {}
+        if unknown := [name for name in named if name not in classes]:
+            raise InputError(
+                *(f'model.class_weight: there is no class "{name}".{did_you_mean(name, classes)}' for name in unknown)
+            )
 
 
 class TrainSpec(Section):

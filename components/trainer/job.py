@@ -11,10 +11,11 @@ from tfx_linear.components.trainer.record_source import RecordSource
 from tfx_linear.components.trainer.table_source import TableSource
 from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
 from tfx_linear.components.transform import ENCODING_FILE
-from tfx_linear.models import Fit, Progress, fit, join_workers
+from tfx_linear.data.names import listed
+from tfx_linear.models import Fit, Inference, Progress, fit, join_workers
 from tfx_linear.models.rows import Weights
 from tfx_linear.serving.card import COEFFICIENTS, ENCODING, WEIGHTS, Card, StoredModel
-from tfx_linear.serving.coefficients import coefficient_table, output_classes, starting_weights
+from tfx_linear.serving.coefficients import INTERCEPT, coefficient_table, output_classes, starting_weights
 from tfx_linear.serving.export import export
 from tfx_linear.spec import ModelSpec, TrainSpec
 from tfx_linear.store import CARD
@@ -72,8 +73,7 @@ class Job(BaseModel):
     def _write_model(self, source: Source, result: Fit) -> None:
         folder = self.output / SERVING_FOLDER
         export(folder, source.front_end, result.weights, self.model, source.classes)
-        dropped = [source.term_names[term] for term in result.inference.dropped] if result.inference else []
-        notices = [f"dropped, because earlier terms determine them: {', '.join(dropped)}"] if dropped else []
+        notices = _notices(result.inference, source.term_names) if result.inference else []
         card = Card(
             inputs=source.front_end.inputs(),
             label=source.label,
@@ -90,3 +90,14 @@ class Job(BaseModel):
         np.savez(folder / WEIGHTS, **vars(result.weights), term_means=result.term_means)
         training = Training.model_validate({**vars(result), "solver": self.train.solver, "notices": notices})
         (self.output / TRAINING_FILE).write_text(training.model_dump_json())
+
+
+def _notices(inference: Inference, terms: list[str]) -> list[str]:
+    names = [INTERCEPT, *terms]
+    found = {
+        "dropped, because earlier terms determine them": [terms[term] for term in inference.dropped],
+        "no finite estimate, because some rows of one class are told apart without a mistake": [
+            names[column] for column in inference.unbounded
+        ],
+    }
+    return [f"{remark}: {listed(its_terms, most=50)}" for remark, its_terms in found.items() if its_terms]

@@ -13,7 +13,6 @@ from tfx_linear.data.ingestion import Ingestion, scan_files
 from tfx_linear.data.layout import Layout
 from tfx_linear.data.names import shorten
 from tfx_linear.data.summary import count_classes, summarise_columns
-from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.keys import Spec
 
 
@@ -26,7 +25,7 @@ def check_data(spec: Spec, live: Layout | None) -> dict[str, Any]:
         request = resolve(catalog, data, features, slices, live)
         ingested = Ingestion(catalog, request, data, spec.model.type, spec.seed, cache, live).run()
         layout = ingested.layout
-        _check_class_weights(spec, layout.classes)
+        spec.model.check_class_names(layout.classes)
         return {
             "rows": sum(file.scan.rows for file in catalog.files),
             "columns": summarise_columns(catalog, layout),
@@ -37,14 +36,6 @@ def check_data(spec: Spec, live: Layout | None) -> dict[str, Any]:
             "positive": layout.classes[-1] if len(layout.classes) == 2 else None,
             "notices": ingested.notices,
         }
-
-
-def _check_class_weights(spec: Spec, classes: list[str]) -> None:
-    named = spec.model.class_weight if isinstance(spec.model.class_weight, dict) else {}
-    if unknown := [name for name in named if name not in classes]:
-        raise InputError(
-            *(f'model.class_weight: there is no class "{name}".{did_you_mean(name, classes)}' for name in unknown)
-        )
 
 
 def describe(summary: dict[str, Any]) -> str:

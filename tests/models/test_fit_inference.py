@@ -59,4 +59,5 @@ def test_invalid_figures_are_left_out_with_the_reason(case, options, reason):
 def test_a_category_with_one_class_has_no_finite_estimate():
     case = random_case("logistic", signal=0.3)
     fit = case.with_rows(label=case.rows.label * (case.rows.categories[:, 0] != 1)).fit(l2=0, inference=True)
-    assert fit.converged and fit.inference is None and "no finite estimate" in fit.no_inference_reason
+    assert fit.converged and fit.inference.unbounded == [1 + case.rows.dense.shape[1] + 1]
+    assert case.fit(l2=0, inference=True).inference.unbounded == []
