@@ -87,7 +87,7 @@ class Intake:
         shares = workers.gather({"lengths": shelf.lengths, "notes": notes})
         notes = [note for share in shares for note in share["notes"]]
         lows, highs = np.min([note["lows"] for note in notes], 0), np.max([note["highs"] for note in notes], 0)
-        squares, sums, labels = (sum(note[name] for note in notes) for name in ("squares", "sums", "labels"))
+        squares, sums, labels = (np.sum([note[name] for note in notes], 0) for name in ("squares", "sums", "labels"))
         return Census(
             replace(layout, slots=tuple(map(range, lows.tolist(), (highs + 1).tolist()))),
             origin,
