@@ -21,6 +21,8 @@ VENV = ROOT / ".venv"
 TOOLCHAIN = ROOT / ".toolchain"
 INSTALLERS = TOOLCHAIN / "installers"
 RUNTIME = TOOLCHAIN / "python"
+COMPILER = TOOLCHAIN / "compiler"
+SYSROOT = "sysroot_linux-64=2.39"
 UV = [INSTALLERS / "bin/uv", "--quiet"]
 INSTALLER_PACKAGES = ["uv==0.14.0", "py-rattler==0.30.0"]
 # TFDV's and ML Metadata's wheels are built against this glibc.
@@ -86,13 +88,16 @@ def fetch_installers() -> None:
     run(python, "-m", "pip", "install", "-qq", "--target", INSTALLERS, *INSTALLER_PACKAGES)
 
 
-def fetch_python(own_glibc: bool) -> None:
-    for folder in (RUNTIME, VENV):
-        shutil.rmtree(folder, ignore_errors=True)
-    specs = ["python=3.12", "libstdcxx"] + (["sysroot_linux-64=2.39", "patchelf"] if own_glibc else [])
+def fetch_from_conda_forge(folder: Path, *packages: str) -> None:
     cache = TOOLCHAIN / "downloads"
-    run(sys.executable, "-c", INSTALL_FROM_CONDA_FORGE, RUNTIME, cache, *specs, PYTHONPATH=str(INSTALLERS))
+    shutil.rmtree(folder, ignore_errors=True)
+    run(sys.executable, "-c", INSTALL_FROM_CONDA_FORGE, folder, cache, *packages, PYTHONPATH=str(INSTALLERS))
     shutil.rmtree(cache)
+
+
+def fetch_python(own_glibc: bool) -> None:
+    shutil.rmtree(VENV, ignore_errors=True)
+    fetch_from_conda_forge(RUNTIME, "python=3.12", "libstdcxx", *([SYSROOT, "patchelf"] if own_glibc else []))
     if own_glibc:
         use_own_glibc()
 
@@ -112,8 +117,19 @@ def use_own_glibc() -> None:
 def install_packages(lock: Path) -> None:
     shutil.rmtree(VENV, ignore_errors=True)
     run(*UV, "venv", "--python", RUNTIME / "bin/python3.12", VENV)
+    compilers = {}
+    if not shutil.which("g++"):  # TFDV needs pyfarmhash, which comes as C++ source.
+        fetch_from_conda_forge(COMPILER, "gxx_linux-64", SYSROOT)
+        gcc, gxx = (COMPILER / f"bin/x86_64-conda-linux-gnu-{name}" for name in ("gcc", "g++"))
+        compilers = {
+            "CC": f'"{gcc}"',
+            "CXX": f'"{gxx}"',
+            "LDSHARED": f'"{gcc}" -shared',
+            "LDCXXSHARED": f'"{gxx}" -shared',
+        }
     # Without bytecode, TFX takes twice as long to import.
-    run(*UV, "pip", "sync", "--python", VENV, "--compile-bytecode", lock)
+    run(*UV, "pip", "sync", "--python", VENV, "--compile-bytecode", lock, **compilers)
+    shutil.rmtree(COMPILER, ignore_errors=True)
 
 
 def install_project() -> None:
