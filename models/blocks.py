@@ -63,7 +63,8 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
 
 
 def is_aligned(array: np.ndarray) -> bool:
-    return array.size > 0 and array.flags.c_contiguous and array.ctypes.data % _ALIGNMENT == 0
+    """Whether TensorFlow can use it in place. It cannot be handed a read-only one, such as a view of Arrow's."""
+    return array.size > 0 and array.flags.carray and array.ctypes.data % _ALIGNMENT == 0
 
 
 def take(rows: Rows, chosen: slice | np.ndarray) -> Rows:

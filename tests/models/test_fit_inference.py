@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 from models.fit_cases import flat, from_arrays, random_case
@@ -61,3 +62,11 @@ def test_a_category_with_one_class_has_no_finite_estimate():
     fit = case.with_rows(label=case.rows.label * (case.rows.categories[:, 0] != 1)).fit(l2=0, inference=True)
     assert fit.converged and fit.inference.unbounded == [1 + case.rows.dense.shape[1] + 1]
     assert case.fit(l2=0, inference=True).inference.unbounded == []
+
+
+def test_weights_may_be_a_read_only_view_of_arrows_memory():
+    case = random_case("linear")
+    weight = pa.array(list(np.full(len(case.rows), 2.0))).to_numpy()
+    assert case.with_rows(weight=weight).fit(l2=0).objective == pytest.approx(
+        case.with_rows(weight=None).fit(l2=0).objective
+    )

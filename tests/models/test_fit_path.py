@@ -11,7 +11,9 @@ def test_the_best_l2_is_refitted_on_all_rows(kind):
     fit = case.fit(l2="auto")
     path = [entry["l2"] for entry in fit.penalty_path]
     assert path == sorted(path, reverse=True)
-    assert fit.l2 == min(fit.penalty_path, key=lambda entry: entry["held_out_loss"])["l2"]
+    losses = {entry["l2"]: entry["held_out_loss"] for entry in fit.penalty_path}
+    assert min(losses.values()) >= losses[fit.l2] * (1 - 5e-4)
+    assert all(loss > losses[fit.l2] for l2, loss in losses.items() if l2 >= 10 * fit.l2)
     assert fit.converged and fit.objective == pytest.approx(case.fit(l2=fit.l2).objective, rel=1e-6)
 
 

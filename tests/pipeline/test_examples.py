@@ -113,6 +113,7 @@ def test_reference_data_reaches_its_floor(reference_spec, data, model_type, feat
     record = run(reference_spec(data, model_type, features))
     assert record.status == "pushed"
     assert record.metrics[metric] >= floor
+    assert record.fit["l2"] >= 1e-6
 
 
 def test_crossing_hour_with_working_day_raises_the_r2_of_bike_sharing(reference_spec):
