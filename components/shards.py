@@ -84,10 +84,6 @@ def labels(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:
     return column.to_numpy()
 
 
-def row_weights(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:
-    return batch[layout.weight].to_numpy() if layout.weight else np.ones(batch.num_rows)
-
-
 def class_positions(classes: Sequence[str], among: Sequence[str]) -> np.ndarray:
     """Where each class stands in another model's order, or -1. Letter case does not tell classes apart."""
     position = {name.lower(): index for index, name in enumerate(among)}

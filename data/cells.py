@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 SPACES = " \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+NO_BREAK = "[\u00a0\u202f]"
 
 # Missing in a number or date column, in any letter case. In a category they are values.
 GAP_WORDS = [
@@ -116,8 +117,8 @@ def clean(texts: pa.Array, missing: Sequence[str]) -> pa.Array:
 
 @remembered
 def spell_categories(texts: pa.Array, missing: tuple[str, ...] = (), decimal: str | None = None) -> pa.Array:
-    """As written, but cleaned, and with 12.0 as 12."""
-    cleaned = clean(texts, missing)
+    """As written, but cleaned, with a no-break space as a space, and with 12.0 as 12."""
+    cleaned = clean(texts if is_ascii(texts) else pc.replace_substring_regex(texts, NO_BREAK, " "), missing)
     if not pc.ends_with(cleaned, "0").true_count:
         return cleaned
     return pc.replace_substring_regex(cleaned, rf"^(-?\d+)[.{decimal or ''}]0+$", r"\1")

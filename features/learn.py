@@ -56,7 +56,7 @@ def _number(summary: Summary, index: int, column: str, is_date: bool, standardis
     varies = low < high
     # Rounding in the sums must not give a constant column a spread.
     mean = low if low == high else moments.mean[index]
-    spread = np.sqrt(moments.squares[index] / count) if varies else 1.0
+    spread = np.sqrt(moments.variance[index]) if varies else 1.0
     if not np.isfinite(spread):
         raise InputError(f'Column "{column}" holds numbers too large to square, up to {max(-low, high):g}.')
     sample = np.sort(sample[~np.isnan(sample)])
@@ -147,8 +147,8 @@ def _text(column: str, rows_per_word: Counter[str]) -> Text:
 def _kernel(summary: Summary, numbers: list[Number], features: FeaturesSpec, seed: int) -> Kernel | None:
     if not features.kernel:
         return None
-    squares = sum(summary.numbers.squares[index] / number.scale**2 for index, number in enumerate(numbers))
-    variance = (squares + (summary.pixels.squares.sum() if summary.pixels else 0)) / summary.rows
+    variance = sum(summary.numbers.variance[index] / number.scale**2 for index, number in enumerate(numbers))
+    variance += summary.pixels.variance.sum() if summary.pixels else 0
     if not variance:
         raise InputError("features.kernel: needs a number column or an image that varies")
     gamma = 1 / variance if features.kernel.gamma == "auto" else features.kernel.gamma

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.data.layout import Column
+from tfx_linear.data.layout import Column, Layout
 
 
 def pack(batch: pa.RecordBatch, columns: Sequence[Column]) -> dict[str, np.ndarray]:
@@ -41,3 +41,7 @@ def strings(column: pa.Array) -> np.ndarray:
 
 def pixel_matrix(batch: pa.RecordBatch, name: str) -> np.ndarray:
     return batch[name].flatten().to_numpy().reshape(batch.num_rows, -1)
+
+
+def row_weights(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:
+    return batch[layout.weight].to_numpy() if layout.weight else np.ones(batch.num_rows)

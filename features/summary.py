@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from tfx_linear.data.layout import Layout
 from tfx_linear.features import dates, text
-from tfx_linear.features.packing import number_matrix, pixel_matrix, string_matrix
+from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights, string_matrix
 
 SAMPLE_CELLS = 4_000_000
 SAMPLE_ROWS = 50_000
@@ -17,29 +18,39 @@ SAMPLE_ROWS = 50_000
 
 @dataclass(frozen=True)
 class Moments:
-    """Per column, over the values that are present."""
+    """Per column, over the values that are present. By row weights, so that a weight of 2 is a repeated row."""
 
     count: np.ndarray
+    weight: np.ndarray
     mean: np.ndarray
     squares: np.ndarray  # About the mean, so that large values keep their spread.
     low: np.ndarray
     high: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Moments":
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> "Moments":
         present = ~np.isnan(values)
-        count = present.sum(axis=0)
-        mean = np.sum(values, axis=0, where=present) / np.maximum(count, 1)
-        squares = np.sum(np.square(values - mean), axis=0, where=present)
+        weight = np.einsum("ij,i->j", present, weights)
+        mean = _ratio(np.einsum("ij,i->j", np.where(present, values, 0), weights), weight)
+        gaps = np.where(present, values - mean, 0)
+        squares = np.einsum("ij,ij,i->j", gaps, gaps, weights)
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        return cls(count, mean, squares, low, high)
+        return cls(present.sum(axis=0), weight, mean, squares, low, high)
 
     def __add__(self, other: "Moments") -> "Moments":
-        count = self.count + other.count
-        gap, share = other.mean - self.mean, other.count / np.maximum(count, 1)
-        squares = self.squares + other.squares + gap**2 * self.count * share
+        weight = self.weight + other.weight
+        gap, share = other.mean - self.mean, _ratio(other.weight, weight)
+        squares = self.squares + other.squares + gap**2 * self.weight * share
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Moments(count, self.mean + gap * share, squares, low, high)
+        return Moments(self.count + other.count, weight, self.mean + gap * share, squares, low, high)
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        return _ratio(self.squares, self.weight)
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.where(whole > 0, whole, 1)
 
 
 @dataclass(frozen=True)
@@ -86,14 +97,15 @@ def summarise(batch: pa.RecordBatch, keys: np.ndarray, layout: Layout, with_pixe
     if not layout.classes:
         parts.append(number_matrix(batch, [layout.label.name]))
     numbers = np.concatenate(parts, axis=1)
+    weights = row_weights(batch, layout)
     images = names_of(layout, "image") if with_pixels else []
     return Summary(
         batch.num_rows,
-        Moments.of(numbers),
+        Moments.of(numbers, weights),
         *_lowest(numbers, keys),
         {name: _value_counts(batch[name]) for name in names_of(layout, "category")},
         {name: text.rows_per_word(string_matrix(batch, [name])[:, 0]) for name in names_of(layout, "text")},
-        Moments.of(pixel_matrix(batch, images[0]) / 255) if images else None,
+        Moments.of(pixel_matrix(batch, images[0]) / 255, weights) if images else None,
         _value_counts(batch[layout.label.name]) if layout.classes else Counter(),
     )
 

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from tfx_linear.components.evaluator.sample import Sample
 from tfx_linear.components.evaluator.tally import Mean, Tally
-from tfx_linear.components.shards import Part, among, class_positions, labels, row_weights
+from tfx_linear.components.shards import Part, among, class_positions, labels
 from tfx_linear.components.sums import Sums
 from tfx_linear.data.layout import Layout, Split
-from tfx_linear.features.packing import number_matrix, pixel_matrix
+from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights
 from tfx_linear.features.summary import names_of
 from tfx_linear.models import row_losses
 from tfx_linear.serving.scorer import Predictions, shared_scorer

@@ -282,3 +282,7 @@ def test_slices_are_carried(desk):
     result = desk.ingest(desk.table(), features={"use": ["size"]}, slices=["colour", "size"])
     assert [(column.name, column.type) for column in result.layout.carried] == [("colour", "category")]
     assert set(result.values("colour")) == {"red", "green", "blue"}
+
+
+def test_a_no_break_space_within_a_value_is_a_space(desk):
+    assert set(desk.column(["New York", "New\u00a0York", "Bern"] * 4).values("a", "train")) == {"New York", "Bern"}

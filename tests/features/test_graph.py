@@ -113,3 +113,8 @@ def test_random_features_approach_the_gaussian_kernel():
     distances = np.square(scaled[:, None] - scaled).sum(axis=2)
     assert encoding.kernel.gamma == pytest.approx(0.5)
     np.testing.assert_allclose(features @ features.T, np.exp(-0.5 * distances), atol=0.04)
+
+
+def test_a_no_break_space_is_a_space():
+    encoding = encode(pd.DataFrame({"city": ["New York", "Bern"]}))
+    assert active_terms(encoding, pd.DataFrame({"city": ["new\u00a0york"]})) == [["city=New York"]]

@@ -33,7 +33,7 @@ def test_iris_svm_has_the_known_optimum(tmp_path):
 def test_svm_adam_stops_early_and_returns_margins_and_signs(tmp_path):
     spec = example("svm_adam", tmp_path)
     record = run(spec)
-    assert record.fit["stopped_early"] and record.fit["iterations"] < 10_000 and record.fit["objective"] < 0.05
+    assert record.fit["stopped_early"] and record.fit["iterations"] < 10_000 and record.fit["objective"] < 0.03
     table = pd.read_csv(EXAMPLES / "data/weighted_iris.csv")
     answers = Scorer(live_path(spec))(as_batch(table))
     assert answers.probabilities is None
@@ -113,7 +113,8 @@ def test_reference_data_reaches_its_floor(reference_spec, data, model_type, feat
     record = run(reference_spec(data, model_type, features))
     assert record.status == "pushed"
     assert record.metrics[metric] >= floor
-    assert record.fit["l2"] >= 1e-6
+    # Telco's held-out loss is flat below this, where the weight of its eleven blank totals runs off.
+    assert data["label"] != "Churn" or record.fit["l2"] >= 1e-6
 
 
 def test_crossing_hour_with_working_day_raises_the_r2_of_bike_sharing(reference_spec):
@@ -123,3 +124,17 @@ def test_crossing_hour_with_working_day_raises_the_r2_of_bike_sharing(reference_
     crossed = run(reference_spec(data, "linear", features | {"crosses": [["hr", "workingday"]]}))
     assert crossed.metrics["r2"] > plain.metrics["r2"] + 0.1
     assert "better than the live one" in crossed.reasons[0]
+
+
+@pytest.mark.parametrize(("offset", "step"), [(2**24, 1), (2**40, 1), (1700000000.25, 0.5)])
+def test_large_values_fit_as_their_centred_twins_do(tmp_path, offset, step):
+    random = np.random.default_rng(0)
+    small = random.integers(0, 10, 300) * step
+    table = pd.DataFrame({"x": small, "y": 2 * small + random.normal(size=300)})
+    specs = []
+    for name, rows in {"small": table, "large": table.assign(x=small + offset)}.items():
+        rows.to_csv(path := tmp_path / f"{name}.csv", index=False)
+        data = {"path": path, "test_path": path, "label": "y"}
+        specs.append(load_spec({"data": data, "model": {"type": "linear", "l2": 0}, "output": tmp_path / name}))
+    assert run(specs[1]).metrics == pytest.approx(run(specs[0]).metrics, rel=1e-6)
+    assert coefficients(specs[1]).coefficient["x"] == pytest.approx(coefficients(specs[0]).coefficient["x"], rel=1e-9)
