@@ -60,6 +60,7 @@ class Text(BaseModel):
 class Kernel(BaseModel):
     size: int
     gamma: float
+    height: float  # The kernel's value at a distance of 0.
     seed: int
 
 

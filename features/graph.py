@@ -65,11 +65,11 @@ def _dense(measured: tf.Tensor | None, image: tf.Tensor | None, encoding: Encodi
 
 
 def _random_features(scaled: tf.Tensor, kernel: Kernel) -> tf.Tensor:
-    """Rahimi and Recht's features: their inner product approaches exp(-gamma * squared distance)."""
+    """Rahimi and Recht's features: their inner product approaches height * exp(-gamma * squared distance)."""
     random = np.random.default_rng(kernel.seed)
     frequencies = random.normal(0, np.sqrt(2 * kernel.gamma), (scaled.shape[1], kernel.size)).astype(np.float32)
     phases = random.uniform(0, 2 * np.pi, kernel.size).astype(np.float32)
-    return tf.cos(scaled @ frequencies + phases) * (2 / kernel.size) ** 0.5
+    return tf.cos(scaled @ frequencies + phases) * (2 * kernel.height / kernel.size) ** 0.5
 
 
 def _slots(

@@ -19,6 +19,8 @@ MAX_CROSS_TERMS = 1_000_000
 # In a cross, a number with at most this many values has a level for each, and any other gets ten buckets.
 MAX_NUMBER_LEVELS = 60
 CROSS_BUCKETS = 10
+# In total variances of the numbers. At a height of 1, the small penalty that the kernel needs lets those overfit.
+KERNEL_HEIGHT = 10
 
 
 def learn_encoding(summary: Summary, layout: Layout, features: FeaturesSpec, seed: int = 0) -> Encoding:
@@ -152,4 +154,4 @@ def _kernel(summary: Summary, numbers: list[Number], features: FeaturesSpec, see
     if not variance:
         raise InputError("features.kernel: needs a number column or an image that varies")
     gamma = 1 / variance if features.kernel.gamma == "auto" else features.kernel.gamma
-    return Kernel(size=features.kernel.size, gamma=gamma, seed=seed)
+    return Kernel(size=features.kernel.size, gamma=gamma, height=KERNEL_HEIGHT * variance, seed=seed)

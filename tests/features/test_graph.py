@@ -112,7 +112,7 @@ def test_random_features_approach_the_gaussian_kernel():
     scaled, features = np.split(transform(encoding, table)[0], [2], axis=1)
     distances = np.square(scaled[:, None] - scaled).sum(axis=2)
     assert encoding.kernel.gamma == pytest.approx(0.5)
-    np.testing.assert_allclose(features @ features.T, np.exp(-0.5 * distances), atol=0.04)
+    np.testing.assert_allclose(features @ features.T / encoding.kernel.height, np.exp(-0.5 * distances), atol=0.04)
 
 
 def test_a_no_break_space_is_a_space():
