@@ -114,6 +114,8 @@ def check(spec: SpecPath, settings: Settings = None, as_json: AsJson = False) ->
         live = live_model(loaded)
         summary = check_data(loaded, live.encoding.layout if live else None)
         this.show(summary, describe(summary))
+        for notice in summary["notices"] if as_json else ():
+            this.console.line(f"note       {notice}")
 
 
 @app.command()

@@ -23,6 +23,11 @@ def test_an_example_reaches_its_accuracy(tmp_path, name, floor):
     assert name != "mnist" or record.rows == {"train": 60_000, "test": 10_000}
 
 
+def test_mnist_through_a_kernel(tmp_path):
+    # The penalty that `auto` chooses, which takes two minutes to find.
+    assert run(example("mnist_kernel", tmp_path, "model.l2=0.0001")).metrics["accuracy"] >= 0.97
+
+
 def test_iris_svm_has_the_known_optimum(tmp_path):
     [iris] = (BUNDLED / "iris").glob("*.csv")
     record = run(example("iris_svm", tmp_path, "train.solver=auto", f"data.test_path={iris}"))
