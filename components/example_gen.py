@@ -34,7 +34,7 @@ from tfx_linear.store.files import link_or_copy
 
 PROPERTIES_OF_FORMAT = {
     "parquet": {"payload_format": "FORMAT_PARQUET", "file_format": "FILE_FORMAT_PARQUET"},
-    "tf_example": {"payload_format": "FORMAT_TF_EXAMPLE", "file_format": "FORMAT_TFRECORDS_GZIP"},
+    "tf_example": {"payload_format": "FORMAT_TF_EXAMPLE", "file_format": "tfrecords_gzip"},
 }
 
 

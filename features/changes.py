@@ -18,6 +18,9 @@ UNIT_FACTOR_OF_MANY = 8
 FAR_IN_RANGES = 5
 WILD_IN_RANGES = 10
 RENAMED_SHARE = 0.6
+WILD_DAYS = 50 * 365
+PLACEHOLDER = re.compile("-99+|9999+")
+GAP_ADVICE = "If that stands for a gap, list it under data.csv.missing."
 EMPTY_WORDS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
 
 _NAMES = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:], *calendar.day_name, *calendar.day_abbr, "sept"])
@@ -79,11 +82,9 @@ class Amounts:
         tail = (high - low) / max(normal.quantiles[-2] - normal.quantiles[1], (high - low) / 10)
         reach = WILD_IN_RANGES * tail * (high - low)
         for value in (self.quantiles[0], self.quantiles[-1]):
-            if not low - reach <= value <= high + reach:
-                return (
-                    f"holds {value:.10g}, and lay between {low:.6g} and {high:.6g}. "
-                    "If that stands for a gap, list it under data.csv.missing."
-                )
+            allowed = high - low if PLACEHOLDER.fullmatch(f"{value:.10g}") else reach
+            if not low - allowed <= value <= high + allowed:
+                return f"holds {value:.10g}, and lay between {low:.6g} and {high:.6g}. {GAP_ADVICE}"
         return None
 
 
@@ -130,7 +131,8 @@ type Shape = Amounts | Codes
 def broken_columns(new: Encoding, normals: Sequence[Encoding]) -> list[str]:
     """What is wrong with a file, judged by the first of `normals`. A column that fits any other one is let through."""
     first, *others = (
-        dict(chain(_faults(_shapes(new), _shapes(normal)), _stuck_label(new, normal))) for normal in normals
+        dict(chain(_faults(_shapes(new), _shapes(normal)), _wild_dates(new, normal), _stuck_label(new, normal)))
+        for normal in normals
     )
     return list(dict.fromkeys(fault for name, fault in first.items() if all(name in other for other in others)))
 
@@ -164,6 +166,20 @@ def _faults(new: dict[str, Shape], normal: dict[str, Shape]) -> Iterator[tuple[s
     for one, other in _swaps(moved, lambda a, b: _distance(new[a], normal[b])):
         fault = f'columns "{one}" and "{other}" look swapped: each holds what the other used to.'
         yield from ((one, fault), (other, fault))
+
+
+def _wild_dates(new: Encoding, normal: Encoding) -> Iterator[tuple[str, str]]:
+    """Placeholders such as 9999-12-31, which are more than the calendar moving on."""
+    known = {number.name: number.quantiles for number in normal.numbers if number.name != number.column}
+    for number in new.numbers:
+        if number.quantiles and (before := known.get(number.name)):
+            for days in (number.quantiles[0], number.quantiles[-1]):
+                if not before[0] - WILD_DAYS <= days <= before[-1] + WILD_DAYS:
+                    date = np.datetime64(int(days), "D")
+                    yield (
+                        number.column,
+                        f'column "{number.column}" holds {date}, decades from its other dates. {GAP_ADVICE}',
+                    )
 
 
 def _stuck_label(new: Encoding, normal: Encoding) -> Iterator[tuple[str, str]]:

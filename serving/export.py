@@ -119,7 +119,9 @@ def _scores(terms: Tensors, coefficients: tf.Variable) -> tf.Tensor:
         per_word = tf.gather(coefficients, words.values + first_sparse)
         parts.append(tf.math.unsorted_segment_sum(per_word, words.value_rowids(), words.nrows()))
     scores = tf.ensure_shape(tf.add_n(parts), [None, coefficients.shape[1]])
-    return tf.debugging.check_numerics(scores, "An input is infinite, or an image is missing")
+    return tf.debugging.check_numerics(
+        scores, "An input is infinite, or is missing where the preprocessing has no value for a gap"
+    )
 
 
 def _outputs(scores: tf.Tensor, model: ModelSpec, classes: Sequence[str]) -> dict[str, tf.Tensor]:

@@ -38,20 +38,20 @@ class FileCheck:
         sample = sampled_parts([file], "train", "test", rows=SCORED_ROWS)
         if faults := self._faults(parts([file], "train", "test"), sample):
             return [f"{file.name}: {fault}" for fault in faults]
-        added = self._added_rows(file)
-        faults = self._faults(added, added[-SAMPLED_GROUPS:]) if added else []
+        if not (added := self._added_rows(file)):
+            return []
+        sample = added[-SAMPLED_GROUPS:]
+        faults = self._label_faults(sample) if self._may_be_snapshot(file) else self._faults(added, sample)
         return [f"{file.name}, in the rows that are new: {fault}" for fault in faults]
 
-    def _added_rows(self, file: IngestedFile) -> list[Part]:
-        """Of a file that has grown, the training rows that are new, which the old ones would dilute.
+    def _may_be_snapshot(self, file: IngestedFile) -> bool:
+        """Then its new identifiers are new customers, whose columns are unlike the rest for good reasons."""
+        appended = (begins_with(file.path, size, digest) for digest, size in self.replaced.items())
+        return bool(self.layout.origin.split_by) and not any(appended)
 
-        Not of a snapshot: its new identifiers are new customers, who are unlike the rest for good reasons.
-        """
+    def _added_rows(self, file: IngestedFile) -> list[Part]:
+        """Of a file that has replaced a known one, the training rows that are new, which the old ones would dilute."""
         if not self.training_keys:
-            return []
-        if self.layout.origin.split_by and not any(
-            begins_with(file.path, size, digest) for digest, size in self.replaced.items()
-        ):
             return []
         added = [replace(part, without=self.training_keys) for part in parts([file], "train")]
         counts = [len(part.keys()) for part in added]

@@ -28,7 +28,9 @@ class RecordFrontEnd(tf.Module):
         specs = {name: spec for name, spec in sorted(output.transformed_feature_spec().items()) if name != label}
         for name, spec in specs.items():
             if not isinstance(spec, tf.io.FixedLenFeature) or spec.dtype == tf.string:
-                raise InputError(f'The Transform output "{name}" must be a dense tensor of numbers or of indices.')
+                raise InputError(
+                    f'The Transform output "{name}" must be dense numbers or indices. Fill its gaps first.'
+                )
         domains = {name: domain for name, domain in output.transformed_domains().items() if name in specs}
         ranges = {
             name: range(domain.min, domain.max + 1)
@@ -128,7 +130,9 @@ class RecordSource:
     def _labels(self, features: Tensors) -> np.ndarray:
         label = features[self.label]
         if not isinstance(label, tf.Tensor):
-            raise InputError(f'The Transform output "{self.label}" must be dense, to serve as the label.')
+            raise InputError(
+                f'The Transform output "{self.label}" is sparse, as a label with gaps is. Drop the rows without one.'
+            )
         return label.numpy().ravel()
 
     def _rows(self, features: Tensors) -> Rows:

@@ -65,6 +65,7 @@ def swap(one, other):
         (lambda rows: rows.assign(Contract="C" + rows.Contract.str[0]), '"Contract" has new values in 100%'),
         (lambda rows: rows.assign(gender="unknown"), '"gender" has new values'),
         (lambda rows: rows.assign(tenure=rows.tenure.mask(np.arange(500) == 7, 999)), '"tenure" holds 999'),
+        (lambda rows: rows.assign(tenure=rows.tenure.mask(np.arange(500) < 50, -99)), '"tenure" holds -99'),
         (lambda rows: rows[:3].assign(tenure=[1, -9999, 2]), '"tenure" holds -9999'),
         (lambda rows: rows.assign(MonthlyCharges=rows.MonthlyCharges * 10), '"MonthlyCharges" is typically'),
         (lambda rows: rows.assign(Churn="No"), '"Churn" is No in all 500 rows'),
@@ -117,6 +118,12 @@ def test_the_calendar_moves_on():
 
     known = [stamped(0, "2024-01-05"), stamped(1, "2024-02-05")]
     assert faults(stamped(2, "2025-03-31"), pd.concat(known), known[-1], at="date") == []
+
+
+def test_a_placeholder_date_is_not_the_calendar_moving_on():
+    new = churn_day(1).assign(at=["9999-12-31"] + ["2024-01-02"] * 399)
+    [fault] = faults(new, churn_day(0).assign(at="2024-01-01"), at="date")
+    assert '"at" holds 9999-12-31' in fault
 
 
 def test_an_accepted_change_is_normal_from_then_on():

@@ -257,7 +257,7 @@ def test_spellings_of_a_value_count_once(desk):
     assert (column["distinct"], column["commonest"]) == (2, ["Café", "Tea"])
 
 
-@pytest.mark.parametrize("twin", ["New York.", "New\u00a0York", "Ｎｅｗ Ｙｏｒｋ"])
+@pytest.mark.parametrize("twin", ["New York.", "NewYork", "Ｎｅｗ Ｙｏｒｋ"])
 def test_values_that_nearly_match_get_a_notice(desk, twin):
     assert "are read as two values" in desk.column(["New York", "Boston", twin] * 5).notices
 

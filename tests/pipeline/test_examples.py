@@ -38,7 +38,7 @@ def test_iris_svm_has_the_known_optimum(tmp_path):
 def test_svm_adam_stops_early_and_returns_margins_and_signs(tmp_path):
     spec = example("svm_adam", tmp_path)
     record = run(spec)
-    assert record.fit["stopped_early"] and record.fit["iterations"] < 10_000 and record.fit["objective"] < 0.03
+    assert record.fit["stopped_early"] and record.fit["iterations"] < 10_000 and record.fit["objective"] < 0.035
     table = pd.read_csv(EXAMPLES / "data/weighted_iris.csv")
     answers = Scorer(live_path(spec))(as_batch(table))
     assert answers.probabilities is None

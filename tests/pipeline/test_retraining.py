@@ -93,8 +93,8 @@ def test_a_refused_file_blocks_until_it_is_removed_or_accepted(project):
 
 @pytest.mark.parametrize("has_identifier", [False, True])
 def test_bad_rows_appended_to_one_growing_file_are_not_diluted(tmp_path, has_identifier):
-    def export(*days):
-        rows = pd.concat(days, ignore_index=True)
+    def export(*days, order=1):
+        rows = pd.concat(days, ignore_index=True)[::order]
         rows.assign(**{"order_id": "o" + rows.index.astype(str)} if has_identifier else {}).to_csv(
             tmp_path / "all.csv", index=False
         )
@@ -104,6 +104,9 @@ def test_bad_rows_appended_to_one_growing_file_are_not_diluted(tmp_path, has_ide
     run(spec)
     export(churn_day(0, 3000), churn_day(1).assign(plan=lambda rows: "plan " + rows.plan))
     with pytest.raises(InvalidData, match='all.csv, in the rows that are new: column "plan"'):
+        run(spec)
+    export(churn_day(0, 3000), churn_day(1).assign(churn=churn_day(2).churn), order=-1)
+    with pytest.raises(InvalidData, match="all.csv, in the rows that are new: .*scrambled"):
         run(spec)
     export(churn_day(0, 3000), churn_day(1))
     assert run(spec).version == 2

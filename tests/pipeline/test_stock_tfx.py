@@ -185,3 +185,17 @@ def test_our_gate_stops_a_stock_pipeline(spec, tmp_path):
     gate = DataGate(statistics.outputs["statistics"], schema.outputs["schema"])
     with pytest.raises(InvalidData, match='train rows: column "tenure": Unexpectedly high value'):
         run_components(tmp_path, reader, statistics, schema, gate)
+
+
+def test_our_records_feed_stock_transform(spec, tmp_path):
+    reader = TableExampleGen(data_of(spec), MODEL, output_format="tf_example")
+    statistics = tfx.components.StatisticsGen(examples := reader.outputs["examples"])
+    schema = tfx.components.SchemaGen(statistics.outputs["statistics"])
+    transform = tfx.components.Transform(
+        examples, schema.outputs["schema"], preprocessing_fn="stock_transform.preprocessing_fn", disable_statistics=True
+    )
+    run_components(tmp_path, reader, statistics, schema, transform)
+    files = [str(path) for path in tmp_path.glob("Transform/transformed_examples/*/Split-*/*.gz")]
+    [records] = tf.data.TFRecordDataset(files, "GZIP").batch(10_000)
+    years = tf.io.parse_example(records, {"years": tf.io.FixedLenFeature([1], tf.float32)})["years"]
+    np.testing.assert_allclose(np.sort(years[:, 0]), np.sort(churn_day(0, 1500).tenure / 12), rtol=1e-6)

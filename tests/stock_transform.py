@@ -1,0 +1,5 @@
+"""A preprocessing function that stock Transform can import by its dotted path."""
+
+
+def preprocessing_fn(inputs):
+    return {"years": inputs["tenure"] / 12}
