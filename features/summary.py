@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tfx_linear.data.hashing import GOLDEN
 from tfx_linear.data.layout import Layout
 from tfx_linear.features import dates, text
 from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights, string_matrix
@@ -115,7 +116,7 @@ def _lowest(rows: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     if len(keys) <= size:
         return rows, keys
     # An odd multiplier reorders the hashes, in case the split kept only a range of them.
-    chosen = np.argpartition(keys * np.uint64(0x9E3779B97F4A7C15), size)[:size]
+    chosen = np.argpartition(keys * GOLDEN, size)[:size]
     return rows[chosen], keys[chosen]
 
 

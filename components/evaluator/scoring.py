@@ -11,6 +11,7 @@ from tfx_linear.components.evaluator.sample import Sample
 from tfx_linear.components.evaluator.tally import Mean, Tally
 from tfx_linear.components.shards import Part, among, class_positions, labels
 from tfx_linear.components.sums import Sums
+from tfx_linear.data.hashing import GOLDEN
 from tfx_linear.data.layout import Layout, Split
 from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights
 from tfx_linear.features.summary import names_of
@@ -88,7 +89,7 @@ class Scoring:
         numbers = names_of(self.layout, "number")
         is_drawable = len(numbers) == len(self.layout.features) <= 2
         columns = {"label": label, "scores": answers.scores, "x": number_matrix(batch, numbers if is_drawable else [])}
-        return Sample.of(columns, keys * np.uint64(0x9E3779B97F4A7C15), SAMPLE_SCORES // answers.scores.shape[1])
+        return Sample.of(columns, keys * GOLDEN, SAMPLE_SCORES // answers.scores.shape[1])
 
 
 def _slices(column: pa.Array) -> list[tuple[str | float | None, np.ndarray]]:
