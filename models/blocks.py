@@ -4,6 +4,7 @@ import math
 import mmap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,14 +45,17 @@ def even_pieces(chunks: Iterable[Rows], outputs: int, block_bytes: int) -> Itera
         yield _joined(waiting)
 
 
-def make_block(rows: Rows, origin: np.ndarray, label_origin: float, rank: np.ndarray, index_type: str) -> Block:
+def make_block(rows: Rows, origin: np.ndarray, label_origin: float, rank: np.ndarray | None, index_type: str) -> Block:
     """`origin` also gives the type of the dense terms."""
     dense = aligned_empty((len(rows), 1 + len(origin)), origin.dtype)
-    dense[:, 0] = 1
-    np.subtract(rows.dense, origin, out=dense[:, 1:], casting="same_kind")
-    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
-    columns = (np.asarray(column, np.float64)[:, None] for column in (rows.label - label_origin, weight, rank))
-    return Block(dense, *_entries(rows, index_type), *columns)
+    if rows.dense.dtype == origin.dtype:  # Twice as fast as one subtraction into part of each row.
+        dense[:, 0], dense[:, 1:] = 1, rows.dense
+        dense -= np.pad(origin, (1, 0))
+    else:
+        dense[:, 0], dense[:, 1:] = 1, rows.dense - origin
+    weight = _filled(len(rows), 1) if rows.weight is None else _column(rows.weight)
+    ranks = _filled(len(rows), 0) if rank is None else _column(rank)
+    return Block(dense, *_entries(rows, index_type), _column(rows.label - label_origin), weight, ranks)
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
@@ -99,6 +103,18 @@ def _joined(parts: list[Rows]) -> Rows:
         return Rows(**arrays, words=None)
     lengths = np.concatenate([np.diff(part.row_splits) for part in words])
     return Rows(**arrays, words=Words(np.concatenate([part.indices for part in words]), _splits(lengths)))
+
+
+def _column(values: np.ndarray) -> np.ndarray:
+    column = aligned_empty((len(values), 1), "float64")
+    column[:, 0] = values
+    return column
+
+
+@lru_cache(maxsize=8)
+def _filled(rows: int, value: float) -> np.ndarray:
+    """Blocks of one length share it."""
+    return _column(np.full(rows, value))
 
 
 def _entries(rows: Rows, index_type: str) -> tuple[np.ndarray, np.ndarray]:

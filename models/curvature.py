@@ -8,6 +8,7 @@ from scipy.linalg import get_lapack_funcs
 
 from tfx_linear.models.blocks import WIDE_FROM
 from tfx_linear.models.design import Layout
+from tfx_linear.models.normal_equations import NormalEquations
 from tfx_linear.models.objective import Objective
 from tfx_linear.models.threads import in_order
 
@@ -23,18 +24,23 @@ _MIN_ROWS_PER_COLUMN = 3
 @dataclass
 class Curvature:
     matrices: np.ndarray  # [count, size, size]: one per output, one for all outputs to share, or a joint one
-    diagonal: np.ndarray  # [1 + terms - size, outputs]: of the remaining columns
+    columns: np.ndarray  # [size]: those that the matrices cover
+    diagonal: np.ndarray  # [any, outputs]: of the last columns, which include all that the matrices lack
     joint: bool  # Whether the one matrix is over all weights, flattened.
     exact: bool
     rounding: float  # The relative error of a cell.
     cost: float  # Of measuring it, in Hessian products.
+    equations: NormalEquations | None = None
     spent: int = 0  # The Hessian products that it has preconditioned.
     _factored: tuple[np.ndarray, Solve] | None = None
 
-    def preconditioner(self, extra: np.ndarray) -> Solve:
-        """Like `solver`, but factored anew only when `extra` has moved far."""
-        if self._factored is None or not self._factored[0].sum() / 5 <= extra.sum() <= self._factored[0].sum() * 2:
-            self._factored = extra, self.solver(extra)
+    def kept_solver(self, extra: np.ndarray, exact: bool) -> Solve:
+        """Like `solver`, but factored anew only when `extra` has moved: at all if `exact`, and else far."""
+        if self._factored:
+            old, solve = self._factored
+            if np.array_equal(old, extra) if exact else old.sum() / 5 <= extra.sum() <= old.sum() * 2:
+                return solve
+        self._factored = extra, self.solver(extra)
         return self._factored[1]
 
     def solver(self, extra: np.ndarray, free: np.ndarray | None = None) -> Solve:
@@ -43,11 +49,17 @@ class Curvature:
         if self.joint:
             solve = factor(self.matrices[0], extra.ravel(), free.ravel(), self.rounding)
             return lambda values: solve(values.ravel()).reshape(values.shape)
-        size = self.matrices.shape[1]
-        diagonal = self.diagonal + extra[size:]
-        inverse = np.divide(free[size:], diagonal, out=np.zeros_like(diagonal), where=diagonal > 0)
-        head = self._head_solver(extra[:size], free[:size])
-        return lambda values: np.concatenate([head(values[:size]), inverse * values[size:]])
+        diagonal = np.pad(self.diagonal, [(len(extra) - len(self.diagonal), 0), (0, 0)]) + extra
+        inverse = np.divide(free, diagonal, out=np.zeros_like(diagonal), where=diagonal > 0)
+        columns = self.columns
+        head = self._head_solver(extra[columns], free[columns])
+
+        def solve_parts(values: np.ndarray) -> np.ndarray:
+            solution = inverse * values
+            solution[columns] = head(values[columns])
+            return solution
+
+        return solve_parts
 
     def _head_solver(self, extra: np.ndarray, free: np.ndarray) -> Solve:
         if len(self.matrices) == 1:
@@ -63,27 +75,31 @@ class Curvature:
 def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) -> Curvature:
     if is_small(objective):
         return _whole(objective, weights)
-    passes, rows = objective.data.passes, objective.data.census.rows
-    columns, dense = passes.gram_columns, min(passes.gram_columns, 1 + passes.layout.terms.dense)
+    passes, rows = objective.data.passes, objective.data.rows
+    columns, dense = len(passes.gram_columns), passes.gram_dense
     sampled = rows if every_row else min(rows, max(_GRAM_PRODUCTS / dense**2, _MIN_ROWS_PER_COLUMN * columns))
-    grams, mixed, pairs, diagonal, chanced = objective.data.total(
+    grams, mixed, pairs, diagonal, chanced, products = objective.data.total(
         "grams", sampled / rows, weights, *objective.arguments
     )
     grams = (
-        _assemble(passes.layout, grams, mixed, pairs)
+        _assemble(passes.gram_layout, grams, mixed, pairs)
         if columns > dense
         else grams.astype(passes.layout.dense_type, copy=False)
     )
     single = passes.layout.dense_type == "float32"
     complete = not (chanced or len(diagonal) or passes.loss.coupled or len(grams) < passes.outputs)
+    # The hinge's curvature is a rough guide at best, so float32 does it no harm.
+    exact = complete and (passes.loss.kinked or not single)
+    label_square = objective.sample.label_variance + objective.sample.label_mean**2
     return Curvature(
         grams,
+        passes.gram_columns,
         diagonal,
         joint=False,
-        # The hinge's curvature is a rough guide at best, so float32 does it no harm.
-        exact=complete and (passes.loss.kinked or not single),
+        exact=exact,
         rounding=1e-6 if single else 1e-13,
-        cost=_cost(objective, sampled, dense),
+        cost=_cost(objective, sampled),
+        equations=NormalEquations(grams[0], products, label_square) if exact and passes.loss.quadratic else None,
     )
 
 
@@ -91,7 +107,7 @@ def is_small(objective: Objective) -> bool:
     """Whether the whole Hessian is best found from the design matrix written out."""
     passes = objective.data.passes
     width, coupled = passes.layout.width, passes.loss.coupled
-    cells = objective.data.census.rows * width * passes.outputs ** (2 if coupled else 1)
+    cells = objective.data.rows * width * passes.outputs ** (2 if coupled else 1)
     limit = _AFFORDABLE_CELLS if coupled or passes.layout.has_words else _SMALL_CELLS
     return cells <= limit and cells * width <= 100 * limit and width * passes.outputs**coupled <= _MAX_JOINT_WEIGHTS
 
@@ -151,14 +167,13 @@ def _whole(objective: Objective, weights: np.ndarray) -> Curvature:
     joint = objective.data.passes.loss.coupled
     if joint:
         matrices = matrices.reshape(outputs, outputs, width, width).transpose(2, 0, 3, 1).reshape(1, weights.size, -1)
-    return Curvature(matrices, np.zeros((0, outputs)), joint, exact=True, rounding=1e-13, cost=0)
+    return Curvature(matrices, np.arange(width), np.zeros((0, outputs)), joint, exact=True, rounding=1e-13, cost=0)
 
 
-def _cost(objective: Objective, sampled: float, dense: int) -> float:
+def _cost(objective: Objective, sampled: float) -> float:
     """Counted, not timed, so that a fit takes the same steps every time."""
-    passes, rows = objective.data.passes, objective.data.census.rows
-    slots = len(passes.layout.slots)
-    pairs = rows * slots * (slots + dense / 4) * 40 if passes.gram_columns > dense else 0
-    one_matrix = sampled * dense**2 + pairs + passes.gram_columns**3
+    passes, rows = objective.data.passes, objective.data.rows
+    dense, slots, paired = passes.gram_dense, len(passes.layout.slots), len(passes.gram_layout.slots)
+    one_matrix = sampled * dense**2 + rows * paired * (paired + dense / 4) * 40 + len(passes.gram_columns) ** 3
     one_product = rows * (dense * (60 + 6 * passes.outputs) + 300 * slots + 1000 * passes.outputs) + 3e7
     return 1 + passes.gram_count * one_matrix / one_product

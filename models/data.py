@@ -5,6 +5,7 @@ difference between two processors could send them down different branches.
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -27,14 +28,26 @@ class Data:
         self.passes = passes
         self.census = census
         self.batches = batches
+        self.stride = 1
         self._shelf = shelf
         self._workers = workers
         # Successive batches mostly come from one block, which may be on disk.
         self._recent_block = lru_cache(maxsize=1)(shelf.get)
 
+    @property
+    def rows(self) -> int:
+        return sum(sum(lengths[:: self.stride]) for lengths in self.census.block_lengths)
+
+    def thinned(self, stride: int) -> "Data":
+        """Every so many of each worker's blocks."""
+        thin = copy(self)
+        thin.stride = stride
+        return thin
+
     def total(self, name: str, *arguments: Any, batch: int | None = None) -> list[np.ndarray]:
         """On the chief: the sums of the named pass over all rows, or over those of one batch."""
-        return self._run(**self._workers.broadcast({"name": name, "arguments": arguments, "batch": batch}))
+        message = {"name": name, "arguments": arguments, "batch": batch, "stride": self.stride}
+        return self._run(**self._workers.broadcast(message))
 
     def serve(self) -> dict[str, Any]:
         """On the other workers: run passes as told. Returns what the chief gave to `dismiss`."""
@@ -45,10 +58,10 @@ class Data:
     def dismiss(self, outcome: dict[str, Any]) -> None:
         self._workers.broadcast({"outcome": outcome})
 
-    def _run(self, name: str, arguments: Sequence[Any], batch: int | None) -> list[np.ndarray]:
+    def _run(self, name: str, arguments: Sequence[Any], batch: int | None, stride: int) -> list[np.ndarray]:
         function, shelf = traced(self.passes, name), self._shelf
         if batch is None:
-            tasks: list[Task] = [(number, ()) for number in range(len(shelf.lengths))]
+            tasks: list[Task] = [(number, ()) for number in range(0, len(shelf.lengths), stride)]
         else:
             tasks = [(number, (chosen,)) for number, chosen in self.batches.rows_of(batch)]
         get_block = shelf.get if batch is None else self._recent_block

@@ -3,14 +3,18 @@
 Results are float64, whatever the type of the dense terms. All ops give the same bits from run to run on a CPU.
 """
 
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, combinations, pairwise, starmap
 
 import numpy as np
 import tensorflow as tf
 
 from tfx_linear.models.blocks import WIDE_FROM, Block
 from tfx_linear.models.rows import Terms
+
+# On a CPU, the sparse product has a fixed cost per entry at these widths, which is five times that of its work.
+_SLOW_WIDTHS = range(32, 125)
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,12 @@ class Layout:
     def slot_pairs(self) -> list[tuple[int, int]]:
         return list(combinations(range(len(self.slots)), 2))
 
+    def only_slots(self, chosen: Sequence[int]) -> "Layout":
+        """The dense terms, then those of the chosen slots with no gaps between them."""
+        bounds = [0, *accumulate(len(self.slots[slot]) for slot in chosen)]
+        slots = tuple(starmap(range, pairwise(bounds)))
+        return replace(self, terms=Terms(self.terms.dense, bounds[-1]), has_words=False, slots=slots)
+
     def block_spec(self) -> Block:
         column = tf.TensorSpec([None, 1], tf.float64)
         dense = tf.TensorSpec([None, 1 + self.terms.dense], self.dense_type)
@@ -52,6 +62,17 @@ class Design:
         self._layout = layout
         self._block = block
         self._sparse = layout.terms.sparse
+
+    def only_slots(self, chosen: Sequence[int]) -> "Design":
+        """As `Layout.only_slots`."""
+        narrow, kind = self._layout.only_slots(chosen), self._layout.index_type
+        # A row's entries start with its slots.
+        places = self._block.row_splits[:-1, None] + tf.constant(chosen, tf.int64)
+        shifts = [
+            (0, new.start - self._layout.slots[slot].start) for slot, new in zip(chosen, narrow.slots, strict=True)
+        ]
+        entries = tf.gather(self._block.entries, places) + tf.constant(shifts, kind)
+        return Design(narrow, self._block._replace(entries=tf.reshape(entries, [-1, 2])))
 
     def times(self, weights: tf.Tensor) -> tf.Tensor:
         """X @ weights."""
@@ -92,12 +113,18 @@ class Design:
         rooted = dense * tf.cast(tf.sqrt(row_weights), dense.dtype)[:, None]
         return tf.matmul(rooted, rooted, transpose_a=True)
 
-    def mixed_gram(self, row_weights: tf.Tensor) -> tf.Tensor:
-        """The same for the sparse columns against the dense ones."""
-        return self._sparse_times(_double(self._block.dense) * row_weights[:, None], transposed=True)
+    def gram_parts(self, row_weights: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The same for all columns, of rows without words: dense by dense, sparse by dense, and the slots' pairs."""
+        dense = self._block.dense
+        weighted = _double(dense) * row_weights[:, None]
+        if dense.shape[1] >= WIDE_FROM:
+            square = self.dense_gram(row_weights, dense.shape[1])
+        else:
+            square = tf.matmul(tf.cast(weighted, dense.dtype), dense, transpose_a=True)
+        return square, self._sparse_times(weighted, transposed=True), self._slot_grams(row_weights)
 
-    def slot_grams(self, row_weights: tf.Tensor) -> tf.Tensor:
-        """The same for each of `slot_pairs`, flattened and joined. The rows must have no words."""
+    def _slot_grams(self, row_weights: tf.Tensor) -> tf.Tensor:
+        """For each of `slot_pairs`, flattened and joined."""
         slots, pairs, kind = self._layout.slots, self._layout.slot_pairs, self._layout.index_type
         if not pairs:
             return tf.zeros([0], tf.float64)
@@ -121,6 +148,9 @@ class Design:
         return tf.reshape(sums, [size])
 
     def _sparse_times(self, values: tf.Tensor, transposed: bool = False) -> tf.Tensor:
+        if self._layout.device == "cpu" and values.shape[1] in _SLOW_WIDTHS:
+            cut = _SLOW_WIDTHS.start - 1
+            return tf.concat([self._sparse_times(part, transposed) for part in (values[:, :cut], values[:, cut:])], 1)
         return tf.raw_ops.SparseTensorDenseMatMul(
             a_indices=self._block.entries,
             a_values=self._ones(),

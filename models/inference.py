@@ -35,7 +35,7 @@ def infer(objective: Objective, point: Point) -> tuple[np.ndarray, Inference]:
     """The same model with its dropped and reference terms at 0, and the covariance of that."""
     data, census = objective.data, objective.data.census
     layout = census.layout
-    if data.passes.gram_columns < layout.width and not is_small(objective):
+    if not data.passes.gram_is_whole and not is_small(objective):
         raise NoInference(f"the terms are too many (words, or more than {MAX_GRAM_COLUMNS_WITH_SPARSE:,})")
     hessian = measure(objective, point.weights, every_row=True).matrices[0]
     origin = np.concatenate([[0], census.origin.dense, np.zeros(layout.terms.sparse)])

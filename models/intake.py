@@ -124,7 +124,7 @@ class Intake:
         }
 
     def _prepare(self, rows: Rows, layout: Layout, origin: Origin) -> tuple[Block, dict[str, Any]]:
-        rank = np.zeros(len(rows)) if self.fold_seed is None else folds.ranks(rows, self.fold_seed)
+        rank = None if self.fold_seed is None else folds.ranks(rows, self.fold_seed)
         block = make_block(rows, origin.dense.astype(layout.dense_type), origin.label, rank, layout.index_type)
         slots = np.ascontiguousarray(rows.categories.T)
         return block, {
@@ -133,7 +133,7 @@ class Intake:
             "squares": _weighted_squares(block.dense, rows.weight),
             "sums": _weighted_sums(block, self.terms.sparse, rows.weight),
             "labels": _label_sums(block, self.classes),
-            "times": np.zeros((0, 2)) if rows.time is None else folds.sketch(rank),
+            "times": np.zeros((0, 2)) if rows.time is None or rank is None else folds.sketch(rank),
             "digest": _digest(block, origin) if self.wants_digest else "",
         }
 
@@ -148,7 +148,7 @@ def _weighted_sums(block: Block, sparse: int, weight: np.ndarray | None) -> np.n
     """Here, while the block is in the cache, which saves a fit of two or three passes one of them."""
     rows, terms = block.entries.T
     if weight is None:
-        return np.concatenate([block.dense.sum(axis=0, dtype=np.float64), np.bincount(terms, minlength=sparse)])
+        return np.concatenate([np.einsum("ij->j", block.dense, dtype=np.float64), np.bincount(terms, minlength=sparse)])
     return np.concatenate([np.einsum("ij,i->j", block.dense, weight), np.bincount(terms, weight[rows], sparse)])
 
 

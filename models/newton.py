@@ -37,7 +37,11 @@ class Newton:
         The gap is what the next step would gain, plus the slack of the smoothing.
         """
         aim, floor = rough or _aim(objective), _floor(objective)
-        point, stalls, last_stage = objective.at(weights), 0, None
+        if objective.data.passes.loss.quadratic and not _is_cheap(objective):
+            curvature = self._curvature or self._measure(objective, weights)
+            if self._measured_on is objective.sample:
+                objective = replace(objective, equations=curvature.equations)
+        point, stalls, last_stage = objective.at(objective.centred(weights)), 0, None
         yield Iterate(point, objective.width)
         for _ in range(MAX_ITERATIONS):
             allowed = aim * point.objective + floor
@@ -45,7 +49,7 @@ class Newton:
             step, before = self._step(objective, point, trifle, final=not rough and point.slack <= allowed), point
             settled = step.complete and step.gain <= trifle
             if step.gain > floor:
-                point = search(objective, point, step.target)
+                point = search(objective, point, objective.centred(step.target))
             stalls = 0 if point.values.sum() < before.values.sum() else stalls + 1
             if stalls >= _MAX_STALLS or (settled and (point.slack <= allowed or objective.width <= _NARROWEST_BAND)):
                 kept = step.complete and point.slack + step.gain <= promise(objective) * point.objective + floor
@@ -61,12 +65,14 @@ class Newton:
     def _step(self, objective: Objective, point: Point, trifle: float, final: bool) -> Step:
         current = objective.data.passes.loss.quadratic and self._measured_on is objective.sample
         if self._curvature is None or (not current and _is_worn(self._curvature, objective)):
-            self._curvature = None  # Free the old one first.
-            self._curvature = measure(objective, point.weights)
-            self._measured_on, current = objective.sample, True
-        return QuadraticModel(
-            objective, point, self._curvature, current and self._curvature.exact, trifle, final
-        ).step()
+            self._curvature, current = self._measure(objective, point.weights), True
+        exact = current and self._curvature.exact
+        return QuadraticModel(objective, point, self._curvature, exact, trifle, final).step()
+
+    def _measure(self, objective: Objective, weights: np.ndarray) -> Curvature:
+        self._curvature = None  # Free the old one first.
+        self._curvature, self._measured_on = measure(objective, weights), objective.sample
+        return self._curvature
 
 
 def promise(objective: Objective) -> float:

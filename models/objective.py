@@ -13,6 +13,7 @@ import numpy as np
 
 from tfx_linear.models.data import Data
 from tfx_linear.models.folds import Interval
+from tfx_linear.models.normal_equations import NormalEquations
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.scoring import r2
 
@@ -25,7 +26,7 @@ class Sample:
     def __init__(self, data: Data, fold: Interval = (0, 0), held_out: bool = False) -> None:
         self.data = data
         self._selection = np.array([*fold, held_out, not held_out], np.float64)
-        is_whole = fold == (0, 0) and not held_out
+        is_whole = fold == (0, 0) and not held_out and data.stride == 1
         sums, labels = data.census.moments if is_whole else data.total("moments", self._selection)
         self.weight = float(sums[0, 0])
         scale = 1 / self.weight if self.weight else 0.0
@@ -62,6 +63,7 @@ class Objective:
     class_weights: np.ndarray
     penalty: Penalty
     width: float = WIDEST_BAND
+    equations: NormalEquations | None = None  # Of this sample, to stand in for passes.
 
     @property
     def data(self) -> Data:
@@ -78,7 +80,9 @@ class Objective:
         return self.sample.averaging(self.class_weights), self.class_weights, self.width
 
     def at(self, weights: np.ndarray) -> Point:
-        losses, gradient, (right, loss, slack, pulled_slack) = self.data.total("evaluate", weights, *self.arguments)
+        sums = self.equations.evaluate(weights) if self.equations else None
+        losses, gradient, figures = sums or self.data.total("evaluate", weights, *self.arguments)
+        right, loss, slack, pulled_slack = figures
         penalties = self.per_problem(self.penalty.value(weights))
         if len(self.class_weights):
             score = right * self.sample.total_weight(self.class_weights) / self.sample.weight
@@ -99,6 +103,20 @@ class Objective:
 
     def dot(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self.per_problem(np.einsum("ij,ij->j", left, right))
+
+    def centred(self, weights: np.ndarray) -> np.ndarray:
+        """The same scores at the least L2 penalty: each row has one term of a slot, so their mean can move to the
+        intercept. The objective is so flat that way that damped steps would be slow to do it."""
+        layout = self.data.passes.layout
+        if self.penalty.l1 or not self.penalty.l2:
+            return weights
+        weights, present = weights.copy(), self.sample.mean_squares > 0
+        for slot in layout.slots:
+            terms = slice(1 + layout.terms.dense + slot.start, 1 + layout.terms.dense + slot.stop)
+            mean = np.mean(weights[terms], axis=0, where=present[terms])
+            weights[terms] -= mean * present[terms]
+            weights[0] += mean
+        return weights
 
     def constant_weights(self) -> np.ndarray:
         """A cold start: the best constant, or near it."""

@@ -9,7 +9,7 @@ Their arguments, all float64:
 """
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from inspect import signature
 from typing import Any
 
@@ -22,6 +22,7 @@ from tfx_linear.models.losses import Loss
 
 MAX_GRAM_COLUMNS = 5000
 MAX_GRAM_COLUMNS_WITH_SPARSE = 2500
+_MAX_PARTIAL_GRAM_COLUMNS = 1500  # It only preconditions, so it is worth less.
 _MAX_GRAM_CELLS = 2**25
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -41,16 +42,37 @@ class Passes:
         return self.classes if self.classes > 2 or self.loss.coupled else 1
 
     @property
-    def gram_columns(self) -> int:
-        """The first columns, whose curvature `grams` gives in full. Of the others it gives the diagonal."""
-        if not self.layout.has_words and self.layout.width <= MAX_GRAM_COLUMNS_WITH_SPARSE:
-            return self.layout.width
+    def gram_is_whole(self) -> bool:
+        most = MAX_GRAM_COLUMNS_WITH_SPARSE if self.layout.terms.sparse else MAX_GRAM_COLUMNS
+        return not self.layout.has_words and self.layout.width <= most
+
+    @property
+    def gram_dense(self) -> int:
         return min(1 + self.layout.terms.dense, MAX_GRAM_COLUMNS)
+
+    @cached_property
+    def gram_slots(self) -> list[int]:
+        """The shortest slots, as many as a Gram matrix that is not whole has room for."""
+        lengths = np.array([len(slot) for slot in self.layout.slots], int)
+        order = np.argsort(lengths, kind="stable")
+        return order[self.gram_dense + np.cumsum(lengths[order]) <= _MAX_PARTIAL_GRAM_COLUMNS].tolist()
+
+    @cached_property
+    def gram_columns(self) -> np.ndarray:
+        """Those whose curvature `grams` gives in full. Of the others it gives the diagonal."""
+        if self.gram_is_whole:
+            return np.arange(self.layout.width)
+        sparse = (np.add(self.layout.slots[slot], 1 + self.layout.terms.dense) for slot in self.gram_slots)
+        return np.concatenate([np.arange(self.gram_dense), *sparse])
+
+    @property
+    def gram_layout(self) -> Layout:
+        return self.layout if self.gram_is_whole else self.layout.only_slots(self.gram_slots)
 
     @property
     def gram_count(self) -> int:
         """One per output, or else one that they share."""
-        return self.outputs if self.outputs * self.gram_columns**2 <= _MAX_GRAM_CELLS else 1
+        return self.outputs if self.outputs * len(self.gram_columns) ** 2 <= _MAX_GRAM_CELLS else 1
 
     def moments(self, block: Block, selection: tf.Tensor) -> Sums:
         """By row weights: the sums of the columns; and class totals, or the sums of the label and its square."""
@@ -122,23 +144,26 @@ class Passes:
         width: tf.Tensor,
     ) -> Sums:
         """Each output's Hessian over `gram_columns` in three parts, from about a `share` of the rows; the diagonal
-        of the other columns; and the number of curved rows that the sample had to leave to chance."""
+        from `gram_dense` on, unless that Hessian is whole; the number of curved rows that the sample had to leave to
+        chance; and for a quadratic loss, the columns' products with the label."""
         design, loss = Design(self.layout, block), self.loss.smoothed(width)
-        curvature = loss.curvature(self._target(block), design.times(weights))
-        curvature *= self._weight(block, selection, class_weights)
-        if self.gram_columns == self.layout.width:
-            diagonal = tf.zeros([0, self.outputs], tf.float64)
-        else:
-            diagonal = design.diagonal(curvature, self.gram_columns)
+        weight, nothing = self._weight(block, selection, class_weights), tf.zeros([0, self.outputs], tf.float64)
+        score = block.label if loss.quadratic else design.times(weights)  # Any score gives a quadratic's curvature.
+        curvature = weight * loss.curvature(self._target(block), score)
+        products = design.transposed_times(weight * block.label) if loss.quadratic else nothing
+        diagonal = nothing if self.gram_is_whole else design.diagonal(curvature, self.gram_dense)
+        if self.gram_slots and not self.gram_is_whole:
+            design = design.only_slots(self.gram_slots)
         if self.gram_count < self.outputs:
             curvature = tf.reduce_mean(curvature, 1, keepdims=True)
         wide = self.layout.terms.dense >= WIDE_FROM
         sampled, chanced = _importance_sample(curvature, share) if wide else (curvature, tf.zeros([], tf.float64))
         if self.gram_count == 1:
-            return *(part[None] for part in self._gram(design, sampled[:, 0])), diagonal, chanced
-        kinds = (block.dense.dtype, tf.float64, tf.float64)
-        parts = tf.map_fn(partial(self._gram, design), tf.transpose(sampled), fn_output_signature=kinds)
-        return *parts, diagonal, chanced
+            parts = [part[None] for part in self._gram(design, sampled[:, 0])]
+        else:
+            kinds = (block.dense.dtype, tf.float64, tf.float64)
+            parts = tf.map_fn(partial(self._gram, design), tf.transpose(sampled), fn_output_signature=kinds)
+        return *parts, diagonal, chanced, products
 
     def extremes(self, block: Block, weights: tf.Tensor, direction: tf.Tensor) -> Sums:
         """Per output, the rows that are not clearly on their own side; and the rows that `direction` moves far."""
@@ -152,11 +177,10 @@ class Passes:
         return _total(tf.cast(doubtful, tf.float64)), _total(tf.cast(moved, tf.float64))
 
     def _gram(self, design: Design, row_weights: tf.Tensor) -> Sums:
-        dense_columns, nothing = 1 + self.layout.terms.dense, tf.zeros([0], tf.float64)
-        dense = design.dense_gram(row_weights, min(dense_columns, self.gram_columns))
-        if self.gram_columns <= dense_columns:
-            return dense, nothing, nothing
-        return dense, design.mixed_gram(row_weights), design.slot_grams(row_weights)
+        if len(self.gram_columns) > self.gram_dense:
+            return design.gram_parts(row_weights)
+        nothing = tf.zeros([0], tf.float64)
+        return design.dense_gram(row_weights, self.gram_dense), nothing, nothing
 
     def _one_hot(self, block: Block) -> tf.Tensor:
         return tf.cast(tf.equal(block.label, np.arange(self.classes, dtype=np.float64)), tf.float64)

@@ -58,10 +58,10 @@ class QuadraticModel:
         return np.sqrt(self._objective.dot(scaled, unbalanced)) / _REACH * squares * np.ones_like(weights)
 
     def _solver(self, free: np.ndarray | None = None) -> Solve:
-        if self._exact or free is not None:
-            solve = self._curvature.solver(self._extra, free)
+        if free is None:
+            solve = self._curvature.kept_solver(self._extra, self._exact)
         else:
-            solve = self._curvature.preconditioner(self._extra)
+            solve = self._curvature.solver(self._extra, free)
         if not self._objective.is_shift_free:
             return solve
         return lambda values: _centred(solve(_centred(values)))
