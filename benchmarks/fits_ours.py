@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import tensorflow as tf
@@ -13,6 +14,7 @@ from fits_problems import PROBLEMS, Problem, objective
 
 from tfx_linear.models import Rows, Terms, fit, join_workers
 from tfx_linear.models.batches import Batches
+from tfx_linear.models.blocks import aligned_copy
 from tfx_linear.models.data import Data
 from tfx_linear.models.intake import Intake
 from tfx_linear.models.losses import loss_of
@@ -29,6 +31,8 @@ CLASSES = {"linear": 0, "logistic": 2, "softmax": 10, "svm": 10}
 def as_chunks(data: dict[str, np.ndarray]) -> tuple[list[Rows], Terms]:
     starts = range(0, len(data["label"]), CHUNK_ROWS)
     chunks = [Rows(**{name: array[start : start + CHUNK_ROWS] for name, array in data.items()}) for start in starts]
+    # In the form that the Trainer gives them, as each peer gets its own.
+    chunks = [replace(chunk, dense=aligned_copy(chunk.dense)) for chunk in chunks]
     return chunks, Terms(data["dense"].shape[1], int(data["categories"].max(initial=-1)) + 1)
 
 

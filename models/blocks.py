@@ -1,4 +1,4 @@
-"""Rows in the form that the passes read: blocks of bounded size, with a column of ones for the intercept."""
+"""Rows in the form that the passes read: blocks of bounded size."""
 
 import math
 import mmap
@@ -20,7 +20,7 @@ _ALIGNMENT = 64  # TensorFlow can use an array in place if it starts at a multip
 class Block(NamedTuple):
     """Arrays on the host, or tensors on a device."""
 
-    dense: Any  # [rows, 1 + Terms.dense]: ones, then the dense terms less their origin
+    dense: Any  # [rows, Terms.dense], less their origin
     entries: Any  # [entries, 2]: the row and the sparse term of each 1, ordered by row
     row_splits: Any  # int64 [rows + 1]: where each row's entries start
     label: Any  # float64 [rows, 1]
@@ -47,12 +47,9 @@ def even_pieces(chunks: Iterable[Rows], outputs: int, block_bytes: int) -> Itera
 
 def make_block(rows: Rows, origin: np.ndarray, label_origin: float, rank: np.ndarray | None, index_type: str) -> Block:
     """`origin` also gives the type of the dense terms."""
-    dense = aligned_empty((len(rows), 1 + len(origin)), origin.dtype)
-    if rows.dense.dtype == origin.dtype:  # Twice as fast as one subtraction into part of each row.
-        dense[:, 0], dense[:, 1:] = 1, rows.dense
-        dense -= np.pad(origin, (1, 0))
-    else:
-        dense[:, 0], dense[:, 1:] = 1, rows.dense - origin
+    dense = rows.dense
+    if origin.any() or dense.dtype != origin.dtype or not is_aligned(dense):
+        dense = np.subtract(dense, origin, out=aligned_empty(dense.shape, origin.dtype), casting="same_kind")
     weight = _filled(len(rows), 1) if rows.weight is None else _column(rows.weight)
     ranks = _filled(len(rows), 0) if rank is None else _column(rank)
     return Block(dense, *_entries(rows, index_type), _column(rows.label - label_origin), weight, ranks)
@@ -64,6 +61,13 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
     if not size:
         return np.empty(shape, dtype)
     return np.ndarray(shape, dtype, mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_POPULATE))
+
+
+def aligned_copy(values: np.ndarray) -> np.ndarray:
+    """Dense terms in this form need no further copy, if they are centred."""
+    copy = aligned_empty(values.shape, values.dtype)
+    copy[...] = values
+    return copy
 
 
 def is_aligned(array: np.ndarray) -> bool:
@@ -106,9 +110,7 @@ def _joined(parts: list[Rows]) -> Rows:
 
 
 def _column(values: np.ndarray) -> np.ndarray:
-    column = aligned_empty((len(values), 1), "float64")
-    column[:, 0] = values
-    return column
+    return aligned_copy(np.asarray(values, np.float64)[:, None])
 
 
 @lru_cache(maxsize=8)

@@ -48,7 +48,7 @@ class Layout:
 
     def block_spec(self) -> Block:
         column = tf.TensorSpec([None, 1], tf.float64)
-        dense = tf.TensorSpec([None, 1 + self.terms.dense], self.dense_type)
+        dense = tf.TensorSpec([None, self.terms.dense], self.dense_type)
         entries = tf.TensorSpec([None, 2], self.index_type)
         return Block(dense, entries, tf.TensorSpec([None], tf.int64), column, column, column)
 
@@ -77,28 +77,29 @@ class Design:
     def times(self, weights: tf.Tensor) -> tf.Tensor:
         """X @ weights."""
         dense, split = self._block.dense, 1 + self._layout.terms.dense
-        if not self._sparse:
-            return _double(dense @ tf.cast(weights, dense.dtype))
-        return _double(dense @ tf.cast(weights[:split], dense.dtype)) + self._sparse_times(weights[split:])
+        scores = weights[:1] + _double(dense @ tf.cast(weights[1:split], dense.dtype))
+        return scores + self._sparse_times(weights[split:]) if self._sparse else scores
 
     def transposed_times(self, values: tf.Tensor) -> tf.Tensor:
         """X.T @ values."""
         dense = self._block.dense
         # With the long side last, the CPU's matrix product needs no repacking of the block.
         sums = _double(tf.transpose(tf.matmul(tf.cast(values, dense.dtype), dense, transpose_a=True)))
-        return tf.concat([sums, self._sparse_times(values, transposed=True)], 0) if self._sparse else sums
+        sparse = [self._sparse_times(values, transposed=True)] if self._sparse else []
+        return tf.concat([tf.reduce_sum(values, 0, keepdims=True), sums, *sparse], 0)
 
     def diagonal(self, row_weights: tf.Tensor, first: int) -> tf.Tensor:
         """The diagonal of X.T @ diag(w) @ X from the column `first` on, for each column w of row_weights."""
         parts = [self._sparse_times(row_weights, transposed=True)] if self._sparse else []
         if first <= self._layout.terms.dense:
-            squares = tf.square(self._block.dense[:, first:])
+            squares = tf.square(self._block.dense[:, first - 1 :])
             parts.insert(0, _double(tf.matmul(squares, tf.cast(row_weights, squares.dtype), transpose_a=True)))
         return tf.concat(parts, 0)
 
     def as_dense(self) -> tf.Tensor:
         """X itself, for small problems."""
-        dense, entries = _double(self._block.dense), tf.cast(self._block.entries, tf.int64)
+        dense = tf.concat([tf.ones_like(self._block.label), _double(self._block.dense)], 1)
+        entries = tf.cast(self._block.entries, tf.int64)
         if not self._sparse:
             return dense
         return tf.concat([dense, tf.scatter_nd(entries, self._ones(), self._sparse_shape())], 1)
@@ -109,19 +110,15 @@ class Design:
         if columns >= WIDE_FROM:
             chosen = tf.where(row_weights > 0)[:, 0]
             dense, row_weights = tf.gather(dense, chosen), tf.gather(row_weights, chosen)
-        dense = dense if columns == dense.shape[1] else dense[:, :columns]
-        rooted = dense * tf.cast(tf.sqrt(row_weights), dense.dtype)[:, None]
-        return tf.matmul(rooted, rooted, transpose_a=True)
+        dense = dense if columns > dense.shape[1] else dense[:, : columns - 1]
+        return _square(dense, _weighted(dense, row_weights))
 
     def gram_parts(self, row_weights: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """The same for all columns, of rows without words: dense by dense, sparse by dense, and the slots' pairs."""
         dense = self._block.dense
-        weighted = _double(dense) * row_weights[:, None]
-        if dense.shape[1] >= WIDE_FROM:
-            square = self.dense_gram(row_weights, dense.shape[1])
-        else:
-            square = tf.matmul(tf.cast(weighted, dense.dtype), dense, transpose_a=True)
-        return square, self._sparse_times(weighted, transposed=True), self._slot_grams(row_weights)
+        weighted, columns = _weighted(dense, row_weights), 1 + dense.shape[1]
+        square = self.dense_gram(row_weights, columns) if columns >= WIDE_FROM else _square(dense, weighted)
+        return square, self._sparse_times(_double(weighted), transposed=True), self._slot_grams(row_weights)
 
     def _slot_grams(self, row_weights: tf.Tensor) -> tf.Tensor:
         """For each of `slot_pairs`, flattened and joined."""
@@ -178,6 +175,17 @@ def take_rows(layout: Layout, block: Block, chosen: tf.Tensor) -> Block:
     terms = tf.gather(block.entries, places + tf.gather(starts - row_splits[:-1], owners))[:, 1]
     entries = tf.stack([tf.cast(owners, terms.dtype), terms], 1)
     return block._replace(entries=entries, row_splits=row_splits, **columns)
+
+
+def _weighted(dense: tf.Tensor, row_weights: tf.Tensor) -> tf.Tensor:
+    """diag(row_weights) @ [1, dense]."""
+    column = tf.cast(row_weights, dense.dtype)[:, None]
+    return tf.concat([column, dense * column], 1)
+
+
+def _square(dense: tf.Tensor, weighted: tf.Tensor) -> tf.Tensor:
+    """[1, dense].T @ weighted."""
+    return tf.concat([tf.reduce_sum(weighted, 0, keepdims=True), tf.matmul(dense, weighted, transpose_a=True)], 0)
 
 
 def _double(values: tf.Tensor) -> tf.Tensor:

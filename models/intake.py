@@ -115,9 +115,13 @@ class Intake:
 
     def _offer(self, rows: Rows) -> dict[str, Any]:
         some = slice(None, None, 1 + len(rows) // _ROWS_FOR_ORIGIN)
-        middle = len(rows.label[some]) // 2
+        ordered = np.sort(rows.dense[some], axis=0)
+        middle = len(ordered) // 2
+        low, typical, high = ordered[[middle // 2, middle, -1 - middle // 2]]
+        # With zero inside every column's bulk, a shift would gain under a digit and cost a copy of the rows.
+        is_centred = rows.dense.dtype == np.float64 and np.all(np.abs(typical) <= 4 * (high - low))
         return {
-            "dense": np.sort(rows.dense[some], axis=0)[middle],
+            "dense": np.zeros_like(typical) if is_centred else typical,
             "label": 0.0 if self.classes else float(np.sort(rows.label[some])[middle]),
             "has_words": rows.words is not None,
             "large_float32": rows.dense.dtype == np.float32 and rows.dense.nbytes > BLOCK_BYTES / 3,
@@ -130,7 +134,7 @@ class Intake:
         return block, {
             "lows": slots.min(axis=1),
             "highs": slots.max(axis=1),
-            "squares": _weighted_squares(block.dense, rows.weight),
+            "squares": _weighted_squares(block, rows.weight),
             "sums": _weighted_sums(block, self.terms.sparse, rows.weight),
             "labels": _label_sums(block, self.classes),
             "times": np.zeros((0, 2)) if rows.time is None or rank is None else folds.sketch(rank),
@@ -138,18 +142,21 @@ class Intake:
         }
 
 
-def _weighted_squares(dense: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+def _weighted_squares(block: Block, weight: np.ndarray | None) -> np.ndarray:
+    dense = block.dense
     if weight is None:
-        return np.einsum("ij,ij->j", dense, dense).astype(np.float64)
-    return np.einsum("ij,ij,i->j", dense, dense, weight.astype(dense.dtype)).astype(np.float64)
+        return np.append(block.weight.sum(), np.einsum("ij,ij->j", dense, dense))
+    return np.append(block.weight.sum(), np.einsum("ij,ij,i->j", dense, dense, weight.astype(dense.dtype)))
 
 
 def _weighted_sums(block: Block, sparse: int, weight: np.ndarray | None) -> np.ndarray:
     """Here, while the block is in the cache, which saves a fit of two or three passes one of them."""
     rows, terms = block.entries.T
     if weight is None:
-        return np.concatenate([np.einsum("ij->j", block.dense, dtype=np.float64), np.bincount(terms, minlength=sparse)])
-    return np.concatenate([np.einsum("ij,i->j", block.dense, weight), np.bincount(terms, weight[rows], sparse)])
+        sums = np.einsum("ij->j", block.dense, dtype=np.float64), np.bincount(terms, minlength=sparse)
+    else:
+        sums = np.einsum("ij,i->j", block.dense, weight), np.bincount(terms, weight[rows], sparse)
+    return np.concatenate([[block.weight.sum()], *sums])
 
 
 def _label_sums(block: Block, classes: int) -> np.ndarray:

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import input_specs
+from tfx_linear.models.blocks import aligned_copy
 from tfx_linear.models.rows import Weights, Words
 from tfx_linear.serving.card import Input, input_names
 from tfx_linear.serving.examples import ExampleParser
@@ -95,8 +96,8 @@ def export(path: Path, front_end: FrontEnd, weights: Weights, model: ModelSpec, 
 
 def as_arrays(terms: Tensors, rows: int) -> tuple[np.ndarray, np.ndarray, Words | None]:
     """The dense values, the categories and the words, as the solvers take them."""
-    dense = _dense_values(terms).numpy() if "dense" in terms else np.empty((rows, 0))
-    categories = terms["categories"].numpy() if "categories" in terms else np.empty((rows, 0))
+    dense = aligned_copy(np.asarray(_dense_values(terms))) if "dense" in terms else np.empty((rows, 0))
+    categories = np.asarray(terms["categories"]) if "categories" in terms else np.empty((rows, 0))
     words = terms.get("words")
     ragged = None if words is None else Words(words.values.numpy().astype(np.int32), words.row_splits.numpy())
     return dense, categories.astype(np.int32), ragged

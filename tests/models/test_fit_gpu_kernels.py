@@ -19,6 +19,7 @@ PASSES = ["moments", "evaluate", "batch_gradient", "hessian_times", "hessians", 
 SLOTS = Layout(Terms(5, 9), False, "float64", "gpu", (range(3), range(4, 8)))
 PIXELS = Layout(Terms(784), False, "float32", "gpu")
 WORDS = Layout(Terms(6000, 9000), True, "float32", "gpu")
+HUGE_SLOT = Layout(Terms(5, 9000), True, "float64", "gpu", (range(3), range(4, 8000), range(8000, 8009)))
 
 
 def has_gpu_kernel(node):
@@ -37,6 +38,7 @@ def has_gpu_kernel(node):
         (PIXELS, "hinge", 10),
         (PIXELS, "squared_hinge", 2),
         (WORDS, "logistic", 2),
+        (HUGE_SLOT, "logistic", 2),
     ],
 )
 def test_every_op_of_every_pass_has_a_gpu_kernel(layout, loss, classes):
