@@ -29,14 +29,17 @@ class Block(NamedTuple):
 
 
 def even_pieces(chunks: Iterable[Rows], outputs: int, block_bytes: int) -> Iterator[Rows]:
-    """The rows that have weight, in their order, cut and joined to about `block_bytes`."""
+    """The rows that have weight, in their order, cut to at most `block_bytes`.
+
+    Joining costs a copy, so it stops at a third of that.
+    """
     waiting: list[Rows] = []
     waiting_bytes = 0
     for chunk in map(_with_weight, chunks):
         size = _working_bytes(chunk, outputs)
         count = min(-(-size // block_bytes), len(chunk))
         for index in range(count):
-            if waiting and waiting_bytes + size // count > block_bytes:
+            if waiting and (waiting_bytes + size // count > block_bytes or 3 * waiting_bytes >= block_bytes):
                 yield _joined(waiting)
                 waiting, waiting_bytes = [], 0
             waiting.append(take(chunk, slice(len(chunk) * index // count, len(chunk) * (index + 1) // count)))
@@ -101,12 +104,17 @@ def _joined(parts: list[Rows]) -> Rows:
     if any(part.weight is not None for part in parts):
         parts = [replace(part, weight=np.ones(len(part))) if part.weight is None else part for part in parts]
     names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
-    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    arrays = {name: _concatenated([getattr(part, name) for part in parts]) for name in names}
     words = [part.words for part in parts if part.words]
     if not words:
         return Rows(**arrays, words=None)
     lengths = np.concatenate([np.diff(part.row_splits) for part in words])
     return Rows(**arrays, words=Words(np.concatenate([part.indices for part in words]), _splits(lengths)))
+
+
+def _concatenated(arrays: list[np.ndarray]) -> np.ndarray:
+    shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
+    return np.concatenate(arrays, out=aligned_empty(shape, np.result_type(*arrays)))
 
 
 def _column(values: np.ndarray) -> np.ndarray:

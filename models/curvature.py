@@ -19,6 +19,7 @@ _AFFORDABLE_CELLS = 2e7  # and where it would not.
 _MAX_JOINT_WEIGHTS = 1000
 _GRAM_PRODUCTS = 1.6e9  # Multiplications for one matrix, beyond which its rows are sampled.
 _MIN_ROWS_PER_COLUMN = 3
+_FLOAT32_ROUNDING = 1e-6
 
 
 @dataclass
@@ -78,15 +79,16 @@ def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) 
     passes, rows = objective.data.passes, objective.data.rows
     columns, dense = len(passes.gram_columns), passes.gram_dense
     sampled = rows if every_row else min(rows, max(_GRAM_PRODUCTS / dense**2, _MIN_ROWS_PER_COLUMN * columns))
+    # An estimate from a sample needs no more than float32, if the penalty hides its rounding.
+    is_hidden = objective.penalty.l2 >= _FLOAT32_ROUNDING * objective.sample.mean_squares.max()
+    single = passes.layout.dense_type == "float32" or (sampled < rows and dense > WIDE_FROM and is_hidden)
     grams, mixed, pairs, diagonal, chanced, products = objective.data.total(
-        "grams", sampled / rows, weights, *objective.arguments
+        "float32_grams" if single else "grams", sampled / rows, weights, *objective.arguments
     )
-    grams = (
-        _assemble(passes.gram_layout, grams, mixed, pairs)
-        if columns > dense
-        else grams.astype(passes.layout.dense_type, copy=False)
-    )
-    single = passes.layout.dense_type == "float32"
+    if columns > dense:
+        grams = _assemble(passes.gram_layout, grams, mixed, pairs)
+    elif single:
+        grams = grams.astype(np.float32, copy=False)  # The sums of several workers come as float64.
     complete = not (chanced or len(diagonal) or passes.loss.coupled or len(grams) < passes.outputs)
     # The hinge's curvature is a rough guide at best, so float32 does it no harm.
     exact = complete and (passes.loss.kinked or not single)
@@ -97,7 +99,7 @@ def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) 
         diagonal,
         joint=False,
         exact=exact,
-        rounding=1e-6 if single else 1e-13,
+        rounding=_FLOAT32_ROUNDING if single else 1e-13,
         cost=_cost(objective, sampled),
         equations=NormalEquations(grams[0], products, label_square) if exact and passes.loss.quadratic else None,
     )

@@ -57,8 +57,8 @@ def _cold_start(objective: Objective) -> np.ndarray:
         return constant
     sample = Sample(few)
     # Blocks of a sorted file can be unlike the whole, and would then give a worse start than a constant.
-    shares = [one.class_totals / one.weight for one in (sample, objective.sample)]
-    if not np.allclose(*shares, rtol=0.25, atol=0):
+    shares, whole = (one.class_totals / one.weight for one in (sample, objective.sample))
+    if not np.allclose(shares, whole, rtol=0.25, atol=0):
         return constant
     # Among few rows a rare term may separate the classes, and the added penalty keeps its weight modest.
     rehearsal = replace(

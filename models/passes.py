@@ -165,6 +165,19 @@ class Passes:
             parts = tf.map_fn(partial(self._gram, design), tf.transpose(sampled), fn_output_signature=kinds)
         return *parts, diagonal, chanced, products
 
+    def float32_grams(
+        self,
+        block: Block,
+        share: tf.Tensor,
+        weights: tf.Tensor,
+        selection: tf.Tensor,
+        class_weights: tf.Tensor,
+        width: tf.Tensor,
+    ) -> Sums:
+        """Several times as fast on wide blocks."""
+        block = block._replace(dense=tf.cast(block.dense, tf.float32))
+        return self.grams(block, share, weights, selection, class_weights, width)
+
     def extremes(self, block: Block, weights: tf.Tensor, direction: tf.Tensor) -> Sums:
         """Per output, the rows that are not clearly on their own side; and the rows that `direction` moves far."""
         design, target = Design(self.layout, block), self._target(block)
