@@ -98,8 +98,9 @@ class AtomicPusherSpec(types.ComponentSpec):
 class AtomicPusher(StepComponent):
     """Publishes a blessed LinearTrainer `model` as the next version under `push.path`.
 
-    The version appears by one rename, after its copy has been loaded and has answered a row. The `evaluation`
-    gives the model its metrics. With `live`, the `examples` and `statistics` become what later runs compare with.
+    The version appears by one rename, after the bytes of its copy have been loaded and have answered a row. The
+    `evaluation` gives the model its metrics. With `live`, the `examples` and `statistics` become what later runs
+    compare with.
     """
 
     SPEC_CLASS = AtomicPusherSpec

@@ -1,9 +1,11 @@
 """Scoring Arrow rows with a SavedModel, through the signature that clients use."""
 
+import hashlib
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,7 @@ from scipy.special import log_expit, log_softmax
 from tfx_linear.features.packing import pixel_matrix, strings
 from tfx_linear.serving.card import Input, StoredModel
 from tfx_linear.spec import InputError, ModelType
+from tfx_linear.store import CARD
 
 _LOADING = threading.Lock()
 
@@ -47,7 +50,7 @@ class Scorer:
         self.stored = StoredModel(path)
         self.card = self.stored.card
         try:
-            self.saved_model = tf.saved_model.load(str(path))
+            self.saved_model = _load(_Content.of(path))
             self._signature = self.saved_model.signatures["serving_default"]
         except Exception as error:  # Damage surfaces as any of a dozen types, from protobuf, TensorFlow or the OS.
             raise InputError(f"{path} cannot be loaded: {str(error).splitlines()[0][:200]}") from error
@@ -73,12 +76,31 @@ def shared_scorer(path: Path) -> Scorer:
     """One load per process, for the steps and Beam bundles that score the same model."""
     model_file = path / "saved_model.pb"
     with _LOADING:
-        return _load(path, model_file.stat().st_ctime_ns if model_file.exists() else 0)
+        return _scorer(path, model_file.stat().st_ctime_ns if model_file.exists() else 0)
 
 
 @lru_cache(maxsize=2)
-def _load(path: Path, _changed: int) -> Scorer:
+def _scorer(path: Path, _changed: int) -> Scorer:
     return Scorer(path)
+
+
+@dataclass(frozen=True)
+class _Content:
+    """Equal for two folders in which TensorFlow would read the same bytes, such as a model and its whole copy."""
+
+    path: Path = field(compare=False)
+    digests: tuple[tuple[Path, bytes], ...]
+
+    @classmethod
+    def of(cls, path: Path) -> "_Content":
+        names = sorted(file.relative_to(path) for file in path.rglob("*") if file.is_file())
+        read = [name for name in names if name.parent != CARD.parent]
+        return cls(path, tuple((name, hashlib.sha256((path / name).read_bytes()).digest()) for name in read))
+
+
+@lru_cache(maxsize=2)
+def _load(content: _Content) -> Any:
+    return tf.saved_model.load(str(content.path))
 
 
 def _tensor(batch: pa.RecordBatch, item: Input) -> tf.Tensor:

@@ -1,6 +1,7 @@
 """One model with every kind of column, and awkward names, as its clients see it."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.coefficients import starting_weights
 from tfx_linear.serving.explain import Explainer
 from tfx_linear.serving.scorer import Scorer
+from tfx_linear.spec import InputError
 
 pytestmark = pytest.mark.xdist_group("pushed_model")
 
@@ -145,3 +147,12 @@ def test_predict_never_writes_over_its_inputs(spec, table, tmp_path):
     for place in (tmp_path, tmp_path / "*.csv"):
         result = cli("predict", spec, scored, "--output", tmp_path / "out.csv", "--set", f"data.path={place}")
         assert "would replace or join the input" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["saved_model.pb", "variables/variables.data-00000-of-00001"])
+def test_a_copy_counts_as_loaded_only_if_it_is_whole(name, spec, tmp_path):
+    original, copy = Scorer(live_path(spec)), shutil.copytree(live_path(spec), tmp_path / "copy")
+    assert Scorer(copy).saved_model is original.saved_model
+    (copy / name).write_bytes((copy / name).read_bytes()[:-100])
+    with pytest.raises(InputError, match="cannot be loaded"):
+        Scorer(copy)
