@@ -7,12 +7,12 @@ TFX_LINEAR_BASELINE names the folder of stock_pipeline.py and make_table.py. Run
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from runs_inputs import Inputs
 HERE = Path(__file__).resolve().parent
 BASELINE = Path(os.environ.get("TFX_LINEAR_BASELINE", HERE.parent.parent / "shared/baseline")).resolve()
 TABLE_MODEL = {"type": "logistic", "l2": 1e-5}
+REPEATS = 3  # Of the jobs that are judged by another job of ours.
 JOBS = ("iris", "mnist", "small", "million", "large", "wide", "many_values", "new_day")
 
 
@@ -92,10 +93,6 @@ class Benchmark:
         script = measure("  plain script", sys.executable, HERE / "runs_script.py", data / "rows.csv", l2)
         print(f"  times the script's time: {ours.seconds / script.seconds:.2f}")
 
-    @cached_property
-    def million_rows(self) -> Measured:
-        return self.ours("1,000,000 rows", self.inputs.table(1_000_000), TABLE_MODEL)
-
     def iris(self) -> None:
         model = {"type": "softmax", "l2": 0.001}
         ours = self.ours("iris", data := self.inputs.iris(), model)
@@ -114,12 +111,13 @@ class Benchmark:
         self.against_script(ours, data, 1e-5)
 
     def million(self) -> None:
-        judge("GB", self.million_rows.gigabytes, most=3)
-        self.against_stock(self.million_rows, self.inputs.table(1_000_000), 2, 2, 15)
-        self.against_script(self.million_rows, self.inputs.table(1_000_000), 1e-5)
+        ours = self._a_million()
+        judge("GB", ours.gigabytes, most=3)
+        self.against_stock(ours, self.inputs.table(1_000_000), 2, 2, 15)
+        self.against_script(ours, self.inputs.table(1_000_000), 1e-5)
 
     def large(self) -> None:
-        unit = self.million_rows.seconds
+        unit = self._a_million().seconds
         ours = self.ours("10,000,000 rows", self.inputs.table(10_000_000), TABLE_MODEL, train={"memory": "1GB"})
         judge("times the time of a million", ours.seconds / unit, most=11)
         judge("GB", ours.gigabytes, most=4)
@@ -131,18 +129,26 @@ class Benchmark:
         self._at_most_twice_a_million("100,000 values", self.inputs.many_values(), TABLE_MODEL)
 
     def new_day(self) -> None:
+        judge(
+            "share of the cold run's time", statistics.median(self._new_day_share() for _ in range(REPEATS)), most=0.6
+        )
+
+    def _new_day_share(self) -> float:
         cold = self.ours("30 files, cold", days := self.inputs.days(), TABLE_MODEL)
         hidden = (days / "day30.csv").rename(days / ".day30.csv")
         try:
             self.ours("  29 files, cold", days, TABLE_MODEL)
         finally:
             hidden.rename(days / "day30.csv")
-        warm = self.ours("  the 30th arrives", days, TABLE_MODEL, fresh=False)
-        judge("share of the cold run's time", warm.seconds / cold.seconds, most=0.6)
+        return self.ours("  the 30th arrives", days, TABLE_MODEL, fresh=False).seconds / cold.seconds
 
     def _at_most_twice_a_million(self, title: str, data: Path, model: dict[str, Any]) -> None:
-        unit = self.million_rows.seconds
-        judge("times the time of a million", self.ours(title, data, model).seconds / unit, most=2)
+        """In turns, so that a busy spell hits both sides."""
+        ratios = [self.ours(title, data, model).seconds / self._a_million().seconds for _ in range(REPEATS)]
+        judge("times the time of a million", statistics.median(ratios), most=2)
+
+    def _a_million(self) -> Measured:
+        return self.ours("1,000,000 rows", self.inputs.table(1_000_000), TABLE_MODEL)
 
 
 if __name__ == "__main__":
