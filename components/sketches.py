@@ -8,9 +8,10 @@ import hashlib
 import pickle
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import batched
+from itertools import accumulate, batched
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import tensorflow_data_validation as tfdv
 from tensorflow_data_validation.statistics import stats_impl
@@ -27,6 +28,8 @@ type Statistics = statistics_pb2.DatasetFeatureStatisticsList
 # TFDV has a fixed cost per column and batch, so a wide table is cut by columns before it is cut by rows.
 BAND_COLUMNS = 100
 PIECE_CELLS = 5_000_000
+# TFDV walks in Python through a hundred points per bucket of a column's quantiles histogram.
+WIDE_PRECISION = {"epsilon": 0.1, "num_quantiles_histogram_buckets": 1, "num_values_histogram_buckets": 2}
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,14 @@ class Piece:
 
     def measure(self) -> int:
         table = read_lists(self.shard, self.band, self.groups)
-        batch = pa.record_batch([column.combine_chunks() for column in table.columns], table.schema)
+        batch = pa.record_batch([_sorted_within(column.combine_chunks()) for column in table.columns], table.schema)
         accumulators = [one.compact(one.add_input(one.create_accumulator(), batch)) for one in self.generators()]
         write_atomically(self.path, pickle.dumps(accumulators))
         return batch.num_rows
 
     def generators(self) -> list[tfdv.CombinerStatsGenerator]:
         """TFDV's defaults, but coarser for a wide table, whose histograms would take longer than its fit."""
-        precision = {"epsilon": 0.1, "num_histogram_buckets": 4} if self.is_wide else {}
+        precision = WIDE_PRECISION if self.is_wide else {}
         common_values = top_k_uniques_sketch_stats_generator.TopKUniquesSketchStatsGenerator(
             num_top_values=20,
             num_rank_histogram_buckets=1000,
@@ -71,14 +74,14 @@ class Sketches:
 
     def statistics(self, shards: Sequence[Path]) -> Statistics:
         self.measure(shards)
-        pieces = self._pieces(shards)
-        bands = dict.fromkeys(piece.band for piece in pieces)
-        whole, *others = (_merge([piece for piece in pieces if piece.band == band]) for band in bands)
+        whole, *others = map(_merge, _by_band(self._pieces(shards)))
         whole.datasets[0].features.extend(feature for other in others for feature in other.datasets[0].features)
         return whole
 
-    def keep_only(self, shards: Iterable[Path]) -> None:
-        for path in set(self._folder.glob("*.sketch")) - {piece.path for piece in self._pieces(shards)}:
+    def keep_only(self, *splits: Sequence[Path]) -> None:
+        bands = [band for shards in splits for band in _by_band(self._pieces(shards))]
+        kept = {piece.path for band in bands for piece in band} | {_sum_paths(band)[-1] for band in bands}
+        for path in set(self._folder.glob("*")) - kept:
             path.unlink()
 
     @property
@@ -94,16 +97,41 @@ class Sketches:
             cells = sum(first.column(index).num_values for index in bands[0])
             for band in bands:
                 for groups in batched(range(metadata.num_row_groups), max(PIECE_CELLS // cells, 1)):
-                    name = hashlib.sha256(f"{content_name(shard)} {band} {groups} {tfdv.__version__}".encode())
-                    path = self._folder / f"{name.hexdigest()[:32]}.sketch"
+                    path = self._folder / f"{_digest(content_name(shard), band, groups, tfdv.__version__)}.sketch"
                     pieces.append(Piece(shard, groups, band, len(bands) > 1, path))
         return pieces
 
 
+def _by_band(pieces: Sequence[Piece]) -> list[list[Piece]]:
+    return [[piece for piece in pieces if piece.band == band] for band in dict.fromkeys(piece.band for piece in pieces)]
+
+
+def _sorted_within(lists: pa.LargeListArray) -> pa.LargeListArray:
+    """No figure depends on which row a number is in, and TFDV's quantile sketch takes sorted ones twice as fast."""
+    if not pa.types.is_primitive(lists.values.type):
+        return lists
+    values = np.sort(lists.values.to_numpy(), kind="stable" if lists.values.type == pa.uint8() else None)
+    return pa.LargeListArray.from_arrays(lists.offsets, values, mask=lists.is_null() if lists.null_count else None)
+
+
+def _sum_paths(pieces: Sequence[Piece]) -> list[Path]:
+    """Where the sum of the first piece would be kept, that of the first two, and so on."""
+    paths = (piece.path for piece in pieces)
+    return list(accumulate(paths, lambda earlier, path: path.with_name(f"{_digest(earlier.name, path.name)}.sum")))
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+
 def _merge(pieces: Sequence[Piece]) -> Statistics:
-    generators = pieces[0].generators()
-    stored = (pickle.loads(piece.path.read_bytes()) for piece in pieces)
-    totals = next(stored)
-    for more in stored:
+    """The sum is kept too, so that after one more file there is one more piece to add."""
+    generators, sums = pieces[0].generators(), _sum_paths(pieces)
+    known = max(index for index, path in enumerate(sums) if path.exists())
+    totals = pickle.loads(sums[known].read_bytes())
+    for piece in pieces[known + 1 :]:
+        more = pickle.loads(piece.path.read_bytes())
         totals = [one.merge_accumulators(pair) for one, *pair in zip(generators, totals, more, strict=True)]
+    if not sums[-1].exists():
+        write_atomically(sums[-1], pickle.dumps(totals))
     return stats_impl.extract_statistics_output(totals, generators)

@@ -23,13 +23,13 @@ STATISTICS_FILE = "FeatureStats.pb"
 class StatisticsExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
         files, sketches = read_manifest(step.input("examples")).files, Sketches(step)
-        sketches.keep_only(shards(files, *TFX_SPLITS))
         sketches.measure(shards(files, *TFX_SPLITS))
         step.outputs["statistics"].split_names = step.inputs["examples"].split_names
         for split, name in TFX_SPLITS.items():
             folder = step.output("statistics") / f"Split-{name}"
             folder.mkdir()
             (folder / STATISTICS_FILE).write_bytes(sketches.statistics(shards(files, split)).SerializeToString())
+        sketches.keep_only(*(shards(files, split) for split in TFX_SPLITS))
 
 
 class TableStatisticsGenSpec(types.ComponentSpec):

@@ -96,7 +96,7 @@ class Step:
         """Apply a function on Beam's workers. The results come back through the file system, so keep them small."""
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         with self.make_pipeline() as pipeline:
-            _ = pipeline | beam.Create(enumerate(items)) | beam.Map(_apply_and_save, function, folder)
+            _ = pipeline | beam.Create(enumerate(items)) | beam.Map(_apply_and_save, _packed(function), folder)
         return [pickle.loads((folder / str(index)).read_bytes()) for index in range(len(items))]
 
     def beam_sum[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> R:
@@ -104,7 +104,8 @@ class Step:
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         batches = list(batched(items, ITEMS_PER_ELEMENT))
         with self.make_pipeline() as pipeline:
-            sums = pipeline | beam.Create(enumerate(batches)) | beam.Map(_apply_and_add, function, len(batches))
+            jobs = pipeline | beam.Create(enumerate(batches))
+            sums = jobs | beam.Map(_apply_and_add, _packed(function), len(batches))
             _ = sums | beam.CombineGlobally(_Sum()).without_defaults() | beam.Map(_save, folder / "sum")
         return pickle.loads((folder / "sum").read_bytes())
 
@@ -161,15 +162,20 @@ class _Sum(beam.CombineFn):
         return total
 
 
-def _apply_and_add(job: tuple[int, Sequence[Any]], function: Callable[[Any], Any], count: int) -> Any:
+def _packed(function: Callable[[Any], Any]) -> bytes:
+    """Beam copies a transform's arguments several times over, which for a wide table's layout takes a second."""
+    return pickle.dumps(function)
+
+
+def _apply_and_add(job: tuple[int, Sequence[Any]], function: bytes, count: int) -> Any:
     index, items = job
     progress(f"part {index + 1} of {count}")
-    return reduce(operator.add, in_threads(function, items))
+    return reduce(operator.add, in_threads(pickle.loads(function), items))
 
 
-def _apply_and_save(job: tuple[int, Any], function: Callable[[Any], Any], folder: Path) -> None:
+def _apply_and_save(job: tuple[int, Any], function: bytes, folder: Path) -> None:
     index, item = job
-    _save(function(item), folder / str(index))
+    _save(pickle.loads(function)(item), folder / str(index))
 
 
 def _save(value: Any, path: Path) -> None:

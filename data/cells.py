@@ -69,6 +69,11 @@ def is_numeric(cells: pa.Array) -> bool:
     return cells.type in (pa.float64(), pa.int64())
 
 
+def as_floats(numbers: pa.Array) -> pa.Array:
+    """Even a cast that has nothing to do takes as long as parsing a few hundred cells."""
+    return numbers if numbers.type == pa.float64() else numbers.cast(pa.float64(), safe=False)
+
+
 def text_bytes(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The bytes of a string array, and the offsets of its cells into them."""
     _, offsets, data = texts.buffers()

@@ -1,12 +1,13 @@
 """Hashes of values that are the same on every machine and in every release. Changing one moves the split."""
 
 import hashlib
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.cells import GAP_WORDS, NO_TEXT, blank_out, is_numeric, matches, remembered, text_bytes
+from tfx_linear.data.cells import GAP_WORDS, NO_TEXT, as_floats, blank_out, is_numeric, matches, remembered, text_bytes
 from tfx_linear.data.names import fold
 
 EXACT_NUMBER = r"^-?\d{1,15}(?:\.\d+)?$"
@@ -24,6 +25,7 @@ def mix(values: np.ndarray) -> np.ndarray:
     return mixed
 
 
+@cache
 def hash_name(name: str) -> np.uint64:
     """An odd multiplier."""
     return np.uint64(int.from_bytes(hashlib.sha256(fold(name).encode()).digest()[:8]) | 1)
@@ -37,9 +39,9 @@ def hash_cells(cells: pa.Array) -> np.ndarray:
     if pa.types.is_fixed_size_list(cells.type):
         return _hash_images(cells.flatten().to_numpy().reshape(len(cells), cells.type.list_size))
     if is_numeric(cells):
-        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        values = as_floats(cells).to_numpy(zero_copy_only=False)
         if cells.type == pa.float64() or not (np.abs(values) >= 1e15).any():
-            return _hash_numbers(values)
+            return hash_numbers(values)
     return _hash_texts(cells.cast(pa.string()))
 
 
@@ -57,7 +59,7 @@ def _hash_spellings(texts: pa.Array) -> np.ndarray:
     return hashes
 
 
-def _hash_numbers(values: np.ndarray) -> np.ndarray:
+def hash_numbers(values: np.ndarray) -> np.ndarray:
     hashes = mix((values + 0.0).view(np.uint64) + GOLDEN)  # Adding zero turns -0.0 into 0.0.
     hashes[np.isnan(values)] = 0
     return hashes
@@ -70,7 +72,7 @@ def _hash_texts(cells: pa.Array) -> np.ndarray:
     if not numeric.any():
         return _hash_spellings(texts)
     hashes = _hash_spellings(pc.if_else(numeric, NO_TEXT, texts))
-    hashes[numeric] = _hash_numbers(texts.filter(numeric).cast(pa.float64()).to_numpy())
+    hashes[numeric] = hash_numbers(texts.filter(numeric).cast(pa.float64()).to_numpy())
     return hashes
 
 

@@ -12,6 +12,7 @@ from tfx_linear.data import limits
 from tfx_linear.data.cells import (
     GAP_WORDS,
     NO_TEXT,
+    as_floats,
     blank_out,
     is_numeric,
     is_true,
@@ -54,7 +55,7 @@ def parse_numbers(cells: pa.Array, csv: CsvSpec, unit: str = "") -> tuple[pa.Arr
         return values.take(cells.indices), None if bad is None else _any(is_true(pa.array(bad).take(cells.indices)))
     bad = None
     if is_numeric(cells):
-        numbers = cells.cast(pa.float64(), safe=False)
+        numbers = as_floats(cells)
     elif (numbers := _cast_plain(cells, csv)) is None:
         numbers, bad = _parse_text(cells, csv, unit)
     return _only_finite(numbers, bad, _missing_numbers(tuple(csv.missing)))

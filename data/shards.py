@@ -1,7 +1,8 @@
 """Examples on disk: Parquet in the form that stock TFX reads, and a file of row keys for each."""
 
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from tfx_linear.data.cache import writing
 from tfx_linear.data.cells import is_true
 
 GROUP_ROWS = 65_536
-GROUP_CELLS = 4_800_000
+GROUP_CELLS = 4_000_000  # As float64 they stay below 32 MiB, up to which malloc recycles memory.
 
 
 class RowKeys(NamedTuple):
@@ -28,13 +29,23 @@ def keys_path(shard: Path) -> Path:
 
 
 def metadata_of(shard: Path) -> pq.FileMetaData:
-    """Remembered, because that of a wide table takes longer to read than a row group."""
-    return _read_metadata(shard, shard.stat().st_mtime_ns)
+    return _footer(shard, shard.stat().st_mtime_ns)[0]
 
 
 @lru_cache(maxsize=8)
-def _read_metadata(shard: Path, _written: int) -> pq.FileMetaData:
-    return pq.read_metadata(shard)
+def _footer(shard: Path, _written: int) -> tuple[pq.FileMetaData, dict[str, int]]:
+    """Remembered, because that of a wide table takes longer to read than a row group."""
+    metadata = pq.read_metadata(shard)
+    return metadata, {name: index for index, name in enumerate(metadata.schema.to_arrow_schema().names)}
+
+
+@contextmanager
+def _reading(shard: Path, **options: object) -> Iterator[pq.ParquetReader]:
+    """Not a ParquetFile, which indexes all columns in Python, and takes a dot in a name for a path."""
+    reader = pq.ParquetReader()
+    reader.open(shard, metadata=metadata_of(shard), **options)
+    with closing(reader):
+        yield reader
 
 
 def row_groups(shard: Path) -> int:
@@ -43,8 +54,8 @@ def row_groups(shard: Path) -> int:
 
 def read_lists(shard: Path, positions: Sequence[int], groups: Sequence[int]) -> pa.Table:
     """Some columns as they are stored, which is how TFDV takes them."""
-    with pq.ParquetFile(shard, metadata=metadata_of(shard)) as file:
-        return file.reader.read_row_groups(groups, column_indices=positions)
+    with _reading(shard) as reader:
+        return reader.read_row_groups(groups, column_indices=positions)
 
 
 def read_keys(shard: Path, group: int) -> RowKeys:
@@ -57,13 +68,11 @@ def read_shard(
     shard: Path, columns: Sequence[str] | None = None, groups: Sequence[int] | None = None
 ) -> Iterator[pa.RecordBatch]:
     """One flat batch per row group. Strings are dictionary-encoded."""
-    metadata = metadata_of(shard)
-    with pq.ParquetFile(shard, metadata=metadata, read_dictionary=range(metadata.num_columns)) as file:
-        # By position, because Parquet takes a dot in a name for a path.
-        positions = {name: index for index, name in enumerate(file.schema_arrow.names)}
-        names = list(positions if columns is None else columns)
-        for group in range(file.num_row_groups) if groups is None else groups:
-            table = file.reader.read_row_group(group, column_indices=[positions[name] for name in names])
+    metadata, positions = _footer(shard, shard.stat().st_mtime_ns)
+    names = list(positions if columns is None else columns)
+    with _reading(shard, read_dictionary=range(metadata.num_columns)) as reader:
+        for group in range(metadata.num_row_groups) if groups is None else groups:
+            table = reader.read_row_group(group, column_indices=[positions[name] for name in names])
             yield pa.RecordBatch.from_arrays([_flat(column) for column in table.columns], names=names)
 
 
@@ -74,9 +83,14 @@ def as_lists(values: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(values.type):
         values = values.dictionary.cast(pa.large_binary()).take(values.indices)
     if not values.null_count:
-        return pa.LargeListArray.from_arrays(np.arange(len(values) + 1), values)
+        return pa.LargeListArray.from_arrays(_counting(len(values) + 1), values)
     offsets = np.concatenate([[0], np.cumsum(is_true(values.is_valid()))])
     return pa.LargeListArray.from_arrays(offsets, values.drop_null(), mask=values.is_null())
+
+
+@lru_cache(maxsize=4)
+def _counting(length: int) -> pa.Array:
+    return pa.array(np.arange(length))
 
 
 def _flat(column: pa.ChunkedArray) -> pa.Array:
@@ -92,22 +106,35 @@ def _flat(column: pa.ChunkedArray) -> pa.Array:
 
 
 class ShardWriter:
-    """Creates its files with the first rows, so that a side without rows has none."""
+    """Cuts and joins batches to row groups. It creates its files with the first, so a side without rows has none."""
 
     def __init__(self, shard: Path, stack: ExitStack) -> None:
         self._shard, self._stack = shard, stack
         self._writers: tuple[pq.ParquetWriter, pa.ipc.RecordBatchFileWriter] | None = None
+        self._held: list[tuple[pa.RecordBatch, pa.RecordBatch]] = []
+        self._fullness = 0.0
 
     def write(self, examples: pa.RecordBatch, keys: pa.RecordBatch) -> None:
         if not len(examples):
             return
-        self._writers = self._writers or self._open(examples.schema, keys.schema)
         cells = sum(len(column.values) or len(column) for column in examples.columns)
-        groups = max(-(-len(examples) // GROUP_ROWS), -(-cells // GROUP_CELLS))
-        size = -(-len(examples) // groups)
+        groups = max(len(examples) / GROUP_ROWS, cells / GROUP_CELLS)
+        size = math.ceil(len(examples) / math.ceil(groups))
         for start in range(0, len(examples), size):
-            self._writers[0].write_batch(examples.slice(start, size))
-            self._writers[1].write_batch(keys.slice(start, size))
+            share = groups / math.ceil(groups)
+            if self._fullness + share > 1:
+                self.flush()
+            self._held.append((examples.slice(start, size), keys.slice(start, size)))
+            self._fullness += share
+
+    def flush(self) -> None:
+        if not self._held:
+            return
+        examples, keys = map(pa.Table.from_batches, zip(*self._held, strict=True))
+        self._writers = self._writers or self._open(examples.schema, keys.schema)
+        self._writers[0].write_table(examples)
+        self._writers[1].write_table(keys.combine_chunks())
+        self._held, self._fullness = [], 0
 
     def _open(self, examples: pa.Schema, keys: pa.Schema) -> tuple[pq.ParquetWriter, pa.ipc.RecordBatchFileWriter]:
         enter = self._stack.enter_context
@@ -122,4 +149,6 @@ class ShardWriter:
 @contextmanager
 def writing_shard(shard: Path) -> Iterator[ShardWriter]:
     with ExitStack() as stack:
-        yield ShardWriter(shard, stack)
+        writer = ShardWriter(shard, stack)
+        yield writer
+        writer.flush()

@@ -1,17 +1,19 @@
 """A row's side of the split, from a hash of the row or from its time."""
 
 from dataclasses import dataclass
+from itertools import batched
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.data.hashing import GOLDEN, hash_cells, hash_name, mix
+from tfx_linear.data.hashing import GOLDEN, hash_cells, hash_name, hash_numbers, mix
 from tfx_linear.data.layout import Reading
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.spec.errors import InputError
 
 SECONDS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}
+_HASHED_AT_ONCE = 50_000  # Cells. The short columns of a wide table go together.
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,12 @@ def _time_cut(times: np.ndarray, test: float | str, column: Reading) -> float:
 def hash_rows(columns: dict[str, pa.Array], rows: int) -> np.ndarray:
     """A sum over the columns, so that their order does not matter, and a gap adds nothing."""
     total = np.zeros(rows, np.uint64)
-    for name, values in columns.items():
-        total += hash_cells(values) * hash_name(name)
+    floats = [name for name, values in columns.items() if values.type == pa.float64()]
+    for names in batched(floats, max(_HASHED_AT_ONCE // max(rows, 1), 1)):
+        hashes = hash_numbers(np.stack([columns[name].to_numpy(zero_copy_only=False) for name in names]))
+        total += np.einsum("ij,i->j", hashes, np.array(list(map(hash_name, names))))
+    for name in columns.keys() - floats:
+        total += hash_cells(columns[name]) * hash_name(name)
     return mix(total)
 
 

@@ -1,8 +1,10 @@
 """What the training rows hold, column by column, in sums that can be merged in any order."""
 
+import operator
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
@@ -30,13 +32,14 @@ class Moments:
 
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray) -> "Moments":
-        present = ~np.isnan(values)
-        weight = np.einsum("ij,i->j", present, weights)
-        mean = _ratio(np.einsum("ij,i->j", np.where(present, values, 0), weights), weight)
-        gaps = np.where(present, values - mean, 0)
+        missing = np.isnan(values)
+        weight = np.einsum("ij,i->j", ~missing, weights)
+        gaps = np.where(missing, 0, values)
+        mean = _ratio(np.einsum("ij,i->j", gaps, weights), weight)
+        np.subtract(values, mean, out=gaps, where=~missing if missing.any() else True, casting="same_kind")
         squares = np.einsum("ij,ij,i->j", gaps, gaps, weights)
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        return cls(present.sum(axis=0), weight, mean, squares, low, high)
+        return cls(len(values) - np.count_nonzero(missing, axis=0), weight, mean, squares, low, high)
 
     def __add__(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight
@@ -74,11 +77,18 @@ class Summary:
             self.numbers + other.numbers,
             sample,
             keys,
-            {name: counts + other.values[name] for name, counts in self.values.items()},
-            {name: counts + other.words[name] for name, counts in self.words.items()},
+            {name: _added(counts, other.values[name]) for name, counts in self.values.items()},
+            {name: _added(counts, other.words[name]) for name, counts in self.words.items()},
             self.pixels + other.pixels if self.pixels and other.pixels else None,
             self.classes + other.classes,
         )
+
+
+def _added(left: Counter[str], right: Counter[str]) -> Counter[str]:
+    """Several times as fast as `+`, which walks through both in Python."""
+    total = left.copy()
+    dict.update(total, zip(right, map(operator.add, right.values(), map(left.get, right, repeat(0))), strict=True))
+    return total
 
 
 def names_of(layout: Layout, kind: str) -> list[str]:
@@ -97,7 +107,7 @@ def summarise(batch: pa.RecordBatch, keys: np.ndarray, layout: Layout, with_pixe
         parts.append(dates.parse(string_matrix(batch, date_names)).days.numpy())
     if not layout.classes:
         parts.append(number_matrix(batch, [layout.label.name]))
-    numbers = np.concatenate(parts, axis=1)
+    numbers = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
     weights = row_weights(batch, layout)
     images = names_of(layout, "image") if with_pixels else []
     return Summary(

@@ -45,8 +45,25 @@ def live_path(spec):
 
 
 def artifact(spec, component, output):
-    [folder] = (Output.of(load_spec(spec)).artifacts / component / output).iterdir()
-    return folder
+    """The latest run's."""
+    folders = (Output.of(load_spec(spec)).artifacts / component / output).iterdir()
+    return max(folders, key=lambda folder: int(folder.name))
+
+
+def statistics_figures(source):
+    """Of a FeatureStats.pb, or of the training rows of a spec's latest run."""
+    import tensorflow_data_validation as tfdv
+
+    if not isinstance(source, Path):
+        source = artifact(source, "TableStatisticsGen", "statistics") / "Split-train/FeatureStats.pb"
+    [dataset] = tfdv.load_stats_binary(str(source)).datasets
+    found = {"rows": dataset.num_examples}
+    for feature in dataset.features:
+        numbers, name = feature.num_stats, feature.path.step[0]
+        found |= {(name, key): getattr(numbers, key) for key in ("mean", "std_dev", "min", "max", "median")}
+        found |= {(name, top.value): top.frequency for top in feature.string_stats.top_values}
+        found[name, "missing"] = numbers.common_stats.num_missing
+    return found
 
 
 def coefficients(spec):

@@ -1,13 +1,14 @@
 """TFDV's part of the gate: the schema, its anomalies, and drift."""
 
 from collections.abc import Collection
+from itertools import batched
 from pathlib import Path
 
 import tensorflow_data_validation as tfdv
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
-from tfx_linear.components.sketches import Statistics
+from tfx_linear.components.sketches import BAND_COLUMNS, Statistics
 from tfx_linear.data.layout import Layout
 from tfx_linear.features.summary import names_of
 from tfx_linear.spec import InputError
@@ -53,7 +54,7 @@ def only_features(schema: schema_pb2.Schema, names: Collection[str]) -> schema_p
 
 def find_anomalies(statistics: Statistics, schema: schema_pb2.Schema) -> anomalies_pb2.Anomalies:
     """A column that the schema does not name is none."""
-    anomalies = tfdv.validate_statistics(statistics, schema)
+    anomalies = _validate(statistics, schema)
     for name, info in list(anomalies.anomaly_info.items()):
         if all(reason.type == anomalies_pb2.AnomalyInfo.SCHEMA_NEW_COLUMN for reason in info.reason):
             del anomalies.anomaly_info[name]
@@ -75,9 +76,35 @@ def measure_drift(new: Statistics, normal: Statistics, names: Collection[str]) -
         comparator = feature.drift_comparator
         measure = comparator.infinity_norm if feature.type == schema_pb2.BYTES else comparator.jensen_shannon_divergence
         measure.threshold = 1
-    report = tfdv.validate_statistics(new, schema, previous_statistics=normal)
+    report = _validate(new, schema, normal)
     return {
         info.path.step[0]: info.drift_measurements[0].value
         for info in report.drift_skew_info
         if info.drift_measurements
     }
+
+
+def _validate(
+    statistics: Statistics, schema: schema_pb2.Schema, previous: Statistics | None = None
+) -> anomalies_pb2.Anomalies:
+    """TFDV's time grows with the square of the columns. A schema of nothing but columns can be checked in bands."""
+    is_plain = [field.name for field, _ in schema.ListFields()] == ["feature"] and len(statistics.datasets) == 1
+    if len(schema.feature) <= BAND_COLUMNS or not is_plain:
+        return tfdv.validate_statistics(statistics, schema, previous_statistics=previous)
+    anomalies, bands = anomalies_pb2.Anomalies(), list(batched(schema.feature, BAND_COLUMNS))
+    earlier = _in_bands(previous, bands) if previous else [None] * len(bands)
+    for band, part, before in zip(bands, _in_bands(statistics, bands), earlier, strict=True):
+        anomalies.MergeFrom(tfdv.validate_statistics(part, schema_pb2.Schema(feature=band), previous_statistics=before))
+    return anomalies
+
+
+def _in_bands(statistics: Statistics, bands: list[tuple[schema_pb2.Feature, ...]]) -> list[Statistics]:
+    """Less the columns that the schema does not name."""
+    dataset = statistics.datasets[0]
+    counts = {"num_examples": dataset.num_examples, "weighted_num_examples": dataset.weighted_num_examples}
+    parts = [type(statistics)(datasets=[counts]) for _ in bands]
+    part_of = {feature.name: part for band, part in zip(bands, parts, strict=True) for feature in band}
+    for feature in dataset.features:
+        if part := part_of.get(feature.name or feature.path.step[0]):
+            part.datasets[0].features.append(feature)
+    return parts

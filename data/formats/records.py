@@ -16,7 +16,7 @@ from tfx_linear.data.formats.streams import count_lines
 from tfx_linear.spec.errors import InputError
 
 BLOCK_BYTES = 12_000_000
-WIDE_BLOCK_BYTES = 48_000_000  # Work is done per column and block, so a wide table wants large blocks.
+WIDE_BLOCK_BYTES = 32_000_000  # Work is done per column and block, so a wide table wants large blocks.
 BLOCK_CELLS = 8_000_000
 QUOTE_ADVICE = "Mend the cell, or set data.csv.quote to none if quotes are ordinary text."
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from tfx_linear.data import limits
 from tfx_linear.data.sources import Source, naming_os_errors
 from tfx_linear.spec.errors import InputError
@@ -59,7 +61,7 @@ def read_text(source: Source, encoding: str) -> Iterator[bytes]:
 
 def count_lines(text: bytes) -> int:
     """Line ends of any kind."""
-    feeds = text.count(b"\n")
+    feeds = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # Several times as fast as bytes.count.
     return feeds + text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else feeds
 
 

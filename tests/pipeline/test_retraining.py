@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from running import EXAMPLES, artifact, churn_day, coefficients, latest, live_path, run, write_spec
+from running import EXAMPLES, artifact, churn_day, coefficients, latest, live_path, run, statistics_figures, write_spec
 
 from tfx_linear.components.evaluator.evaluation import Evaluation
 from tfx_linear.pipeline.commands.rollback import roll_back
@@ -38,7 +38,7 @@ def test_only_a_change_of_content_is_a_change(project):
 
 def test_a_warm_start_ends_where_a_cold_one_does_and_only_new_files_are_read(project, tmp_path):
     work = Output.of(load_spec(project)).work
-    kept = [*work.glob("shards/**/*.parquet"), *work.glob("statistics/*")]
+    kept = [*work.glob("shards/**/*.parquet"), *work.glob("statistics/*.sketch")]
     stamps = [path.stat().st_mtime_ns for path in kept]
     add(project, 3, churn_day(3).assign(extra=1.5, plan=lambda rows: rows.plan.mask(rows.index < 5, "Aardvark")))
     add(project, 4, churn_day(4, 40).query("churn == 'No'"))
@@ -48,6 +48,8 @@ def test_a_warm_start_ends_where_a_cold_one_does_and_only_new_files_are_read(pro
     assert len(kept) >= 8 and [path.stat().st_mtime_ns for path in kept] == stamps
     cold = load_spec(project, [f"output={tmp_path / 'cold'}", "features.ignore=[extra]"])
     assert run(cold).fit["objective"] == pytest.approx(warm.fit["objective"], rel=1e-6)
+    assert len(list(work.glob("statistics/*.sum"))) == 3, "of each split, and of the new files"
+    assert statistics_figures(load_spec(project)) == pytest.approx(statistics_figures(cold))
     np.testing.assert_allclose(coefficients(project).coefficient, coefficients(cold).coefficient, atol=1e-3)
     assert "tenure" in (artifact(project, "DataGate", "anomalies") / "drift.json").read_text()
 

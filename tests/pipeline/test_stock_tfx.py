@@ -12,7 +12,7 @@ import tensorflow_model_analysis as tfma
 import tensorflow_transform as tft
 from apache_beam.options.pipeline_options import PipelineOptions
 from ml_metadata.metadata_store import MetadataStore
-from running import EXAMPLES, artifact, churn_day, latest, live_path, run, write_spec
+from running import EXAMPLES, artifact, churn_day, latest, live_path, run, statistics_figures, write_spec
 from tensorflow_data_validation.utils.anomalies_util import load_anomalies_binary
 from tfx import v1 as tfx
 
@@ -24,7 +24,7 @@ from tfx_linear.components import (
     LinearTrainer,
     TableExampleGen,
 )
-from tfx_linear.spec import InvalidData
+from tfx_linear.spec import InvalidData, load_spec
 
 pytestmark = pytest.mark.xdist_group("stock")
 MODEL = {"type": "logistic", "l2": 0.001}
@@ -83,19 +83,9 @@ def test_our_examples_feed_stock_statistics_which_equal_ours(spec, tmp_path):
     reader = TableExampleGen(data_of(spec), MODEL)
     run_components(tmp_path, reader, tfx.components.StatisticsGen(reader.outputs["examples"]))
     [stock] = tmp_path.glob("StatisticsGen/statistics/*/Split-train/FeatureStats.pb")
-    ours = artifact(spec, "TableStatisticsGen", "statistics") / "Split-train/FeatureStats.pb"
-
-    def figures(path):
-        [dataset] = tfdv.load_stats_binary(str(path)).datasets
-        found = {"rows": dataset.num_examples}
-        for feature in dataset.features:
-            numbers, name = feature.num_stats, feature.path.step[0]
-            found |= {(name, key): getattr(numbers, key) for key in ("mean", "std_dev", "min", "max", "median")}
-            found |= {(name, top.value): top.frequency for top in feature.string_stats.top_values}
-        return found
-
-    assert figures(ours) == pytest.approx(figures(stock))
-    assert figures(ours)["rows"] == latest(spec).rows["train"]
+    ours = statistics_figures(load_spec(spec))
+    assert ours == pytest.approx(statistics_figures(stock))
+    assert ours["rows"] == latest(spec).rows["train"]
 
 
 def test_stock_tfma_on_our_records_and_model_gives_our_metrics(spec, tmp_path):
