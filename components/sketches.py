@@ -20,16 +20,16 @@ from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from tfx_linear.components.shards import content_name
 from tfx_linear.components.step import Step
+from tfx_linear.components.wide_numbers import WideNumbersGenerator
 from tfx_linear.data.shards import metadata_of, read_lists
 from tfx_linear.store.files import write_atomically
 
 type Statistics = statistics_pb2.DatasetFeatureStatisticsList
 
+FORMAT = 1  # Raise it with any change to what the accumulators hold.
 # TFDV has a fixed cost per column and batch, so a wide table is cut by columns before it is cut by rows.
 BAND_COLUMNS = 100
 PIECE_CELLS = 5_000_000
-# TFDV walks in Python through a hundred points per bucket of a column's quantiles histogram.
-WIDE_PRECISION = {"epsilon": 0.1, "num_quantiles_histogram_buckets": 1, "num_values_histogram_buckets": 2}
 
 
 @dataclass(frozen=True)
@@ -44,22 +44,29 @@ class Piece:
 
     def measure(self) -> int:
         table = read_lists(self.shard, self.band, self.groups)
-        batch = pa.record_batch([_sorted_within(column.combine_chunks()) for column in table.columns], table.schema)
-        accumulators = [one.compact(one.add_input(one.create_accumulator(), batch)) for one in self.generators()]
+        batch = pa.record_batch([column.combine_chunks() for column in table.columns], table.schema)
+        in_matrix = [field.name for field in batch.schema if self.is_wide and field.type.value_type == pa.float64()]
+        rest = batch.drop_columns(in_matrix)
+        if rest.num_columns:
+            rest = pa.record_batch(list(map(_sorted_within, rest.columns)), rest.schema)
+        accumulators = [
+            one.compact(one.add_input(one.create_accumulator(), part))
+            for one, part in zip(_generators(), (rest, rest, batch.select(in_matrix)), strict=True)
+        ]
         write_atomically(self.path, pickle.dumps(accumulators))
         return batch.num_rows
 
-    def generators(self) -> list[tfdv.CombinerStatsGenerator]:
-        """TFDV's defaults, but coarser for a wide table, whose histograms would take longer than its fit."""
-        precision = WIDE_PRECISION if self.is_wide else {}
-        common_values = top_k_uniques_sketch_stats_generator.TopKUniquesSketchStatsGenerator(
-            num_top_values=20,
-            num_rank_histogram_buckets=1000,
-            num_misragries_buckets=1024,
-            num_kmv_buckets=16_384,
-            length_counter_sampling_rate=0,  # Else it walks through some columns in Python, for a Beam counter.
-        )
-        return [basic_stats_generator.BasicStatsGenerator(**precision), common_values]
+
+def _generators() -> list[tfdv.CombinerStatsGenerator]:
+    """TFDV's defaults, and ours for the numbers of a wide table."""
+    common_values = top_k_uniques_sketch_stats_generator.TopKUniquesSketchStatsGenerator(
+        num_top_values=20,
+        num_rank_histogram_buckets=1000,
+        num_misragries_buckets=1024,
+        num_kmv_buckets=16_384,
+        length_counter_sampling_rate=0,  # Else it walks through some columns in Python, for a Beam counter.
+    )
+    return [basic_stats_generator.BasicStatsGenerator(), common_values, WideNumbersGenerator()]
 
 
 @dataclass(frozen=True)
@@ -97,7 +104,9 @@ class Sketches:
             cells = sum(first.column(index).num_values for index in bands[0])
             for band in bands:
                 for groups in batched(range(metadata.num_row_groups), max(PIECE_CELLS // cells, 1)):
-                    path = self._folder / f"{_digest(content_name(shard), band, groups, tfdv.__version__)}.sketch"
+                    path = (
+                        self._folder / f"{_digest(content_name(shard), band, groups, FORMAT, tfdv.__version__)}.sketch"
+                    )
                     pieces.append(Piece(shard, groups, band, len(bands) > 1, path))
         return pieces
 
@@ -126,7 +135,7 @@ def _digest(*facts: object) -> str:
 
 def _merge(pieces: Sequence[Piece]) -> Statistics:
     """The sum is kept too, so that after one more file there is one more piece to add."""
-    generators, sums = pieces[0].generators(), _sum_paths(pieces)
+    generators, sums = _generators(), _sum_paths(pieces)
     known = max(index for index, path in enumerate(sums) if path.exists())
     totals = pickle.loads(sums[known].read_bytes())
     for piece in pieces[known + 1 :]:

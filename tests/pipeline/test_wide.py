@@ -16,7 +16,7 @@ def wide_day(day):
     random = np.random.default_rng(day)
     table = pd.DataFrame(random.normal(size=(1000, 230)).round(3)).add_prefix("n")
     table["y"] = (table.n0 + table.n229 + random.normal(size=1000)).round(3)
-    return table.assign(n150=table.n150.mask(random.random(1000) < 0.1))
+    return table.assign(n150=table.n150.mask(random.random(1000) < 0.1), kind=random.choice(["a", "b"], 1000))
 
 
 def test_every_band_is_measured_checked_and_watched_for_drift(tmp_path):
@@ -27,6 +27,7 @@ def test_every_band_is_measured_checked_and_watched_for_drift(tmp_path):
     files = read_manifest(artifact(path, "TableExampleGen", "examples")).files
     train = pd.concat(part.rows().to_pandas() for part in parts(files, "train"))
     figures = statistics_figures(load_spec(path))
+    assert figures["kind", "a"] == (train.pop("kind") == "a").sum()
     for name, column in train.items():
         expected = [column.mean(), column.std(ddof=0), column.min(), column.isna().sum()]
         assert [figures[name, key] for key in ("mean", "std_dev", "min", "missing")] == pytest.approx(expected)
@@ -36,7 +37,7 @@ def test_every_band_is_measured_checked_and_watched_for_drift(tmp_path):
     wide_day(2).eval("n210 = n210 + 1").to_csv(exports / "day2.csv", index=False)
     run(path)
     drift = json.loads((artifact(path, "DataGate", "anomalies") / "drift.json").read_text())
-    assert len(drift) == 231 and drift.pop("n210") > 5 * max(drift.values())
+    assert len(drift) == 232 and drift.pop("n210") > 5 * max(drift.values())
 
     tfdv.get_feature(schema, "n7").float_domain.min = 0
     tfdv.get_feature(schema, "n150").presence.min_fraction = 1
