@@ -32,7 +32,7 @@ from tfx_linear.models.workers import Workers, join_workers
 from tfx_linear.spec.errors import FitFailed, InputError
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
-_CHECKPOINT_FORMAT = 1
+_CHECKPOINT_FORMAT = 2
 
 
 def fit(

@@ -28,7 +28,7 @@ class State:
     moments: list[np.ndarray] = field(default_factory=list)  # adam
     curve: list[dict[str, Any]] = field(default_factory=list)
     curve_stride: int = 1
-    path: list[dict[str, Any]] = field(default_factory=list)  # l2, held_out_loss, and per fold weights and widths
+    path: list[dict[str, Any]] = field(default_factory=list)  # l2, objective, held_out_loss, width, each fold's weights
     l2: float | None = None  # Once it is chosen.
 
 

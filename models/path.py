@@ -15,6 +15,7 @@ from tfx_linear.models.penalty import Penalty
 _ROUGH = 3e-3  # Of the objective: the gain of a step after which the held-out loss has settled.
 _ROUGH_WITH_KINK = 2e-2
 _CLEAR_RISE = 1.02
+_TENFOLD = 9.8  # As near as rough fits tell.
 _TIE = 5e-4  # A smaller gain is not worth a smaller penalty, which lets the weights of rare terms run wild.
 
 
@@ -29,13 +30,12 @@ def choose_l2(objective: Objective, newton: Newton, journal: Journal) -> float:
     folds, path = _folds(objective), journal.state.path
     if not folds:
         return 1 / objective.data.census.rows  # Too few rows, groups or times to hold any out.
-    while (l2 := _next_l2(path, _decades(objective))) is not None:
-        entry, mean_objective = _try(l2, folds, newton, path)
-        path.append(entry)
+    while (l2 := _next_l2(path, _decades(objective), objective.data.passes.loss.kinked)) is not None:
+        path.append(_try(l2, folds, newton, path))
         for other in path[:-1]:
             if other is not best_entry(path):
                 other["weights"] = []
-        journal.record_path(l2, mean_objective)
+        journal.record_path(l2, path[-1]["objective"])
         journal.checkpoint_if_due()
     return best_entry(path)["l2"]
 
@@ -72,21 +72,23 @@ def _decades(objective: Objective) -> list[float]:
     return [float(f"1e{power}") for power in range(int(top), int(bottom) - 1, -1)]
 
 
-def _next_l2(path: list[dict[str, Any]], decades: list[float]) -> float | None:
+def _next_l2(path: list[dict[str, Any]], decades: list[float], kinked: bool) -> float | None:
     """Down by tens until the loss has clearly turned, and then once halfway to the best one's better neighbour."""
     if not path:
         return decades[0]
     if path[-1]["l2"] not in decades:
         return None
     losses, best = [entry["held_out_loss"] for entry in path], decades.index(best_entry(path)["l2"])
-    if len(path) < len(decades) and losses[-1] <= _CLEAR_RISE * losses[best]:
+    # Once the hinge is zero on every row, the objective is the penalty alone, and a smaller one gives the same weights.
+    is_hard_margin = kinked and len(path) > 1 and path[-2]["objective"] >= _TENFOLD * path[-1]["objective"]
+    if len(path) < len(decades) and losses[-1] <= _CLEAR_RISE * losses[best] and not is_hard_margin:
         return decades[len(path)]
     if best in (0, len(path) - 1):
         return None
     return float(f"{3 * decades[best if losses[best - 1] < losses[best + 1] else best + 1]:.0e}")
 
 
-def _try(l2: float, folds: list[_Fold], newton: Newton, path: list[dict[str, Any]]) -> tuple[dict[str, Any], float]:
+def _try(l2: float, folds: list[_Fold], newton: Newton, path: list[dict[str, Any]]) -> dict[str, Any]:
     near = (path[-1] if l2 < path[-1]["l2"] else best_entry(path)) if path else None
     rough = _ROUGH_WITH_KINK if folds[0].training.data.passes.loss.kinked else _ROUGH
     ends, losses, totals = [], [], []
@@ -97,10 +99,10 @@ def _try(l2: float, folds: list[_Fold], newton: Newton, path: list[dict[str, Any
         ends.append(deque(newton.iterates(training, start, rough), maxlen=1)[0])
         losses.append(fold.held_out.at(ends[-1].point.weights).objective)
         totals.append(fold.held_out.sample.total_weight(fold.held_out.class_weights))
-    entry = {
+    return {
         "l2": l2,
+        "objective": float(np.mean([end.point.objective for end in ends])),
         "held_out_loss": float(np.average(losses, weights=totals)),
         "weights": [end.point.weights for end in ends],
         "width": max(end.width for end in ends),
     }
-    return entry, float(np.mean([end.point.objective for end in ends]))

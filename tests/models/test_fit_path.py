@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from models.fit_cases import KINDS, from_arrays, random_case
+from models.fit_cases import KINDS, flat, from_arrays, random_case
 
 from tfx_linear.models import folds, row_losses, row_scores
 
@@ -63,3 +63,11 @@ def test_test_rows_have_no_say():
 def test_one_group_leaves_nothing_to_hold_out():
     fit = random_case("logistic").with_rows(group=np.zeros(200, np.uint64)).fit(l2="auto")
     assert (fit.l2, fit.penalty_path, fit.converged) == (1 / 200, [], True)
+
+
+def test_the_path_of_a_hinge_ends_at_the_hard_margin():
+    case = random_case("hinge", levels=())
+    case = case.with_rows(dense=case.rows.dense + 8 * case.rows.label[:, None] * [1, 0, 0, 0, 0])
+    last = case.fit(l2="auto").penalty_path[-1]["l2"]
+    assert last >= 1e-4, "the lowest that it would try is 1e-6"
+    np.testing.assert_allclose(flat(case.fit(l2=last / 100).weights), flat(case.fit(l2=last).weights), atol=1e-3)
