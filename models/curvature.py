@@ -175,7 +175,13 @@ def _whole(objective: Objective, weights: np.ndarray) -> Curvature:
 def _cost(objective: Objective, sampled: float) -> float:
     """Counted, not timed, so that a fit takes the same steps every time."""
     passes, rows = objective.data.passes, objective.data.rows
-    dense, slots, paired = passes.gram_dense, len(passes.layout.slots), len(passes.gram_layout.slots)
+    dense, paired = passes.gram_dense, len(passes.gram_layout.slots)
     one_matrix = sampled * dense**2 + rows * paired * (paired + dense / 4) * 40 + len(passes.gram_columns) ** 3
-    one_product = rows * (dense * (60 + 6 * passes.outputs) + 300 * slots + 1000 * passes.outputs) + 3e7
-    return 1 + passes.gram_count * one_matrix / one_product
+    return 1 + passes.gram_count * one_matrix / product_cost(objective)
+
+
+def product_cost(objective: Objective) -> float:
+    """Of one Hessian product, in multiplications within a matrix product."""
+    passes, slots = objective.data.passes, len(objective.data.passes.layout.slots)
+    per_row = passes.gram_dense * (60 + 6 * passes.outputs) + 300 * slots + 1000 * passes.outputs
+    return objective.data.rows * per_row + 3e7

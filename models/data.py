@@ -46,8 +46,11 @@ class Data:
 
     def total(self, name: str, *arguments: Any, batch: int | None = None) -> list[np.ndarray]:
         """On the chief: the sums of the named pass over all rows, or over those of one batch."""
-        message = {"name": name, "arguments": arguments, "batch": batch, "stride": self.stride}
-        return self._run(**self._workers.broadcast(message))
+        return self._order(name=name, arguments=arguments, batch=batch)
+
+    def collect(self, name: str, *arguments: Any) -> list[list[np.ndarray]]:
+        """On the chief: what the named pass gives for each block."""
+        return self._order(name=name, arguments=arguments, batch=None, summed=False)
 
     def serve(self) -> dict[str, Any]:
         """On the other workers: run passes as told. Returns what the chief gave to `dismiss`."""
@@ -58,7 +61,10 @@ class Data:
     def dismiss(self, outcome: dict[str, Any]) -> None:
         self._workers.broadcast({"outcome": outcome})
 
-    def _run(self, name: str, arguments: Sequence[Any], batch: int | None, stride: int) -> list[np.ndarray]:
+    def _order(self, **message: Any) -> Any:
+        return self._run(**self._workers.broadcast(message | {"stride": self.stride}))
+
+    def _run(self, name: str, arguments: Sequence[Any], batch: int | None, stride: int, summed: bool = True) -> Any:
         function, shelf = traced(self.passes, name), self._shelf
         if batch is None:
             tasks: list[Task] = [(number, ()) for number in range(0, len(shelf.lengths), stride)]
@@ -66,7 +72,7 @@ class Data:
             tasks = [(number, (chosen,)) for number, chosen in self.batches.rows_of(batch)]
         get_block = shelf.get if batch is None else self._recent_block
 
-        def on_device(place: int) -> Sequence[tf.Tensor]:
+        def on_blocks(place: int) -> Iterator[Sequence[tf.Tensor]]:
             with tf.device(shelf.devices[place]):
                 shared = [tf.constant(np.asarray(argument, np.float64)) for argument in arguments]
 
@@ -79,16 +85,17 @@ class Data:
             # A device without rows still has to bring sums of the right shape.
             idle: Task = (-1, () if batch is None else (np.zeros(0, np.int64),))
             mine = [task for task in tasks if shelf.place_of(task[0]) == place] or [idle]
-            if len(mine) == 1:
-                return on_block(mine[0])
-            with tf.device(shelf.devices[place]):
-                return _add_up(in_order(on_block, mine))
+            return map(on_block, mine) if len(mine) == 1 else in_order(on_block, mine)
 
-        return self._workers.total(on_device)
+        if summed:
+            return self._workers.total(lambda place: _add_up(on_blocks(place), shelf.devices[place]))
+        own = [[part.numpy() for part in parts] for place in range(len(shelf.devices)) for parts in on_blocks(place)]
+        return [parts for share in self._workers.gather(own) for parts in share]
 
 
-def _add_up(parts: Iterator[Sequence[tf.Tensor]]) -> Sequence[tf.Tensor]:
+def _add_up(parts: Iterator[Sequence[tf.Tensor]], device: str) -> Sequence[tf.Tensor]:
     sums = next(parts)
     for part in parts:
-        sums = [tf.add(left, right) for left, right in zip(sums, part, strict=True)]
+        with tf.device(device):
+            sums = [tf.add(left, right) for left, right in zip(sums, part, strict=True)]
     return sums

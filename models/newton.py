@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tfx_linear.models.band import measure_band
 from tfx_linear.models.curvature import Curvature, is_small, measure
 from tfx_linear.models.line_search import search
 from tfx_linear.models.objective import Objective, Point, Sample
@@ -30,6 +31,7 @@ class Newton:
     def __init__(self) -> None:
         self._curvature: Curvature | None = None
         self._measured_on: Sample | None = None
+        self._most_products = 0  # That were spent on one curvature.
 
     def iterates(self, objective: Objective, weights: np.ndarray, rough: float | None = None) -> Iterator[Iterate]:
         """The start, and then each step, until the gap to the optimum is well within the promise, or within `rough`.
@@ -70,8 +72,10 @@ class Newton:
         return QuadraticModel(objective, point, self._curvature, exact, trifle, final).step()
 
     def _measure(self, objective: Objective, weights: np.ndarray) -> Curvature:
+        self._most_products = max(self._most_products, self._curvature.spent if self._curvature else 0)
         self._curvature = None  # Free the old one first.
-        self._curvature, self._measured_on = measure(objective, weights), objective.sample
+        self._curvature = measure_band(objective, weights, self._most_products) or measure(objective, weights)
+        self._measured_on = objective.sample
         return self._curvature
 
 

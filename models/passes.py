@@ -146,11 +146,9 @@ class Passes:
         """Each output's Hessian over `gram_columns` in three parts, from about a `share` of the rows; the diagonal
         from `gram_dense` on, unless that Hessian is whole; the number of curved rows that the sample had to leave to
         chance; and for a quadratic loss, the columns' products with the label."""
-        design, loss = Design(self.layout, block), self.loss.smoothed(width)
-        weight, nothing = self._weight(block, selection, class_weights), tf.zeros([0, self.outputs], tf.float64)
-        score = block.label if loss.quadratic else design.times(weights)  # Any score gives a quadratic's curvature.
-        curvature = weight * loss.curvature(self._target(block), score)
-        products = design.transposed_times(weight * block.label) if loss.quadratic else nothing
+        design, nothing = Design(self.layout, block), tf.zeros([0, self.outputs], tf.float64)
+        curvature = self._curvature(block, weights, selection, class_weights, width)
+        products = design.transposed_times(curvature * block.label) if self.loss.quadratic else nothing
         diagonal = nothing if self.gram_is_whole else design.diagonal(curvature, self.gram_dense)
         if self.gram_slots and not self.gram_is_whole:
             design = design.only_slots(self.gram_slots)
@@ -178,6 +176,21 @@ class Passes:
         block = block._replace(dense=tf.cast(block.dense, tf.float32))
         return self.grams(block, share, weights, selection, class_weights, width)
 
+    def band_size(
+        self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor, width: tf.Tensor
+    ) -> Sums:
+        """Per output, the rows that have any curvature."""
+        return (_total(tf.cast(self._curvature(block, weights, selection, class_weights, width) > 0, tf.float64)),)
+
+    def band_rows(
+        self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor, width: tf.Tensor
+    ) -> Sums:
+        """No sums, but those rows themselves, for when they are few: dense terms, entries and curvature."""
+        curvature = self._curvature(block, weights, selection, class_weights, width)
+        chosen = tf.where(tf.reduce_any(curvature > 0, 1))[:, 0]
+        band = take_rows(self.layout, block, chosen)
+        return band.dense, band.entries, tf.gather(curvature, chosen)
+
     def extremes(self, block: Block, weights: tf.Tensor, direction: tf.Tensor) -> Sums:
         """Per output, the rows that are not clearly on their own side; and the rows that `direction` moves far."""
         design, target = Design(self.layout, block), self._target(block)
@@ -188,6 +201,14 @@ class Passes:
             doubtful = (2 * target - 1) * score <= 1e-3
         moved = tf.abs(design.times(direction)) > 0.1
         return _total(tf.cast(doubtful, tf.float64)), _total(tf.cast(moved, tf.float64))
+
+    def _curvature(
+        self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor, width: tf.Tensor
+    ) -> tf.Tensor:
+        # Any score gives a quadratic's.
+        score = block.label if self.loss.quadratic else Design(self.layout, block).times(weights)
+        curvature = self.loss.smoothed(width).curvature(self._target(block), score)
+        return self._weight(block, selection, class_weights) * curvature
 
     def _gram(self, design: Design, row_weights: tf.Tensor) -> Sums:
         if len(self.gram_columns) > self.gram_dense:

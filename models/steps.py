@@ -85,7 +85,9 @@ class QuadraticModel:
             preconditioned = precondition(residual)
             size, previous = dot(residual, preconditioned), size
             direction = preconditioned + _ratio(size, previous) * direction
-        self._complete = False
+        # The Hessian is at least the penalty's, which bounds the gain that the residual can hide.
+        room = self._trifle - np.vdot(values, solution) / 2
+        self._complete &= bool(np.vdot(residual, residual) < 2 * self._objective.penalty.l2 * room)
         return solution
 
     def _forcing(self, gain: float) -> float:

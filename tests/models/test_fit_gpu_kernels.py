@@ -15,7 +15,18 @@ from tfx_linear.models.losses import LOSSES
 from tfx_linear.models.passes import Passes, traced
 from tfx_linear.spec.keys import TrainSpec
 
-PASSES = ["moments", "evaluate", "batch_gradient", "hessian_times", "hessians", "grams", "float32_grams", "extremes"]
+PASSES = [
+    "moments",
+    "evaluate",
+    "batch_gradient",
+    "hessian_times",
+    "hessians",
+    "grams",
+    "float32_grams",
+    "band_size",
+    "band_rows",
+    "extremes",
+]
 SLOTS = Layout(Terms(5, 9), False, "float64", "gpu", (range(3), range(4, 8)))
 PIXELS = Layout(Terms(784), False, "float32", "gpu")
 WORDS = Layout(Terms(6000, 9000), True, "float32", "gpu")

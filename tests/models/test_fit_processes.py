@@ -59,6 +59,7 @@ def test_two_workers_get_the_result_of_one_whatever_their_shares(start):
         ({"case": {"kind": "softmax", "weighted": True}, "fit": {"class_weight": "balanced"}}, 100),
         ({"case": {"kind": "logistic"}, "fit": {"l2": "auto"}}, 13),
         ({"case": {"kind": "squared_hinge", "words": 20}, "fit": {}}, 200),
+        ({"case": {"kind": "hinge", "words": 1100}, "fit": {}}, 70),
         ({"case": {"kind": "linear"}, "fit": {"l1": 0.1}}, 0),
         ({"case": {"kind": "linear"}, "fit": {"train": whole_batch}}, 150),
     ]

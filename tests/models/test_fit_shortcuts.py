@@ -65,6 +65,22 @@ def test_short_slots_precondition_a_fit_that_has_a_huge_one(words, passes):
     assert fit.converged and passes["hessian_times", 1] <= 25
 
 
+@pytest.mark.parametrize(
+    ("kind", "shape", "l2", "l1"),
+    [
+        ("hinge", {"rows": 1500, "dense": 0, "levels": (), "words": 1100}, 1e-5, 0),
+        ("hinge_of_three", {"rows": 700, "levels": (3, 3000), "weighted": True}, 1e-3, 0),
+        ("hinge", {"rows": 400, "levels": (4,), "words": 1100}, 0, 1e-3),
+    ],
+    ids=["words", "huge slot", "l1"],
+)
+def test_a_hinge_on_many_terms_is_solved_from_the_rows_in_its_band(kind, shape, l2, l1, passes):
+    case = random_case(kind, **shape)
+    fit = case.fit(l2=l2, l1=l1)
+    assert fit.converged and passes["band_size", 1] > 2 * passes["grams", 1]
+    assert fit.objective == pytest.approx(reference_objective(case, l2, l1), rel=1e-4)
+
+
 def test_the_terms_of_a_slot_add_up_to_zero():
     coefficients = random_case("logistic", rows=30_000, levels=(3, 300)).fit(l2=1e-7).weights.coefficients
     assert coefficients[5:9].sum() == pytest.approx(0, abs=1e-12) == coefficients[9:].sum()

@@ -111,8 +111,9 @@ def reference_spec(reference_data, tmp_path):
         (ADULT, "logistic", None, "accuracy", 0.85),
         (ADULT, "logistic", BUCKETS, "accuracy", 0.865),
         (SMS, "logistic", None, "accuracy", 0.974),
+        (SMS, "svm", None, "accuracy", 0.974),
     ],
-    ids=["telco", "housing", "titanic", "raw penguins", "adult", "adult buckets", "sms"],
+    ids=["telco", "housing", "titanic", "raw penguins", "adult", "adult buckets", "sms", "sms svm"],
 )
 def test_reference_data_reaches_its_floor(reference_spec, data, model_type, features, metric, floor):
     record = run(reference_spec(data, model_type, features))
