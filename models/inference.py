@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from tfx_linear.models.curvature import is_small, measure
+from tfx_linear.models.newton import ZERO, promise
 from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.passes import MAX_GRAM_COLUMNS_WITH_SPARSE
 from tfx_linear.models.results import Inference
@@ -50,6 +51,9 @@ def infer(objective: Objective, point: Point) -> tuple[np.ndarray, Inference]:
     correction[kept] = -inverse @ point.gradient[kept]
     unbounded = _unbounded_columns(objective, point, correction, origin) if data.passes.classes else []
     weights[kept] = point.weights[kept] + inverse @ (hessian[kept] @ others)
+    dropped = np.setdiff1d(candidates, kept)
+    if len(dropped) and objective.at(weights).objective > point.objective * (1 + promise(objective)) + ZERO:
+        raise NoInference("some terms differ so little from others that the errors are lost in rounding")
 
     freedom = None if data.passes.classes else float(census.rows - len(kept))
     if freedom is not None and freedom <= 0:
@@ -61,8 +65,8 @@ def infer(objective: Objective, point: Point) -> tuple[np.ndarray, Inference]:
     # The blocks' intercept is the score at their origin.
     covariance[0] -= origin @ covariance
     covariance[:, 0] -= covariance @ origin
-    dropped = (np.setdiff1d(candidates, kept) - 1).tolist()
-    return weights, Inference(covariance, dropped, [column - 1 for column in references], freedom, unbounded)
+    as_terms = (dropped - 1).tolist(), [column - 1 for column in references]
+    return weights, Inference(covariance, *as_terms, freedom, unbounded)
 
 
 def _independent_columns(gram: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,4 +91,7 @@ def _unbounded_columns(objective: Objective, point: Point, newton_step: np.ndarr
         return []
     step = newton_step[:, 0].copy()
     step[0] -= origin @ step
-    return np.flatnonzero(np.abs(step) * np.sqrt(np.maximum(objective.sample.mean_squares[:, 0], 1)) > 1e-3).tolist()
+    bulk, squares = objective.sample.bulk_squares[:, 0], objective.sample.mean_squares[:, 0]
+    return np.flatnonzero(
+        np.abs(step) * np.sqrt(np.where(bulk < squares, bulk, np.maximum(squares, 1))) > 1e-3
+    ).tolist()

@@ -51,6 +51,7 @@ class Census:
     origin: Origin
     block_lengths: list[list[int]]  # Per worker.
     dense_mean_squares: np.ndarray  # By row weights, as the blocks hold them: [1 + Terms.dense]
+    dense_spreads: np.ndarray  # A typical distance from the typical value, or 0 where none is known: [Terms.dense]
     moments: tuple[np.ndarray, np.ndarray]  # Of all rows, as the pass of that name would give them.
     time_sketch: np.ndarray
     digest: str
@@ -72,7 +73,7 @@ class Intake:
     def run(self, chunks: Iterable[Rows], shelf: Shelf, workers: Workers) -> Census:
         pieces = even_pieces(chunks, max(self.classes, 1), self._block_bytes(shelf))
         waiting = [piece] if (piece := next(pieces, None)) is not None else []
-        layout, origin = self._agree(piece, workers)
+        layout, origin, spreads = self._agree(piece, workers)
         del piece
 
         def everything() -> Iterator[Rows]:
@@ -93,6 +94,7 @@ class Intake:
             origin,
             block_lengths=[share["lengths"] for share in shares],
             dense_mean_squares=squares / squares[0],
+            dense_spreads=spreads,
             moments=(sums[:, None], labels),
             time_sketch=np.concatenate([note["times"] for note in notes]),
             digest=hashlib.sha256("".join(note["digest"] for note in notes).encode()).hexdigest(),
@@ -103,7 +105,7 @@ class Intake:
             return BLOCK_BYTES
         return min(max(shelf.memory // 16, BLOCK_BYTES), WIDE_BLOCK_BYTES)
 
-    def _agree(self, first: Rows | None, workers: Workers) -> tuple[Layout, Origin]:
+    def _agree(self, first: Rows | None, workers: Workers) -> tuple[Layout, Origin, np.ndarray]:
         offers = [offer for offer in workers.gather(None if first is None else self._offer(first)) if offer]
         if not offers:
             raise InputError("data: there is no training row with a weight above 0")
@@ -111,7 +113,7 @@ class Intake:
         # float32 pays on large data only.
         dense_type = "float32" if offer["large_float32"] and not self.wants_float64 else "float64"
         layout = Layout(self.terms, offer["has_words"], dense_type, workers.device)
-        return layout, Origin(offer["dense"].astype(np.float64), offer["label"])
+        return layout, Origin(offer["dense"].astype(np.float64), offer["label"]), offer["spreads"]
 
     def _offer(self, rows: Rows) -> dict[str, Any]:
         some = slice(None, None, 1 + len(rows) // _ROWS_FOR_ORIGIN)
@@ -123,6 +125,7 @@ class Intake:
         return {
             "dense": np.zeros_like(typical) if is_centred else typical,
             "label": 0.0 if self.classes else float(np.sort(rows.label[some])[middle]),
+            "spreads": _spreads(rows.dense, typical, np.minimum(high - typical, typical - low)),
             "has_words": rows.words is not None,
             "large_float32": rows.dense.dtype == np.float32 and rows.dense.nbytes > BLOCK_BYTES / 3,
         }
@@ -140,6 +143,15 @@ class Intake:
             "times": np.zeros((0, 2)) if rows.time is None or rank is None else folds.sketch(rank),
             "digest": _digest(block, origin) if self.wants_digest else "",
         }
+
+
+def _spreads(dense: np.ndarray, typical: np.ndarray, by_quartiles: np.ndarray) -> np.ndarray:
+    """A column that mostly has one value is judged by its others. Pixels and kernel features have no outliers."""
+    spreads = by_quartiles.astype(np.float64)
+    for column in np.flatnonzero(spreads == 0) if dense.dtype == np.float64 else ():
+        distances = np.abs(dense[:, column] - typical[column])
+        spreads[column] = np.quantile(distances[distances > 0], 0.25) if distances.any() else 0
+    return spreads
 
 
 def _weighted_squares(block: Block, weight: np.ndarray | None) -> np.ndarray:

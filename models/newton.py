@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tfx_linear.models.band import measure_band
+from tfx_linear.models.blind_spots import along, past_outliers, unresolved_directions
 from tfx_linear.models.curvature import Curvature, is_small, measure
 from tfx_linear.models.line_search import search
 from tfx_linear.models.objective import Objective, Point, Sample
@@ -32,6 +33,7 @@ class Newton:
         self._curvature: Curvature | None = None
         self._measured_on: Sample | None = None
         self._most_products = 0  # That were spent on one curvature.
+        self._unresolved: dict[float, np.ndarray] = {}
 
     def iterates(self, objective: Objective, weights: np.ndarray, rough: float | None = None) -> Iterator[Iterate]:
         """The start, and then each step, until the gap to the optimum is well within the promise, or within `rough`.
@@ -44,6 +46,7 @@ class Newton:
             if self._measured_on is objective.sample:
                 objective = replace(objective, equations=curvature.equations)
         point, stalls, last_stage = objective.at(objective.centred(weights)), 0, None
+        last_end = np.inf  # The objective where the fit would have ended before.
         yield Iterate(point, objective.width)
         for _ in range(MAX_ITERATIONS):
             allowed = aim * point.objective + floor
@@ -52,8 +55,16 @@ class Newton:
             settled = step.complete and step.gain <= trifle
             if step.gain > floor:
                 point = search(objective, point, objective.centred(step.target))
+            if len(directions := self._blind_directions(objective, point)):
+                further = along(objective, point, directions)
+                if further.values.sum() < point.values.sum() - trifle:
+                    point, settled = further, False
             stalls = 0 if point.values.sum() < before.values.sum() else stalls + 1
             if stalls >= _MAX_STALLS or (settled and (point.slack <= allowed or objective.width <= _NARROWEST_BAND)):
+                if point.objective < last_end - allowed and (past := past_outliers(objective, point)) is not point:
+                    point, last_end, stalls = past, point.objective, 0
+                    self._curvature = None  # It holds the outliers' curvature, which may be gone.
+                    continue
                 kept = step.complete and point.slack + step.gain <= promise(objective) * point.objective + floor
                 yield Iterate(point, objective.width, kept or point.objective <= ZERO)
                 return
@@ -70,6 +81,13 @@ class Newton:
             self._curvature, current = self._measure(objective, point.weights), True
         exact = current and self._curvature.exact
         return QuadraticModel(objective, point, self._curvature, exact, trifle, final).step()
+
+    def _blind_directions(self, objective: Objective, point: Point) -> np.ndarray:
+        """They follow from the columns, and from how much of them the penalty covers."""
+        assert self._curvature
+        if objective.penalty.l2 not in self._unresolved:
+            self._unresolved[objective.penalty.l2] = unresolved_directions(objective, point, self._curvature)
+        return self._unresolved[objective.penalty.l2]
 
     def _measure(self, objective: Objective, weights: np.ndarray) -> Curvature:
         self._most_products = max(self._most_products, self._curvature.spent if self._curvature else 0)

@@ -18,6 +18,7 @@ from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.scoring import r2
 
 WIDEST_BAND = 4.0  # At weights of zero, every row lies inside it.
+_OUTLYING = 1e3
 
 
 class Sample:
@@ -33,6 +34,10 @@ class Sample:
         self.means = sums * scale  # [1 + terms, 1], as the blocks hold them
         dense = data.census.dense_mean_squares  # Of all rows, which is near enough for a scale.
         self.mean_squares = np.concatenate([dense[:, None], self.means[len(dense) :]])
+        # The same, but without the outliers of a column whose mean square they make.
+        spreads = np.pad(data.census.dense_spreads**2, (1, len(sums) - len(dense)))[:, None]
+        has_outliers = (spreads > 0) & (self.mean_squares > _OUTLYING * spreads)
+        self.bulk_squares = np.where(has_outliers, spreads, self.mean_squares)
         self.class_totals = labels if data.passes.classes else np.zeros(0)
         self.label_mean, label_square = map(float, np.zeros(2) if data.passes.classes else labels * scale)
         self.label_variance = max(label_square - self.label_mean**2, 0.0)

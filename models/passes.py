@@ -1,4 +1,4 @@
-"""The passes over the data. Each maps one block to small sums, and none keeps anything per row.
+"""The passes over the data. Each maps one block to small sums (but for `band_rows`), and none keeps anything per row.
 
 Their arguments, all float64:
 

@@ -55,7 +55,8 @@ class QuadraticModel:
             weights == 0, np.maximum(np.abs(gradient) - self._l1, 0), gradient + self._l1 * np.sign(weights)
         )
         scaled = np.divide(unbalanced, squares, out=np.zeros_like(weights), where=squares > 0)
-        return np.sqrt(self._objective.dot(scaled, unbalanced)) / _REACH * squares * np.ones_like(weights)
+        bulk = self._objective.sample.bulk_squares
+        return np.sqrt(self._objective.dot(scaled, unbalanced)) / _REACH * bulk * np.ones_like(weights)
 
     def _solver(self, free: np.ndarray | None = None) -> Solve:
         if free is None:
