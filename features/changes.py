@@ -3,7 +3,7 @@
 import calendar
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, combinations
 
 import numpy as np
@@ -130,11 +130,21 @@ type Shape = Amounts | Codes
 
 def broken_columns(new: Encoding, normals: Sequence[Encoding]) -> list[str]:
     """What is wrong with a file, judged by the first of `normals`. A column that fits any other one is let through."""
-    first, *others = (
-        dict(chain(_faults(_shapes(new), _shapes(normal)), _wild_dates(new, normal), _stuck_label(new, normal)))
-        for normal in normals
-    )
-    return list(dict.fromkeys(fault for name, fault in first.items() if all(name in other for other in others)))
+    normal, *others = normals
+    faults = _all_faults(new, normal, normal.rows)
+    varied = {name for name, shape in _shapes(new).items() if not shape.constant}
+    for other in others:
+        # A file must not vouch for a column just because it is too small, or too uniform, to find fault with it.
+        unfit = {name for name, shape in _shapes(other).items() if shape.constant and name in varied}
+        unfit.update(_all_faults(new, other, normal.rows))
+        faults = {name: fault for name, fault in faults.items() if name in unfit}
+    return list(dict.fromkeys(faults.values()))
+
+
+def _all_faults(new: Encoding, normal: Encoding, rows: int) -> dict[str, str]:
+    """By column, as if `normal` had so many rows."""
+    before = {name: replace(shape, rows=rows) for name, shape in _shapes(normal).items()}
+    return dict(chain(_faults(_shapes(new), before), _wild_dates(new, normal), _stuck_label(new, normal)))
 
 
 def _shapes(encoding: Encoding) -> dict[str, Shape]:

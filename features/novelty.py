@@ -12,6 +12,7 @@ from tfx_linear.features.encoding import Encoding
 
 NEARLY_ALL = 0.9
 FEWEST_VALUES = 5
+MOST_NOTICES = 10
 
 
 @dataclass
@@ -34,7 +35,10 @@ class Novelty:
         return novelty
 
     def notices(self) -> list[str]:
-        return [self._describe(name) for name, count in self.outside.items() if count]
+        """Of the columns with the most such values."""
+        names = [name for name, count in self.outside.most_common() if count]
+        rest = [f"{len(names) - MOST_NOTICES:,} more columns have such values"] * (len(names) > MOST_NOTICES + 1)
+        return [*map(self._describe, names[:MOST_NOTICES] if rest else names), *rest]
 
     def faults(self) -> list[str]:
         """The columns that are nearly all strange. One that kept bringing new values in training never is."""

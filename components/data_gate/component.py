@@ -29,6 +29,7 @@ from tfx_linear.components.step import (
     required,
 )
 from tfx_linear.data.layout import Ingested, IngestedFile
+from tfx_linear.features.changes import FEWEST_ROWS
 from tfx_linear.spec import InvalidData, ValidateSpec
 
 ANOMALIES_FILE = "SchemaDiff.pb"
@@ -85,11 +86,13 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     new = [file for file in files if file.digest not in passed]
     if not new:
         return {}
-    latest_known = next((file for file in reversed(files) if file.shards and file.digest in passed), None)
+    known = [file for file in files if file.digest in passed and sum(file.rows.values()) >= FEWEST_ROWS]
     present = {file.digest for file in files}
     replaced = {digest: size for digest, size in run.live.card.files.items() if digest not in present}
     keys = gather_training_keys(run.output, run.live.card, step.scratch) if replaced else None
-    verdicts = step.beam_map(FileCheck(ingested.layout, run.live.path, latest_known, keys, replaced), new)
+    verdicts = step.beam_map(
+        FileCheck(ingested.layout, run.live.path, next(reversed(known), None), keys, replaced), new
+    )
     faults = [fault for verdict in verdicts for fault in verdict]
     if faults and not run.accept_data:
         raise refusal(*faults)

@@ -25,7 +25,7 @@ SCORED_ROWS = 20_000
 class FileCheck:
     layout: Layout
     live: Path
-    # The newest file that has passed. It shows what is normal since a change was accepted.
+    # The newest file of some size that has passed. It shows what is normal since a change was accepted.
     latest_known: IngestedFile | None
 
     training_keys: Path | None

@@ -14,6 +14,7 @@ from tfx_linear.features.summary import names_of
 from tfx_linear.spec import InputError
 
 SCHEMA_FILE = "schema.pbtxt"
+FEWEST_DRIFT_VALUES = 50  # Among fewer, chance alone looks like drift.
 
 
 def learned_schema(statistics: Statistics) -> schema_pb2.Schema:
@@ -71,7 +72,7 @@ def describe(anomalies: anomalies_pb2.Anomalies) -> list[str]:
 
 def measure_drift(new: Statistics, normal: Statistics, names: Collection[str]) -> dict[str, float]:
     """Per column: the Jensen-Shannon divergence of numbers, or the largest change in the share of a value."""
-    schema = only_features(learned_schema(normal), names)
+    schema = only_features(learned_schema(normal), set(names) & _well_filled(new) & _well_filled(normal))
     for feature in schema.feature:
         comparator = feature.drift_comparator
         measure = comparator.infinity_norm if feature.type == schema_pb2.BYTES else comparator.jensen_shannon_divergence
@@ -81,6 +82,15 @@ def measure_drift(new: Statistics, normal: Statistics, names: Collection[str]) -
         info.path.step[0]: info.drift_measurements[0].value
         for info in report.drift_skew_info
         if info.drift_measurements
+    }
+
+
+def _well_filled(statistics: Statistics) -> set[str]:
+    return {
+        feature.path.step[0]
+        for feature in statistics.datasets[0].features
+        if max(kind.common_stats.num_non_missing for kind in (feature.num_stats, feature.string_stats))
+        >= FEWEST_DRIFT_VALUES
     }
 
 

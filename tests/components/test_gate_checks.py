@@ -153,3 +153,17 @@ def test_bike_sharing_passes_day_by_day_from_its_second_month(reference_data, wi
         found.append(scrambled_labels(label[new], design[new] @ weights, skill))
         refusals += [(today, fault) for fault in found if fault]
     assert refusals == []
+
+
+@pytest.mark.parametrize("rows", [1, 12])
+def test_a_tiny_known_file_vouches_for_no_fault(rows):
+    usual, tiny, new = churn_day(1, 2000), churn_day(2, rows), churn_day(3, 2000)
+    new = new.assign(tenure=new.tenure.mask(new.index < 1050))
+    new.loc[5, "Monthly Charges"] = 999_999
+    assert len(faults(new, usual)) == 2 and faults(new, usual, tiny) == faults(new, usual)
+
+
+def test_a_file_with_a_constant_column_does_not_vouch_for_its_wild_values():
+    usual, new = churn_day(1), churn_day(3)
+    new.loc[5, "tenure"] = 999_999
+    assert "999999" in faults(new, usual, churn_day(2).assign(tenure=5))[0]
