@@ -49,7 +49,8 @@ def unresolved_directions(objective: Objective, point: Point, curvature: Curvatu
     directions = np.zeros((len(flat), layout.width))
     directions[:, kept] = flat * scale
     values, vectors = np.linalg.eigh(_curvature_along(replace(objective, penalty=Penalty(0)), point, directions, 0))
-    return vectors[:, values > _DUPLICATED].T @ directions
+    # Well above the bound, a direction was flat only among the rows that the matrix was sampled from.
+    return vectors[:, (values > _DUPLICATED) & (values < 100 * _UNRESOLVED)].T @ directions
 
 
 def along(objective: Objective, point: Point, directions: np.ndarray) -> Point:
