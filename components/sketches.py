@@ -4,11 +4,10 @@ These are the accumulators behind tfdv.GenerateStatistics. They come from module
 which are used nowhere else.
 """
 
-import hashlib
 import pickle
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, batched
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from tensorflow_data_validation.statistics import stats_impl
 from tensorflow_data_validation.statistics.generators import basic_stats_generator, top_k_uniques_sketch_stats_generator
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
+from tfx_linear.components.kept import name_for, sum_names
 from tfx_linear.components.shards import content_name
 from tfx_linear.components.step import Step
 from tfx_linear.components.wide_numbers import WideNumbersGenerator
@@ -93,7 +93,7 @@ class Sketches:
 
     @property
     def _folder(self) -> Path:
-        return (self.step.run.output.work if self.step.run else self.step.scratch) / "statistics"
+        return self.step.work_folder("statistics")
 
     def _pieces(self, shards: Iterable[Path]) -> list[Piece]:
         pieces = []
@@ -105,7 +105,7 @@ class Sketches:
             for band in bands:
                 for groups in batched(range(metadata.num_row_groups), max(PIECE_CELLS // cells, 1)):
                     path = (
-                        self._folder / f"{_digest(content_name(shard), band, groups, FORMAT, tfdv.__version__)}.sketch"
+                        self._folder / f"{name_for(content_name(shard), band, groups, FORMAT, tfdv.__version__)}.sketch"
                     )
                     pieces.append(Piece(shard, groups, band, len(bands) > 1, path))
         return pieces
@@ -124,17 +124,11 @@ def _sorted_within(lists: pa.LargeListArray) -> pa.LargeListArray:
 
 
 def _sum_paths(pieces: Sequence[Piece]) -> list[Path]:
-    """Where the sum of the first piece would be kept, that of the first two, and so on."""
-    paths = (piece.path for piece in pieces)
-    return list(accumulate(paths, lambda earlier, path: path.with_name(f"{_digest(earlier.name, path.name)}.sum")))
-
-
-def _digest(*facts: object) -> str:
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+    return [pieces[0].path.with_name(name) for name in sum_names(piece.path.name for piece in pieces)]
 
 
 def _merge(pieces: Sequence[Piece]) -> Statistics:
-    """The sum is kept too, so that after one more file there is one more piece to add."""
+    """From the longest sum that was kept."""
     generators, sums = _generators(), _sum_paths(pieces)
     known = max(index for index, path in enumerate(sums) if path.exists())
     totals = pickle.loads(sums[known].read_bytes())

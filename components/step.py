@@ -82,6 +82,10 @@ class Step:
     def output(self, name: str) -> Path:
         return Path(self.outputs[name].uri)
 
+    def work_folder(self, name: str) -> Path:
+        """For what a later run may use again."""
+        return (self.run.output.work if self.run else self.scratch) / name
+
     def record(self, **facts: Any) -> None:
         if self.run:
             self.run.record(**facts)

@@ -1,6 +1,8 @@
 """The tf.Transform graph, learned from the training rows."""
 
-from functools import partial
+import operator
+import pickle
+from functools import partial, reduce
 from pathlib import Path
 
 import tensorflow as tf
@@ -11,8 +13,9 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
+from tfx_linear.components.kept import name_for, sum_names
 from tfx_linear.components.run import say
-from tfx_linear.components.shards import Part, parts, read_manifest
+from tfx_linear.components.shards import Part, content_name, parts, read_manifest, shards
 from tfx_linear.components.step import (
     Channel,
     LiveModel,
@@ -25,13 +28,15 @@ from tfx_linear.components.step import (
     parameters,
     required,
 )
-from tfx_linear.data.layout import Layout
+from tfx_linear.data.layout import Ingested, Layout
 from tfx_linear.data.names import counted
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import input_specs, preprocess
 from tfx_linear.features.learn import learn_encoding
 from tfx_linear.features.summary import Summary, summarise
 from tfx_linear.spec import FeaturesSpec, InputError
+from tfx_linear.store.files import write_atomically
+from tfx_linear.store.fingerprint import product_digest
 
 ENCODING_FILE = "encoding.json"
 
@@ -50,13 +55,27 @@ def write_transform_graph(encoding: Encoding, folder: Path) -> None:
     (folder / ENCODING_FILE).write_text(encoding.model_dump_json())
 
 
+def _summary(step: Step, ingested: Ingested, with_pixels: bool) -> Summary:
+    """The last run's is kept, and serves if its files are the first of these."""
+    layout, folder = ingested.layout, step.work_folder("summary")
+    files = [file for file in ingested.files if "train" in file.shards]
+    start = name_for(layout.features, layout.label, layout.weight, with_pixels, product_digest())
+    paths = [folder / name for name in sum_names([start, *map(content_name, shards(files, "train"))])]
+    known = max((count for count, path in enumerate(paths) if path.exists()), default=0)
+    sums = [pickle.loads(paths[known].read_bytes())] if known else []
+    if new := parts(files[known:], "train"):
+        sums.append(step.beam_sum(partial(summarise_part, layout=layout, with_pixels=with_pixels), new))
+    summary = reduce(operator.add, sums)
+    write_atomically(paths[-1], pickle.dumps(summary))
+    for path in set(folder.iterdir()) - {paths[-1]}:
+        path.unlink()
+    return summary
+
+
 class TransformExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
         ingested, features = read_manifest(step.input("examples")), step.section("features", FeaturesSpec)
-        summary = step.beam_sum(
-            partial(summarise_part, layout=ingested.layout, with_pixels=bool(features.kernel)),
-            parts(ingested.files, "train"),
-        )
+        summary = _summary(step, ingested, with_pixels=bool(features.kernel))
         encoding = learn_encoding(summary, ingested.layout, features, step.parameters["seed"])
         count = encoding.dense_count + encoding.sparse_count - len(encoding.slots)
         if not count:

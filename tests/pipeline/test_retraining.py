@@ -48,6 +48,10 @@ def test_a_warm_start_ends_where_a_cold_one_does_and_only_new_files_are_read(pro
     assert len(kept) >= 8 and [path.stat().st_mtime_ns for path in kept] == stamps
     cold = load_spec(project, [f"output={tmp_path / 'cold'}", "features.ignore=[extra]"])
     assert run(cold).fit["objective"] == pytest.approx(warm.fit["objective"], rel=1e-6)
+    assert len(list(work.glob("summary/*"))) == 1
+    assert coefficients(project).coefficient.to_dict() == pytest.approx(
+        coefficients(cold).coefficient.to_dict(), abs=1e-6
+    )
     assert len(list(work.glob("statistics/*.sum"))) == 3, "of each split, and of the new files"
     assert statistics_figures(load_spec(project)) == pytest.approx(statistics_figures(cold))
     np.testing.assert_allclose(coefficients(project).coefficient, coefficients(cold).coefficient, atol=1e-3)
