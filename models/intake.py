@@ -146,9 +146,11 @@ class Intake:
 
 
 def _spreads(dense: np.ndarray, typical: np.ndarray, by_quartiles: np.ndarray) -> np.ndarray:
-    """A column that mostly has one value is judged by its others. Pixels and kernel features have no outliers."""
+    """A column that mostly has one value is judged by its others. Pixels, from 0 to 1, have no outliers."""
     spreads = by_quartiles.astype(np.float64)
-    for column in np.flatnonzero(spreads == 0) if dense.dtype == np.float64 else ():
+    if dense.dtype == np.float32:
+        return spreads * (np.maximum(dense.max(axis=0), -dense.min(axis=0)) > 1)
+    for column in np.flatnonzero(spreads == 0):
         distances = np.abs(dense[:, column] - typical[column])
         spreads[column] = np.quantile(distances[distances > 0], 0.25) if distances.any() else 0
     return spreads

@@ -92,3 +92,10 @@ def test_aligned_rows_are_used_in_place_and_left_unchanged():
     assert make_block(aligned.rows, np.zeros(5), 0, None, "int32").dense is aligned.rows.dense
     assert np.array_equal(flat(aligned.fit().weights), flat(case.fit().weights))
     assert np.array_equal(aligned.rows.dense, case.rows.dense)
+
+
+def test_pixels_that_are_mostly_faint_are_not_taken_for_outliers(passes):
+    random = np.random.default_rng(0)
+    pixels = np.where(random.random((2000, 30)) < 0.2, 255, random.integers(0, 4, (2000, 30))).astype(np.float32) / 255
+    fit = from_arrays("logistic", pixels, pixels[:, :5].sum(axis=1) + random.logistic(size=2000) > 1).fit(l2=1e-4)
+    assert fit.converged and passes["evaluate", 1] <= fit.iterations + 2
