@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfx_linear.models.curvature import Curvature
+from tfx_linear.models.curvature import Curvature, measure
 from tfx_linear.models.line_search import search
-from tfx_linear.models.objective import Objective, Point
+from tfx_linear.models.objective import WIDEST_BAND, Objective, Point
 from tfx_linear.models.penalty import Penalty, penalised
 
 _MOST_DIRECTIONS = 20
@@ -51,6 +51,17 @@ def unresolved_directions(objective: Objective, point: Point, curvature: Curvatu
     values, vectors = np.linalg.eigh(_curvature_along(replace(objective, penalty=Penalty(0)), point, directions, 0))
     # Well above the bound, a direction was flat only among the rows that the matrix was sampled from.
     return vectors[:, (values > _DUPLICATED) & (values < 100 * _UNRESOLVED)].T @ directions
+
+
+def has_nearly_equal_columns(objective: Objective) -> bool:
+    """Whether there are unresolved directions that the penalty would let a fit use."""
+    passes, penalty = objective.data.passes, objective.penalty
+    cover = penalty.l2 + (0 if passes.loss.quadratic else penalty.l1**2)
+    if passes.layout.terms.dense < 2 or cover >= _UNRESOLVED * objective.sample.mean_squares.max():
+        return False
+    curved = replace(objective, width=WIDEST_BAND)
+    point = curved.at(np.zeros((passes.layout.width, passes.outputs)))
+    return len(unresolved_directions(curved, point, measure(curved, point.weights))) > 0
 
 
 def along(objective: Objective, point: Point, directions: np.ndarray) -> Point:

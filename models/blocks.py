@@ -28,6 +28,18 @@ class Block(NamedTuple):
     rank: Any  # float64 [rows, 1]: a fold is an interval of ranks
 
 
+class Duals(NamedTuple):
+    """What the primal-dual method keeps beside a block. Each is float64 [rows, outputs]."""
+
+    current: Any
+    anchor: Any  # Where they stood at the start of the round.
+    size: Any  # Of their steps.
+
+    @classmethod
+    def blank(cls, rows: int, outputs: int) -> "Duals":
+        return cls(*np.ones((3, rows, outputs)))
+
+
 def even_pieces(chunks: Iterable[Rows], outputs: int, block_bytes: int) -> Iterator[Rows]:
     """The rows that have weight, in their order, cut to at most `block_bytes`.
 

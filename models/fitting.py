@@ -17,7 +17,6 @@ from tfx_linear.models.inference import NoInference, infer, objection
 from tfx_linear.models.intake import Census, Intake
 from tfx_linear.models.journal import Journal
 from tfx_linear.models.losses import loss_of
-from tfx_linear.models.newton import Newton
 from tfx_linear.models.objective import Objective, Point, Sample
 from tfx_linear.models.optimum import find_optimum, is_optimal
 from tfx_linear.models.passes import Passes
@@ -27,6 +26,7 @@ from tfx_linear.models.results import Fit, Inference, Progress
 from tfx_linear.models.rows import Rows, Terms, Weights
 from tfx_linear.models.scoring import accuracy_or_r2, cutoff
 from tfx_linear.models.shelf import Shelf, default_memory
+from tfx_linear.models.solver import Solver
 from tfx_linear.models.stepping import Stepper
 from tfx_linear.models.workers import Workers, join_workers
 from tfx_linear.spec.errors import FitFailed, InputError
@@ -130,17 +130,17 @@ class _Job:
     clock: _Clock
 
     def run(self, start: Weights | None, inference: bool) -> Fit:
-        sample, newton, state = Sample(self.data), Newton(), self.journal.state
+        sample, solver, state = Sample(self.data), Solver(), self.journal.state
         if not np.isfinite([sample.mean_squares.sum(), sample.label_variance]).all():
             raise FitFailed("data: a feature, the label or the weight has values that are infinite or too large")
         objective = Objective(sample, _class_weights(self.model, self.classes, sample), Penalty(0, self.model.l1))
         if state.l2 is None:
-            state.l2 = choose_l2(objective, newton, self.journal) if self.model.l2 == "auto" else self.model.l2
+            state.l2 = choose_l2(objective, solver, self.journal) if self.model.l2 == "auto" else self.model.l2
         objective = replace(objective, penalty=Penalty(state.l2, self.model.l1))
         if self.train.solver == "auto":
             if state.path and state.weights is None:
                 state.width = best_entry(state.path)["width"]
-            end = find_optimum(objective, newton, self._starts(start), self.classes, self.journal)
+            end = find_optimum(objective, solver, self._starts(start), self.classes, self.journal)
             point, converged, stopped_early = end.point, end.converged, False
         else:
             stepper = Stepper(objective, self.train, self.seed)

@@ -26,6 +26,7 @@ class State:
     weights: np.ndarray | None = None
     width: float = WIDEST_BAND  # auto: how far the hinge is still smoothed
     moments: list[np.ndarray] = field(default_factory=list)  # adam
+    memory: dict[str, Any] = field(default_factory=dict)  # auto: the duals of the primal-dual method, and its steps
     curve: list[dict[str, Any]] = field(default_factory=list)
     curve_stride: int = 1
     path: list[dict[str, Any]] = field(default_factory=list)  # l2, objective, held_out_loss, width, each fold's weights
@@ -69,13 +70,13 @@ class Journal:
     def record_path(self, l2: float, objective: float) -> None:
         self._on_progress(Progress(len(self.state.path), None, objective, note=f"l2 {l2:g}"))
 
-    def checkpoint_if_due(self) -> None:
+    def checkpoint_if_due(self, memory: Callable[[], dict[str, Any]] = dict) -> None:
         if self._checkpoint_every:
             due = self._position() % self._checkpoint_every == 0
         else:
             due = time.monotonic() - self._last_save >= _CHECKPOINT_SECONDS
         if due and self._checkpoints:
-            self._checkpoints.save(vars(self.state))
+            self._checkpoints.save(vars(self.state) | {"memory": memory()})
             self._last_save = time.monotonic()
 
     def close(self) -> None:

@@ -63,12 +63,12 @@ class LogLoss(Loss):
 
     def value(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
         # softplus stays finite where exp would overflow.
-        return tf.math.softplus(-_sign(target) * score)
+        return tf.math.softplus(-sign(target) * score)
 
     def slope(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
         # sigmoid(score) - target, without the cancellation near 1.
-        sign = _sign(target)
-        return -sign * tf.sigmoid(-sign * score)
+        against = -sign(target)
+        return against * tf.sigmoid(against * score)
 
     def curvature(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
         smaller = tf.sigmoid(-tf.abs(score))
@@ -82,7 +82,7 @@ class CrossEntropy(Loss):
     logarithmic = True
 
     def value(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        return -_row_sum(target * tf.nn.log_softmax(score))
+        return -row_sum(target * tf.nn.log_softmax(score))
 
     def slope(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(score) - target
@@ -93,20 +93,20 @@ class CrossEntropy(Loss):
 
     def slope_change(self, target: tf.Tensor, score: tf.Tensor, change: tf.Tensor) -> tf.Tensor:
         probability = tf.nn.softmax(score)
-        return probability * (change - _row_sum(probability * change))
+        return probability * (change - row_sum(probability * change))
 
 
 class SquaredHinge(Loss):
     """max(0, 1 - margin)^2."""
 
     def value(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        return tf.square(tf.nn.relu(_shortfall(target, score)))
+        return tf.square(tf.nn.relu(shortfall(target, score)))
 
     def slope(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        return -2 * _sign(target) * tf.nn.relu(_shortfall(target, score))
+        return -2 * sign(target) * tf.nn.relu(shortfall(target, score))
 
     def curvature(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        return 2 * tf.cast(_shortfall(target, score) > 0, tf.float64)
+        return 2 * tf.cast(shortfall(target, score) > 0, tf.float64)
 
 
 class Hinge(Loss):
@@ -115,10 +115,10 @@ class Hinge(Loss):
     kinked = True
 
     def value(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        return tf.nn.relu(_shortfall(target, score))
+        return tf.nn.relu(shortfall(target, score))
 
     def slope(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        return -_sign(target) * tf.cast(_shortfall(target, score) > 0, tf.float64)
+        return -sign(target) * tf.cast(shortfall(target, score) > 0, tf.float64)
 
     def curvature(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
         return tf.zeros_like(score)
@@ -134,23 +134,23 @@ class RoundedHinge(Loss):
     width: tf.Tensor
 
     def value(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        shortfall = _shortfall(target, score)
-        dual = self._dual(shortfall)
-        return dual * (shortfall + self.width / 2 * (1 - dual))
+        short = shortfall(target, score)
+        dual = self._dual(short)
+        return dual * (short + self.width / 2 * (1 - dual))
 
     def slope(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        return -_sign(target) * self._dual(_shortfall(target, score))
+        return -sign(target) * self._dual(shortfall(target, score))
 
     def curvature(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.abs(_shortfall(target, score)) < self.width / 2, tf.float64) / self.width
+        return tf.cast(tf.abs(shortfall(target, score)) < self.width / 2, tf.float64) / self.width
 
     def slack(self, target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        shortfall = _shortfall(target, score)
-        return tf.nn.relu(shortfall) - self._dual(shortfall) * shortfall
+        short = shortfall(target, score)
+        return tf.nn.relu(short) - self._dual(short) * short
 
-    def _dual(self, shortfall: tf.Tensor) -> tf.Tensor:
+    def _dual(self, short: tf.Tensor) -> tf.Tensor:
         """The row's variable in the dual of the SVM, from 0 to 1."""
-        return tf.minimum(tf.nn.relu(shortfall / self.width + 0.5), 1)
+        return tf.minimum(tf.nn.relu(short / self.width + 0.5), 1)
 
 
 LOSSES: dict[str, Loss] = {
@@ -166,13 +166,13 @@ def loss_of(model: ModelSpec) -> Loss:
     return LOSSES[model.loss if model.type == "svm" else model.type]
 
 
-def _sign(target: tf.Tensor) -> tf.Tensor:
+def sign(target: tf.Tensor) -> tf.Tensor:
     return 2 * target - 1
 
 
-def _shortfall(target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-    return 1 - _sign(target) * score
+def shortfall(target: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+    return 1 - sign(target) * score
 
 
-def _row_sum(values: tf.Tensor) -> tf.Tensor:
+def row_sum(values: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(values, axis=-1, keepdims=True)

@@ -1,29 +1,22 @@
-"""`solver: auto`: Newton's method, with a kinked loss smoothed less and less."""
+"""Newton's method, with a kinked loss smoothed less and less."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from tfx_linear.models.band import measure_band
-from tfx_linear.models.blind_spots import along, past_outliers, unresolved_directions
+from tfx_linear.models.blind_spots import along, unresolved_directions
+from tfx_linear.models.convergence import ZERO, Iterate, promise
 from tfx_linear.models.curvature import Curvature, is_small, measure
 from tfx_linear.models.line_search import search
 from tfx_linear.models.objective import Objective, Point, Sample
 from tfx_linear.models.steps import QuadraticModel, Step
 
-MAX_ITERATIONS = 500
-ZERO = 1e-10  # An objective this small is within the promise of any optimum.
+_MAX_STEPS = 500
 _NARROWING = 4.0
 _NARROWEST_BAND = 1e-12
 _MAX_STALLS = 3
-
-
-@dataclass(frozen=True)
-class Iterate:
-    point: Point
-    width: float
-    converged: bool = False
 
 
 class Newton:
@@ -46,25 +39,18 @@ class Newton:
             if self._measured_on is objective.sample:
                 objective = replace(objective, equations=curvature.equations)
         point, stalls, last_stage = objective.at(objective.centred(weights)), 0, None
-        last_end = np.inf  # The objective where the fit would have ended before.
         yield Iterate(point, objective.width)
-        for _ in range(MAX_ITERATIONS):
+        for _ in range(_MAX_STEPS):
             allowed = aim * point.objective + floor
             trifle = _trifle(objective, point, allowed)
             step, before = self._step(objective, point, trifle, final=not rough and point.slack <= allowed), point
             settled = step.complete and step.gain <= trifle
             if step.gain > floor:
                 point = search(objective, point, objective.centred(step.target))
-            if len(directions := self._blind_directions(objective, point)):
-                further = along(objective, point, directions)
-                if further.values.sum() < point.values.sum() - trifle:
-                    point, settled = further, False
+            if further := self._gain_in_blind_directions(objective, point, trifle):
+                point, settled = further, False
             stalls = 0 if point.values.sum() < before.values.sum() else stalls + 1
             if stalls >= _MAX_STALLS or (settled and (point.slack <= allowed or objective.width <= _NARROWEST_BAND)):
-                if point.objective < last_end - allowed and (past := past_outliers(objective, point)) is not point:
-                    point, last_end, stalls = past, point.objective, 0
-                    self._curvature = None  # It holds the outliers' curvature, which may be gone.
-                    continue
                 kept = step.complete and point.slack + step.gain <= promise(objective) * point.objective + floor
                 yield Iterate(point, objective.width, kept or point.objective <= ZERO)
                 return
@@ -82,12 +68,15 @@ class Newton:
         exact = current and self._curvature.exact
         return QuadraticModel(objective, point, self._curvature, exact, trifle, final).step()
 
-    def _blind_directions(self, objective: Objective, point: Point) -> np.ndarray:
-        """They follow from the columns, and from how much of them the penalty covers."""
+    def _gain_in_blind_directions(self, objective: Objective, point: Point, trifle: float) -> Point | None:
+        """The directions follow from the columns, and from how much of them the penalty covers."""
         assert self._curvature
-        if objective.penalty.l2 not in self._unresolved:
-            self._unresolved[objective.penalty.l2] = unresolved_directions(objective, point, self._curvature)
-        return self._unresolved[objective.penalty.l2]
+        if (l2 := objective.penalty.l2) not in self._unresolved:
+            self._unresolved[l2] = unresolved_directions(objective, point, self._curvature)
+        if not len(self._unresolved[l2]):
+            return None
+        further = along(objective, point, self._unresolved[l2])
+        return further if further.values.sum() < point.values.sum() - trifle else None
 
     def _measure(self, objective: Objective, weights: np.ndarray) -> Curvature:
         self._most_products = max(self._most_products, self._curvature.spent if self._curvature else 0)
@@ -95,11 +84,6 @@ class Newton:
         self._curvature = measure_band(objective, weights, self._most_products) or measure(objective, weights)
         self._measured_on = objective.sample
         return self._curvature
-
-
-def promise(objective: Objective) -> float:
-    """How far from the optimum a converged fit may be, as a share of the objective."""
-    return 1e-4 if objective.data.passes.loss.kinked else 1e-5
 
 
 def _aim(objective: Objective) -> float:

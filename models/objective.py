@@ -38,6 +38,8 @@ class Sample:
         spreads = np.pad(data.census.dense_spreads**2, (1, len(sums) - len(dense)))[:, None]
         has_outliers = (spreads > 0) & (self.mean_squares > _OUTLYING * spreads)
         self.bulk_squares = np.where(has_outliers, spreads, self.mean_squares)
+        # [dense terms, 1]: one over the spread of such a column, and 0 for the others.
+        self.outlier_scales = (has_outliers / np.sqrt(np.where(has_outliers, spreads, 1)))[1 : len(dense)]
         self.class_totals = labels if data.passes.classes else np.zeros(0)
         self.label_mean, label_square = map(float, np.zeros(2) if data.passes.classes else labels * scale)
         self.label_variance = max(label_square - self.label_mean**2, 0.0)

@@ -7,10 +7,11 @@ from itertools import islice
 
 import numpy as np
 
+from tfx_linear.models.convergence import Iterate, promise
 from tfx_linear.models.journal import Journal
-from tfx_linear.models.newton import Iterate, Newton, promise
 from tfx_linear.models.objective import Objective, Point, Sample
 from tfx_linear.models.penalty import Penalty
+from tfx_linear.models.solver import Solver
 from tfx_linear.spec.errors import FitFailed
 
 _REHEARSAL_STRIDE = 8
@@ -20,13 +21,13 @@ _REHEARSAL_GAP = 0.01  # Its optimum is about this far from that of all rows any
 
 
 def find_optimum(
-    objective: Objective, newton: Newton, starts: Sequence[np.ndarray], classes: Sequence[str], journal: Journal
+    objective: Objective, solver: Solver, starts: Sequence[np.ndarray], classes: Sequence[str], journal: Journal
 ) -> Iterate:
     state = journal.state
     if state.weights is None:
         state.weights = best_start(objective, starts) if starts else _cold_start(objective)
     objective = replace(objective, width=state.width)
-    for index, iterate in enumerate(newton.iterates(objective, state.weights)):
+    for index, iterate in enumerate(solver.iterates(objective, state.weights, memory=state.memory)):
         state.step += index > 0
         state.weights, state.width = iterate.point.weights, iterate.width
         _refuse_overflow(iterate.point)
@@ -34,7 +35,7 @@ def find_optimum(
             _refuse_separable(objective, state.weights, classes)
         journal.record(iterate.point)
         if index:
-            journal.checkpoint_if_due()
+            journal.checkpoint_if_due(iterate.memory)
     return iterate
 
 
@@ -64,14 +65,14 @@ def _cold_start(objective: Objective) -> np.ndarray:
     rehearsal = replace(
         objective, sample=sample, penalty=Penalty(objective.penalty.l2 + 1 / few.rows, objective.penalty.l1)
     )
-    iterates = islice(Newton().iterates(rehearsal, constant, _REHEARSAL_GAP), 1 + _REHEARSAL_STEPS)
+    iterates = islice(Solver().iterates(rehearsal, constant, _REHEARSAL_GAP), 1 + _REHEARSAL_STEPS)
     return deque(iterates, maxlen=1)[0].point.weights
 
 
 def is_optimal(objective: Objective, point: Point) -> bool:
-    """Runs Newton's method from the point only until it finds something clearly better, which is mostly at once."""
+    """Runs the solver from the point only until it finds something clearly better, which is mostly at once."""
     bar = point.objective * (1 - promise(objective)) - 1e-10
-    for iterate in Newton().iterates(objective, point.weights):
+    for iterate in Solver().iterates(objective, point.weights):
         if iterate.point.objective < bar:
             return False
     return iterate.converged

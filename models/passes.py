@@ -1,4 +1,4 @@
-"""The passes over the data. Each maps one block to small sums (but for `band_rows`), and none keeps anything per row.
+"""The passes over the data. Each maps one block to small sums, but for `band_rows`. Two also renew the block's `Duals`.
 
 Their arguments, all float64:
 
@@ -6,6 +6,8 @@ Their arguments, all float64:
     selection            [low, high, inside, outside]: a factor for rows with low <= rank < high, and one for the rest
     class_weights        [classes]
     width                of the band in which a kinked loss is smoothed
+    balance              [outputs]: a factor of the duals' step sizes
+    blend                [3]: the parts of the stepped dual, the old one and the anchor in the new one
 """
 
 from dataclasses import dataclass
@@ -16,17 +18,21 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.models.blocks import WIDE_FROM, Block
+from tfx_linear.models.blocks import WIDE_FROM, Block, Duals
 from tfx_linear.models.design import Design, Layout, take_rows
+from tfx_linear.models.duals import dual_of
 from tfx_linear.models.losses import Loss
 
 MAX_GRAM_COLUMNS = 5000
 MAX_GRAM_COLUMNS_WITH_SPARSE = 2500
 _MAX_PARTIAL_GRAM_COLUMNS = 1500  # It only preconditions, so it is worth less.
 _MAX_GRAM_CELLS = 2**25
+_FAR_OUT = 10.0  # In spreads of a column.
+_FADING = 10.0
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 Sums = tuple[tf.Tensor, ...]
+DUAL_PASSES = ("anchor_duals", "move_duals")
 
 
 @dataclass(frozen=True)
@@ -191,6 +197,59 @@ class Passes:
         band = take_rows(self.layout, block, chosen)
         return band.dense, band.entries, tf.gather(curvature, chosen)
 
+    def anchor_duals(
+        self,
+        block: Block,
+        duals: Duals,
+        weights: tf.Tensor,
+        fresh: tf.Tensor,
+        least_mobility: tf.Tensor,
+        outlier_scales: tf.Tensor,
+        selection: tf.Tensor,
+        class_weights: tf.Tensor,
+    ) -> tuple[Duals, Sums]:
+        """Starts a round of the primal-dual method, from the duals as they are unless `fresh`.
+
+        The sums are the gradient that the duals give; the metric of the weights' steps, for dense and sparse terms;
+        the slack per problem; and per output, the squared way that the duals came, their mobility and its square.
+        """
+        design, target, dual = Design(self.layout, block), self._target(block), dual_of(self.loss)
+        score, weight = design.times(weights), self._weight(block, selection, class_weights)
+        current = tf.where(fresh > 0, dual.start(score), duals.current)
+        slope, mobility = dual.slope(target, current), dual.mobility(target, current)
+        way = tf.square(slope - dual.slope(target, duals.anchor)) / duals.size
+        # Pock and Chambolle's step sizes, with all the dense terms counted as one.
+        terms = tf.cast(block.row_splits[1:] - block.row_splits[:-1] + 1, tf.float64)[:, None]
+        # A settled row with an outlier would hold its column still, so it counts for less with each round.
+        outlying = 1 + tf.square(tf.cast(block.dense, tf.float64)) @ tf.square(outlier_scales / _FAR_OUT)
+        faded = tf.maximum(duals.size * terms / _FADING, least_mobility / outlying)
+        share = mobility + tf.where(fresh > 0, least_mobility, tf.minimum(faded, least_mobility))
+        gram = partial(design.dense_gram, columns=self.gram_dense)
+        return Duals(current, current, share / terms), (
+            design.transposed_times(weight * slope),
+            tf.map_fn(gram, tf.transpose(weight * share), fn_output_signature=block.dense.dtype),
+            design.diagonal(weight * share, self.gram_dense),
+            _total(weight * (self.loss.value(target, score) - dual.tangent(target, current, score))),
+            *(_total(weight * values) for values in (way, mobility, tf.square(mobility))),
+        )
+
+    def move_duals(
+        self,
+        block: Block,
+        duals: Duals,
+        weights: tf.Tensor,
+        balance: tf.Tensor,
+        blend: tf.Tensor,
+        selection: tf.Tensor,
+        class_weights: tf.Tensor,
+    ) -> tuple[Duals, Sums]:
+        """One step of the duals, and the gradient that they then give."""
+        design, target, dual = Design(self.layout, block), self._target(block), dual_of(self.loss)
+        stepped = dual.step(target, duals.current, design.times(weights), balance * duals.size)
+        current = blend[0] * stepped + blend[1] * duals.current + blend[2] * duals.anchor
+        slope = self._weight(block, selection, class_weights) * dual.slope(target, current)
+        return duals._replace(current=current), (design.transposed_times(slope),)
+
     def extremes(self, block: Block, weights: tf.Tensor, direction: tf.Tensor) -> Sums:
         """Per output, the rows that are not clearly on their own side; and the rows that `direction` moves far."""
         design, target = Design(self.layout, block), self._target(block)
@@ -255,6 +314,12 @@ def traced(passes: Passes, name: str) -> Any:
         "class_weights": tf.TensorSpec([passes.classes], tf.float64),
         "width": tf.TensorSpec([], tf.float64),
         "share": tf.TensorSpec([], tf.float64),
+        "duals": Duals(*[tf.TensorSpec([None, passes.outputs], tf.float64)] * 3),
+        "fresh": tf.TensorSpec([], tf.float64),
+        "least_mobility": tf.TensorSpec([passes.outputs], tf.float64),
+        "outlier_scales": tf.TensorSpec([passes.layout.terms.dense, 1], tf.float64),
+        "balance": tf.TensorSpec([passes.outputs], tf.float64),
+        "blend": tf.TensorSpec([3], tf.float64),
         "chosen": tf.TensorSpec([None], tf.int64),
     }
     arguments = [specs[parameter] for parameter in list(signature(method).parameters)[1:]]

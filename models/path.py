@@ -8,9 +8,9 @@ import numpy as np
 
 from tfx_linear.models.folds import held_out_intervals
 from tfx_linear.models.journal import Journal
-from tfx_linear.models.newton import Newton
 from tfx_linear.models.objective import WIDEST_BAND, Objective, Sample
 from tfx_linear.models.penalty import Penalty
+from tfx_linear.models.solver import Solver
 
 _ROUGH = 3e-3  # Of the objective: the gain of a step after which the held-out loss has settled.
 _ROUGH_WITH_KINK = 2e-2
@@ -25,13 +25,13 @@ class _Fold:
     held_out: Objective
 
 
-def choose_l2(objective: Objective, newton: Newton, journal: Journal) -> float:
+def choose_l2(objective: Objective, solver: Solver, journal: Journal) -> float:
     """Fills `journal.state.path`. Its best entry's weights are a good start for the fit on all rows."""
     folds, path = _folds(objective), journal.state.path
     if not folds:
         return 1 / objective.data.census.rows  # Too few rows, groups or times to hold any out.
     while (l2 := _next_l2(path, _decades(objective), objective.data.passes.loss.kinked)) is not None:
-        path.append(_try(l2, folds, newton, path))
+        path.append(_try(l2, folds, solver, path))
         for other in path[:-1]:
             if other is not best_entry(path):
                 other["weights"] = []
@@ -88,7 +88,7 @@ def _next_l2(path: list[dict[str, Any]], decades: list[float], kinked: bool) -> 
     return float(f"{3 * decades[best if losses[best - 1] < losses[best + 1] else best + 1]:.0e}")
 
 
-def _try(l2: float, folds: list[_Fold], newton: Newton, path: list[dict[str, Any]]) -> dict[str, Any]:
+def _try(l2: float, folds: list[_Fold], solver: Solver, path: list[dict[str, Any]]) -> dict[str, Any]:
     near = (path[-1] if l2 < path[-1]["l2"] else best_entry(path)) if path else None
     rough = _ROUGH_WITH_KINK if folds[0].training.data.passes.loss.kinked else _ROUGH
     ends, losses, totals = [], [], []
@@ -96,7 +96,7 @@ def _try(l2: float, folds: list[_Fold], newton: Newton, path: list[dict[str, Any
         width = max(near["width"], min(4 * near["width"], 1.0)) if near else WIDEST_BAND
         training = replace(fold.training, penalty=replace(fold.training.penalty, l2=l2), width=width)
         start = near["weights"][index] if near else training.constant_weights()
-        ends.append(deque(newton.iterates(training, start, rough), maxlen=1)[0])
+        ends.append(deque(solver.iterates(training, start, rough), maxlen=1)[0])
         losses.append(fold.held_out.at(ends[-1].point.weights).objective)
         totals.append(fold.held_out.sample.total_weight(fold.held_out.class_weights))
     return {

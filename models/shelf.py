@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.models.blocks import Block, aligned_empty, is_aligned
+from tfx_linear.models.blocks import Block, Duals, aligned_empty, is_aligned
 
 
 class _Spilled(NamedTuple):
@@ -19,44 +19,63 @@ class _Spilled(NamedTuple):
     shape: tuple[int, ...]
 
 
-class Shelf:
+class Shelf[Item: (Block, Duals)]:
     """Blocks are dealt to the devices in turn."""
 
     def __init__(self, devices: Sequence[str], memory: int, scratch: Path | None) -> None:
         self.devices = devices
         self.lengths: list[int] = []
-        self._blocks: list[Block] = []
+        self._items: list[Item] = []
         self.memory = self._room = memory
         self._scratch = scratch
         self._file: IO[bytes] | None = None
+        self._annex: Shelf[Duals] | None = None
 
-    def add(self, block: Block) -> None:
-        self._room -= sum(array.nbytes for array in block)
-        place = self.place_of(len(self._blocks))
-        self._blocks.append(self.to_device(block, place) if self._room >= 0 else Block(*map(self._write, block)))
-        self.lengths.append(len(block.label))
+    def add(self, item: Item) -> None:
+        self._room -= sum(array.nbytes for array in item)
+        place = self.place_of(len(self._items))
+        self._items.append(self.to_device(item, place) if self._room >= 0 else type(item)(*map(self._write, item)))
+        self.lengths.append(len(item[0]))
 
-    def get(self, number: int) -> Block:
-        block = self._blocks[number]
-        if isinstance(block.dense, _Spilled):
-            return self.to_device(Block(*map(self._read, block)), self.place_of(number))
-        return block
+    def get(self, number: int) -> Item:
+        item = self._items[number]
+        if isinstance(item[0], _Spilled):
+            return self.to_device(type(item)(*map(self._read, item)), self.place_of(number))
+        return item
+
+    def put(self, number: int, item: Item) -> None:
+        """In place of one of the same shapes."""
+        old = self._items[number]
+        if not isinstance(old[0], _Spilled):
+            self._items[number] = item
+            return
+        for spilled, tensor in zip(old, item, strict=True):
+            self._overwrite(spilled, tensor.numpy())
+
+    def duals(self, outputs: int) -> "Shelf[Duals]":
+        """A second shelf, with the duals of each block, in the room that the blocks have left."""
+        if self._annex is None:
+            self._annex = Shelf(self.devices, self._room, self._scratch)
+            for rows in self.lengths:
+                self._annex.add(Duals.blank(rows, outputs))
+        return self._annex
 
     def place_of(self, number: int) -> int:
         return number % len(self.devices)
 
-    def to_device(self, block: Block, place: int) -> Block:
+    def to_device(self, item: Item, place: int) -> Item:
         device = self.devices[place]
         on_host = device.endswith("CPU:0")
         with tf.device(device):
-            return Block(
-                *(_in_place(array) if on_host and is_aligned(array) else tf.constant(array) for array in block)
-            )
+            tensors = [_in_place(array) if on_host and is_aligned(array) else tf.constant(array) for array in item]
+        return type(item)(*tensors)
 
     def close(self) -> None:
-        self._blocks.clear()
+        self._items.clear()
         if self._file:
             self._file.close()
+        if self._annex:
+            self._annex.close()
 
     def _write(self, array: np.ndarray) -> _Spilled:
         if self._file is None:
@@ -68,6 +87,11 @@ class Shelf:
         self._file.write(np.ascontiguousarray(array).ravel().data)
         self._file.flush()
         return _Spilled(offset, array.dtype, array.shape)
+
+    def _overwrite(self, spilled: _Spilled, array: np.ndarray) -> None:
+        assert self._file is not None
+        if os.pwrite(self._file.fileno(), array.data, spilled.offset) != array.nbytes:
+            raise OSError("a block could not be written to disk in full")
 
     def _read(self, spilled: _Spilled) -> np.ndarray:
         assert self._file is not None

@@ -1,0 +1,90 @@
+"""Each row's dual variable for the primal-dual method: an estimate of the slope that its loss has at the optimum.
+
+As in `losses.py`, all arguments are float64 [rows, outputs].
+"""
+
+from dataclasses import dataclass
+
+import tensorflow as tf
+
+from tfx_linear.models.losses import CrossEntropy, Hinge, Loss, SquaredHinge, row_sum, shortfall, sign
+
+_LONGEST_STEP = 1.0  # In log odds. Over a longer one, the curvature changes too much for a first-order step.
+
+
+@dataclass(frozen=True)
+class Dual:
+    """For a smooth loss, it is kept as the score that has this slope, and so cannot leave the range of slopes."""
+
+    loss: Loss
+
+    def start(self, score: tf.Tensor) -> tf.Tensor:
+        return score
+
+    def slope(self, target: tf.Tensor, dual: tf.Tensor) -> tf.Tensor:
+        return self.loss.slope(target, dual)
+
+    def mobility(self, target: tf.Tensor, dual: tf.Tensor) -> tf.Tensor:
+        """How readily the slope follows the score."""
+        return self.loss.curvature(target, dual)
+
+    def step(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+        """The proximal step, for a log loss to first order. The slope moves by at most `size` per unit of score."""
+        change = self._change(target, dual, score - dual, size)
+        return dual + (tf.clip_by_value(change, -_LONGEST_STEP, _LONGEST_STEP) if self.loss.logarithmic else change)
+
+    def _change(self, target: tf.Tensor, dual: tf.Tensor, lag: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+        return size / (size + self.loss.curvature(target, dual)) * lag
+
+    def tangent(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+        """The highest line of this slope that lies under the loss, at the score. It is shaped as the loss's value."""
+        rise = self.slope(target, dual) * (score - dual)
+        return self.loss.value(target, dual) + (row_sum(rise) if self.loss.coupled else rise)
+
+
+class SoftmaxDual(Dual):
+    def _change(self, target: tf.Tensor, dual: tf.Tensor, lag: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+        # The row's Hessian is a diagonal less one outer product, which Sherman and Morrison's formula inverts.
+        probability = tf.nn.softmax(dual)
+        share = size / (size + probability)
+        # A shift of all scores changes nothing, so it is left out.
+        return share * (lag - row_sum(probability * share * lag) / row_sum(probability * share))
+
+
+class HingeDual(Dual):
+    """The row's pull towards its own side, from 0 to 1."""
+
+    def start(self, score: tf.Tensor) -> tf.Tensor:
+        return tf.zeros_like(score)
+
+    def slope(self, target: tf.Tensor, dual: tf.Tensor) -> tf.Tensor:
+        return -sign(target) * dual
+
+    def mobility(self, target: tf.Tensor, dual: tf.Tensor) -> tf.Tensor:
+        return tf.cast((dual > 0) & (dual < 1), tf.float64)
+
+    def step(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+        return tf.minimum(tf.nn.relu(dual + size * shortfall(target, score)), 1)
+
+    def tangent(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+        return dual * shortfall(target, score)
+
+
+class SquaredHingeDual(HingeDual):
+    """The same pull, with no upper bound."""
+
+    def mobility(self, target: tf.Tensor, dual: tf.Tensor) -> tf.Tensor:
+        return tf.cast(dual > 0, tf.float64)
+
+    def step(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+        return tf.nn.relu(dual + size * shortfall(target, score)) / (1 + size / 2)
+
+    def tangent(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+        return dual * (shortfall(target, score) - dual / 4)
+
+
+_SPECIAL: dict[type[Loss], type[Dual]] = {CrossEntropy: SoftmaxDual, Hinge: HingeDual, SquaredHinge: SquaredHingeDual}
+
+
+def dual_of(loss: Loss) -> Dual:
+    return _SPECIAL.get(type(loss), Dual)(loss)
