@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import get_lapack_funcs
@@ -22,6 +24,13 @@ _MIN_ROWS_PER_COLUMN = 3
 _FLOAT32_ROUNDING = 1e-6
 
 
+class Hessian(NamedTuple):
+    """Of one problem."""
+
+    times: Callable[[np.ndarray], np.ndarray]
+    solver: Callable[[np.ndarray, np.ndarray], Solve]  # Given what is added to its diagonal, and the free weights.
+
+
 @dataclass
 class Curvature:
     matrices: np.ndarray  # [count, size, size]: one per output, one for all outputs to share, or a joint one
@@ -34,6 +43,9 @@ class Curvature:
     equations: NormalEquations | None = None
     spent: int = 0  # The Hessian products that it has preconditioned.
     _factored: tuple[np.ndarray, Solve] | None = None
+
+    def hessians(self) -> list[Hessian]:
+        return [Hessian(matrix.dot, partial(factor, matrix, rounding=self.rounding)) for matrix in self.matrices]
 
     def kept_solver(self, extra: np.ndarray, exact: bool) -> Solve:
         """Like `solver`, but factored anew only when `extra` has moved: at all if `exact`, and else far."""
@@ -78,7 +90,7 @@ def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) 
         return _whole(objective, weights)
     passes, rows = objective.data.passes, objective.data.rows
     columns, dense = len(passes.gram_columns), passes.gram_dense
-    sampled = rows if every_row else min(rows, max(_GRAM_PRODUCTS / dense**2, _MIN_ROWS_PER_COLUMN * columns))
+    sampled = rows if every_row else _sampled_rows(objective)
     # An estimate from a sample needs no more than float32, if the penalty hides its rounding.
     is_hidden = objective.penalty.l2 >= _FLOAT32_ROUNDING * objective.sample.mean_squares.max()
     single = passes.layout.dense_type == "float32" or (sampled < rows and dense > WIDE_FROM and is_hidden)
@@ -100,9 +112,15 @@ def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) 
         joint=False,
         exact=exact,
         rounding=_FLOAT32_ROUNDING if single else 1e-13,
-        cost=_cost(objective, sampled),
+        cost=usual_cost(objective),
         equations=NormalEquations(grams[0], products, label_square) if exact and passes.loss.quadratic else None,
     )
+
+
+def _sampled_rows(objective: Objective) -> float:
+    passes = objective.data.passes
+    enough = max(_GRAM_PRODUCTS / passes.gram_dense**2, _MIN_ROWS_PER_COLUMN * len(passes.gram_columns))
+    return min(objective.data.rows, enough)
 
 
 def is_small(objective: Objective) -> bool:
@@ -172,11 +190,13 @@ def _whole(objective: Objective, weights: np.ndarray) -> Curvature:
     return Curvature(matrices, np.arange(width), np.zeros((0, outputs)), joint, exact=True, rounding=1e-13, cost=0)
 
 
-def _cost(objective: Objective, sampled: float) -> float:
-    """Counted, not timed, so that a fit takes the same steps every time."""
+def usual_cost(objective: Objective) -> float:
+    """Of `measure`, in Hessian products. It is counted, not timed, so that a fit takes the same steps every time."""
     passes, rows = objective.data.passes, objective.data.rows
     dense, paired = passes.gram_dense, len(passes.gram_layout.slots)
-    one_matrix = sampled * dense**2 + rows * paired * (paired + dense / 4) * 40 + len(passes.gram_columns) ** 3
+    one_matrix = (
+        _sampled_rows(objective) * dense**2 + rows * paired * (paired + dense / 4) * 40 + len(passes.gram_columns) ** 3
+    )
     return 1 + passes.gram_count * one_matrix / product_cost(objective)
 
 

@@ -14,7 +14,9 @@ from tfx_linear.models.newton import Newton
 from tfx_linear.models.objective import Objective
 from tfx_linear.models.primal_dual import primal_dual_iterates
 
-_MOST_GRAM_CELLS = 1500**2  # Each round of the primal-dual method needs the dense terms' Gram matrices.
+_MANY_SPARSE_FOR_HINGE = 500
+_MOST_DENSE = 1500  # Each round of the primal-dual method needs their Gram matrix for each output,
+_MOST_DENSE_WITH_L1 = 1000  # and with `l1` each step is a lasso over them.
 
 
 class Solver:
@@ -50,10 +52,11 @@ class Solver:
 
 
 def _suits_primal_dual(objective: Objective) -> bool:
-    """Among very many sparse terms, Newton's steps are dear, and each kink that they meet cuts them short."""
-    passes = objective.data.passes
+    """Among many sparse terms, Newton's steps are dear, and each kink that they meet cuts them short."""
+    passes, l1 = objective.data.passes, objective.penalty.l1
     terms, loss = passes.layout.terms, passes.loss
-    has_kinks = bool(objective.penalty.l1) or not (loss.quadratic or loss.logarithmic)
-    is_large = not passes.gram_is_whole and not is_small(objective)
-    is_sparse = passes.outputs * terms.dense**2 <= _MOST_GRAM_CELLS
-    return has_kinks and is_large and is_sparse and not has_nearly_equal_columns(objective)
+    has_kinks = l1 > 0 or not (loss.quadratic or loss.logarithmic)
+    has_many_sparse = not passes.gram_is_whole or (loss.kinked and terms.sparse >= _MANY_SPARSE_FOR_HINGE)
+    has_few_dense = terms.dense * passes.outputs**0.5 <= (_MOST_DENSE_WITH_L1 if l1 else _MOST_DENSE)
+    suits = has_kinks and has_many_sparse and has_few_dense
+    return suits and not is_small(objective) and not has_nearly_equal_columns(objective)

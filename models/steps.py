@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfx_linear.models.curvature import Curvature, Solve, factor
+from tfx_linear.models.band import BandCurvature
+from tfx_linear.models.curvature import Curvature, Hessian, Solve
 from tfx_linear.models.lasso import Lasso
 from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.penalty import penalised
@@ -41,7 +42,8 @@ class QuadraticModel:
 
     def step(self) -> Step:
         if self._objective.penalty.l1:
-            return self._exact_lasso_step() if self._exact else self._lasso_step()
+            on_host = self._exact or isinstance(self._curvature, BandCurvature)
+            return self._exact_lasso_step() if on_host else self._lasso_step()
         gradient = self._point.gradient
         direction = self._solver()(-gradient) if self._exact else self._conjugate_gradients(-gradient)
         return Step(self._point.weights + direction, -float(np.vdot(gradient, direction)) / 2, self._complete)
@@ -104,19 +106,18 @@ class QuadraticModel:
         return Step(target, gain, complete and self._complete)
 
     def _exact_lasso_step(self) -> Step:
-        shape, matrices = self._point.weights.shape, self._curvature.matrices
+        shape, hessians = self._point.weights.shape, self._curvature.hessians()
         arrays = (self._point.weights, self._point.gradient, self._extra, self._l1)
-        by_problem = [array.reshape(-1, len(matrices)).T for array in arrays]
-        targets, gains, complete = zip(*map(self._exact_lasso, matrices, *by_problem), strict=True)
+        by_problem = [array.reshape(-1, len(hessians)).T for array in arrays]
+        targets, gains, complete = zip(*map(self._exact_lasso, hessians, *by_problem), strict=True)
         return Step(np.column_stack(targets).reshape(shape), sum(gains), all(complete))
 
     def _exact_lasso(
-        self, matrix: np.ndarray, weights: np.ndarray, gradient: np.ndarray, extra: np.ndarray, l1: np.ndarray
+        self, hessian: Hessian, weights: np.ndarray, gradient: np.ndarray, extra: np.ndarray, l1: np.ndarray
     ) -> tuple[np.ndarray, float, bool]:
-        rounding = self._curvature.rounding
         lasso = Lasso(
-            lambda vector: matrix @ vector + extra * vector,
-            lambda vector, free: factor(matrix, extra, free, rounding)(vector),
+            lambda vector: hessian.times(vector) + extra * vector,
+            lambda vector, free: hessian.solver(extra, free)(vector),
             l1,
             exact=True,
         )
