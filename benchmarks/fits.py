@@ -65,7 +65,8 @@ def compare(name: str, path: Path, repeats: int) -> bool:
         theirs.append(run(peers_python(), "fits_peers.py", name, path, best["solver"], best["tol"]))
     ratio = median(theirs)["seconds"] / median(ours)["seconds"]
     exact = ours[0]["converged"] and objective <= best["objective"] * (1 + problem.tolerance)
-    print(f"{name}: {ratio:.2f} times as fast, for a goal of {problem.goal:g}{'' if exact else '; NOT EXACT'}")
+    goal = f", for a goal of {problem.goal:g}" if problem.goal else ""
+    print(f"{name}: {ratio:.2f} times as fast{goal}{'' if exact else '; NOT EXACT'}")
     print(f"  ours    {spread(ours)}, objective {objective:.8g}, {ours[0]['iterations']} iterations")
     print(f"  theirs  {spread(theirs)}, objective {best['objective']:.8g}, {best['solver']}, tol {best['tol']:g}")
     if name.startswith("mnist"):

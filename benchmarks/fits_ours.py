@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 import tensorflow as tf
-from fits_problems import PROBLEMS, Problem, objective
+from fits_problems import PROBLEMS, VOCABULARY, Problem, objective, word_lists
 
-from tfx_linear.models import Rows, Terms, fit, join_workers
+from tfx_linear.models import Rows, Terms, Words, fit, join_workers
 from tfx_linear.models.batches import Batches
 from tfx_linear.models.blocks import aligned_copy
 from tfx_linear.models.data import Data
@@ -25,10 +25,12 @@ from tfx_linear.models.shelf import Shelf
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
 CHUNK_ROWS = 65_536
-CLASSES = {"linear": 0, "logistic": 2, "softmax": 10, "svm": 10}
 
 
 def as_chunks(data: dict[str, np.ndarray]) -> tuple[list[Rows], Terms]:
+    if "words" in data:
+        words = Words(*word_lists(data["words"]))
+        return [Rows(data["dense"], data["categories"], data["label"], words=words)], Terms(0, VOCABULARY)
     starts = range(0, len(data["label"]), CHUNK_ROWS)
     chunks = [Rows(**{name: array[start : start + CHUNK_ROWS] for name, array in data.items()}) for start in starts]
     # In the form that the Trainer gives them, as each peer gets its own.
@@ -38,7 +40,7 @@ def as_chunks(data: dict[str, np.ndarray]) -> tuple[list[Rows], Terms]:
 
 def time_fit(problem: Problem, data: dict[str, np.ndarray], l2: float | str) -> dict[str, object]:
     chunks, terms = as_chunks(data)
-    classes = [str(number) for number in range(CLASSES[problem.model])]
+    classes = [str(number) for number in range(problem.classes)]
     start = time.perf_counter()
     result = fit(iter(chunks), terms, classes, ModelSpec(type=problem.model, l2=l2), TrainSpec(device="cpu"))
     return {
@@ -52,7 +54,7 @@ def time_fit(problem: Problem, data: dict[str, np.ndarray], l2: float | str) -> 
 
 def time_pass(problem: Problem, data: dict[str, np.ndarray]) -> dict[str, object]:
     """The objective and its gradient, beside what the machine can read and multiply."""
-    (chunks, terms), classes, train = as_chunks(data), CLASSES[problem.model], TrainSpec(device="cpu")
+    (chunks, terms), classes, train = as_chunks(data), problem.classes, TrainSpec(device="cpu")
     workers = join_workers(train)
     with closing(Shelf(workers.local_devices, 2**40, None)) as shelf:
         census = Intake(terms, classes).run(chunks, shelf, workers)
@@ -63,7 +65,7 @@ def time_pass(problem: Problem, data: dict[str, np.ndarray]) -> dict[str, object
         blocks = [shelf.get(number) for number in range(len(shelf.lengths))]
         # Both products read the whole block.
         read = 2 * sum(block.dense.numpy().nbytes + block.entries.numpy().nbytes for block in blocks)
-    cells = data["dense"].size + data["categories"].size
+    cells = data["dense"].size + sum(len(block.entries) for block in blocks)
     return {
         "seconds": seconds,
         "bytes_per_second": read / seconds,

@@ -22,7 +22,7 @@ import numpy as np
 import scipy.sparse
 import sklearn
 import tabmat
-from fits_problems import PROBLEMS, Problem, objective
+from fits_problems import PROBLEMS, VOCABULARY, Problem, objective, word_lists
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 
@@ -49,6 +49,9 @@ def dense64(data: Arrays) -> np.ndarray:
 
 
 def one_hot(data: Arrays) -> scipy.sparse.csr_matrix:
+    if "words" in data:
+        words, starts = word_lists(data["words"])
+        return scipy.sparse.csr_matrix((np.ones(len(words)), words, starts), (len(starts) - 1, VOCABULARY))
     codes = data["categories"]
     parts = [scipy.sparse.csr_matrix(dense64(data))]
     if codes.size:
@@ -88,7 +91,7 @@ def solvers(problem: Problem, rows: int) -> Iterator[Solver]:
             svc = partial(
                 LinearSVC, loss="hinge", C=1 / strength, intercept_scaling=scaling, max_iter=10**5, random_state=0
             )
-            yield Solver(f"LIBLINEAR, intercept_scaling {scaling}", svc, one_hot, (0.1, 0.03, 0.01))
+            yield Solver(f"LIBLINEAR, intercept_scaling {scaling}", svc, one_hot, (0.1, 0.03, 0.01, *fine[:3]))
 
 
 def fit_once(problem: Problem, data: Arrays, solver: Solver, tolerance: float, pipe: Connection) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 MNIST = Path(__file__).resolve().parents[1] / "data" / "bundled" / "mnist"
 TABLE_ROWS = 1_000_000
+TEXTS, VOCABULARY, DRAWS = 40_000, 20_000, 25
 
 
 @dataclass(frozen=True)
@@ -16,14 +17,16 @@ class Problem:
     model: str
     l2: float
     tolerance: float
-    goal: float  # The peer's time over ours.
+    classes: int
+    goal: float = 0  # The peer's time over ours.
 
 
 PROBLEMS = {
-    "mnist-softmax": Problem("softmax", 1e-4, 1e-5, 2.5),
-    "table-logistic": Problem("logistic", 1e-5, 1e-5, 1.5),
-    "table-linear": Problem("linear", 1e-5, 1e-5, 1.0),
-    "mnist-svm": Problem("svm", 1e-3, 1e-4, 1.0),
+    "mnist-softmax": Problem("softmax", 1e-4, 1e-5, 10, 2.5),
+    "table-logistic": Problem("logistic", 1e-5, 1e-5, 2, 1.5),
+    "table-linear": Problem("linear", 1e-5, 1e-5, 0, 1.0),
+    "mnist-svm": Problem("svm", 1e-3, 1e-4, 10, 1.0),
+    "text-svm": Problem("svm", 1e-5, 1e-4, 2),
 }
 
 
@@ -50,7 +53,25 @@ def table(baseline: Path, label: str) -> dict[str, np.ndarray]:
     }
 
 
+def texts() -> dict[str, np.ndarray]:
+    """Words drawn by Zipf's law, each with a random weight. A row's repeated words are -1."""
+    random = np.random.default_rng(0)
+    words = np.sort((random.zipf(1.15, (TEXTS, DRAWS)) - 1) % VOCABULARY, axis=1).astype(np.int32)
+    words[np.diff(words, axis=1, prepend=-1) == 0] = -1
+    scores = np.sum(random.normal(size=VOCABULARY)[words], axis=1, where=words >= 0)
+    label = scores + random.logistic(size=TEXTS) > np.median(scores)
+    nothing = np.zeros((TEXTS, 0))
+    return {"dense": nothing, "categories": nothing.astype(np.int32), "words": words, "label": label * 1.0}
+
+
+def word_lists(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All words in a row, and where each text's start."""
+    return words[words >= 0], np.append(0, np.cumsum(np.count_nonzero(words >= 0, axis=1)))
+
+
 def features(name: str, baseline: Path) -> dict[str, np.ndarray]:
+    if name.startswith("text"):
+        return texts()
     return mnist() if name.startswith("mnist") else table(baseline, "n0" if name == "table-linear" else "y")
 
 
@@ -58,8 +79,10 @@ def objective(problem: Problem, data: dict[str, np.ndarray], coefficients: np.nd
     """In float64, from coefficients [terms, outputs], whoever found them."""
     dense, sparse = np.split(coefficients.astype(np.float64), [data["dense"].shape[1]])
     scores = data["dense"] @ dense + intercept + sum(sparse[slot] for slot in data["categories"].T)
+    if "words" in data:
+        scores += np.sum(sparse[data["words"]], axis=1, where=data["words"][..., None] >= 0)
     label = data["label"][:, None]
-    is_class = label == np.arange(scores.shape[1])
+    is_class = label == (np.arange(scores.shape[1]) if problem.classes > 2 else 1)
     if problem.model == "linear":
         losses = (scores - label) ** 2 / 2
     elif problem.model == "logistic":

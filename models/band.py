@@ -8,14 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
-from tfx_linear.models.curvature import Curvature, Hessian, Solve, factor, is_small, product_cost, usual_cost
+from tfx_linear.models.curvature import ROUNDING, Curvature, Hessian, Solve, factor, is_small, product_cost, usual_cost
 from tfx_linear.models.objective import Objective
 
 _MAX_CELLS = 4000**2  # Of all outputs' matrices of rows by rows.
 _MAX_DENSE_CELLS = 2**26  # Of all outputs' rows.
 _CELL_COST = 300  # Less than it is, because an exact step gains more than a rough one.
 _LEAST_EXTRA = 1e-8  # Of a term's curvature. The identity divides by what is added to that, and the intercept has none.
-_ROUNDING = 1e-13
 
 
 class _Root:
@@ -38,7 +37,7 @@ class _Root:
         dense, sparse = self._dense[is_dense], self._sparse[is_sparse]
         split, ones = len(dense), np.ones(dense.shape[1])
         matrix = (dense.T * inverse[:split]) @ dense + sparse.T @ diags_array(inverse[split:]) @ sparse
-        solve_band = factor(matrix, ones, ones > 0, _ROUNDING)
+        solve_band = factor(matrix, ones, ones > 0, ROUNDING)
 
         def solve(values: np.ndarray) -> np.ndarray:
             solution, scaled = np.zeros_like(values), inverse * values[kept]
@@ -76,7 +75,7 @@ def measure_band(objective: Objective, weights: np.ndarray, products: int) -> Cu
     ones = [_ones_at(places, (len(part), terms.sparse)) for places, part in zip(entries, dense, strict=True)]
     parts = np.pad(np.concatenate(dense), [(0, 0), (1, 0)], constant_values=1), vstack(ones, "csr")
     roots, nothing = [_Root(*parts, column) for column in np.concatenate(curvatures).T], np.zeros(0)
-    return BandCurvature(nothing, nothing, nothing, joint=False, exact=False, rounding=_ROUNDING, cost=0, roots=roots)
+    return BandCurvature(nothing, nothing, nothing, joint=False, exact=False, rounding=ROUNDING, cost=0, roots=roots)
 
 
 def _ones_at(places: np.ndarray, shape: tuple[int, int]) -> csr_array:

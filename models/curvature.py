@@ -21,7 +21,8 @@ _AFFORDABLE_CELLS = 2e7  # and where it would not.
 _MAX_JOINT_WEIGHTS = 1000
 _GRAM_PRODUCTS = 1.6e9  # Multiplications for one matrix, beyond which its rows are sampled.
 _MIN_ROWS_PER_COLUMN = 3
-_FLOAT32_ROUNDING = 1e-6
+ROUNDING = 1e-13
+FLOAT32_ROUNDING = 1e-6
 
 
 class Hessian(NamedTuple):
@@ -92,7 +93,7 @@ def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) 
     columns, dense = len(passes.gram_columns), passes.gram_dense
     sampled = rows if every_row else _sampled_rows(objective)
     # An estimate from a sample needs no more than float32, if the penalty hides its rounding.
-    is_hidden = objective.penalty.l2 >= _FLOAT32_ROUNDING * objective.sample.mean_squares.max()
+    is_hidden = objective.penalty.l2 >= FLOAT32_ROUNDING * objective.sample.mean_squares.max()
     single = passes.layout.dense_type == "float32" or (sampled < rows and dense > WIDE_FROM and is_hidden)
     grams, mixed, pairs, diagonal, chanced, products = objective.data.total(
         "float32_grams" if single else "grams", sampled / rows, weights, *objective.arguments
@@ -111,7 +112,7 @@ def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) 
         diagonal,
         joint=False,
         exact=exact,
-        rounding=_FLOAT32_ROUNDING if single else 1e-13,
+        rounding=FLOAT32_ROUNDING if single else ROUNDING,
         cost=usual_cost(objective),
         equations=NormalEquations(grams[0], products, label_square) if exact and passes.loss.quadratic else None,
     )
@@ -187,7 +188,7 @@ def _whole(objective: Objective, weights: np.ndarray) -> Curvature:
     joint = objective.data.passes.loss.coupled
     if joint:
         matrices = matrices.reshape(outputs, outputs, width, width).transpose(2, 0, 3, 1).reshape(1, weights.size, -1)
-    return Curvature(matrices, np.arange(width), np.zeros((0, outputs)), joint, exact=True, rounding=1e-13, cost=0)
+    return Curvature(matrices, np.arange(width), np.zeros((0, outputs)), joint, exact=True, rounding=ROUNDING, cost=0)
 
 
 def usual_cost(objective: Objective) -> float:

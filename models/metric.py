@@ -4,10 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from tfx_linear.models.curvature import Solve, factor
+from tfx_linear.models.curvature import FLOAT32_ROUNDING, ROUNDING, Solve, factor
 from tfx_linear.models.lasso import Lasso
 from tfx_linear.models.objective import Objective
-from tfx_linear.models.penalty import Penalty, penalised
+from tfx_linear.models.penalty import penalised
 
 
 class Metric:
@@ -20,7 +20,7 @@ class Metric:
         self._grams = grams
         self._diagonal = diagonal
         self._split = grams.shape[1]
-        self._dense = [_DenseStep(gram, scale, objective.penalty) for gram, scale in zip(grams, balance, strict=True)]
+        self._dense = [_DenseStep(objective, gram, scale) for gram, scale in zip(grams, balance, strict=True)]
         self._stiffness = balance * diagonal
         self._give = np.divide(1, self._stiffness + objective.penalty.l2, out=0 * diagonal, where=diagonal > 0)
 
@@ -56,10 +56,10 @@ class Metric:
 
 
 class _DenseStep:
-    def __init__(self, gram: np.ndarray, scale: float, penalty: Penalty) -> None:
-        mask = penalised(gram)[:, 0]
+    def __init__(self, objective: Objective, gram: np.ndarray, scale: float) -> None:
+        penalty, mask = objective.penalty, penalised(gram)[:, 0]
         self._l2, self._l1 = penalty.l2 * mask, penalty.l1 * mask
-        rounding = 1e-6 if gram.dtype == np.float32 else 1e-13
+        rounding = FLOAT32_ROUNDING if objective.data.passes.layout.dense_type == "float32" else ROUNDING
 
         # The same weights stay free for many steps.
         @lru_cache(maxsize=2)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pytest
 
 from tfx_linear import models
 from tfx_linear.models import Rows, Terms, Weights, Words, row_losses
@@ -82,3 +83,16 @@ def random_case(kind, seed=0, rows=200, dense=5, levels=(3, 4), words=0, weighte
 
 def flat(weights: Weights):
     return np.vstack([weights.intercept, weights.coefficients])
+
+
+class Interrupted(Exception):
+    pass
+
+
+def interrupt(case, step, note=False, **options):
+    def on_progress(progress):
+        if progress.step == step and bool(progress.note) == note:
+            raise Interrupted
+
+    with pytest.raises(Interrupted):
+        case.fit(on_progress=on_progress, **options)

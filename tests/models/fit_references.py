@@ -3,11 +3,21 @@
 import warnings
 
 import numpy as np
+import pytest
 from scipy.optimize import linprog, minimize
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 from sklearn.svm import SVC
 
 from tfx_linear.models import Weights
+
+
+def assert_optimal(case, l2, l1=0, **options):
+    fit = case.fit(l2=l2, l1=l1, **options)
+    assert fit.converged
+    assert fit.objective == pytest.approx(case.objective(fit.weights, l2, l1), rel=1e-7)
+    tolerance = 1e-4 if case.kind.startswith("hinge") else 1e-5
+    assert fit.objective == pytest.approx(reference_objective(case, l2, l1), rel=tolerance)
+    return fit
 
 
 def reference_objective(case, l2, l1=0):

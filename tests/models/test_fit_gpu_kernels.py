@@ -12,7 +12,7 @@ from tfx_linear.models import Terms, join_workers
 from tfx_linear.models.blocks import make_block
 from tfx_linear.models.design import Layout
 from tfx_linear.models.losses import LOSSES
-from tfx_linear.models.passes import Passes, traced
+from tfx_linear.models.passes import DUAL_PASSES, Passes, traced
 from tfx_linear.spec.keys import TrainSpec
 
 PASSES = [
@@ -50,10 +50,12 @@ def has_gpu_kernel(node):
         (PIXELS, "squared_hinge", 2),
         (WORDS, "logistic", 2),
         (HUGE_SLOT, "logistic", 2),
+        (HUGE_SLOT, "hinge", 3),
     ],
 )
 def test_every_op_of_every_pass_has_a_gpu_kernel(layout, loss, classes):
-    graphs = [traced(Passes(layout, LOSSES[loss], classes), name).graph.as_graph_def() for name in PASSES]
+    names = [*PASSES, *DUAL_PASSES] if layout.terms.sparse else PASSES
+    graphs = [traced(Passes(layout, LOSSES[loss], classes), name).graph.as_graph_def() for name in names]
     nodes = [node for graph in graphs for node in graph.node]
     nodes += [node for graph in graphs for function in graph.library.function for node in function.node_def]
     assert len(nodes) > 100

@@ -3,22 +3,13 @@
 import numpy as np
 import pytest
 from models.fit_cases import KINDS, flat, from_arrays, random_case
-from models.fit_references import reference_objective
+from models.fit_references import assert_optimal
 from scipy.special import expit, softmax
 
 from tfx_linear.models import Weights, row_scores
 from tfx_linear.spec.errors import FitFailed, InputError
 
 PENALTIES = {"l2": (0.01, 0), "l1": (0, 0.01), "both": (0.01, 0.005)}
-
-
-def assert_optimal(case, l2, l1=0, **options):
-    fit = case.fit(l2=l2, l1=l1, **options)
-    assert fit.converged
-    assert fit.objective == pytest.approx(case.objective(fit.weights, l2, l1), rel=1e-7)
-    tolerance = 1e-4 if case.kind.startswith("hinge") else 1e-5
-    assert fit.objective == pytest.approx(reference_objective(case, l2, l1), rel=tolerance)
-    return fit
 
 
 @pytest.mark.parametrize("penalty", PENALTIES.values(), ids=PENALTIES)

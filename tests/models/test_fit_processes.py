@@ -60,6 +60,8 @@ def test_two_workers_get_the_result_of_one_whatever_their_shares(start):
         ({"case": {"kind": "logistic"}, "fit": {"l2": "auto"}}, 13),
         ({"case": {"kind": "squared_hinge", "words": 20}, "fit": {}}, 200),
         ({"case": {"kind": "hinge", "words": 1100}, "fit": {}}, 70),
+        ({"case": {"kind": "logistic", "words": 1100}, "fit": {"l1": 0.001}}, 0),
+        ({"case": {"kind": "squared_hinge", "dense": 2600}, "fit": {}}, 70),
         ({"case": {"kind": "linear"}, "fit": {"l1": 0.1}}, 0),
         ({"case": {"kind": "linear"}, "fit": {"train": whole_batch}}, 150),
     ]
@@ -105,6 +107,7 @@ def test_two_devices_get_the_result_of_one(start):
         {"case": two_blocks, "fit": {}},
         {"case": two_blocks, "fit": {"train": {"solver": "adam", "steps": 10, "batch_size": 25_000}}},
         {"case": {"kind": "softmax"}, "fit": {}},
+        {"case": {"kind": "hinge", "words": 1100}, "fit": {}},
     ]
     for settings, result in zip(fits, results(start(fits=fits, devices=2)), strict=True):
         assert result["devices"] == 2
@@ -119,6 +122,20 @@ def test_after_kill_9_adam_ends_on_the_very_weights_of_an_unbroken_run(start, tm
     assert resumed.resumed_from == 140
     assert np.array_equal(flat(resumed.weights), flat(unbroken.weights))
     assert resumed.curve == unbroken.curve
+
+
+def test_after_kill_9_each_worker_gets_its_duals_back(start, tmp_path):
+    settings = {"case": {"kind": "hinge", "words": 1100}, "fit": {"train": {"checkpoint_every": 1}}}
+
+    def pair(**options):
+        options |= {"cluster": free_addresses(), "checkpoints": str(tmp_path)}
+        shares = enumerate([[0, 70], [70, 200]])
+        return [start(fits=[{**settings, "share": share}], index=index, **options) for index, share in shares]
+
+    assert [process.wait(120) for process in pair(die_at=4)] == [-signal.SIGKILL, 1]
+    ((resumed,), _) = map(results, pair())
+    assert resumed["resumed_from"] == 3
+    np.testing.assert_allclose(resumed["weights"], flat(alone(settings).weights), atol=1e-8)
 
 
 def test_tf_config_puts_the_chief_first(monkeypatch):

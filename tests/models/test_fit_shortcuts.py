@@ -1,29 +1,11 @@
 """The ways in which a large fit saves passes. Each must leave the optimum where it is."""
 
-from collections import Counter
-
 import numpy as np
 import pytest
 from models.fit_cases import flat, from_arrays, random_case
-from models.fit_references import reference_objective
+from models.fit_references import assert_optimal, reference_objective
 
-from tfx_linear.models import intake
 from tfx_linear.models.blocks import aligned_copy, make_block
-from tfx_linear.models.data import Data
-
-
-@pytest.fixture
-def passes(monkeypatch):
-    """Counts them by name and stride, with blocks small enough for a test to have many."""
-    counts, total = Counter(), Data.total
-
-    def counting(data, name, *arguments, **options):
-        counts[name, data.stride] += 1
-        return total(data, name, *arguments, **options)
-
-    monkeypatch.setattr(Data, "total", counting)
-    monkeypatch.setattr(intake, "BLOCK_BYTES", 2**19)
-    return counts
 
 
 @pytest.mark.parametrize(("l2", "l1"), [(1e-4, 0), (1e-3, 1e-3)])
@@ -66,19 +48,11 @@ def test_short_slots_precondition_a_fit_that_has_a_huge_one(words, passes):
 
 
 @pytest.mark.parametrize(
-    ("kind", "shape", "l2", "l1"),
-    [
-        ("hinge", {"rows": 1500, "dense": 0, "levels": (), "words": 1100}, 1e-5, 0),
-        ("hinge_of_three", {"rows": 700, "levels": (3, 3000), "weighted": True}, 1e-3, 0),
-        ("hinge", {"rows": 400, "levels": (4,), "words": 1100}, 0, 1e-3),
-    ],
-    ids=["words", "huge slot", "l1"],
+    ("kind", "l2", "l1"), [("hinge_of_three", 0.01, 0), ("squared_hinge", 1e-4, 0), ("linear", 1e-3, 0.05)]
 )
-def test_a_hinge_on_many_terms_is_solved_from_the_rows_in_its_band(kind, shape, l2, l1, passes):
-    case = random_case(kind, **shape)
-    fit = case.fit(l2=l2, l1=l1)
-    assert fit.converged and passes["band_size", 1] > 2 * passes["grams", 1]
-    assert fit.objective == pytest.approx(reference_objective(case, l2, l1), rel=1e-4)
+def test_more_dense_terms_than_rows_are_solved_at_the_size_of_the_rows(kind, l2, l1, passes):
+    assert_optimal(random_case(kind, rows=60, dense=2600, weighted=True, signal=0.1), l2, l1)
+    assert passes["band_size", 1] and not passes["grams", 1]
 
 
 def test_the_terms_of_a_slot_add_up_to_zero():

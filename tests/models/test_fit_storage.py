@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from models.fit_cases import flat, random_case
+from models.fit_cases import flat, interrupt, random_case
 
 from tfx_linear.models.blocks import even_pieces, take
 
@@ -25,19 +25,6 @@ def test_cutting_and_joining_keeps_rows_and_their_words():
     (joined,) = even_pieces(pieces, 1, 10**9)
     assert len(pieces) > 5
     assert np.array_equal(case.with_rows(**vars(joined)).matrix, case.matrix)
-
-
-class Interrupted(Exception):
-    pass
-
-
-def interrupt(case, step, note=False, **options):
-    def on_progress(progress):
-        if progress.step == step and bool(progress.note) == note:
-            raise Interrupted
-
-    with pytest.raises(Interrupted):
-        case.fit(on_progress=on_progress, **options)
 
 
 @pytest.mark.parametrize("solver", ["sgd", "adam"])
