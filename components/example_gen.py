@@ -63,7 +63,7 @@ def _ingest(step: Step) -> Ingested:
             step.section("features", FeaturesSpec),
             step.section("model", ModelSpec).type,
             seed=step.parameters["seed"],
-            cache=run.output.work / "shards" if run else step.scratch / "shards",
+            cache=step.work_folder("shards"),
             carry=step.section("evaluate", EvaluateSpec).slices,
             live=run.live.encoding.layout if run and run.live else None,
             accept_data=bool(run and run.accept_data),

@@ -66,7 +66,8 @@ def _summary(step: Step, ingested: Ingested, with_pixels: bool) -> Summary:
     if new := parts(files[known:], "train"):
         sums.append(step.beam_sum(partial(summarise_part, layout=layout, with_pixels=with_pixels), new))
     summary = reduce(operator.add, sums)
-    write_atomically(paths[-1], pickle.dumps(summary))
+    if paths[known] != paths[-1]:
+        write_atomically(paths[-1], pickle.dumps(summary))
     for path in set(folder.iterdir()) - {paths[-1]}:
         path.unlink()
     return summary

@@ -15,8 +15,10 @@ import tensorflow as tf
 
 from tfx_linear.models.batches import Batches
 from tfx_linear.models.blocks import Block, Duals
+from tfx_linear.models.dual_passes import DUAL_PASSES
+from tfx_linear.models.graphs import traced
 from tfx_linear.models.intake import Census
-from tfx_linear.models.passes import DUAL_PASSES, Passes, traced
+from tfx_linear.models.passes import Passes
 from tfx_linear.models.shelf import Shelf
 from tfx_linear.models.threads import in_order
 from tfx_linear.models.workers import Workers

@@ -1,4 +1,4 @@
-"""The passes over the data. Each maps one block to small sums, but for `band_rows`. Two also renew the block's `Duals`.
+"""The passes over the data. Each maps one block to small sums, but for `band_rows`.
 
 Their arguments, all float64:
 
@@ -6,33 +6,25 @@ Their arguments, all float64:
     selection            [low, high, inside, outside]: a factor for rows with low <= rank < high, and one for the rest
     class_weights        [classes]
     width                of the band in which a kinked loss is smoothed
-    balance              [outputs]: a factor of the duals' step sizes
-    blend                [3]: the parts of the stepped dual, the old one and the anchor in the new one
 """
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
-from inspect import signature
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.models.blocks import WIDE_FROM, Block, Duals
+from tfx_linear.models.blocks import WIDE_FROM, Block
 from tfx_linear.models.design import Design, Layout, take_rows
-from tfx_linear.models.duals import dual_of
 from tfx_linear.models.losses import Loss
 
 MAX_GRAM_COLUMNS = 5000
 MAX_GRAM_COLUMNS_WITH_SPARSE = 2500
 _MAX_PARTIAL_GRAM_COLUMNS = 1500  # It only preconditions, so it is worth less.
 _MAX_GRAM_CELLS = 2**25
-_FAR_OUT = 10.0  # In spreads of a column.
-_FADING = 10.0
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 Sums = tuple[tf.Tensor, ...]
-DUAL_PASSES = ("anchor_duals", "move_duals")
 
 
 @dataclass(frozen=True)
@@ -84,17 +76,17 @@ class Passes:
         """By row weights: the sums of the columns; and class totals, or the sums of the label and its square."""
         weight = self._selected_weight(block, selection)
         labels = self._one_hot(block) if self.classes else tf.concat([block.label, tf.square(block.label)], 1)
-        return Design(self.layout, block).transposed_times(weight), _total(weight * labels)
+        return Design(self.layout, block).transposed_times(weight), over_rows(weight * labels)
 
     def evaluate(
         self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor, width: tf.Tensor
     ) -> Sums:
         """The smoothed loss and its gradient; then the weight of right predictions, the true loss, and the slack
         both plain and weighted by the slope."""
-        design, target, smooth = Design(self.layout, block), self._target(block), self.loss.smoothed(width)
+        design, target, smooth = Design(self.layout, block), self.target(block), self.loss.smoothed(width)
         score, row_weight = design.times(weights), self._selected_weight(block, selection)
         weight = self._with_class_weights(block, row_weight, class_weights)
-        value = _total(weight * smooth.value(target, score))
+        value = over_rows(weight * smooth.value(target, score))
         slope = smooth.slope(target, score)
         figures = [tf.reduce_sum(row_weight * self._is_right(block, score)), tf.reduce_sum(value), 0.0, 0.0]
         if self.loss.kinked:
@@ -105,7 +97,7 @@ class Passes:
     def batch_gradient(self, block: Block, chosen: tf.Tensor, weights: tf.Tensor, class_weights: tf.Tensor) -> Sums:
         batch = take_rows(self.layout, block, chosen)
         design, weight = Design(self.layout, batch), self._with_class_weights(batch, batch.weight, class_weights)
-        return (design.transposed_times(weight * self.loss.slope(self._target(batch), design.times(weights))),)
+        return (design.transposed_times(weight * self.loss.slope(self.target(batch), design.times(weights))),)
 
     def hessian_times(
         self,
@@ -116,13 +108,13 @@ class Passes:
         class_weights: tf.Tensor,
         width: tf.Tensor,
     ) -> Sums:
-        design, weight = Design(self.layout, block), self._weight(block, selection, class_weights)
+        design, weight = Design(self.layout, block), self.weight(block, selection, class_weights)
         if self.loss.quadratic:
             score = change = design.times(direction)
         else:
             # Reading the block is the cost, so the scores come almost free with their change.
             score, change = tf.split(design.times(tf.concat([weights, direction], 1)), 2, axis=1)
-        slope_change = self.loss.smoothed(width).slope_change(self._target(block), score, change)
+        slope_change = self.loss.smoothed(width).slope_change(self.target(block), score, change)
         return (design.transposed_times(weight * slope_change),)
 
     def hessians(
@@ -130,13 +122,13 @@ class Passes:
     ) -> Sums:
         """For small problems: [outputs, columns, columns], or [outputs^2, columns, columns] for a coupled loss."""
         matrix, loss = Design(self.layout, block).as_dense(), self.loss.smoothed(width)
-        target, score = self._target(block), matrix @ weights
+        target, score = self.target(block), matrix @ weights
         if loss.coupled:
             pairs = loss.slope_change(target[:, None], score[:, None], tf.constant(np.eye(self.outputs)))
             curvature = tf.reshape(pairs, [-1, self.outputs**2])
         else:
             curvature = loss.curvature(target, score)
-        weighted = (self._weight(block, selection, class_weights) * curvature)[:, :, None] * matrix[:, None]
+        weighted = (self.weight(block, selection, class_weights) * curvature)[:, :, None] * matrix[:, None]
         products = tf.matmul(tf.reshape(weighted, [-1, curvature.shape[1] * self.layout.width]), matrix, True)
         return (tf.reshape(products, [-1, self.layout.width, self.layout.width]),)
 
@@ -186,7 +178,7 @@ class Passes:
         self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor, width: tf.Tensor
     ) -> Sums:
         """Per output, the rows that have any curvature."""
-        return (_total(tf.cast(self._curvature(block, weights, selection, class_weights, width) > 0, tf.float64)),)
+        return (over_rows(tf.cast(self._curvature(block, weights, selection, class_weights, width) > 0, tf.float64)),)
 
     def band_rows(
         self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor, width: tf.Tensor
@@ -197,77 +189,24 @@ class Passes:
         band = take_rows(self.layout, block, chosen)
         return band.dense, band.entries, tf.gather(curvature, chosen)
 
-    def anchor_duals(
-        self,
-        block: Block,
-        duals: Duals,
-        weights: tf.Tensor,
-        fresh: tf.Tensor,
-        least_mobility: tf.Tensor,
-        outlier_scales: tf.Tensor,
-        selection: tf.Tensor,
-        class_weights: tf.Tensor,
-    ) -> tuple[Duals, Sums]:
-        """Starts a round of the primal-dual method, from the duals as they are unless `fresh`.
-
-        The sums are the gradient that the duals give; the metric of the weights' steps, for dense and sparse terms;
-        the slack per problem; and per output, the squared way that the duals came, their mobility and its square.
-        """
-        design, target, dual = Design(self.layout, block), self._target(block), dual_of(self.loss)
-        score, weight = design.times(weights), self._weight(block, selection, class_weights)
-        current = tf.where(fresh > 0, dual.start(score), duals.current)
-        slope, mobility = dual.slope(target, current), dual.mobility(target, current)
-        way = tf.square(slope - dual.slope(target, duals.anchor)) / duals.size
-        # Pock and Chambolle's step sizes, with all the dense terms counted as one.
-        terms = tf.cast(block.row_splits[1:] - block.row_splits[:-1] + 1, tf.float64)[:, None]
-        # A settled row with an outlier would hold its column still, so it counts for less with each round.
-        outlying = 1 + tf.square(tf.cast(block.dense, tf.float64)) @ tf.square(outlier_scales / _FAR_OUT)
-        faded = tf.maximum(duals.size * terms / _FADING, least_mobility / outlying)
-        share = mobility + tf.where(fresh > 0, least_mobility, tf.minimum(faded, least_mobility))
-        gram = partial(design.dense_gram, columns=self.gram_dense)
-        return Duals(current, current, share / terms), (
-            design.transposed_times(weight * slope),
-            tf.map_fn(gram, tf.transpose(weight * share), fn_output_signature=block.dense.dtype),
-            design.diagonal(weight * share, self.gram_dense),
-            _total(weight * (self.loss.value(target, score) - dual.tangent(target, current, score))),
-            *(_total(weight * values) for values in (way, mobility, tf.square(mobility))),
-        )
-
-    def move_duals(
-        self,
-        block: Block,
-        duals: Duals,
-        weights: tf.Tensor,
-        balance: tf.Tensor,
-        blend: tf.Tensor,
-        selection: tf.Tensor,
-        class_weights: tf.Tensor,
-    ) -> tuple[Duals, Sums]:
-        """One step of the duals, and the gradient that they then give."""
-        design, target, dual = Design(self.layout, block), self._target(block), dual_of(self.loss)
-        stepped = dual.step(target, duals.current, design.times(weights), balance * duals.size)
-        current = blend[0] * stepped + blend[1] * duals.current + blend[2] * duals.anchor
-        slope = self._weight(block, selection, class_weights) * dual.slope(target, current)
-        return duals._replace(current=current), (design.transposed_times(slope),)
-
     def extremes(self, block: Block, weights: tf.Tensor, direction: tf.Tensor) -> Sums:
         """Per output, the rows that are not clearly on their own side; and the rows that `direction` moves far."""
-        design, target = Design(self.layout, block), self._target(block)
+        design, target = Design(self.layout, block), self.target(block)
         score = design.times(weights)
         if self.loss.coupled:
             doubtful = tf.abs(self.loss.slope(target, score)) >= 0.01
         else:
             doubtful = (2 * target - 1) * score <= 1e-3
         moved = tf.abs(design.times(direction)) > 0.1
-        return _total(tf.cast(doubtful, tf.float64)), _total(tf.cast(moved, tf.float64))
+        return over_rows(tf.cast(doubtful, tf.float64)), over_rows(tf.cast(moved, tf.float64))
 
     def _curvature(
         self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor, width: tf.Tensor
     ) -> tf.Tensor:
         # Any score gives a quadratic's.
         score = block.label if self.loss.quadratic else Design(self.layout, block).times(weights)
-        curvature = self.loss.smoothed(width).curvature(self._target(block), score)
-        return self._weight(block, selection, class_weights) * curvature
+        curvature = self.loss.smoothed(width).curvature(self.target(block), score)
+        return self.weight(block, selection, class_weights) * curvature
 
     def _gram(self, design: Design, row_weights: tf.Tensor) -> Sums:
         if len(self.gram_columns) > self.gram_dense:
@@ -278,10 +217,10 @@ class Passes:
     def _one_hot(self, block: Block) -> tf.Tensor:
         return tf.cast(tf.equal(block.label, np.arange(self.classes, dtype=np.float64)), tf.float64)
 
-    def _target(self, block: Block) -> tf.Tensor:
+    def target(self, block: Block) -> tf.Tensor:
         return self._one_hot(block) if self.outputs > 1 else block.label
 
-    def _weight(self, block: Block, selection: tf.Tensor, class_weights: tf.Tensor) -> tf.Tensor:
+    def weight(self, block: Block, selection: tf.Tensor, class_weights: tf.Tensor) -> tf.Tensor:
         return self._with_class_weights(block, self._selected_weight(block, selection), class_weights)
 
     def _selected_weight(self, block: Block, selection: tf.Tensor) -> tf.Tensor:
@@ -302,37 +241,11 @@ class Passes:
         return tf.cast(tf.equal(tf.cast(predicted, tf.float64), block.label), tf.float64)
 
 
-@lru_cache(maxsize=64)
-def traced(passes: Passes, name: str) -> Any:
-    """The named pass as a graph for blocks of any length. It takes a block's tensors, then the arguments."""
-    method = getattr(passes, name)
-    matrix = tf.TensorSpec([passes.layout.width, passes.outputs], tf.float64)
-    specs = {
-        "weights": matrix,
-        "direction": matrix,
-        "selection": tf.TensorSpec([4], tf.float64),
-        "class_weights": tf.TensorSpec([passes.classes], tf.float64),
-        "width": tf.TensorSpec([], tf.float64),
-        "share": tf.TensorSpec([], tf.float64),
-        "duals": Duals(*[tf.TensorSpec([None, passes.outputs], tf.float64)] * 3),
-        "fresh": tf.TensorSpec([], tf.float64),
-        "least_mobility": tf.TensorSpec([passes.outputs], tf.float64),
-        "outlier_scales": tf.TensorSpec([passes.layout.terms.dense, 1], tf.float64),
-        "balance": tf.TensorSpec([passes.outputs], tf.float64),
-        "blend": tf.TensorSpec([3], tf.float64),
-        "chosen": tf.TensorSpec([None], tf.int64),
-    }
-    arguments = [specs[parameter] for parameter in list(signature(method).parameters)[1:]]
-    fields = len(Block._fields)
-    function = tf.function(lambda *flat: method(Block(*flat[:fields]), *flat[fields:]), autograph=False)
-    return function.get_concrete_function(*passes.layout.block_spec(), *arguments)
-
-
 def _importance_sample(curvature: tf.Tensor, share: tf.Tensor) -> Sums:
     """Rows are kept with a chance that follows their curvature, and weighted so that sums stay unbiased."""
     rows = tf.cast(tf.shape(curvature)[0], tf.float64)
-    too_many = _total(tf.cast(curvature > 0, tf.float64)) > share * rows
-    certain_from = tf.cast(too_many, tf.float64) * _total(curvature) / (share * rows + 1e-9)
+    too_many = over_rows(tf.cast(curvature > 0, tf.float64)) > share * rows
+    certain_from = tf.cast(too_many, tf.float64) * over_rows(curvature) / (share * rows + 1e-9)
     # Multiples of the golden ratio spread more evenly than random draws, and need no state.
     turns = tf.range(rows)[:, None] * _GOLDEN_RATIO
     kept = curvature > (turns - tf.floor(turns)) * certain_from
@@ -340,5 +253,5 @@ def _importance_sample(curvature: tf.Tensor, share: tf.Tensor) -> Sums:
     return tf.cast(kept, tf.float64) * tf.maximum(curvature, certain_from), chanced
 
 
-def _total(values: tf.Tensor) -> tf.Tensor:
+def over_rows(values: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(values, axis=0)

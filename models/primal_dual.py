@@ -18,14 +18,14 @@ from tfx_linear.models.objective import Objective, Point
 MAX_PASSES = 100_000
 _SHORTEST_ROUND = 10
 _ROUND_SHARE = 0.2  # Of the passes so far.
-_LEAST_MOBILITY = 0.01  # Of the typical one, so that a settled row can wake up within a round.
+_LEAST_MOBILITY = 0.01  # Of the typical one.
 _REBALANCING = 0.4
 _NARROW = 1e-4  # The band of the points that are reported. The method itself has none.
 
 
 @dataclass(frozen=True)
 class _Anchor:
-    """The sums of `Passes.anchor_duals`."""
+    """The sums of `anchor_duals`."""
 
     gradient: np.ndarray
     grams: np.ndarray
