@@ -10,6 +10,7 @@ import tensorflow as tf
 from tfx_linear.models.losses import CrossEntropy, Hinge, Loss, SquaredHinge, row_sum, shortfall, sign
 
 _LONGEST_STEP = 1.0  # In log odds. Over a longer one, the curvature changes too much for a first-order step.
+_SUREST = 50.0  # In log odds. An outlier's score can be millions, and a dual comes back from there by single steps.
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Dual:
     loss: Loss
 
     def start(self, score: tf.Tensor) -> tf.Tensor:
-        return score
+        return tf.clip_by_value(score, -_SUREST, _SUREST) if self.loss.logarithmic else score
 
     def slope(self, target: tf.Tensor, dual: tf.Tensor) -> tf.Tensor:
         return self.loss.slope(target, dual)
@@ -43,6 +44,9 @@ class Dual:
 
 
 class SoftmaxDual(Dual):
+    def start(self, score: tf.Tensor) -> tf.Tensor:
+        return super().start(score - tf.reduce_max(score, axis=1, keepdims=True))
+
     def _change(self, target: tf.Tensor, dual: tf.Tensor, lag: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
         # The row's Hessian is a diagonal less one outer product, which Sherman and Morrison's formula inverts.
         probability = tf.nn.softmax(dual)

@@ -70,7 +70,7 @@ def primal_dual_iterates(
 
 def _rounds(objective: Objective, stage: _Stage) -> Iterator[tuple[Point, float, _Stage]]:
     """Where each round ends, and the duality gap there."""
-    ceiling = objective.at(objective.constant_weights()).objective
+    ceiling, previous = 2 * objective.at(objective.constant_weights()).objective, np.inf
     anchor = _drop_anchor(objective, stage)
     metric = Metric(objective, anchor.grams, anchor.diagonal, stage.balance)
     while True:
@@ -80,8 +80,9 @@ def _rounds(objective: Objective, stage: _Stage) -> Iterator[tuple[Point, float,
         stage = _Stage(point.weights, stage.balance, _LEAST_MOBILITY * anchor.typical_mobility, stage.passes + length)
         anchor = _drop_anchor(objective, stage)
         factor = _rebalancing(stage.balance, objective.per_problem(anchor.way), objective.per_problem(primal_way))
-        # Weights that swing wildly come far, which must not earn them longer steps still.
-        stage = replace(stage, balance=stage.balance * (factor if point.objective <= ceiling else factor.clip(3)))
+        # Weights that swing ever more wildly come far, which must not earn them longer steps still.
+        is_wild, previous = point.objective > max(ceiling, previous), point.objective
+        stage = replace(stage, balance=stage.balance * (factor.clip(3) if is_wild else factor))
         metric = Metric(objective, anchor.grams, anchor.diagonal, stage.balance)
         yield point, anchor.slack.sum() + metric.gain_nearby(point.weights, anchor.gradient), stage
 

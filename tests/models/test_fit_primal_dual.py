@@ -27,7 +27,7 @@ def test_a_dual_settles_on_the_slope_and_its_tangent_stays_under_the_loss(loss):
     random, dual = np.random.default_rng(0), dual_of(loss)
     target, size = tf.constant(np.eye(3)[random.integers(0, 3, 50)]), random.uniform(1, 3, (50, 3))
     score, elsewhere = tf.constant(2 * random.normal(size=(2, 50, 3)))
-    current = dual.start(elsewhere)
+    current = dual.start(1e6 * elsewhere)  # An outlier's score.
     for _ in range(500):
         current = dual.step(target, current, score, size)
     np.testing.assert_allclose(dual.slope(target, current), loss.slope(target, score), atol=1e-12)
@@ -110,6 +110,14 @@ def test_one_huge_cell_costs_no_more_than_it_must(kind, l1, agrees):
         clean = case.with_rows(dense=dense * [0, 1, 1, 1, 1]).fit(l2=1e-3, l1=l1).weights
     fit = case.fit(l2=1e-3, l1=l1)
     assert fit.converged and fit.objective <= case.objective(clean, 1e-3, l1) * (1 + 1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_huge_cell_does_not_hold_up_the_path(seed, passes):
+    """Its first penalties leave a constant model, which is not to be taken for one that has run wild."""
+    case = random_case("squared_hinge", seed, rows=300, words=1100)
+    case.rows.dense[7, 0] = 1e6
+    assert case.fit(l2="auto").converged and 0 < passes["move_duals", 1] < 10_000
 
 
 def test_nearly_equal_columns_are_left_to_newton():
