@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -73,8 +74,9 @@ def test_two_workers_get_the_result_of_one_whatever_their_shares(start):
     other = start(
         {"TF_CONFIG": json.dumps(config)}, fits=[{**fit, "share": [cut, 200]} for fit, cut in [*fits, separable]]
     )
-    found = results(chief)
-    assert found == results(other)
+    with ThreadPoolExecutor() as readers:  # One that waits at a full pipe would hold up the other.
+        found, found_by_other = readers.map(results, [chief, other])
+    assert found == found_by_other
     assert found.pop()["reasons"][0].startswith("model.l2:")
     for (settings, _), result in zip(fits, found, strict=True):
         expected = alone(settings)
