@@ -65,7 +65,8 @@ def measure_band(objective: Objective, weights: np.ndarray, products: int) -> Cu
     """None where the usual measure serves, or costs less even with so many Hessian products."""
     data, passes, terms = objective.data, objective.data.passes, objective.data.passes.layout.terms
     is_wide = terms.dense >= data.rows
-    if passes.loss.coupled or not (is_wide or passes.loss.kinked) or passes.gram_is_whole or is_small(objective):
+    is_worthwhile = terms.dense >= 2 * data.rows if passes.gram_is_whole else is_wide or passes.loss.kinked
+    if passes.loss.coupled or not is_worthwhile or is_small(objective):
         return None
     (counts,) = data.total("band_size", weights, *objective.arguments)
     cells, budget = np.sum(counts**2), max(products, is_wide * usual_cost(objective)) * product_cost(objective)
