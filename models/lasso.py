@@ -10,6 +10,8 @@ import numpy as np
 
 _MIN_ENTRANTS = 16
 _MAX_HALVINGS = 6
+_MANY_CROSSINGS = 16
+_MAX_LEAPS = 12
 
 
 @dataclass(frozen=True)
@@ -19,18 +21,24 @@ class Lasso:
     l1: np.ndarray  # Per weight.
     exact: bool  # Whether `times` and `solve` are exact and cheap.
 
-    def minimise(self, start: np.ndarray, gradient: np.ndarray, trifle: float) -> tuple[np.ndarray, float, bool]:
+    def minimise(
+        self, start: np.ndarray, gradient: np.ndarray, trifle: float, rounds: int | None = None
+    ) -> tuple[np.ndarray, float, bool]:
         """The weights, the decrease, and whether that is about all that there is to gain."""
         weights, total = start, 0.0
-        rounds = 50 + 5 * start.size if self.exact else 10
         share = 1e-6 if self.exact else 0.1
-        for _ in range(rounds):
+        leaps_pay = self.exact
+        for _ in range(rounds or (50 + 5 * start.size if self.exact else 10)):
             steepest = self._steepest(weights, gradient)
             entrants, all_entered = self._entrants(weights, steepest)
             direction, promised = self._direction(weights, steepest, entrants)
             if np.vdot(steepest, direction) >= 0:
                 return weights, total, True
-            weights, gradient, gain = self._advance(weights, gradient, steepest, direction)
+            best = self._advance(weights, gradient, steepest, direction)
+            if leaps_pay and np.count_nonzero(weights * (weights + direction) < 0) >= _MANY_CROSSINGS:
+                leap = self._leap(weights, gradient, steepest, direction)
+                best = leap if (leaps_pay := leap[2] > best[2]) else best
+            weights, gradient, gain = best
             total += gain
             if all_entered and promised <= share * max(total, trifle):
                 return weights, total, True
@@ -87,3 +95,18 @@ class Lasso:
             if gain > unhindered_gain(safe):
                 return moved(length), gradient + change_bend, gain
         return moved(safe), gradient + safe * bend, unhindered_gain(safe)
+
+    def _leap(
+        self, weights: np.ndarray, gradient: np.ndarray, steepest: np.ndarray, direction: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """As `_advance`, but all weights that would change sign go to zero at once, and the others make up for it."""
+        sides = np.sign(np.where(weights == 0, direction, weights)) * (self.l1 > 0)
+        free, end = (sides != 0) | (self.l1 == 0), weights + direction
+        for _ in range(_MAX_LEAPS):
+            if not (crossing := end * sides < 0).any():
+                break
+            free &= ~crossing
+            end = weights * free + self.solve((self.times(weights * ~free) - steepest) * free, free)
+        end = np.where(end * sides < 0, 0.0, end)
+        bend = self.times(end - weights)
+        return end, gradient + bend, -float(np.vdot(steepest + bend / 2, end - weights))

@@ -40,7 +40,7 @@ class Newton:
                 objective = replace(objective, equations=curvature.equations)
         point, stalls, last_stage = objective.at(objective.centred(weights)), 0, None
         yield Iterate(point, objective.width)
-        for _ in range(_MAX_STEPS):
+        for _ in range(_most_steps(objective)):
             allowed = aim * point.objective + floor
             trifle = _trifle(objective, point, allowed)
             step, before = self._step(objective, point, trifle, final=not rough and point.slack <= allowed), point
@@ -84,6 +84,13 @@ class Newton:
         self._curvature = measure_band(objective, weights, self._most_products) or measure(objective, weights)
         self._measured_on = objective.sample
         return self._curvature
+
+
+def _most_steps(objective: Objective) -> int:
+    """A hinge with `l1` gets its weights to zero a few at a time."""
+    data = objective.data
+    is_stepwise = data.passes.loss.kinked and objective.penalty.l1 > 0
+    return _MAX_STEPS + is_stepwise * 5 * min(data.rows, data.passes.layout.width)
 
 
 def _aim(objective: Objective) -> float:

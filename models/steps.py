@@ -1,5 +1,6 @@
 """Newton's step: the minimum of the objective's quadratic model around a point."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from tfx_linear.models.penalty import penalised
 
 _REACH = 30.0  # The furthest that a step goes where the loss is flat, in units of the score.
 _MAX_PRODUCTS = 250
+_ROUNDS_PER_DEPTH = 3  # Of the lasso, times the rows per term.
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,11 @@ class QuadraticModel:
             l1,
             exact=True,
         )
-        return lasso.minimise(weights, gradient, self._trifle)
+        # With few rows per term, a hinge's model holds only close by. The line search would undo a long way, and leave
+        # weights that are not quite zero, each of which then takes a round of its own.
+        data = self._objective.data
+        rounds = _ROUNDS_PER_DEPTH * math.ceil(data.rows / len(weights)) if data.passes.loss.kinked else None
+        return lasso.minimise(weights, gradient, self._trifle, rounds)
 
 
 def _centred(values: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import pytest
 from models.fit_cases import flat, from_arrays, random_case
 from models.fit_references import assert_optimal, reference_objective
 
+from tfx_linear.models import curvature
 from tfx_linear.models.blocks import aligned_copy, make_block
 
 
@@ -50,9 +51,19 @@ def test_short_slots_precondition_a_fit_that_has_a_huge_one(words, passes):
 @pytest.mark.parametrize(
     ("kind", "l2", "l1"), [("hinge_of_three", 0.01, 0), ("squared_hinge", 1e-4, 0), ("linear", 1e-3, 0.05)]
 )
-def test_more_dense_terms_than_rows_are_solved_at_the_size_of_the_rows(kind, l2, l1, passes):
-    assert_optimal(random_case(kind, rows=60, dense=2600, weighted=True, signal=0.1), l2, l1)
+@pytest.mark.parametrize(("dense", "levels"), [(2600, (3, 4)), (1200, ())])
+def test_more_dense_terms_than_rows_are_solved_at_the_size_of_the_rows(kind, l2, l1, dense, levels, passes):
+    assert_optimal(random_case(kind, rows=60, dense=dense, levels=levels, weighted=True, signal=0.1), l2, l1)
     assert passes["band_size", 1] and not passes["grams", 1]
+
+
+def test_a_hinge_with_l1_on_a_wide_table_takes_few_factorisations(monkeypatch):
+    sizes, cholesky = [], curvature._cholesky
+    monkeypatch.setattr(
+        curvature, "_cholesky", lambda matrix, *rest: sizes.append(len(matrix)) or cholesky(matrix, *rest)
+    )
+    assert_optimal(random_case("hinge", rows=200, dense=300, signal=0.1), 0, 1e-3)
+    assert 0 < len(sizes) < 8000
 
 
 def test_the_terms_of_a_slot_add_up_to_zero():
