@@ -17,6 +17,7 @@ from tfx_linear.models.primal_dual import primal_dual_iterates
 _MANY_SPARSE_FOR_HINGE = 500
 _MOST_DENSE = 1500  # Each round of the primal-dual method needs their Gram matrix for each output,
 _MOST_DENSE_WITH_L1 = 1000  # and with `l1` each step is a lasso over them.
+_MOST_DENSE_FOR_TEXT_HINGES = 4000  # Newton's method is so slow on these that only memory counts.
 
 
 class Solver:
@@ -57,6 +58,8 @@ def _suits_primal_dual(objective: Objective) -> bool:
     terms, loss = passes.layout.terms, passes.loss
     has_kinks = l1 > 0 or not (loss.quadratic or loss.logarithmic)
     has_many_sparse = not passes.gram_is_whole or (loss.kinked and terms.sparse >= _MANY_SPARSE_FOR_HINGE)
-    has_few_dense = terms.dense * passes.outputs**0.5 <= (_MOST_DENSE_WITH_L1 if l1 else _MOST_DENSE)
+    most = _MOST_DENSE_WITH_L1 if l1 else _MOST_DENSE
+    most_in_all = _MOST_DENSE_FOR_TEXT_HINGES if loss.kinked and passes.layout.has_words else most
+    has_few_dense = terms.dense <= min(most, most_in_all / passes.outputs**0.5)
     suits = has_kinks and has_many_sparse and has_few_dense
     return suits and not is_small(objective) and not has_nearly_equal_columns(objective)

@@ -87,11 +87,12 @@ def test_a_hinge_with_thousands_of_rows_on_its_margin(passes):
     [
         ("hinge", {"rows": 1500, "dense": 0, "levels": (), "words": 1100}, 1e-5, 0),
         ("hinge_of_three", {"rows": 700, "levels": (3, 3000), "weighted": True}, 1e-3, 0),
+        ("hinge_of_three", {"rows": 200, "dense": 900, "words": 1100, "signal": 0.1}, 1e-2, 0),
         ("hinge", {"rows": 400, "levels": (4,), "words": 1100}, 0, 1e-3),
         ("squared_hinge", {"rows": 400, "levels": (4,), "words": 1100}, 1e-7, 0),
         ("linear", {"rows": 400, "levels": (4,), "words": 1100}, 0, 1e-3),
     ],
-    ids=["words", "huge slot", "l1", "hard margin", "lasso"],
+    ids=["words", "huge slot", "embedding", "l1", "hard margin", "lasso"],
 )
 def test_it_is_chosen_for_kinks_among_many_sparse_terms(kind, shape, l2, l1, passes):
     assert_optimal(random_case(kind, **shape), l2, l1)
