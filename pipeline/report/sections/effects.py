@@ -15,6 +15,7 @@ TERMS_PER_CLASS = 6
 MOST_CLASS_TABLES = 6
 MOST_TEXT_COLUMNS = 4
 MOST_WORDS = 12
+MOST_WORD_CLASSES = 12
 
 _EXPLANATION = (
     "A bar is the change in {} when a term rises by one standard deviation. The longest is {}. "
@@ -123,6 +124,6 @@ def _sides(facts: Facts) -> list[tuple[str, int, int]]:
     """What a word can speak for, with the column of weights and the sign that say so."""
     outputs = _outputs(facts)
     if len(outputs) > 1:
-        return [(name, output, 1) for output, name in enumerate(outputs[:12])]
+        return [(name, output, 1) for output, name in enumerate(outputs[:MOST_WORD_CLASSES])]
     low, high = facts.classes or (f"a lower {facts.label}", f"a higher {facts.label}")
     return [(high, 0, 1), (low, 0, -1)]
