@@ -16,7 +16,7 @@ import tensorflow as tf
 
 from tfx_linear.models.blocks import WIDE_FROM, Block
 from tfx_linear.models.design import Design, Layout, take_rows
-from tfx_linear.models.losses import Loss
+from tfx_linear.models.losses import CrossEntropy, Loss
 
 MAX_GRAM_COLUMNS = 5000
 MAX_GRAM_COLUMNS_WITH_SPARSE = 2500
@@ -93,6 +93,11 @@ class Passes:
             slack = weight * smooth.slack(target, score)
             figures[1:] = map(tf.reduce_sum, (weight * self.loss.value(target, score), slack, slack * tf.abs(slope)))
         return value, design.transposed_times(weight * slope), tf.stack(figures)
+
+    def cross_entropy(self, block: Block, weights: tf.Tensor, selection: tf.Tensor, class_weights: tf.Tensor) -> Sums:
+        """Of the scores taken as log odds, whatever the loss."""
+        losses = CrossEntropy().value(self.target(block), Design(self.layout, block).times(weights))
+        return (tf.reduce_sum(self.weight(block, selection, class_weights) * losses),)
 
     def batch_gradient(self, block: Block, chosen: tf.Tensor, weights: tf.Tensor, class_weights: tf.Tensor) -> Sums:
         batch = take_rows(self.layout, block, chosen)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import entr
 
 from tfx_linear.models.folds import held_out_intervals
 from tfx_linear.models.journal import Journal
@@ -17,6 +19,7 @@ _ROUGH_WITH_KINK = 2e-2
 _CLEAR_RISE = 1.02
 _TENFOLD = 9.8  # As near as rough fits tell.
 _TIE = 5e-4  # A smaller gain is not worth a smaller penalty, which lets the weights of rare terms run wild.
+_LOG_SCALES = (-1, 5)  # Of the factor that turns a hinge's scores into log odds.
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ def _try(l2: float, folds: list[_Fold], solver: Solver, path: list[dict[str, Any
         training = replace(fold.training, penalty=replace(fold.training.penalty, l2=l2), width=width)
         start = near["weights"][index] if near else training.constant_weights()
         ends.append(deque(solver.iterates(training, start, rough), maxlen=1)[0])
-        losses.append(fold.held_out.at(ends[-1].point.weights).objective)
+        losses.append(_held_out_loss(fold.held_out, ends[-1].point.weights))
         totals.append(fold.held_out.sample.total_weight(fold.held_out.class_weights))
     return {
         "l2": l2,
@@ -106,3 +109,18 @@ def _try(l2: float, folds: list[_Fold], solver: Solver, path: list[dict[str, Any
         "weights": [end.point.weights for end in ends],
         "width": max(end.width for end in ends),
     }
+
+
+def _held_out_loss(held_out: Objective, weights: np.ndarray) -> float:
+    """Hinges of one class against the rest favour an empty model, which says no to every class. So their scores are
+    judged as log odds, at the scale that suits them best."""
+    if not (held_out.data.passes.loss.kinked and weights.shape[1] > 1):
+        return held_out.at(weights).objective
+
+    def cross_entropy(log_scale: float) -> float:
+        return float(held_out.data.total("cross_entropy", np.exp(log_scale) * weights, *held_out.arguments[:2])[0])
+
+    totals = held_out.sample.class_totals * held_out.class_weights
+    # Under the first penalties the scores are noise, whose ups and downs must not end the path.
+    constant = entr(totals / totals.sum()).sum()
+    return float(min(constant, minimize_scalar(cross_entropy, bounds=_LOG_SCALES, options={"xatol": 0.05}).fun))

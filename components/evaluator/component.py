@@ -50,9 +50,12 @@ class EvaluatorExecutor(StepExecutor):
         scoring = Scoring(ingested.layout, candidate.path, training.class_weights, slices, rival)
         sums = _score(step, scoring, ingested)
 
-        constant = verdict.constant_loss(candidate.card.model, sums["test"], training.class_weights)
-        reasons = verdict.missed_requirements(settings.require, sums["test"].metrics())
-        reasons += verdict.no_better_than_constant(sums["loss"].value, constant)
+        model, test, loss = candidate.card.model, sums["test"], sums["loss"]
+        constant = verdict.constant_loss(model, test, training.class_weights)
+        reasons = verdict.missed_requirements(settings.require, test.metrics())
+        # An SVM answers with a class, and can be right far more often than a constant whose loss is lower.
+        if model.type != "svm" or not verdict.is_right_more_often(test, training.class_weights, loss.effective_rows):
+            reasons += verdict.no_better_than_constant(model, loss.value, constant)
         if training.solver == "auto" and not training.converged:
             reasons.append(f"The fit did not converge in {training.iterations} steps. A larger model.l2 would help.")
         comparison = ""
@@ -66,7 +69,7 @@ class EvaluatorExecutor(StepExecutor):
 
         evaluation = findings(sums, reasons, comparison)
         (step.output("evaluation") / EVALUATION_FILE).write_text(evaluation.model_dump_json())
-        write_tfma_files(evaluation, sums["test"].rows, candidate.card.label, candidate.path, step.output("evaluation"))
+        write_tfma_files(evaluation, test.rows, candidate.card.label, candidate.path, step.output("evaluation"))
         _write_blessing(step, reasons)
         say("evaluate", _headline(evaluation))
         step.record(metrics=evaluation.metrics)
@@ -113,7 +116,9 @@ def _rival(step: Step, layout: Layout, card: Card) -> tuple[Rival | None, str | 
     same_loss = all(getattr(live.model, key) == getattr(card.model, key) for key in ("type", "loss", "class_weight"))
     same_classes = len(live.classes) == len(card.classes) and np.all(class_positions(card.classes, live.classes) >= 0)
     by_loss = not card.classes or (same_loss and same_classes and run.live.encoding.layout.weight == layout.weight)
-    return Rival(run.live.path, keys, bool(by_loss)), None
+    # Hinges of one class against the rest favour an empty model, which says no to every class.
+    is_misleading = card.model.type == "svm" and card.model.loss == "hinge" and len(card.classes) > 2
+    return Rival(run.live.path, keys, bool(by_loss) and not is_misleading), None
 
 
 def _obstacle(run: Run, layout: Layout) -> str | None:

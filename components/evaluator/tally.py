@@ -121,7 +121,7 @@ class Tally:
                 variance = self.means["label"].squares / self.means["label"].weight
                 found["r2"] = 1 - high / variance, 1 - low / variance
         elif metrics:
-            found["accuracy"] = _wilson(metrics["accuracy"], self.means["accuracy"].effective_rows)
+            found["accuracy"] = wilson(metrics["accuracy"], self.means["accuracy"].effective_rows)
             found |= self._two_class_intervals(metrics) if len(self.confusion) == 2 else {}
         return {name: (float(low), float(high)) for name, (low, high) in found.items()}
 
@@ -133,9 +133,9 @@ class Tally:
     def _two_class_intervals(self, metrics: Mapping[str, float]) -> dict[str, Interval]:
         rows = self.means["accuracy"].effective_rows
         hits, predicted, actual = (float(count[0]) * rows / self.confusion.sum() for count in self._counts())
-        found = {name: _wilson(metrics[name], n) for name, n in (("precision", predicted), ("recall", actual)) if n}
+        found = {name: wilson(metrics[name], n) for name, n in (("precision", predicted), ("recall", actual)) if n}
         if either := predicted + actual - hits:
-            low, high = _wilson(hits / either, either)  # F1 rises with the Jaccard index, which is a proportion.
+            low, high = wilson(hits / either, either)  # F1 rises with the Jaccard index, which is a proportion.
             found["f1"] = 2 * low / (1 + low), 2 * high / (1 + high)
         if "auc" in metrics:
             margin = Z_95 * auc_error(metrics["auc"], actual, rows - actual)
@@ -143,7 +143,7 @@ class Tally:
         return found
 
 
-def _wilson(share: float, rows: float) -> Interval:
+def wilson(share: float, rows: float) -> Interval:
     pull = Z_95**2 / rows
     centre, margin = share + pull / 2, np.sqrt(pull * max(share * (1 - share), 0) + pull**2 / 4)
     return max((centre - margin) / (1 + pull), 0), min((centre + margin) / (1 + pull), 1)

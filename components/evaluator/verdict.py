@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from tfx_linear.components.evaluator.tally import LESS_IS_BETTER, Mean, Tally
+from tfx_linear.components.evaluator.tally import LESS_IS_BETTER, Mean, Tally, wilson
 from tfx_linear.models import row_losses
 from tfx_linear.spec import ModelSpec
 from tfx_linear.spec.keys import Metric
@@ -47,12 +47,21 @@ def constant_loss(model: ModelSpec, test: Tally, class_weights: Sequence[float])
     return float(shares @ row_losses(model, np.arange(len(shares)), np.tile(best, (len(shares), 1))))
 
 
-def no_better_than_constant(loss: float, constant: float) -> list[str]:
+def no_better_than_constant(model: ModelSpec, loss: float, constant: float) -> list[str]:
     if not constant:
         return ["All test rows have the same label, so the model cannot be told from a constant. Test on more rows."]
     if loss < constant * (1 - EDGE_OVER_CONSTANT):
         return []
-    return [f"The model is no better than a constant prediction: its test loss is {loss:.4g}, against {constant:.4g}."]
+    figures = f"its test loss is {loss:.4g}, against {constant:.4g}"
+    advice = f" A model.l1 of {model.l1:g} may be too large." if model.l1 else ""
+    return [f"The model is no better than a constant prediction: {figures}.{advice}"]
+
+
+def is_right_more_often(test: Tally, class_weights: Sequence[float], rows: float) -> bool:
+    """Than any constant, beyond chance. `rows` is how many of equal weight the test rows are worth."""
+    confusion = test.confusion * np.array(class_weights)[:, None]
+    least, _ = wilson(np.trace(confusion) / confusion.sum(), rows)
+    return bool(least > confusion.sum(axis=1).max() / confusion.sum())
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,8 @@ def _account(model: ModelSpec, training: Training) -> str:
         outcome = f"{training.solver} {'stopped early after' if training.stopped_early else 'took'} {steps}"
     workers = f" with {training.workers} workers" if training.workers > 1 else ""
     resumed = f", resumed from step {training.resumed_from:,}" if training.resumed_from else ""
-    return f"{model.type}, l2 {training.l2:.3g}, {outcome} on {training.device}{workers}{resumed}"
+    l1 = f", l1 {model.l1:.3g}" if model.l1 else ""
+    return f"{model.type}, l2 {training.l2:.3g}{l1}, {outcome} on {training.device}{workers}{resumed}"
 
 
 class LinearTrainerSpec(types.ComponentSpec):

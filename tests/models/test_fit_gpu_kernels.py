@@ -20,6 +20,7 @@ from tfx_linear.spec.keys import TrainSpec
 PASSES = [
     "moments",
     "evaluate",
+    "cross_entropy",
     "batch_gradient",
     "hessian_times",
     "hessians",

@@ -3,6 +3,7 @@ import pytest
 from models.fit_cases import KINDS, flat, from_arrays, random_case
 
 from tfx_linear.models import folds, row_losses, row_scores
+from tfx_linear.spec.keys import ModelSpec
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -40,6 +41,16 @@ def test_with_times_the_latest_rows_are_held_out():
     entry = case.fit(l2="auto").penalty_path[2]
     latest = [held_out_loss(case, entry["l2"], times >= 1.7e9 + first).mean() for first in (159, 160)]
     assert entry["held_out_loss"] in map(pytest.approx, latest)
+
+
+def test_hinges_of_many_classes_are_judged_as_log_odds_at_their_best_scale():
+    case = random_case("hinge_of_three", rows=1000).with_rows(time=np.arange(1000.0))
+    fit, held = case.fit(l2="auto"), np.arange(1000) >= 800
+    scores = row_scores(case.part(held).rows, case.part(~held).fit(l2=fit.l2).weights)
+    softmax, label = ModelSpec(type="softmax"), case.rows.label[held]
+    least = min(row_losses(softmax, label, scale * scores).mean() for scale in np.geomspace(0.5, 50, 200))
+    # The path's fits are rough.
+    assert min(entry["held_out_loss"] for entry in fit.penalty_path) == pytest.approx(least, rel=0.05)
 
 
 def test_a_group_is_held_out_together():
