@@ -11,12 +11,14 @@ from scipy.special import entr
 from tfx_linear.models.folds import held_out_intervals
 from tfx_linear.models.journal import Journal
 from tfx_linear.models.objective import WIDEST_BAND, Objective, Sample
+from tfx_linear.models.passes import Passes
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.solver import Solver
 
 _ROUGH = 3e-3  # Of the objective: the gain of a step after which the held-out loss has settled.
 _ROUGH_WITH_KINK = 2e-2
 _CLEAR_RISE = 1.02
+_CLEAR_RISE_AT_BEST_SCALE = 1.01  # Scores that grow too sure add nothing to this loss, so it rises less.
 _TENFOLD = 9.8  # As near as rough fits tell.
 _TIE = 5e-4  # A smaller gain is not worth a smaller penalty, which lets the weights of rare terms run wild.
 _LOG_SCALES = (-1, 5)  # Of the factor that turns a hinge's scores into log odds.
@@ -33,7 +35,7 @@ def choose_l2(objective: Objective, solver: Solver, journal: Journal) -> float:
     folds, path = _folds(objective), journal.state.path
     if not folds:
         return 1 / objective.data.census.rows  # Too few rows, groups or times to hold any out.
-    while (l2 := _next_l2(path, _decades(objective), objective.data.passes.loss.kinked)) is not None:
+    while (l2 := _next_l2(path, _decades(objective), objective.data.passes)) is not None:
         path.append(_try(l2, folds, solver, path))
         for other in path[:-1]:
             if other is not best_entry(path):
@@ -75,7 +77,7 @@ def _decades(objective: Objective) -> list[float]:
     return [float(f"1e{power}") for power in range(int(top), int(bottom) - 1, -1)]
 
 
-def _next_l2(path: list[dict[str, Any]], decades: list[float], kinked: bool) -> float | None:
+def _next_l2(path: list[dict[str, Any]], decades: list[float], passes: Passes) -> float | None:
     """Down by tens until the loss has clearly turned, and then once halfway to the best one's better neighbour."""
     if not path:
         return decades[0]
@@ -83,8 +85,9 @@ def _next_l2(path: list[dict[str, Any]], decades: list[float], kinked: bool) -> 
         return None
     losses, best = [entry["held_out_loss"] for entry in path], decades.index(best_entry(path)["l2"])
     # Once the hinge is zero on every row, the objective is the penalty alone, and a smaller one gives the same weights.
-    is_hard_margin = kinked and len(path) > 1 and path[-2]["objective"] >= _TENFOLD * path[-1]["objective"]
-    if len(path) < len(decades) and losses[-1] <= _CLEAR_RISE * losses[best] and not is_hard_margin:
+    is_hard_margin = passes.loss.kinked and len(path) > 1 and path[-2]["objective"] >= _TENFOLD * path[-1]["objective"]
+    rise = _CLEAR_RISE_AT_BEST_SCALE if _has_many_hinges(passes) else _CLEAR_RISE
+    if len(path) < len(decades) and losses[-1] <= rise * losses[best] and not is_hard_margin:
         return decades[len(path)]
     if best in (0, len(path) - 1):
         return None
@@ -111,10 +114,14 @@ def _try(l2: float, folds: list[_Fold], solver: Solver, path: list[dict[str, Any
     }
 
 
+def _has_many_hinges(passes: Passes) -> bool:
+    return passes.loss.kinked and passes.outputs > 1
+
+
 def _held_out_loss(held_out: Objective, weights: np.ndarray) -> float:
     """Hinges of one class against the rest favour an empty model, which says no to every class. So their scores are
     judged as log odds, at the scale that suits them best."""
-    if not (held_out.data.passes.loss.kinked and weights.shape[1] > 1):
+    if not _has_many_hinges(held_out.data.passes):
         return held_out.at(weights).objective
 
     def cross_entropy(log_scale: float) -> float:
