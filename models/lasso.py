@@ -5,13 +5,20 @@ gradient . (z - start)  +  (z - start) . H (z - start) / 2  +  sum(l1 * |z|)
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 _MIN_ENTRANTS = 16
 _MAX_HALVINGS = 6
 _MANY_CROSSINGS = 16
-_MAX_LEAPS = 12
+_MAX_SOLVES_PER_LEAP = 12
+
+
+class _Move(NamedTuple):
+    weights: np.ndarray
+    gradient: np.ndarray
+    gain: float
 
 
 @dataclass(frozen=True)
@@ -34,11 +41,13 @@ class Lasso:
             direction, promised = self._direction(weights, steepest, entrants)
             if np.vdot(steepest, direction) >= 0:
                 return weights, total, True
-            best = self._advance(weights, gradient, steepest, direction)
+            move = self._advance(weights, gradient, steepest, direction)
             if leaps_pay and np.count_nonzero(weights * (weights + direction) < 0) >= _MANY_CROSSINGS:
                 leap = self._leap(weights, gradient, steepest, direction)
-                best = leap if (leaps_pay := leap[2] > best[2]) else best
-            weights, gradient, gain = best
+                leaps_pay = leap.gain > move.gain
+                if leaps_pay:
+                    move = leap
+            weights, gradient, gain = move
             total += gain
             if all_entered and promised <= share * max(total, trifle):
                 return weights, total, True
@@ -69,10 +78,8 @@ class Lasso:
             direction = self.solve(-steepest * free, free)
         return direction * ~(entrants & (direction * steepest > 0)), promised
 
-    def _advance(
-        self, weights: np.ndarray, gradient: np.ndarray, steepest: np.ndarray, direction: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, float]:
-        """Weights that would change sign stop at zero. Gives the new weights and gradient, and the gain."""
+    def _advance(self, weights: np.ndarray, gradient: np.ndarray, steepest: np.ndarray, direction: np.ndarray) -> _Move:
+        """Weights that would change sign stop at zero."""
         bend = self.times(direction)
         slope, curvature = float(np.vdot(steepest, direction)), float(np.vdot(direction, bend))
         best = min(-slope / curvature, 1.0) if curvature > 0 else 1.0
@@ -93,20 +100,18 @@ class Lasso:
             change_bend = self.times(change)
             gain = -float(np.vdot(steepest + change_bend / 2, change))
             if gain > unhindered_gain(safe):
-                return moved(length), gradient + change_bend, gain
-        return moved(safe), gradient + safe * bend, unhindered_gain(safe)
+                return _Move(moved(length), gradient + change_bend, gain)
+        return _Move(moved(safe), gradient + safe * bend, unhindered_gain(safe))
 
-    def _leap(
-        self, weights: np.ndarray, gradient: np.ndarray, steepest: np.ndarray, direction: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, float]:
+    def _leap(self, weights: np.ndarray, gradient: np.ndarray, steepest: np.ndarray, direction: np.ndarray) -> _Move:
         """As `_advance`, but all weights that would change sign go to zero at once, and the others make up for it."""
         sides = np.sign(np.where(weights == 0, direction, weights)) * (self.l1 > 0)
         free, end = (sides != 0) | (self.l1 == 0), weights + direction
-        for _ in range(_MAX_LEAPS):
+        for _ in range(_MAX_SOLVES_PER_LEAP):
             if not (crossing := end * sides < 0).any():
                 break
             free &= ~crossing
             end = weights * free + self.solve((self.times(weights * ~free) - steepest) * free, free)
         end = np.where(end * sides < 0, 0.0, end)
         bend = self.times(end - weights)
-        return end, gradient + bend, -float(np.vdot(steepest + bend / 2, end - weights))
+        return _Move(end, gradient + bend, -float(np.vdot(steepest + bend / 2, end - weights)))
