@@ -136,9 +136,8 @@ def install_project() -> None:
     run(*UV, "pip", "install", "--python", VENV, "--no-deps", "--no-build-isolation", "--reinstall", "--editable", ROOT)
 
 
-def lock_file() -> Path:
-    has_nvidia_driver = Path("/proc/driver/nvidia/version").exists()
-    return ROOT / ("requirements-gpu.lock" if has_nvidia_driver else "requirements.lock")
+def lock_file(nvidia_driver: Path = Path("/proc/driver/nvidia/version")) -> Path:
+    return ROOT / ("requirements-gpu.lock" if nvidia_driver.exists() else "requirements.lock")
 
 
 def main() -> None:

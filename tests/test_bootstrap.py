@@ -40,3 +40,11 @@ def test_ml_metadata_loads_before_any_other_library():
 @pytest.mark.parametrize("name", ["requirements.lock", "requirements-gpu.lock"])
 def test_a_lock_file_holds_versions_and_no_addresses(name):
     assert all("==" in line and "://" not in line for line in (ROOT / name).read_text().splitlines())
+
+
+def test_an_nvidia_driver_adds_cuda_and_changes_no_version(tmp_path):
+    driver = tmp_path / "version"
+    plain = set(bootstrap["lock_file"](driver).read_text().split())
+    driver.touch()
+    with_driver = set(bootstrap["lock_file"](driver).read_text().split())
+    assert plain < with_driver and all(line.startswith("nvidia-") for line in with_driver - plain)
