@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 
 from tfx_linear.models import folds
-from tfx_linear.models.blocks import BLOCK_BYTES, WIDE_BLOCK_BYTES, WIDE_FROM, Block, even_pieces, make_block
+from tfx_linear.models.blocks import (
+    BLOCK_BYTES,
+    WIDE_BLOCK_BYTES,
+    WIDE_FROM,
+    Block,
+    aligned_copy,
+    even_pieces,
+    make_block,
+)
+from tfx_linear.models.bulk import FAR, find_bulk, landmarks, some_rows
 from tfx_linear.models.design import Layout
 from tfx_linear.models.rows import Rows, Terms, Weights
 from tfx_linear.models.shelf import Shelf
@@ -16,7 +25,7 @@ from tfx_linear.models.threads import in_order
 from tfx_linear.models.workers import Workers
 from tfx_linear.spec.errors import InputError
 
-_ROWS_FOR_ORIGIN = 101
+_HUGE = 1e6
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Census:
     origin: Origin
     block_lengths: list[list[int]]  # Per worker.
     dense_mean_squares: np.ndarray  # By row weights, as the blocks hold them: [1 + Terms.dense]
-    dense_spreads: np.ndarray  # A typical distance from the typical value, or 0 where none is known: [Terms.dense]
+    dense_spreads: np.ndarray  # As `Bulk` has them: [Terms.dense]
     moments: tuple[np.ndarray, np.ndarray]  # Of all rows, as the pass of that name would give them.
     time_sketch: np.ndarray
     digest: str
@@ -73,7 +82,7 @@ class Intake:
     def run(self, chunks: Iterable[Rows], shelf: Shelf, workers: Workers) -> Census:
         pieces = even_pieces(chunks, max(self.classes, 1), self._block_bytes(shelf))
         waiting = [piece] if (piece := next(pieces, None)) is not None else []
-        layout, origin, spreads = self._agree(piece, workers)
+        layout, origin = self._agree(piece, workers)
         del piece
 
         def everything() -> Iterator[Rows]:
@@ -85,6 +94,14 @@ class Intake:
         for block, note in in_order(lambda rows: self._prepare(rows, layout, origin), everything()):
             shelf.add(block)
             notes.append(note)
+        marks = workers.gather([note.pop("landmarks") for note in notes])
+        bulk = find_bulk(np.concatenate([block for share in marks for block in share]))
+        # The first block may have been mostly outliers. From there, the other values look like one.
+        astray = np.abs(bulk.centres - origin.dense) > FAR * bulk.spreads
+        if astray.any():
+            centres = np.where(astray, bulk.centres, origin.dense)
+            self._shift(shelf, notes, centres - origin.dense)
+            origin = replace(origin, dense=centres)
         shares = workers.gather({"lengths": shelf.lengths, "notes": notes})
         notes = [note for share in shares for note in share["notes"]]
         lows, highs = np.min([note["lows"] for note in notes], 0), np.max([note["highs"] for note in notes], 0)
@@ -94,7 +111,7 @@ class Intake:
             origin,
             block_lengths=[share["lengths"] for share in shares],
             dense_mean_squares=squares / squares[0],
-            dense_spreads=spreads,
+            dense_spreads=bulk.spreads,
             moments=(sums[:, None], labels),
             time_sketch=np.concatenate([note["times"] for note in notes]),
             digest=hashlib.sha256("".join(note["digest"] for note in notes).encode()).hexdigest(),
@@ -105,7 +122,7 @@ class Intake:
             return BLOCK_BYTES
         return min(max(shelf.memory // 16, BLOCK_BYTES), WIDE_BLOCK_BYTES)
 
-    def _agree(self, first: Rows | None, workers: Workers) -> tuple[Layout, Origin, np.ndarray]:
+    def _agree(self, first: Rows | None, workers: Workers) -> tuple[Layout, Origin]:
         offers = [offer for offer in workers.gather(None if first is None else self._offer(first)) if offer]
         if not offers:
             raise InputError("data: there is no training row with a weight above 0")
@@ -113,19 +130,19 @@ class Intake:
         # float32 pays on large data only.
         dense_type = "float32" if offer["large_float32"] and not self.wants_float64 else "float64"
         layout = Layout(self.terms, offer["has_words"], dense_type, workers.device)
-        return layout, Origin(offer["dense"].astype(np.float64), offer["label"]), offer["spreads"]
+        return layout, Origin(offer["dense"].astype(np.float64), offer["label"])
 
     def _offer(self, rows: Rows) -> dict[str, Any]:
-        some = slice(None, None, 1 + len(rows) // _ROWS_FOR_ORIGIN)
-        ordered = np.sort(rows.dense[some], axis=0)
+        ordered = np.sort(some_rows(rows.dense), axis=0)
         middle = len(ordered) // 2
         low, typical, high = ordered[[middle // 2, middle, -1 - middle // 2]]
+        # A huge value that many rows share may be a code, and to subtract it would round the other values away.
+        typical[(np.abs(typical) > _HUGE) & ((typical == low) | (typical == high))] = 0
         # With zero inside every column's bulk, a shift would gain under a digit and cost a copy of the rows.
         is_centred = rows.dense.dtype == np.float64 and np.all(np.abs(typical) <= 4 * (high - low))
         return {
             "dense": np.zeros_like(typical) if is_centred else typical,
-            "label": 0.0 if self.classes else float(np.sort(rows.label[some])[middle]),
-            "spreads": _spreads(rows.dense, typical, np.minimum(high - typical, typical - low)),
+            "label": 0.0 if self.classes else float(np.sort(some_rows(rows.label))[middle]),
             "has_words": rows.words is not None,
             "large_float32": rows.dense.dtype == np.float32 and rows.dense.nbytes > BLOCK_BYTES / 3,
         }
@@ -137,23 +154,22 @@ class Intake:
         return block, {
             "lows": slots.min(axis=1),
             "highs": slots.max(axis=1),
-            "squares": _weighted_squares(block, rows.weight),
-            "sums": _weighted_sums(block, self.terms.sparse, rows.weight),
+            "landmarks": landmarks(rows.dense),
+            **self._moments(block, rows.weight),
             "labels": _label_sums(block, self.classes),
             "times": np.zeros((0, 2)) if rows.time is None or rank is None else folds.sketch(rank),
             "digest": _digest(block, origin) if self.wants_digest else "",
         }
 
+    def _moments(self, block: Block, weight: np.ndarray | None) -> dict[str, np.ndarray]:
+        return {"squares": _weighted_squares(block, weight), "sums": _weighted_sums(block, self.terms.sparse, weight)}
 
-def _spreads(dense: np.ndarray, typical: np.ndarray, by_quartiles: np.ndarray) -> np.ndarray:
-    """A column that mostly has one value is judged by its others. Pixels, from 0 to 1, have no outliers."""
-    spreads = by_quartiles.astype(np.float64)
-    if dense.dtype == np.float32:
-        return spreads * (np.maximum(dense.max(axis=0), -dense.min(axis=0)) > 1)
-    for column in np.flatnonzero(spreads == 0):
-        distances = np.abs(dense[:, column] - typical[column])
-        spreads[column] = np.quantile(distances[distances > 0], 0.25) if distances.any() else 0
-    return spreads
+    def _shift(self, shelf: Shelf, notes: list[dict[str, Any]], distances: np.ndarray) -> None:
+        for number, note in enumerate(notes):
+            block = Block(*(tensor.numpy() for tensor in shelf.get(number)))
+            block = block._replace(dense=aligned_copy(block.dense - distances.astype(block.dense.dtype)))
+            shelf.put(number, shelf.to_device(block, shelf.place_of(number)))
+            note.update(self._moments(block, block.weight[:, 0]))
 
 
 def _weighted_squares(block: Block, weight: np.ndarray | None) -> np.ndarray:
