@@ -8,6 +8,7 @@ import pytest
 
 from tfx_linear.spec import InputError, OutputBusy, load_spec
 from tfx_linear.store import CARD, Output, Versions, fingerprint
+from tfx_linear.store.files import write_atomically
 
 
 @pytest.fixture
@@ -22,6 +23,15 @@ def model(tmp_path):
     (tmp_path / "model" / CARD).parent.mkdir(parents=True)
     (tmp_path / "model" / CARD).write_text(json.dumps({"run": 1, "fingerprint": "a"}))
     return tmp_path / "model"
+
+
+def test_a_file_has_its_mode_whatever_lay_there_before(tmp_path):
+    for name in ("rows", ".rows.partial"):
+        (tmp_path / name).write_text("old")
+    with (tmp_path / ".rows.partial").open() as opened_earlier:
+        write_atomically(tmp_path / "rows", "new", mode=0o600)
+        assert opened_earlier.read() == "old"
+    assert [(path.read_text(), path.stat().st_mode & 0o777) for path in tmp_path.iterdir()] == [("new", 0o600)]
 
 
 def test_versions_only_increase(tmp_path, model):
