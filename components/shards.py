@@ -28,10 +28,10 @@ class Part:
 
     def rows(self, columns: Sequence[str] | None = None) -> pa.RecordBatch:
         [batch] = read_shard(self.shard, columns, [self.group])
-        return batch if self._is_whole else batch.filter(self._chosen(read_keys(self.shard, self.group).key))
+        return batch if self._is_whole else batch.filter(self._chosen(read_keys(self.shard, self.group).row))
 
     def keys(self) -> np.ndarray:
-        keys = read_keys(self.shard, self.group).key
+        keys = read_keys(self.shard, self.group).row
         return keys if self._is_whole else keys[self._chosen(keys)]
 
     @property

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from tfx_linear.data import conflicts
 from tfx_linear.data.catalog import Catalog, Request
 from tfx_linear.data.formats.header import header_hint
-from tfx_linear.data.inference import COUNTER, IDENTIFIER, is_mixture, is_of_other_type, near_twins
+from tfx_linear.data.identity import group_column, hashed_columns
+from tfx_linear.data.inference import COUNTER, is_mixture, is_of_other_type, near_twins
 from tfx_linear.data.layout import Choices, Layout, Reading
 from tfx_linear.data.names import listed, quoted
 from tfx_linear.spec.errors import InputError, InvalidData
@@ -195,29 +196,12 @@ class ColumnChooser:
             )
 
     def _choose_split(self) -> None:
-        """The live model's way holds under --accept-data too, so that its training rows stay out of the test."""
-        columns, by = self._columns, self._choices.by
-        origin = self._live.origin if self._live and self._live.origin.split_columns else None
-        columns.split_by = by or (origin.split_by if origin and not origin.choices.by else self._identifier())
-        if columns.split_by and (by or self._held):
+        columns, choices = self._columns, self._choices
+        origin = self._live.origin if self._live else None
+        columns.split_by = group_column(self._catalog, choices, origin)
+        columns.split_columns = hashed_columns(self._catalog, choices.label, origin)
+        if columns.split_by and (choices.by or self._held):
             self._is_everywhere(columns.split_by)
-        hashed = [
-            columns.readings[name] for name in (*columns.features, self._choices.label) if name in columns.readings
-        ]
-        columns.split_columns = origin.split_columns if origin else hashed
-
-    def _identifier(self) -> str | None:
-        """Also one that the spec leaves out. The choice does not depend on the order of the columns."""
-        unused = (
-            self._catalog.evidence[name] for name in self._columns.ignored if not self._catalog.files_without(name)
-        )
-        candidates = [
-            one
-            for one in unused
-            if one.uselessness(one.type, is_declared=False) == IDENTIFIER and 2 * one.learned.filled > one.learned.rows
-        ]
-        best = min(candidates, key=lambda one: (not one.is_named_like_id, one.name.casefold()), default=None)
-        return best.name if best else None
 
 
 def _notices_of_ignored(ignored: dict[str, str]) -> list[str]:

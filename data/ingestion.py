@@ -8,11 +8,11 @@ from typing import Any
 from tfx_linear.data.cache import Cache
 from tfx_linear.data.catalog import Catalog, Request, named_columns, resolve, settle_names
 from tfx_linear.data.columns import MOST_REASONS, ColumnChooser, Columns
+from tfx_linear.data.identity import all_fit
 from tfx_linear.data.labels import ClassChooser, Classes, LabelledFile
-from tfx_linear.data.layout import Column, Ingested, IngestedFile, Layout, Origin, Reading
+from tfx_linear.data.layout import Column, Ingested, IngestedFile, Layout, Origin
 from tfx_linear.data.names import Names
 from tfx_linear.data.outcome import check_sides, notices_of_rows, untrained_classes
-from tfx_linear.data.profiles import Profile
 from tfx_linear.data.scanning import Scan, ScanJob, ScannedFile, stamp_of
 from tfx_linear.data.sharding import Plan, ShardJob
 from tfx_linear.data.sources import find_sources
@@ -89,7 +89,7 @@ class Ingestion:
     map_files: MapFiles = serial_map
 
     def run(self) -> Ingested:
-        files, choices = self.catalog.files, self.request.choices
+        files = self.catalog.files
         columns = ColumnChooser(self.catalog, self.request, self.live, self.accept_data).choose(
             self.model_type == "linear"
         )
@@ -105,7 +105,7 @@ class Ingestion:
         return Ingested(
             layout=_layout(columns, self.request, classes),
             files=[_ingested_file(file, job) for file, job in zip(files, jobs, strict=True)],
-            notices=notices + notices_of_rows(files, jobs, untrained, is_grouped=choices.by is not None),
+            notices=notices + notices_of_rows(files, jobs, untrained),
         )
 
     def _survey(self, file: ScannedFile, columns: Columns) -> Survey:
@@ -123,7 +123,7 @@ class Ingestion:
         former = [column.name for column in self.live.features if column.name not in columns.features]
         for name in former:
             reading = self.live.origin.readings[name]
-            if not self.catalog.files_without(name) and _all_fit(self.catalog.evidence[name].whole, reading):
+            if not self.catalog.files_without(name) and all_fit(self.catalog.evidence[name].whole, reading):
                 columns.readings.setdefault(name, reading)
         return [name for name in former if name in columns.readings]
 
@@ -169,11 +169,6 @@ class Ingestion:
         )
         entry = self.cache.entry("shards", file.job.entry.name, plan)
         return ShardJob(file.job, file.converter(choices.label), plan, file.needs_text(plan.readings), entry)
-
-
-def _all_fit(profile: Profile, reading: Reading) -> bool:
-    fitting = {"number": profile.numbers + profile.dressed * bool(reading.unit), "date": profile.dates}
-    return fitting.get(reading.type, profile.filled) == profile.filled
 
 
 def _run(jobs: Sequence[ScanJob | ShardJob], map_files: MapFiles) -> None:

@@ -48,7 +48,7 @@ class Origin(BaseModel):
     choices: Choices = Choices()
     readings: dict[str, Reading] = {}
     split_by: str | None = None
-    split_columns: list[Reading] = []  # Hashed for a row that has no value in `split_by`.
+    split_columns: list[Reading] = []  # Hashed for a row's id.
     labels_seen: list[str] = []  # As written, in lower case.
 
 

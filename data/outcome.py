@@ -39,9 +39,7 @@ def untrained_classes(tallies: list[Tally]) -> Counter[str]:
     return Counter({name: count for name, count in tested.items() if name not in trained})
 
 
-def notices_of_rows(
-    files: list[ScannedFile], jobs: list[ShardJob], untrained: Counter[str], is_grouped: bool
-) -> list[str]:
+def notices_of_rows(files: list[ScannedFile], jobs: list[ShardJob], untrained: Counter[str]) -> list[str]:
     tallies = [job.tally() for job in jobs]
     notices = [f"{file.name} has no rows" for file in files if not file.scan.rows]
     if unlabelled := sum(tally.unlabelled for tally in tallies):
@@ -57,7 +55,7 @@ def notices_of_rows(
             f"the class {listed(sorted(trained - tested))} is too rare to reach the test side, and is not scored"
         )
     latest = [(file, job) for file, job in zip(files, jobs, strict=True) if not file.is_test][-2:]
-    if len(latest) == 2 and not is_grouped and _repeats(latest[1][1], latest[0][1]):
+    if len(latest) == 2 and _repeats(latest[1][1], latest[0][1]):
         notices.append(
             f"{latest[1][0].name} repeats most of {latest[0][0].name}. If each file is a full snapshot, set data.window"
             " to 1 (window: 1), so that no row counts twice"
@@ -66,14 +64,18 @@ def notices_of_rows(
 
 
 def _repeats(later: ShardJob, earlier: ShardJob) -> bool:
-    """Files of few kinds of row share their keys without being snapshots."""
+    """Files of few kinds of row share their rows without being snapshots, and files of events share their groups."""
     tally = earlier.tally()
     if 4 * tally.repeats >= sum(tally.rows.values()):
         return False
-    return bool(np.isin(_keys(earlier), _keys(later)).mean() > 0.5)
+    before, after = _keys(earlier), _keys(later)
+    is_row_per_group = earlier.plan.sides.rule == "hash" and len(np.unique(before[1])) == before.shape[1]
+    key = int(is_row_per_group)
+    return bool(np.isin(before[key], after[key]).mean() > 0.5)
 
 
 def _keys(job: ShardJob) -> np.ndarray:
+    """The row ids, and the group ids."""
     shards = [job.shard(split) for split, rows in job.tally().rows.items() if rows]
-    keys = [read_keys(shard, group).key for shard in shards for group in range(row_groups(shard))]
-    return np.concatenate([np.empty(0, np.uint64), *keys])
+    keys = [read_keys(shard, group)[:2] for shard in shards for group in range(row_groups(shard))]
+    return np.concatenate([np.empty((2, 0), np.uint64), *keys], axis=1)

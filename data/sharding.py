@@ -18,7 +18,7 @@ from tfx_linear.data.layout import Reading, Split
 from tfx_linear.data.names import quoted
 from tfx_linear.data.scanning import ScanJob
 from tfx_linear.data.shards import as_lists, keys_path, writing_shard
-from tfx_linear.data.split import Numberer, Sides, hash_rows
+from tfx_linear.data.split import ALL_COPIES, Numberer, Sides, copies_per_group, hash_rows, numbered
 from tfx_linear.data.surveying import times_of
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError
@@ -54,8 +54,9 @@ class _Typed:
     columns: dict[str, pa.Array]
     kept: np.ndarray
     unlabelled: int
-    keys: np.ndarray  # 0 for a row without a value to split by.
-    hashes: np.ndarray  # Of the rows whose key is 0.
+    hashes: np.ndarray  # Of each row's values.
+    without_label: np.ndarray  # The same, less the label.
+    groups: np.ndarray  # 0 for a row without a value to split by.
     times: np.ndarray | None
 
 
@@ -80,23 +81,34 @@ class ShardJob:
         return all(shard.exists() and keys_path(shard).exists() for shard in shards)
 
     def run(self) -> None:
-        tally, numberer = Tally(), Numberer()
-        typed = in_threads(self._type, self.scan.read_rows(self.as_written))
-        numbered = (_numbered(batch, numberer, tally) for batch in typed)
+        """Most files are written once. Only the whole file tells whether its identical rows are copies."""
+        tally, copies = self._write(ALL_COPIES)
+        if copies != ALL_COPIES:
+            for split in SPLITS:
+                self.shard(split).unlink(missing_ok=True)
+            tally, _ = self._write(copies)
+        with writing(self.entry.with_suffix(".json")) as path:
+            path.write_text(tally.model_dump_json(), "utf-8")
+
+    def _write(self, copies: int) -> tuple[Tally, int]:
+        """With so many identical rows in a group. Also gives the number that suits the file."""
+        tally, keyer = Tally(), _Keyer(copies)
+        keyed = map(keyer, in_threads(self._type, self.scan.read_rows(self.as_written)))
         with writing_shard(self.shard("train")) as train, writing_shard(self.shard("test")) as test:
-            for sides in in_threads(self._split, numbered):
+            for sides in in_threads(self._split, keyed):
                 for split, writer, (examples, keys) in zip(SPLITS, (train, test), sides, strict=True):
                     writer.write(examples, keys)
                     self._count(examples, split, tally)
-        tally.repeats = numberer.repeats
-        with writing(self.entry.with_suffix(".json")) as path:
-            path.write_text(tally.model_dump_json(), "utf-8")
+        tally.unlabelled, tally.repeats = keyer.unlabelled, keyer.numberer.repeats
+        return tally, keyer.fitting_copies()
 
     def _type(self, rows: Rows) -> _Typed:
         plan = self.plan
         columns = self.converter.typed(rows, plan.readings)
-        keys = mix(self._hash_of_group(rows, columns))
-        hashes = self._hash_of_values(rows, columns)[keys == 0] if not keys.all() else keys[:0]
+        groups = self._hash_of_group(rows)
+        values = self._hashed_values(rows, columns)
+        label = hash_rows({name: values.pop(name) for name in values.keys() & {plan.label}}, len(rows))
+        others = hash_rows(values, len(rows)) + groups
         unlabelled = columns[plan.label].null_count
         if plan.classes is not None:
             texts, indices = distinct_texts(columns[plan.label])
@@ -105,26 +117,28 @@ class ShardJob:
         kept = is_true(columns[plan.label].is_valid())
         if plan.weight:
             self._check_weights(plan.weight, columns[plan.weight], kept, rows.lines)
-        return _Typed(columns, kept, unlabelled, keys, hashes, times_of(columns[plan.time]) if plan.time else None)
+        times = times_of(columns[plan.time]) if plan.time else None
+        return _Typed(columns, kept, unlabelled, others + label, others, mix(groups), times)
 
-    def _hash_of_group(self, rows: Rows, columns: dict[str, pa.Array]) -> np.ndarray:
+    def _hash_of_group(self, rows: Rows) -> np.ndarray:
         by, positions = self.plan.split_by, self.converter.positions
         if by is None or by not in positions:
             return np.zeros(len(rows), np.uint64)
-        cells = columns.get(by, rows.columns[positions[by]])
-        if by not in columns and not is_numeric(cells):
+        cells = rows.columns[positions[by]]
+        if not is_numeric(cells):
             cells = convert(cells, Reading(name=by, type="category"), self.converter.csv)[0]
         return hash_cells(cells)
 
-    def _hash_of_values(self, rows: Rows, columns: dict[str, pa.Array]) -> np.ndarray:
-        """A column that is no longer a feature is still hashed, but nothing in it is refused."""
-        positions, values = self.converter.positions, {}
+    def _hashed_values(self, rows: Rows, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+        """Read in their own way, whatever the spec makes of them. Nothing in them is refused."""
+        typed = {(one.name, one.type, one.unit): columns[one.name] for one in self.plan.readings}
+        values = {}
         for reading in self.plan.split_columns:
-            if reading.name in columns:
-                values[reading.name] = columns[reading.name]
-            elif reading.name in positions:
-                values[reading.name] = convert(rows.columns[positions[reading.name]], reading, self.converter.csv)[0]
-        return hash_rows(values, len(rows))
+            if reading.name != self.plan.split_by:
+                cells = rows.columns[self.converter.positions[reading.name]]
+                known = typed.get((reading.name, reading.type, reading.unit))
+                values[reading.name] = convert(cells, reading, self.converter.csv)[0] if known is None else known
+        return values
 
     def _check_weights(self, name: str, weights: pa.Array, kept: np.ndarray, lines: np.ndarray) -> None:
         bad = kept & ~is_true(pc.greater_equal(weights, 0))
@@ -135,9 +149,9 @@ class ShardJob:
                 f" but this row's is {'missing' if weight is None else f'negative ({weight:g})'}. Give 0 or more."
             )
 
-    def _split(self, batch: _Typed) -> list[tuple[pa.RecordBatch, pa.RecordBatch]]:
-        is_test = self.plan.sides.is_test(batch.keys, batch.times)
-        keys = pa.record_batch({"key": batch.keys} | ({} if batch.times is None else {"time": batch.times}))
+    def _split(self, keyed: tuple[_Typed, pa.RecordBatch]) -> list[tuple[pa.RecordBatch, pa.RecordBatch]]:
+        batch, keys = keyed
+        is_test = self.plan.sides.is_test(keys["group"].to_numpy(), batch.times)
         stored = self.plan.stored
         flat = pa.RecordBatch.from_arrays([batch.columns[name] for name in stored], names=stored)
         sides = []
@@ -156,8 +170,22 @@ class ShardJob:
                 tally.classes[split][found["values"].decode()] += found["counts"]
 
 
-def _numbered(batch: _Typed, numberer: Numberer, tally: Tally) -> _Typed:
-    """The one step that needs the batches in order."""
-    batch.keys[batch.keys == 0] = numberer.keys(batch.hashes)
-    tally.unlabelled += batch.unlabelled
-    return batch
+class _Keyer:
+    """Gives rows their ids: the one step that needs the batches in order."""
+
+    def __init__(self, copies: int) -> None:
+        self.numberer, self.unlabelled, self._copies = Numberer(), 0, copies
+        self._ungrouped = [np.empty((2, 0), np.uint64)]
+
+    def __call__(self, batch: _Typed) -> tuple[_Typed, pa.RecordBatch]:
+        numbers, has_group = self.numberer.numbers(batch.hashes), batch.groups != 0
+        self.unlabelled += batch.unlabelled
+        self._ungrouped.append(np.stack([batch.hashes, batch.without_label])[:, batch.kept & ~has_group])
+        groups = np.where(has_group, batch.groups, numbered(batch.hashes, numbers // self._copies))
+        keys = {"row": numbered(batch.hashes, numbers), "group": groups}
+        return batch, pa.record_batch(keys | ({} if batch.times is None else {"time": batch.times}))
+
+    def fitting_copies(self) -> int:
+        if not self.numberer.repeats or not any(part.size for part in self._ungrouped):
+            return ALL_COPIES
+        return copies_per_group(*np.concatenate(self._ungrouped, axis=1))

@@ -19,7 +19,8 @@ GROUP_CELLS = 4_000_000  # As float64 they stay below 32 MiB, up to which malloc
 
 
 class RowKeys(NamedTuple):
-    key: np.ndarray  # The unseeded hash that decides a row's side.
+    row: np.ndarray  # Which row it is: a hash of its values, and of its number among its copies.
+    group: np.ndarray  # The unseeded hash that decides its side and its fold.
     time: np.ndarray | None  # Under a time split: seconds since 1970, or the column's own numbers.
 
 
@@ -61,7 +62,8 @@ def read_lists(shard: Path, positions: Sequence[int], groups: Sequence[int]) -> 
 def read_keys(shard: Path, group: int) -> RowKeys:
     with pa.OSFile(str(keys_path(shard))) as file:
         batch = pa.ipc.open_file(file).get_batch(group)
-    return RowKeys(batch["key"].to_numpy(), batch["time"].to_numpy() if batch.num_columns > 1 else None)
+    time = batch["time"].to_numpy() if "time" in batch.schema.names else None
+    return RowKeys(batch["row"].to_numpy(), batch["group"].to_numpy(), time)
 
 
 def read_shard(

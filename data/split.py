@@ -13,6 +13,9 @@ from tfx_linear.data.names import counted, quoted
 from tfx_linear.spec.errors import InputError
 
 SECONDS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}
+ALL_COPIES = 2**62
+FEWEST_GROUPS = 20
+MOST_ROWS_PER_GROUP = 20  # On average.
 _HASHED_AT_ONCE = 50_000  # Cells. The short columns of a wide table go together.
 
 
@@ -77,7 +80,27 @@ def hash_rows(columns: dict[str, pa.Array], rows: int) -> np.ndarray:
         total += np.einsum("ij,i->j", hashes, np.array(list(map(hash_name, names))))
     for name in columns.keys() - floats:
         total += hash_cells(columns[name]) * hash_name(name)
-    return mix(total)
+    return total
+
+
+def numbered(hashes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    return mix(mix(hashes) + numbers.astype(np.uint64) * GOLDEN)
+
+
+def copies_per_group(hashes: np.ndarray, without_label: np.ndarray) -> int:
+    """How many identical rows of a file belong on one side.
+
+    A model must not be tested on a copy of a training row. But where the columns take few values, rows are identical
+    by chance, and each is an observation of its own. Then the same values also come with other labels, or there are
+    few kinds of row. Such a table has copies only if each of its rows was written several times.
+    """
+    counts = np.unique(hashes, return_counts=True)[1]
+    enough = max(FEWEST_GROUPS, len(hashes) / MOST_ROWS_PER_GROUP)
+    relabelled = len(counts) - len(np.unique(without_label))
+    if len(counts) >= enough and 10 * relabelled <= np.count_nonzero(counts > 1):
+        return ALL_COPIES
+    times = int(np.gcd.reduce(counts))
+    return times if len(hashes) / times >= enough else 1
 
 
 class Numberer:
@@ -87,7 +110,7 @@ class Numberer:
         self._runs: list[np.ndarray] = []  # Sorted, and each much longer than the next.
         self.repeats = 0
 
-    def keys(self, hashes: np.ndarray) -> np.ndarray:
+    def numbers(self, hashes: np.ndarray) -> np.ndarray:
         order = np.argsort(hashes, kind="stable")
         ordered = hashes[order]
         earlier = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
@@ -97,9 +120,9 @@ class Numberer:
             earlier[seen] += np.searchsorted(run, ordered[seen], side="right") - first[seen]
         self._remember(ordered)
         self.repeats += int(np.count_nonzero(earlier))
-        keys = np.empty_like(hashes)
-        keys[order] = mix(ordered + earlier.astype(np.uint64) * GOLDEN)
-        return keys
+        numbers = np.empty_like(earlier)
+        numbers[order] = earlier
+        return numbers
 
     def _remember(self, run: np.ndarray) -> None:
         while self._runs and len(self._runs[-1]) <= 2 * len(run):

@@ -37,7 +37,7 @@ class TableSource:
         part, share = job
         keys = read_keys(part.shard, part.group)
         time = None if keys.time is None else keys.time[share]
-        return self._rows(part.rows()[share], keys.key[share], time) if len(keys.key[share]) else None
+        return self._rows(part.rows()[share], keys.group[share], time) if len(keys.group[share]) else None
 
     def test_sample(self) -> Rows:
         batches = [part.rows() for part in sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS)]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from tfx_linear.data.hashing import hash_cells
-from tfx_linear.data.split import Numberer, Sides, hash_rows
+from tfx_linear.data.split import Numberer, Sides, hash_rows, numbered
 from tfx_linear.spec.errors import InputError
 
 
@@ -28,7 +28,7 @@ def test_reordered_rows_and_added_files_move_nothing(desk):
 
 def test_seed_moves_the_sides_and_not_the_keys(desk):
     def keys(result):
-        return sorted(key for split in ("train", "test") for found in result.keys(split) for key in found.key.tolist())
+        return sorted(key for split in ("train", "test") for found in result.keys(split) for key in found.row.tolist())
 
     first = desk.ingest(desk.table(500))
     sides, unseeded = held_out(first), keys(first)
@@ -46,8 +46,8 @@ def test_few_kinds_of_row_each_split_near_the_ratio(desk):
 
 def test_identical_rows_are_numbered_alike_in_any_batches():
     hashes = np.random.default_rng(0).integers(50, size=3000).astype(np.uint64) << np.uint64(40)
-    whole, numberer = Numberer().keys(hashes), Numberer()
-    parts = [numberer.keys(part) for part in np.split(hashes, [0, 1, 700, 710, 800, 2000, 2100])]
+    whole, numberer = numbered(hashes, Numberer().numbers(hashes)), Numberer()
+    parts = [numbered(part, numberer.numbers(part)) for part in np.split(hashes, [0, 1, 700, 710, 800, 2000, 2100])]
     assert np.concatenate(parts).tolist() == whole.tolist()
     assert len(set(whole.tolist())) == 3000
 
@@ -58,7 +58,8 @@ def test_groups_stay_together(desk):
     )
     train, test = (set(result.values("shop", split)) for split in ("train", "test"))
     assert len(train | test) == 60 and not train & test
-    assert len(set(result.keys("test")[0].key.tolist())) == len(test)
+    assert len(set(result.keys("test")[0].group.tolist())) == len(test)
+    assert len(set(result.keys("test")[0].row.tolist())) == len(result.rows("test"))
     assert "shop" not in result.types
 
 
@@ -117,7 +118,8 @@ def test_value_hashes_alike_under_any_type_or_case():
 
 def test_hash_never_changes():
     """A live model's training rows would reach the test side of its successor."""
-    keys = Numberer().keys(hash_rows({"n": pa.array([1.5, 1.5, None]), "c": pa.array(["a", "a", "北京"])}, 3))
+    hashes = hash_rows({"n": pa.array([1.5, 1.5, None]), "c": pa.array(["a", "a", "北京"])}, 3)
+    keys = numbered(hashes, Numberer().numbers(hashes))
     assert keys.tolist() == [3108805880948634129, 7780800323786744902, 9547009944847568306]
     assert np.flatnonzero(Sides("hash", 0.2, 0).is_test(np.arange(30, dtype=np.uint64), None)).tolist() == [
         4,
@@ -149,3 +151,81 @@ def test_a_mistyped_year_that_would_be_the_whole_test_is_named(desk):
     days = [f"2011-03-{1 + number % 28:02}" for number in range(59)] + ["2111-03-25"]
     with pytest.raises(InputError, match="only 1 row dated 2111-03-25, .* end on 2011-03-28"):
         desk.ingest(desk.table(day=days), split={"time": "day", "test": "7d"})
+
+
+@pytest.mark.parametrize("identifier", [{}, {"id": [f"k{number}" for number in range(300)]}])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"features": {"ignore": ["twice"]}},
+        {"features": {"use": ["size"]}},
+        {"features": {"types": {"twice": "category", "day": "category", "price": "number"}}},
+        {"features": {"use": ["size", "place"]}},
+        {"model": "softmax"},
+        {"model": "linear"},
+    ],
+    ids=str,
+)
+def test_a_side_depends_on_neither_features_nor_model(desk, identifier, keys):
+    days = [f"{1 + number % 28} Jan 2024" for number in range(300)]
+    more = {"twice": [f"{number % 9}.50" for number in range(300)], "day": days, "place": range(300)}
+    desk.write(
+        desk.table(300, y=[0, 1, 1] * 100, price=[f"{number % 40}" for number in range(300)]) | more | identifier
+    )
+    expected = desk.ingest().values("size", "test")
+    assert desk.ingest(**keys).values("size", "test") == expected
+
+
+def test_an_identifier_decides_the_side_even_as_a_feature(desk):
+    desk.write(desk.table(300, id=[f"k{number}" for number in range(300)]))
+    assert desk.ingest(features={"use": ["size", "id"]}).values("size", "test") == desk.ingest().values("size", "test")
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        lambda label: 2,
+        lambda label: 7,
+        lambda label: np.where(label == "yes", 10, 1),
+        lambda label: 1 + np.arange(400) % 3,
+    ],
+    ids=["twice", "seven times", "oversampled", "some"],
+)
+def test_copies_stay_on_one_side(desk, times):
+    table = desk.table(400, size=np.arange(400) / 8)
+    order = np.random.default_rng(0).permutation(np.repeat(np.arange(400), times(np.array(table["y"]))))
+    result = desk.ingest({name: np.array(cells)[order] for name, cells in table.items()} | {"n": range(len(order))})
+    train, test = (set(result.values("size", split)) for split in ("train", "test"))
+    assert not train & test and 55 < len(test) < 105
+
+
+def test_a_table_of_few_values_that_was_written_twice_keeps_its_pairs(desk):
+    random = np.random.default_rng(0)
+    table = {"size": random.integers(0, 200, 600), "colour": ["red", "blue"] * 300, "y": random.integers(0, 2, 600)}
+    result = desk.ingest({name: [*cells, *cells] for name, cells in table.items()})
+    assert {count % 2 for count in held_out(result).values()} == {0}
+
+
+def test_rows_that_are_identical_by_chance_are_split_one_by_one(desk):
+    """Whole kinds on one side would leave a shop with only its yeses to train on."""
+    random = np.random.default_rng(0)
+    shop = random.integers(0, 100, 3000)
+    result = desk.ingest({"size": shop / 8, "colour": shop % 7, "y": random.choice(["no", "yes"], 3000)})
+    assert len({(row["size"], row["y"]) for row in result.rows("train")}) == 200
+
+
+def test_every_combination_equally_often_still_splits(desk):
+    size, colour = np.tile([0, 0, 1, 1], 100), np.tile([0, 1], 200)
+    assert len(held_out(desk.ingest({"size": size, "colour": colour, "y": size | colour}))) == 4
+
+
+@pytest.mark.parametrize("split", [{"time": "day"}, {}])
+def test_new_events_of_known_customers_are_new_rows_and_no_snapshot(desk, split):
+    for day in (1, 2):
+        customers = [f"c{number % 150}" for number in range(150 if split else 600)]
+        desk.write(
+            desk.table(len(customers), seed=day, customer_id=customers, day=[day] * len(customers)), f"d/{day}.csv"
+        )
+    result = desk.ingest(path=desk.folder / "d", split=split)
+    train, test = (np.concatenate([keys.row for keys in result.keys(side)]) for side in ("train", "test"))
+    assert not np.isin(test, train).any() and "window" not in result.notices
