@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tfx_linear.spec import InputError, Spec
 
-PACKAGES = ("pipeline", "components", "serving", "features", "data", "models", "store", "spec")
+PACKAGES = ("pipeline", "components", "checks", "serving", "features", "data", "models", "store", "spec")
 
 
 def fingerprint(spec: Spec, file_digests: Iterable[str]) -> str:

@@ -9,6 +9,7 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import artifact_utils, standard_artifacts
 
+from tfx_linear.checks.columns import FEWEST_ROWS
 from tfx_linear.components.baseline import baseline_statistics, gather_training_keys
 from tfx_linear.components.data_gate import schema as schemas
 from tfx_linear.components.data_gate.files import FileCheck
@@ -29,7 +30,6 @@ from tfx_linear.components.step import (
     required,
 )
 from tfx_linear.data.layout import Ingested, IngestedFile
-from tfx_linear.features.changes import FEWEST_ROWS
 from tfx_linear.spec import InvalidData, ValidateSpec
 
 ANOMALIES_FILE = "SchemaDiff.pb"

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from tfx_linear.checks.columns import FEWEST_ROWS, broken_columns
 from tfx_linear.components.data_gate.labels import scrambled_labels
 from tfx_linear.components.shards import SAMPLED_GROUPS, Part, class_positions, labels, parts, sampled_parts
 from tfx_linear.components.transform import summarise_part
 from tfx_linear.data.layout import IngestedFile, Layout
 from tfx_linear.data.sources import begins_with
-from tfx_linear.features.changes import FEWEST_ROWS, broken_columns
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.learn import learn_encoding
 from tfx_linear.serving.scorer import shared_scorer

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfx_linear.components.evaluator.ranking import Separation
+from tfx_linear.checks.ranking import Separation
 from tfx_linear.serving.card import Skill
 
 CERTAINTY = 3.5  # Standard errors. A sound file is refused about once in 4,000.

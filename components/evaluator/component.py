@@ -8,12 +8,13 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
+from tfx_linear.checks import verdict
+from tfx_linear.checks.metrics import Mean
+from tfx_linear.checks.sums import Sums
 from tfx_linear.components.baseline import gather_training_keys
-from tfx_linear.components.evaluator import verdict
 from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
 from tfx_linear.components.evaluator.findings import findings
 from tfx_linear.components.evaluator.scoring import Rival, Scoring
-from tfx_linear.components.evaluator.tally import Mean
 from tfx_linear.components.evaluator.tfma_files import write_tfma_files
 from tfx_linear.components.run import Run, say
 from tfx_linear.components.shards import Part, class_positions, parts, read_manifest, sampled_parts
@@ -29,7 +30,6 @@ from tfx_linear.components.step import (
     parameters,
     required,
 )
-from tfx_linear.components.sums import Sums
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
 from tfx_linear.data.layout import Ingested, Layout
 from tfx_linear.data.names import Names

@@ -6,10 +6,10 @@ from functools import reduce
 
 import numpy as np
 
+from tfx_linear.checks.metrics import Tally
+from tfx_linear.checks.ranking import Separation
+from tfx_linear.checks.sums import Sums
 from tfx_linear.components.evaluator.evaluation import Evaluation, Slice
-from tfx_linear.components.evaluator.ranking import Separation
-from tfx_linear.components.evaluator.tally import Tally
-from tfx_linear.components.sums import Sums
 
 PLOTTED_ROWS = 2000
 PLOTTED_SCORES = 20_000

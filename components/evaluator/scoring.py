@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tfx_linear.checks.metrics import Mean, Tally
+from tfx_linear.checks.sums import Sums
 from tfx_linear.components.evaluator.sample import Sample
-from tfx_linear.components.evaluator.tally import Mean, Tally
 from tfx_linear.components.shards import Part, among, class_positions, labels
-from tfx_linear.components.sums import Sums
 from tfx_linear.data.hashing import GOLDEN
 from tfx_linear.data.layout import Layout, Split
 from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights

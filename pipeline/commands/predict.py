@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from tfx_linear.checks.novelty import Novelty
 from tfx_linear.data import read_for_prediction
-from tfx_linear.features.novelty import Novelty
 from tfx_linear.pipeline.console import importing_quickly
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import CsvSpec, InputError, InvalidData, Spec

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit, softmax
 
-from tfx_linear.components.evaluator.ranking import Ranking
-from tfx_linear.components.evaluator.tally import Z_95
+from tfx_linear.checks.metrics import Z_95
+from tfx_linear.checks.ranking import Ranking
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.plot import BLUE, ORANGE, PALETTE, Plot

@@ -7,9 +7,9 @@ from encodings_for_tests import encode, layout_of
 from running import churn_day
 from sklearn.linear_model import LogisticRegression
 
+from tfx_linear.checks.columns import broken_columns
+from tfx_linear.checks.ranking import Separation
 from tfx_linear.components.data_gate.labels import scrambled_labels
-from tfx_linear.components.evaluator.ranking import Separation
-from tfx_linear.features.changes import broken_columns
 
 
 def faults(new, *normals, label="churn", **types):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tfx_linear.components.evaluator.ranking import Ranking, auc_error
-from tfx_linear.components.sums import Sums
+from tfx_linear.checks.ranking import Ranking, auc_error
+from tfx_linear.checks.sums import Sums
 from tfx_linear.serving.scorer import Predictions
 
 Z_95 = 1.959964

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.features.changes import CALENDAR_VALUE, Amounts, Codes, is_clock, names_calendar
+from tfx_linear.checks.columns import CALENDAR_VALUE, Amounts, Codes, is_clock, names_calendar
 from tfx_linear.features.encoding import Encoding
 
 NEARLY_ALL = 0.9

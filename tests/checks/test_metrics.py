@@ -6,9 +6,9 @@ import pytest
 from scipy import optimize, special, stats
 from sklearn import metrics
 
-from tfx_linear.components.evaluator import verdict
-from tfx_linear.components.evaluator.ranking import Ranking
-from tfx_linear.components.evaluator.tally import Mean, Tally
+from tfx_linear.checks import verdict
+from tfx_linear.checks.metrics import Mean, Tally
+from tfx_linear.checks.ranking import Ranking
 from tfx_linear.models import row_losses
 from tfx_linear.serving.scorer import Predictions
 from tfx_linear.spec import ModelSpec

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from tfx_linear.components.evaluator.tally import LESS_IS_BETTER, Mean, Tally, wilson
+from tfx_linear.checks.metrics import LESS_IS_BETTER, Mean, Tally, wilson
 from tfx_linear.models import row_losses
 from tfx_linear.spec import ModelSpec
 from tfx_linear.spec.keys import Metric

@@ -1,0 +1,1 @@
+"""The rules of the data gate, the metrics, and the comparison of two models. None needs TFX or Beam."""
