@@ -15,6 +15,7 @@ from tfx_linear.spec import InputError, OutputBusy, Spec
 from tfx_linear.spec.errors import INTERRUPTED
 from tfx_linear.store.files import numbered, write_atomically
 from tfx_linear.store.history import History, Record
+from tfx_linear.store.recovery import missing_records
 from tfx_linear.store.versions import Versions
 
 FORMAT = 1
@@ -88,7 +89,7 @@ class Output:
             pass
 
     def check_ownership(self) -> None:
-        owner = _read_marker(self.folder)
+        owner = self._owner()
         if owner.get("format", FORMAT) > FORMAT:
             raise InputError(
                 f"output: {self.folder} has format {owner['format']}, and this tfx-linear knows formats up to "
@@ -109,7 +110,7 @@ class Output:
 
     def standing_verdict(self, fingerprint: str, force: bool, accept_data: bool) -> Record | None:
         """The record whose verdict a run on these inputs would only repeat."""
-        self.close_interrupted_run()
+        self.settle_history()
         record = self.history.standing_verdict(fingerprint)
         overruled = {
             "pushed": force or self.versions.live() is None,
@@ -119,10 +120,31 @@ class Output:
         return None if record is None or overruled[record.status] else record
 
     def start_run(self, **facts: Any) -> Record:
-        self.close_interrupted_run()
-        record = Record(run=self.history.latest_run() + 1, **facts)
+        self.settle_history()
+        record = Record(run=self.next_run(), **facts)
         self.history.write(record)
         return record
+
+    def settle_history(self) -> None:
+        """Close the record of a run that died, and add those that the push path shows to be missing."""
+        missing, last = missing_records(self.history, self.versions), next(self.history.newest_first(), None)
+        if last and last.status == "running" and last.run not in (record.run for record in missing):
+            self.history.write(last.model_copy(update={"status": "error", "reasons": [INTERRUPTED]}))
+        for record in missing:
+            self.history.write(record)
+
+    def records(self) -> Iterator[Record]:
+        """Newest first, with those that `settle_history` would add. For readers, who do not hold the folder."""
+        missing = {record.run: record for record in missing_records(self.history, self.versions)}
+        yield from reversed(missing.values())
+        yield from (record for record in self.history.newest_first() if record.run not in missing)
+
+    def next_run(self) -> int:
+        """Above all that a record, a report or a card has, because a run's files are named after it."""
+        records = list(self.records())
+        unrecorded = self.versions.all().keys() - {record.version for record in records}
+        cards = [self.versions.card(version).get("run") or 0 for version in unrecorded]
+        return max([0, *(record.run for record in records), *cards, *numbered(self.folder / "reports", ".html")]) + 1
 
     def highest_version(self) -> int:
         """Also counts versions that have since been deleted."""
@@ -138,7 +160,7 @@ class Output:
             log.unlink()
 
     def _write_markers(self) -> None:
-        owner = _read_marker(self.folder) or {"format": FORMAT, "name": self.name, "id": uuid.uuid4().hex}
+        owner = self._owner() or {"format": FORMAT, "name": self.name, "id": uuid.uuid4().hex}
         owner["output"] = str(self.folder)
         for key, folder in (("output", self.folder), ("push.path", self.push_path)):
             try:
@@ -147,17 +169,12 @@ class Output:
             except OSError as error:
                 raise InputError(f"{key}: cannot write to {folder}: {error.strerror}") from None
 
-    def close_interrupted_run(self) -> None:
-        record = next(self.history.newest_first(), None)
-        if record is None or record.status != "running":
-            return
-        live = self.versions.live()
-        card = self.versions.card(live) if live is not None else {}
-        if (card.get("run"), card.get("fingerprint")) == (record.run, record.fingerprint):
-            record.status, record.version = "pushed", live  # It died just after the rename.
-        else:
-            record.status, record.reasons = "error", [INTERRUPTED]
-        self.history.write(record)
+    def _owner(self) -> dict[str, Any]:
+        """The push path's marker stands in for one that a restore left out, as `cp -r backup/* .` does."""
+        if owner := _read_marker(self.folder):
+            return owner
+        pusher = _read_marker(self.push_path)
+        return pusher if pusher.get("output") == str(self.folder) else {}
 
 
 def _read_marker(folder: Path) -> dict[str, Any]:

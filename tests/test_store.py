@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tfx_linear.spec import InputError, OutputBusy, load_spec
-from tfx_linear.store import CARD, Output, Versions, fingerprint
+from tfx_linear.store import CARD, Output, Record, Versions, fingerprint
 from tfx_linear.store.files import write_atomically
 
 
@@ -83,11 +83,74 @@ def test_a_killed_run_is_closed_by_what_it_left(output, model):
     output.start_run(fingerprint="a")
     output.versions.publish(model, lambda *_: None)
     output.start_run(fingerprint="b")
-    output.close_interrupted_run()
+    output.settle_history()
     assert [(record.status, record.version) for record in output.history.newest_first()] == [
         ("error", None),
         ("pushed", 1),
     ]
+
+
+def push(output, model, run, inputs):
+    """As a run does whose record is then lost."""
+
+    def write_card(staged, version):
+        (staged / CARD).write_text(json.dumps({"version": version, "run": run, "fingerprint": inputs}))
+
+    output.versions.publish(model, write_card)
+
+
+def runs(output):
+    return [(record.run, record.status, record.version) for record in output.history.newest_first()][::-1]
+
+
+def test_a_backup_from_the_middle_of_a_run_catches_up_with_the_push_path(output, model):
+    output.start_run(fingerprint="a")
+    push(output, model, 1, "a")
+    push(output, model, 5, "b")
+    assert output.next_run() == output.start_run(status="error").run == 6
+    assert runs(output) == [(1, "pushed", 1), (5, "pushed", 2), (6, "error", None)]
+
+
+def test_runs_that_took_the_live_models_number_do_not_block_it(output, model):
+    for inputs in "bc":
+        output.start_run(fingerprint=inputs, status="rejected")
+    push(output, model, 1, "b")
+    assert output.standing_verdict("c", False, False) is None
+    assert output.standing_verdict("b", False, False).version == 1
+    assert runs(output) == [(1, "rejected", None), (2, "rejected", None), (3, "pushed", 1)]
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_verdicts_fall_with_the_version_that_was_live(output, model, is_replaced):
+    push(output, model, 1, "a")
+    push(output, model, 2, "b")
+    output.start_run(fingerprint="c", status="rejected")
+    shutil.rmtree(output.versions.path(2))
+    if is_replaced:
+        push(output, model, 9, "z")
+    assert [output.standing_verdict(inputs, False, False) for inputs in "bc"] == [None, None]
+    again = output.start_run(fingerprint="c", status="rejected")
+    assert (output.standing_verdict("c", False, False), again.run) == (again, 10 if is_replaced else 5)
+
+
+def test_a_new_run_takes_no_number_that_a_card_or_a_report_has(output, model):
+    output.history.write(Record(run=1, fingerprint="b", status="pushed", version=2))
+    push(output, model, 7, "a")
+    push(output, model, 1, "b")
+    assert output.next_run() == 8
+    write_atomically(output.report(11), "")
+    assert output.next_run() == 12
+
+
+def test_an_output_restored_without_its_hidden_files_is_known_by_its_push_path(output):
+    output.start_run()
+    marker = output.folder / ".tfx-linear.json"
+    before = marker.read_text()
+    marker.unlink()
+    with pytest.raises(InputError, match="belongs to the pipeline"):
+        Output("other", output.folder, output.push_path).claim()
+    output.claim()
+    assert marker.read_text() == before
 
 
 def test_the_lock_excludes_another_process_until_that_dies(output):

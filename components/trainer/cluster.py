@@ -68,7 +68,7 @@ def _keep_fresh(path: Path, chief: subprocess.Popen[str]) -> None:
 def _wait_for_job(output: Output) -> Job | None:
     """Only a job whose file is being touched counts, because a killed run leaves its file behind."""
     path, deadline = output.work / JOB_FILE, time.monotonic() + WAIT_FOR_RUN_SECONDS
-    before = next(output.history.newest_first(), None)
+    before = next(output.records(), None)
     touched = None
     while time.monotonic() < deadline:
         try:
@@ -77,7 +77,7 @@ def _wait_for_job(output: Output) -> Job | None:
             touched = now
         except FileNotFoundError:
             touched = 0
-        latest = next(output.history.newest_first(), None)
+        latest = next(output.records(), None)
         if latest and latest != before:
             # A record that a killed run left open is closed by the next run, which is the one to wait for.
             if latest.status != "running" and (

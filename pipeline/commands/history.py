@@ -12,7 +12,7 @@ HEADLINE_METRICS = ("accuracy", "auc", "r2", "rmse")
 def read_history(spec: Spec) -> dict[str, Any]:
     output = Output.of(spec)
     output.check_ownership()
-    runs = [record.model_dump(mode="json", exclude={"fingerprint"}) for record in output.history.newest_first()]
+    runs = [record.model_dump(mode="json", exclude={"fingerprint"}) for record in output.records()]
     version = output.versions.live()
     if version is None:
         return {"live": None, "runs": runs[::-1]}

@@ -1,7 +1,7 @@
 """`rollback`: an earlier model, served again under a new highest version."""
 
 from tfx_linear.spec import InputError, Spec
-from tfx_linear.store import Output, Versions
+from tfx_linear.store import Output, Record, Versions
 
 
 def roll_back(spec: Spec, version: int | None) -> tuple[int, int]:
@@ -15,16 +15,19 @@ def roll_back(spec: Spec, version: int | None) -> tuple[int, int]:
 
         path = output.versions.path(version)
         Scorer(path).answer_sample_row()  # So that a fault is reported under the name that the user knows.
-        output.close_interrupted_run()
+        output.settle_history()
+        number = output.next_run()
         published = output.versions.publish(
             path, lambda staged, _: Scorer(staged).answer_sample_row(), above=output.highest_version()
         )
-        output.start_run(
+        record = Record(
+            run=number,
             status="rolled_back",
             version=published,
             reasons=[f"Version {version} is served again."],
             metrics=output.versions.card(version).get("metrics", {}),
         )
+        output.history.write(record)
     return version, published
 
 

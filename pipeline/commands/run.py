@@ -45,7 +45,7 @@ def run_pipeline(
     with output.hold():
         if verdict := output.standing_verdict(inputs, force, accept_data):
             return _repeat(verdict, output, console)
-        number = output.history.latest_run() + 1
+        number = output.next_run()
         _end_on_signals(output, finish)
         output.log(number).parent.mkdir(parents=True, exist_ok=True)
         console.divert_libraries(output.log(number))
@@ -88,9 +88,10 @@ def _repeat(verdict: Record, output: Output, console: Console) -> Outcome:
         return Outcome(verdict.status, EXIT_CODES[verdict.status], verdict.reasons, _facts(verdict, output))
     live = output.versions.live()
     assert live is not None
-    # After a rollback, the live model is not the one that these inputs gave.
-    origin = output.versions.card(live).get("run") or verdict.run
-    record = output.history.read(origin) if origin <= output.history.latest_run() else verdict
+    # After a rollback, the live model is not the one that these inputs gave. Its own run tells most of it.
+    origin = output.versions.card(live).get("version") or live
+    matches = (record for record in output.history.newest_first() if record.version in (origin, live))
+    record = max(matches, key=lambda record: bool(record.rows), default=verdict)
     return Outcome("unchanged", 0, [], _facts(record.model_copy(update={"version": live, "seconds": {}}), output))
 
 
@@ -126,7 +127,7 @@ def _end_on_signals(output: Output, finish: Callable[[Outcome], NoReturn]) -> No
         for child in psutil.Process(os.getpid()).children(recursive=True):
             with suppress(psutil.Error):
                 child.kill()
-        output.close_interrupted_run()
+        output.settle_history()
         finish(Outcome("error", 128 + number, [INTERRUPTED]))
 
     for number in (signal.SIGINT, signal.SIGTERM):
