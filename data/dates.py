@@ -22,12 +22,12 @@ _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[AaPp][Mm])?"
     r" ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?$"
 )
-_EITHER_WAY = r"^(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{4})" + _TIME
-_FORMS = [
+EITHER_WAY = r"^(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{4})" + _TIME
+FORMS = [
     r"^(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?" + _TIME,
     rf"^{_WEEKDAY}{_DAY}\.?[- /]?{_MONTH},?[- /]?(?P<year>\d{{4}})" + _TIME,
     rf"^{_WEEKDAY}{_MONTH}[- ]{_DAY},?[- ](?P<year>\d{{4}})" + _TIME,
-    _EITHER_WAY,
+    EITHER_WAY,
 ]
 # Which of the three is the year? Only `date_format` can tell.
 _SHORT_YEAR = rf"^(?:\d\d?/\d\d?/|\d\d?-\d\d?-|\d\d\.\d\d\.|\d\d?[- ]{_MONTH}[- ])\d\d" + _TIME
@@ -57,13 +57,13 @@ def parse_dates(texts: pa.Array, date_format: str | None) -> Dates:
     if len(left) and (iso := _iso(texts.take(left))) is not None:
         dates.day_first[left] = dates.month_first[left] = iso
         return dates
-    for form in _FORMS[:-1] if date_format else _FORMS:
+    for form in FORMS[:-1] if date_format else FORMS:
         if len(left):
             parts = pc.extract_regex(texts.take(left), form)
             found, parts = is_true(parts.is_valid()), parts.drop_null()
             day, month = _integers(parts.field("day")), _months(parts.field("month"))
             dates.day_first[left[found]] = _seconds(parts, month, day)
-            dates.month_first[left[found]] = _seconds(parts, *((day, month) if form is _EITHER_WAY else (month, day)))
+            dates.month_first[left[found]] = _seconds(parts, *((day, month) if form is EITHER_WAY else (month, day)))
             left = left[~found]
     return dates
 

@@ -19,7 +19,7 @@ from tfx_linear.data.sources import find_sources
 from tfx_linear.data.split import Sides, sides_by_time
 from tfx_linear.data.surveying import Survey, refuse_misfits, survey
 from tfx_linear.spec.errors import InputError, UserError
-from tfx_linear.spec.keys import DataSpec, FeaturesSpec, ModelType
+from tfx_linear.spec.keys import CsvSpec, DataSpec, FeaturesSpec, ModelType
 
 MapFiles = Callable[[Callable[[Any], Any], list[Any]], list[Any]]
 
@@ -103,7 +103,7 @@ class Ingestion:
             jobs = self._write(columns, surveys, classes)
         notices = [f"{file.name}: {notice}" for file in files for notice in file.scan.notices][:5] + columns.notices
         return Ingested(
-            layout=_layout(columns, self.request, classes),
+            layout=_layout(columns, self.request, classes, self.data.csv),
             files=[_ingested_file(file, job) for file, job in zip(files, jobs, strict=True)],
             notices=notices + notices_of_rows(files, jobs, untrained),
         )
@@ -187,7 +187,7 @@ def _attempt(job: ScanJob | ShardJob) -> list[str]:
     return []
 
 
-def _layout(columns: Columns, request: Request, classes: Classes | None) -> Layout:
+def _layout(columns: Columns, request: Request, classes: Classes | None, csv: CsvSpec) -> Layout:
     choices = request.choices
 
     def column(name: str) -> Column:
@@ -208,6 +208,7 @@ def _layout(columns: Columns, request: Request, classes: Classes | None) -> Layo
         ignored=columns.ignored,
         origin=Origin(
             choices=choices,
+            csv=csv,
             readings=columns.readings,
             split_by=columns.split_by,
             split_columns=columns.split_columns,

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from tfx_linear.spec.keys import CsvSpec
+
 Split = Literal["train", "test"]
 
 
@@ -43,9 +45,10 @@ class Choices(BaseModel):
 
 
 class Origin(BaseModel):
-    """What only ingestion needs, to read later files in the same way and keep each row on its side."""
+    """What it takes to read later files and requests in the same way, and to keep each row on its side."""
 
     choices: Choices = Choices()
+    csv: CsvSpec = CsvSpec()
     readings: dict[str, Reading] = {}
     split_by: str | None = None
     split_columns: list[Reading] = []  # Hashed for a row's id.
@@ -62,6 +65,9 @@ class Layout(BaseModel):
     carried: list[Column] = []  # Not features, but kept in the examples, for slices and for the live model.
     ignored: dict[str, str] = {}  # Each unused column, with the reason.
     origin: Origin = Origin()
+
+    def feature_readings(self) -> list[Reading]:
+        return [self.origin.readings.get(one.name) or Reading(**one.model_dump()) for one in self.features]
 
 
 class IngestedFile(BaseModel):

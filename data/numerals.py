@@ -13,7 +13,7 @@ from tfx_linear.data.cells import (
     GAP_WORDS,
     NO_TEXT,
     as_floats,
-    blank_out,
+    clean,
     is_numeric,
     is_true,
     matches,
@@ -58,7 +58,7 @@ def parse_numbers(cells: pa.Array, csv: CsvSpec, unit: str = "") -> tuple[pa.Arr
         numbers = as_floats(cells)
     elif (numbers := _cast_plain(cells, csv)) is None:
         numbers, bad = _parse_text(cells, csv, unit)
-    return _only_finite(numbers, bad, _missing_numbers(tuple(csv.missing)))
+    return _only_finite(numbers, bad, listed_numbers(csv, unit))
 
 
 def starts_with_numbers(cells: pa.Array, csv: CsvSpec) -> bool:
@@ -90,6 +90,34 @@ def units_of(texts: pa.Array) -> list[str]:
     return sorted(filter(None, units.unique().to_pylist()))
 
 
+def marks_of(csv: CsvSpec) -> tuple[str, str]:
+    """The decimal mark, and those that may stand between thousands."""
+    decimal = csv.decimal or ("," if csv.thousands == "." else ".")
+    return decimal, THIN_SPACES if csv.thousands and csv.thousands in THIN_SPACES else csv.thousands or ""
+
+
+def number_pattern(decimal: str, marks: str) -> str:
+    """Marks must stand between thousands (or lakhs), so that 1,5 is never read as 15."""
+    mark = "[" + "".join(f"\\x{{{ord(one):x}}}" for one in marks) + "]"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{mark}\d{{2,3}})*{mark}\d{{3}})" if marks else r"\d+"
+    return rf"^[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
+
+
+def unit_pattern(unit: str) -> str:
+    """Its one group is the sign before the unit, which is kept."""
+    return rf"^([-+]?)\Q{unit}\E[{THIN_SPACES}]*|[{THIN_SPACES}]*\Q{unit}\E$"
+
+
+def listed_numbers(csv: CsvSpec, unit: str = "") -> list[float]:
+    """-999 under `missing` also covers -999.0, and -99,9 in a file of decimal commas covers -99,90."""
+    return list(listed_words(csv, unit))
+
+
+def listed_words(csv: CsvSpec, unit: str = "") -> dict[float, str]:
+    """The entries of `missing` that are numbers, by their value."""
+    return _listed_words(tuple(csv.missing), csv.decimal, csv.thousands, unit) if csv.missing else {}
+
+
 def _any(mask: np.ndarray) -> np.ndarray | None:
     return mask if mask.any() else None
 
@@ -109,17 +137,14 @@ def _cast_plain(texts: pa.Array, csv: CsvSpec) -> pa.Array | None:
 
 
 def _parse_text(cells: pa.Array, csv: CsvSpec, unit: str) -> tuple[pa.Array, np.ndarray | None]:
-    texts = blank_out(trim(cells), [*GAP_WORDS, *csv.missing])
+    texts = clean(cells, [*GAP_WORDS, *csv.missing])
     if (numbers := _cast_plain(texts, csv)) is not None:
         return numbers, None
     texts = pc.replace_substring(texts, "−", "-")
     if unit:
-        texts = pc.replace_substring_regex(
-            texts, rf"^([-+]?)\Q{unit}\E[{THIN_SPACES}]*|[{THIN_SPACES}]*\Q{unit}\E$", r"\1"
-        )
-    decimal = csv.decimal or ("," if csv.thousands == "." else ".")
-    marks = THIN_SPACES if csv.thousands and csv.thousands in THIN_SPACES else csv.thousands or ""
-    good = matches(texts, _number_pattern(decimal, marks))
+        texts = pc.replace_substring_regex(texts, unit_pattern(unit), r"\1")
+    decimal, marks = marks_of(csv)
+    good = matches(texts, number_pattern(decimal, marks))
     bad = ~good & is_true(texts.is_valid())
     texts = pc.if_else(good, texts, NO_TEXT)
     for mark in marks:
@@ -127,19 +152,13 @@ def _parse_text(cells: pa.Array, csv: CsvSpec, unit: str) -> tuple[pa.Array, np.
     return (texts if decimal == "." else pc.replace_substring(texts, decimal, ".")).cast(pa.float64()), _any(bad)
 
 
-def _number_pattern(decimal: str, marks: str) -> str:
-    """Marks must stand between thousands (or lakhs), so that 1,5 is never read as 15."""
-    mark = "[" + "".join(f"\\x{{{ord(one):x}}}" for one in marks) + "]"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{mark}\d{{2,3}})*{mark}\d{{3}})" if marks else r"\d+"
-    return rf"^[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
-
-
 @cache
-def _missing_numbers(missing: tuple[str, ...]) -> list[float]:
-    """-999 under `missing` also covers -999.0."""
-    return [
-        float(text) for text in missing if re.match(PLAIN, text.strip()) or re.match(r"(?i)[-+]?inf(inity)?$", text)
-    ]
+def _listed_words(missing: tuple[str, ...], decimal: str | None, thousands: str | None, unit: str) -> dict[float, str]:
+    notation = CsvSpec.model_validate({"decimal": decimal, "thousands": thousands})
+    written = _parse_text(pa.array(missing, pa.string()), notation, unit)[0].to_pylist()
+    # A number in the YAML has a decimal point, whatever the files have.
+    plain = {float(text): text for text in missing if re.match(rf"{PLAIN}|(?i:[-+]?inf(inity)?)$", text.strip())}
+    return plain | {number: text for number, text in zip(written, missing, strict=True) if number is not None}
 
 
 def _only_finite(numbers: pa.Array, bad: np.ndarray | None, missing: list[float]) -> tuple[pa.Array, np.ndarray | None]:

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.data.cells import NO_BREAK
+from tfx_linear.data.cells import NO_BREAK, SPACES
 
+SPACE = rf"[\p{{Z}}{SPACES}]"
 UNSPACED_LETTER = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 
 def fold(values: tf.Tensor) -> tf.Tensor:
     """Make the spellings of a value alike: outer and no-break spaces, letter case, and 12.0 for 12."""
-    trimmed = tf.strings.regex_replace(tf.strings.regex_replace(values, NO_BREAK, " "), r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
-    return tf.strings.lower(tf.strings.regex_replace(trimmed, r"^(-?(?:0|[1-9]\d*))\.0+$", r"\1"), encoding="utf-8")
+    trimmed = tf.strings.regex_replace(tf.strings.regex_replace(values, NO_BREAK, " "), f"^{SPACE}+|{SPACE}+$", "")
+    return tf.strings.lower(tf.strings.regex_replace(trimmed, r"^(-?\d+)\.0+$", r"\1"), encoding="utf-8")
 
 
 def fold_all(values: Sequence[str]) -> list[str]:

@@ -1,26 +1,29 @@
-"""Serialized tf.Example to packed columns.
+"""Serialized tf.Example to matrices of cells.
 
 tf.io.parse_example fixes one type per feature, while clients write a number as a float or an integer, and a code
 such as 12345 as an integer or a string. So the protocol buffers are decoded here, all features at once.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.data.layout import Column
+from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import lookup_table
+from tfx_linear.serving.cells import CellReader
+from tfx_linear.serving.codes import Codes
 
 
 class ExampleParser(tf.Module):
-    def __init__(self, columns: Sequence[Column]) -> None:
+    def __init__(self, encoding: Encoding, reader: CellReader) -> None:
         super().__init__()
+        columns = encoding.layout.features
         self.positions = lookup_table({column.name: index for index, column in enumerate(columns)}, tf.string)
         self.types = tuple(column.type for column in columns)
         self.width = max(int(np.prod(column.shape)) for column in columns)
+        self.reader, self.codes = reader, Codes(encoding)
 
     def __call__(self, serialized: tf.Tensor) -> dict[str, tf.Tensor]:
+        """A matrix of cells per type, as CellReader takes them."""
         cells, features = self._known_features(serialized)
         _, lists = _decode(features, "Feature", bytes_list=tf.string, float_list=tf.string, int64_list=tf.string)
         (_, texts), (has_float, floats), (has_integer, integers) = (
@@ -30,17 +33,24 @@ class ExampleParser(tf.Module):
             )
         )
         numbers = tf.where(has_float, tf.cast(floats, tf.float64), tf.cast(integers, tf.float64))
-        has_number = (has_float | has_integer) & ~tf.math.is_nan(numbers)
-        spelled = tf.where(has_float[:, 0], tf.as_string(floats[:, 0], shortest=True), tf.as_string(integers[:, 0]))
-        strings = tf.where(has_number[:, 0], spelled, texts[:, 0])
-        is_numeric = tf.gather([kind in ("number", "image") for kind in self.types], cells[:, 1])
-        check = tf.Assert(~tf.reduce_any(is_numeric & (texts[:, 0] != "")), ["A number column was given as bytes."])
-        with tf.control_dependencies([check]):
-            numbers = tf.concat([[[np.nan] * self.width], tf.where(has_number, numbers, np.nan)], axis=0)
+        numbers = tf.where(has_float | has_integer, numbers, np.nan)
+        texts, column = texts[:, 0], cells[:, 1]
+        is_numeric = tf.gather([kind in ("number", "image") for kind in self.types], column)
+        if "number" in self.types:
+            places = tf.where(is_numeric & (texts != ""))
+            among_numbers = tf.gather(np.cumsum([kind == "number" for kind in self.types]) - 1, column)
+            parsed = self.reader.parse_numbers(*_at(places, texts, among_numbers))
+            numbers = tf.tensor_scatter_nd_update(numbers, places, parsed[:, None])
+        if set(self.types) - {"number", "image"}:
+            places = tf.where(~is_numeric & ~tf.math.is_nan(numbers[:, 0]))
+            spelled = self.codes(*_at(places, column, has_float[:, 0], floats[:, 0], integers[:, 0]))
+            texts = tf.tensor_scatter_nd_update(texts, places, spelled)
         # Entry 0 stands for an absent feature.
         shape = tf.stack([tf.size(serialized, tf.int64), len(self.types)])
         entry = tf.tensor_scatter_nd_update(tf.zeros(shape, tf.int32), cells, tf.range(tf.shape(cells)[0]) + 1)
-        return {kind: self._pack(kind, entry, numbers, tf.concat([[""], strings], 0)) for kind in set(self.types)}
+        numbers, texts = tf.concat([[[np.nan] * self.width], numbers], 0), tf.concat([[""], texts], 0)
+        is_float = tf.concat([[False], has_float[:, 0]], 0)
+        return {kind: self._pack(kind, entry, numbers, is_float, texts) for kind in set(self.types)}
 
     def _known_features(self, serialized: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The (row, column) of each feature that the model reads, and its Feature message."""
@@ -62,17 +72,24 @@ class ExampleParser(tf.Module):
         with tf.control_dependencies([check]):
             return counts > 0, _first(values, self.width)
 
-    def _pack(self, kind: str, entry: tf.Tensor, numbers: tf.Tensor, strings: tf.Tensor) -> tf.Tensor:
+    def _pack(
+        self, kind: str, entry: tf.Tensor, numbers: tf.Tensor, is_float: tf.Tensor, strings: tf.Tensor
+    ) -> tf.Tensor:
         chosen = tf.gather(entry, [index for index, other in enumerate(self.types) if other == kind], axis=1)
         if kind == "image":
             return tf.cast(tf.gather(numbers, chosen[:, 0]), tf.float32)
         if kind == "number":
-            return tf.bitcast(tf.gather(numbers[:, 0], chosen), tf.int64)
+            values = tf.gather(numbers[:, 0], chosen)
+            return tf.where(tf.gather(is_float, chosen), self.reader.numbers(values, np.float32), values)
         return tf.gather(strings, chosen)
 
 
 def _decode(messages: tf.Tensor, message_type: str, **fields: tf.DType) -> tuple[tf.Tensor, list[tf.Tensor]]:
     return tf.io.decode_proto(messages, f"tensorflow.{message_type}", list(fields), list(fields.values()))
+
+
+def _at(places: tf.Tensor, *vectors: tf.Tensor) -> list[tf.Tensor]:
+    return [tf.gather_nd(vector, places) for vector in vectors]
 
 
 def _first(values: tf.Tensor, count: int) -> tf.Tensor:

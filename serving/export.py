@@ -12,6 +12,7 @@ from tfx_linear.features.graph import input_specs
 from tfx_linear.models.blocks import aligned_copy
 from tfx_linear.models.rows import Weights, Words
 from tfx_linear.serving.card import Input, input_names
+from tfx_linear.serving.cells import CellReader
 from tfx_linear.serving.examples import ExampleParser
 from tfx_linear.spec import ModelSpec
 
@@ -39,7 +40,8 @@ class TableFrontEnd(tf.Module):
         self.transform = tf.function(
             lambda packed: dict(transform(packed)), input_signature=[input_specs(encoding)], autograph=False
         )
-        self.parser = ExampleParser(encoding.layout.features)
+        self.reader = CellReader(encoding.layout)
+        self.parser = ExampleParser(encoding, self.reader)
         self._encoding = encoding
 
     def inputs(self) -> list[Input]:
@@ -58,19 +60,25 @@ class TableFrontEnd(tf.Module):
         }
 
     def from_columns(self, columns: Tensors) -> Tensors:
-        inputs = self.inputs()
-        packed = {}
-        for kind in input_specs(self._encoding):
-            tensors = [columns[item.name] for item in inputs if item.type == kind]
-            if kind == "image":
-                packed[kind] = tf.cast(tensors[0], tf.float32)
-            else:
-                stacked = tf.transpose(tf.stack(tensors))
-                packed[kind] = tf.bitcast(stacked, tf.int64) if kind == "number" else stacked
-        return self.transform(packed)
+        return self._terms(self.reader(self._matrices(columns)))
+
+    def from_read_columns(self, columns: Tensors) -> Tensors:
+        return self._terms(self._matrices(columns))
 
     def from_examples(self, serialized: tf.Tensor) -> Tensors:
-        return self.transform(self.parser(serialized))
+        return self._terms(self.reader(self.parser(serialized)))
+
+    def _matrices(self, columns: Tensors) -> dict[str, tf.Tensor]:
+        inputs = self.inputs()
+        matrices = {}
+        for kind in input_specs(self._encoding):
+            tensors = [columns[item.name] for item in inputs if item.type == kind]
+            matrices[kind] = tf.cast(tensors[0], tf.float32) if kind == "image" else tf.transpose(tf.stack(tensors))
+        return matrices
+
+    def _terms(self, matrices: dict[str, tf.Tensor]) -> Tensors:
+        bits = {"number": tf.bitcast(matrices["number"], tf.int64)} if "number" in matrices else {}
+        return self.transform(matrices | bits)
 
 
 def export(path: Path, front_end: FrontEnd, weights: Weights, model: ModelSpec, classes: Sequence[str]) -> None:
@@ -90,6 +98,9 @@ def export(path: Path, front_end: FrontEnd, weights: Weights, model: ModelSpec, 
         "serving_default": from_columns.get_concrete_function(**front_end.signature()),
         "examples": from_examples.get_concrete_function(tf.TensorSpec([None], tf.string, "examples")),
     }
+    if isinstance(front_end, TableFrontEnd) and front_end.reader.alters_read_rows:
+        from_read = tf.function(lambda **columns: answer(front_end.from_read_columns(columns)), autograph=False)
+        module.score_read_rows = from_read.get_concrete_function(**front_end.signature())
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(path), signatures, options)
 

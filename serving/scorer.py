@@ -52,11 +52,13 @@ class Scorer:
         try:
             self.saved_model = _load(_Content.of(path))
             self._signature = self.saved_model.signatures["serving_default"]
+            # Only a model whose signature would read these rows a second time into something else has it.
+            self._score = getattr(self.saved_model, "score_read_rows", self._signature)
         except Exception as error:  # Damage surfaces as any of a dozen types, from protobuf, TensorFlow or the OS.
             raise InputError(f"{path} cannot be loaded: {str(error).splitlines()[0][:200]}") from error
 
     def __call__(self, batch: pa.RecordBatch) -> Predictions:
-        outputs = self._signature(**{item.name: _tensor(batch, item) for item in self.card.inputs})
+        outputs = self._score(**{item.name: _tensor(batch, item) for item in self.card.inputs})
         prediction = outputs["prediction"]
         if self.card.classes:
             prediction = tf.argmax(outputs["all_classes"] == prediction[:, None], axis=1)

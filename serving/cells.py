@@ -1,0 +1,111 @@
+"""A client's cells, read as `data.conversion` reads a file's, with standard TensorFlow ops."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import tensorflow as tf
+
+from tfx_linear.data.cells import GAP_WORDS, NO_BREAK, SPACES
+from tfx_linear.data.layout import Layout
+from tfx_linear.data.numerals import listed_numbers, marks_of, number_pattern, unit_pattern
+from tfx_linear.features.text import compositions
+from tfx_linear.serving.dates import read_dates
+
+_LAST_CASED_LETTER = 0x1E943
+
+
+class CellReader:
+    """Its methods take the cells of one type as a matrix, with the layout's features of that type as the columns."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._csv = layout.origin.csv
+        self._readings = layout.feature_readings()
+        self._units = [reading.unit for reading in self._readings if reading.type == "number"]
+
+    @property
+    def alters_read_rows(self) -> bool:
+        """Whether a second reading could differ, as that of 2024-01-02 does under %Y-%d-%m."""
+        return bool(self._csv.missing or self._csv.date_format) or marks_of(self._csv) != (".", "")
+
+    def __call__(self, cells: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        readers: dict[str, Callable[[tf.Tensor], tf.Tensor]]
+        readers = {"number": self.numbers, "category": self._categories, "date": self._dates, "text": self._texts}
+        return {kind: readers[kind](matrix) if kind in readers else matrix for kind, matrix in cells.items()}
+
+    def numbers(self, values: tf.Tensor, precision: type[np.floating] = np.float64) -> tf.Tensor:
+        """NaN for the listed numbers, which are looked for as they come out in the precision that they were sent in."""
+        listed = [listed_numbers(self._csv, unit) for unit in self._units]
+        if not any(listed):
+            return values
+        most = max(map(len, listed))
+        exact = np.array([[*numbers, *[np.nan] * (most - len(numbers))] for numbers in listed])
+        with np.errstate(over="ignore"):
+            sent = np.where(exact.astype(precision) == 0, exact, exact.astype(precision))
+        return tf.where(tf.reduce_any(values[..., None] == sent, axis=2), tf.constant(np.nan, tf.float64), values)
+
+    def parse_numbers(self, texts: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
+        """Of numbers sent as text: a vector, with the index of each one's number column."""
+        cells = _blank_out(_trim(texts), [*GAP_WORDS, *self._csv.missing])
+        plain = tf.strings.regex_replace(cells, "−", "-")
+        for unit in sorted(set(self._units) - {""}):
+            has_unit = tf.gather([unit == other for other in self._units], columns)
+            plain = tf.where(has_unit, tf.strings.regex_replace(plain, unit_pattern(unit), r"\1"), plain)
+        decimal, marks = marks_of(self._csv)
+        fits = tf.strings.regex_full_match(plain, number_pattern(decimal, marks))
+        if marks:
+            plain = tf.strings.regex_replace(plain, _one_of(marks), "")
+        plain = tf.where(fits, tf.strings.regex_replace(plain, ",", "."), "nan")
+        with _refusing(cells, fits, "A number column was given text that is neither a number nor a gap:"):
+            return tf.strings.to_number(plain, tf.float64)
+
+    def _categories(self, cells: tf.Tensor) -> tf.Tensor:
+        """The transform graph sees to spaces, letter case and 12.0, which need no key."""
+        if self._csv.missing:
+            cells = self._texts(tf.strings.regex_replace(cells, NO_BREAK, " "))
+        if self._csv.decimal == ",":
+            cells = tf.strings.regex_replace(_trim(cells), r"^(-?\d+),0+$", r"\1")
+        return cells
+
+    def _texts(self, cells: tf.Tensor) -> tf.Tensor:
+        return _blank_out(cells, self._csv.missing) if self._csv.missing else cells
+
+    def _dates(self, cells: tf.Tensor) -> tf.Tensor:
+        cells = _blank_out(_trim(cells), [*GAP_WORDS, *self._csv.missing])
+        day_first = [reading.day_first for reading in self._readings if reading.type == "date"]
+        dates = read_dates(cells, self._csv.date_format, day_first)
+        with _refusing(cells, dates != "", "A date must exist, and be written as in the files or as YYYY-MM-DD:"):
+            return tf.identity(dates)
+
+
+def _refusing(cells: tf.Tensor, fits: tf.Tensor, message: str) -> tf.control_dependencies:
+    unfit = tf.gather_nd(cells, tf.where(~fits & (cells != "")))
+    return tf.control_dependencies([tf.Assert(tf.size(unfit) == 0, [message, unfit])])
+
+
+def _trim(cells: tf.Tensor) -> tf.Tensor:
+    return tf.strings.regex_replace(cells, f"^{_one_of(SPACES)}+|{_one_of(SPACES)}+$", "")
+
+
+def _blank_out(cells: tf.Tensor, gaps: Sequence[str]) -> tf.Tensor:
+    forms = sorted({form for gap in gaps for form in compositions(gap.strip(SPACES))})
+    words = "|".join("".join(_one_of(_cases().get(letter, letter)) for letter in form) for form in forms)
+    return tf.strings.regex_replace(cells, f"^{_one_of(SPACES)}*(?:{words}){_one_of(SPACES)}*$", "")
+
+
+def _one_of(letters: str) -> str:
+    return "[" + "".join(f"\\x{{{ord(letter):x}}}" for letter in letters) + "]"
+
+
+@cache
+def _cases() -> dict[str, str]:
+    """The letters that Arrow takes for each letter. TensorFlow and its patterns differ, as on the Turkish İ."""
+    letters = "".join(filter(str.isprintable, map(chr, range(_LAST_CASED_LETTER + 1))))
+    alike: dict[str, str] = defaultdict(str)
+    for letter, lower in zip(letters, pc.utf8_lower(pa.scalar(letters)).as_py(), strict=True):
+        if letter != lower:
+            alike[lower] += letter
+    return {letter: lower + others for lower, others in alike.items() for letter in lower + others}

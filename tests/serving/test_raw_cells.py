@@ -1,0 +1,140 @@
+"""A client that sends a file's cell gets the score that `predict` gives the file, or an error."""
+
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import tensorflow as tf
+from served import Served, write
+
+from tfx_linear.data.conversion import convert
+from tfx_linear.data.layout import Reading
+from tfx_linear.serving.dates import read_dates
+from tfx_linear.spec import CsvSpec
+
+pytestmark = pytest.mark.xdist_group("raw_cells")
+
+MISSING = [-999, "-99,9", 99999999, "not known", "bilinmiyor", "non précisé", "1900-01-01", "-1 kg", "(x+)"]
+CSV = {"missing": MISSING, "decimal": ",", "thousands": ".", "date_format": "%Y-%d-%m"}
+CELLS = {
+    "size": ["1,5", "2", "7", "1.200", ""],
+    "mass": ["3 kg", "4 kg", "9 kg", ""],
+    "plan": ["Pro", "12", "not", ""],
+    "code": ["007", "1,50", "1234567", "-999,0", "123456789", "x", ""],
+    "day": ["2024-01-02", "2024-02-01", "2024-31-03", "2024-05-06", ""],
+    "note": ["not bad", "known good", "good 999", ""],
+}
+USUAL = {"size": 2.0, "mass": 3.0, "plan": "Pro", "code": "x", "day": "2024-31-03", "note": "good"}
+WORDS = ["-999", " NOT Known\u200b", "BİLİNMİYOR", unicodedata.normalize("NFD", "Non Précisé"), "(X+)", "99999999"]
+
+# A column, the cell in the file, and what else a client may send for it.
+CASES = [
+    *((column, word, []) for column in CELLS for word in WORDS),
+    ("size", "-999,0", [-999.0, -999]),
+    ("size", "-99,90", [-99.9]),
+    ("size", "99.999.999", [99999999.0, 99999999]),
+    ("size", "100000000", [100000000]),
+    ("size", " n/A ", [np.nan]),
+    ("size", "−1.200,5", [-1200.5]),
+    ("mass", "-1 kg", [-1.0]),
+    ("mass", "4,5 kg", [4.5]),
+    ("size", "-1", [-1.0]),
+    ("plan", "12,0", [12, 12.0]),
+    ("plan", "\ufeff12.00\u200b", []),
+    ("plan", "not\u00a0known", []),
+    ("plan", "-999", [-999, -999.0]),
+    ("plan", "-99,9", [-99.9]),
+    ("plan", "99999999", [99999999.0]),
+    ("plan", "NA", []),
+    ("code", "007", [7, 7.0]),
+    ("code", "007.0", []),
+    ("code", "1,50", [1.5]),
+    ("code", "1234567", [1234567, 1234567.0]),
+    ("code", "123456789", [123456789]),
+    ("code", "-999,0", [-999.0]),
+    ("day", "2024-01-02", []),
+    ("day", " 3 Feb 2024 ", []),
+    ("day", "#N/A", []),
+    ("day", "1900-01-01", []),
+    ("day", "1900-01-01 00:00:00", []),
+    ("day", "-999", [-999, -999.0]),
+    ("note", "not known at all", []),
+]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("raw"), np.random.default_rng(0)
+    table = pd.DataFrame({name: random.choice(cells, 300) for name, cells in CELLS.items()})
+    write(table.assign(y=random.integers(0, 100, 300)), folder / "data/rows.csv")
+    return Served(folder, {"csv": CSV}, features={"types": {"mass": "number", "code": "category", "note": "text"}})
+
+
+def predicted(model, folder, changes):
+    return model.predict(write(pd.DataFrame([USUAL | {"size": 2, "mass": 3} | one for one in changes]), folder / "a"))
+
+
+def test_both_signatures_give_the_score_of_predict(model, tmp_path):
+    scores = predicted(model, tmp_path, [{column: cell} for column, cell, _ in CASES])
+    for (column, cell, others), score in zip(CASES, scores, strict=True):
+        for value in (cell, *others):
+            row = USUAL | {column: value}
+            assert model.by_examples([row]) == pytest.approx([score], rel=1e-9), (column, value)
+            if type(value) is type(USUAL[column]):
+                assert model.by_columns([row]) == pytest.approx([score], rel=1e-9), (column, value)
+
+
+def test_rows_that_were_read_are_not_read_again(model, tmp_path):
+    changes = [{"day": "2024-01-02"}, {"day": "1 Feb 2024"}, {"day": "1900-01-01 00:00:00"}, {"day": ""}]
+    first, same, early, gap, value, no_value = predicted(model, tmp_path, [*changes, {"code": "-999,0"}, {"code": ""}])
+    assert first == same == model.by_columns([USUAL | {"day": "Feb 1, 2024"}])
+    assert early != pytest.approx(gap) and value != pytest.approx(no_value)
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        *(("size", cell) for cell in ("about 3", "1.5", "3 kg", "inf")),
+        *(("day", cell) for cell in ("soon", "2024-30-02", "01/02/2024", 20240131)),
+        *(("code", number) for number in (123456789.0, 100000.5)),
+    ],
+)
+def test_what_cannot_be_read_fails_the_request(model, column, value):
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        model.by_examples([USUAL, USUAL | {column: value}])
+
+
+DATES = [
+    *("2024-01-02", "2024-02-29", "2023-02-29", "1900-02-29", "2024-04-31", "2024-13-01", "2024/1/31", "2024年1月31日"),
+    *("2024-01-31T05:06:07.25+02:00", "2024-01-31 5:06 pm", "2024-01-31 12:00 AM", "2024-01-31 24:00"),
+    *("01/02/2024", "1/1/2024", "31.01.2024 17:30", "1/31/2024", "Wed, 31st Jan 2024", "SEPT. 3, 2024", "31-Jan-24"),
+    *("01/02/24", "01/02/69", "20240131", "2024131", "31 January 2024 05:10 PM", "2024|1|2||||", "soon", "1/2/0024"),
+    *("17:30", "Mar 2024"),
+]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        None,
+        "%d/%m/%Y",
+        "%m/%d/%y",
+        "%Y%m%d",
+        "%d-%b-%y",
+        "%d %B %Y %I:%M %p",
+        "%Y-%d-%mT%H:%M:%S.%f%z",
+        "%H:%M",
+        "%b %Y",
+    ],
+)
+def test_dates_are_read_as_the_file_reader_does(form):
+    orders = [None, True, False]
+    found = read_dates(tf.constant([[cell] * 3 for cell in DATES]), form, orders).numpy()
+    for column, day_first in zip(found.T, orders, strict=True):
+        expected, _ = convert(
+            pa.array(DATES), Reading(name="a", type="date", day_first=day_first), CsvSpec(date_format=form)
+        )
+        read = [cell.decode().removesuffix(" 00:00:00") or None for cell in column]
+        assert dict(zip(DATES, read, strict=True)) == dict(zip(DATES, expected.to_pylist(), strict=True))
