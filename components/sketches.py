@@ -4,7 +4,6 @@ These are the accumulators behind tfdv.GenerateStatistics. They come from module
 which are used nowhere else.
 """
 
-import pickle
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import batched
@@ -17,12 +16,11 @@ from tensorflow_data_validation.statistics import stats_impl
 from tensorflow_data_validation.statistics.generators import basic_stats_generator, top_k_uniques_sketch_stats_generator
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
-from tfx_linear.components.kept import name_for, sum_names
+from tfx_linear.components.kept import is_kept, keep, last_kept, name_for, read_kept, sum_names
 from tfx_linear.components.shards import content_name
 from tfx_linear.components.step import Step
 from tfx_linear.components.wide_numbers import WideNumbersGenerator
 from tfx_linear.data.shards import metadata_of, read_lists
-from tfx_linear.store.files import write_atomically
 
 type Statistics = statistics_pb2.DatasetFeatureStatisticsList
 
@@ -53,7 +51,7 @@ class Piece:
             one.compact(one.add_input(one.create_accumulator(), part))
             for one, part in zip(_generators(), (rest, rest, batch.select(in_matrix)), strict=True)
         ]
-        write_atomically(self.path, pickle.dumps(accumulators))
+        keep(self.path, accumulators)
         return batch.num_rows
 
 
@@ -76,7 +74,7 @@ class Sketches:
     step: Step
 
     def measure(self, shards: Iterable[Path]) -> None:
-        if missing := {piece.path: piece for piece in self._pieces(shards) if not piece.path.exists()}:
+        if missing := {piece.path: piece for piece in self._pieces(shards) if not is_kept(piece.path)}:
             self.step.beam_sum(Piece.measure, list(missing.values()))
 
     def statistics(self, shards: Sequence[Path]) -> Statistics:
@@ -130,11 +128,11 @@ def _sum_paths(pieces: Sequence[Piece]) -> list[Path]:
 def _merge(pieces: Sequence[Piece]) -> Statistics:
     """From the longest sum that was kept."""
     generators, sums = _generators(), _sum_paths(pieces)
-    known = max(index for index, path in enumerate(sums) if path.exists())
-    totals = pickle.loads(sums[known].read_bytes())
+    known = last_kept(sums)
+    totals = read_kept(sums[known])
     for piece in pieces[known + 1 :]:
-        more = pickle.loads(piece.path.read_bytes())
+        more = read_kept(piece.path)
         totals = [one.merge_accumulators(pair) for one, *pair in zip(generators, totals, more, strict=True)]
-    if not sums[-1].exists():
-        write_atomically(sums[-1], pickle.dumps(totals))
+    if sums[known] != sums[-1]:
+        keep(sums[-1], totals)
     return stats_impl.extract_statistics_output(totals, generators)

@@ -1,7 +1,6 @@
 """The tf.Transform graph, learned from the training rows."""
 
 import operator
-import pickle
 from functools import partial, reduce
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
-from tfx_linear.components.kept import name_for, sum_names
+from tfx_linear.components.kept import keep, last_kept, name_for, read_kept, sum_names
 from tfx_linear.components.run import say
 from tfx_linear.components.shards import Part, content_name, parts, read_manifest, shards
 from tfx_linear.components.step import (
@@ -35,7 +34,6 @@ from tfx_linear.features.graph import input_specs, preprocess
 from tfx_linear.features.learn import learn_encoding
 from tfx_linear.features.summary import Summary, summarise
 from tfx_linear.spec import FeaturesSpec, InputError
-from tfx_linear.store.files import write_atomically
 from tfx_linear.store.fingerprint import product_digest
 
 ENCODING_FILE = "encoding.json"
@@ -61,13 +59,13 @@ def _summary(step: Step, ingested: Ingested, with_pixels: bool) -> Summary:
     files = [file for file in ingested.files if "train" in file.shards]
     start = name_for(layout.features, layout.label, layout.weight, with_pixels, product_digest())
     paths = [folder / name for name in sum_names([start, *map(content_name, shards(files, "train"))])]
-    known = max((count for count, path in enumerate(paths) if path.exists()), default=0)
-    sums = [pickle.loads(paths[known].read_bytes())] if known else []
+    known = last_kept(paths)
+    sums = [read_kept(paths[known])] if known else []
     if new := parts(files[known:], "train"):
         sums.append(step.beam_sum(partial(summarise_part, layout=layout, with_pixels=with_pixels), new))
     summary = reduce(operator.add, sums)
     if paths[known] != paths[-1]:
-        write_atomically(paths[-1], pickle.dumps(summary))
+        keep(paths[-1], summary)
     for path in set(folder.iterdir()) - {paths[-1]}:
         path.unlink()
     return summary

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,12 +36,36 @@ class Cache:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
-    """Gives a temporary path. If the block succeeds and has written to it, it becomes `path`."""
+    """Gives a temporary path. If the block succeeds and has written to it, it becomes `path`, with a seal."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{uuid4().hex}")
     try:
         yield temporary
         if temporary.exists():
+            checksum = _checksum(temporary, path.name)
             os.replace(temporary, path)
+            _seal(path).write_bytes(checksum)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def are_intact(*paths: Path) -> bool:
+    """Whether the files are as they were written. An entry that is not counts as absent, and is made again."""
+    try:
+        return all(_seal(path).read_bytes() == _checksum(path, path.name) for path in paths)
+    except OSError:
+        return False
+
+
+def _seal(path: Path) -> Path:
+    """A file of its own, because a shard must stay plain Parquet."""
+    return path.with_name(f"{path.name}.crc")
+
+
+def _checksum(path: Path, name: str) -> bytes:
+    """A CRC, because every run reads the whole cache, and it is accidents that must show."""
+    crc = zlib.crc32(name.encode())
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+        return f"{crc:08x} {file.tell()}".encode()

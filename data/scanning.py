@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
-from tfx_linear.data.cache import writing
+from tfx_linear.data.cache import are_intact, writing
 from tfx_linear.data.conversion import Converter
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import Rows
@@ -51,7 +51,7 @@ class ScanJob:
         return self.entry.with_suffix(".arrows")
 
     def is_done(self) -> bool:
-        return self.summary.exists() and self.cells.exists()
+        return are_intact(self.summary, self.cells)
 
     def run(self) -> None:
         table = open_table(self.source, self.csv)

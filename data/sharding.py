@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from tfx_linear.data.cache import writing
+from tfx_linear.data.cache import are_intact, writing
 from tfx_linear.data.cells import distinct_texts, encode, is_numeric, is_true
 from tfx_linear.data.conversion import Converter, convert
 from tfx_linear.data.formats.table import Rows
@@ -75,10 +75,10 @@ class ShardJob:
         return Tally.model_validate_json(self.entry.with_suffix(".json").read_bytes())
 
     def is_done(self) -> bool:
-        if not self.entry.with_suffix(".json").exists():
+        if not are_intact(self.entry.with_suffix(".json")):
             return False
         shards = [self.shard(split) for split, rows in self.tally().rows.items() if rows]
-        return all(shard.exists() and keys_path(shard).exists() for shard in shards)
+        return are_intact(*shards, *map(keys_path, shards))
 
     def run(self) -> None:
         """Most files are written once. Only the whole file tells whether its identical rows are copies."""

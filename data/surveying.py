@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from tfx_linear.data import limits
-from tfx_linear.data.cache import Cache, writing
+from tfx_linear.data.cache import Cache, are_intact, writing
 from tfx_linear.data.cells import distinct_texts, is_true
 from tfx_linear.data.dates import to_seconds
 from tfx_linear.data.layout import Reading
@@ -37,7 +37,7 @@ def survey(file: ScannedFile, label: Reading, has_classes: bool, time: Reading |
         "survey", file.job.entry.name, has_classes, [(one, file.positions[one.name]) for one in (label, time) if one]
     )
     summary, times = entry.with_suffix(".json"), entry.with_suffix(".npy")
-    if not (summary.exists() and times.exists()):
+    if not are_intact(summary, times):
         _save(_take(file, label, has_classes, time), summary, times)
     return Survey(Labels.model_validate_json(summary.read_bytes()), np.load(times))
 

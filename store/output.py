@@ -1,6 +1,7 @@
 """The output folder: who owns it, who holds it now, and what lies where."""
 
 import json
+import logging
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from tfx_linear.spec import InputError, OutputBusy, Spec
 from tfx_linear.spec.errors import INTERRUPTED
 from tfx_linear.store.files import numbered, write_atomically
 from tfx_linear.store.history import History, Record
+from tfx_linear.store.metadata import damage_notice, set_aside_before, set_aside_if_damaged
 from tfx_linear.store.recovery import missing_records
 from tfx_linear.store.versions import Versions
 
@@ -22,6 +24,8 @@ FORMAT = 1
 MARKER = ".tfx-linear.json"
 OWN_FOLDERS = ("history", "reports", "baselines", "work")
 LOGS_KEPT = 20
+
+log = logging.getLogger("tfx_linear")
 
 
 @dataclass(frozen=True)
@@ -84,9 +88,10 @@ class Output:
             lock.release()
 
     def claim(self) -> None:
-        """Make sure that the folder exists and is ours. A folder that another run holds already is."""
+        """Make sure that the folder is ours and fit for a runner. A folder that another run holds already is."""
         with suppress(OutputBusy), self.hold():
-            pass
+            if aside := set_aside_if_damaged(self.metadata, self.next_run()):
+                log.warning("%-10s %s", "note", damage_notice(self.metadata, aside))
 
     def check_ownership(self) -> None:
         owner = self._owner()
@@ -122,6 +127,7 @@ class Output:
     def start_run(self, **facts: Any) -> Record:
         self.settle_history()
         record = Record(run=self.next_run(), **facts)
+        record.notices += [damage_notice(self.metadata, aside) for aside in set_aside_before(self.metadata, record.run)]
         self.history.write(record)
         return record
 
@@ -156,8 +162,8 @@ class Output:
             for execution in numbered(outputs).values():
                 if execution != keep:
                     shutil.rmtree(execution, ignore_errors=True)
-        for log in list(numbered(self.work / "logs", ".log").values())[:-LOGS_KEPT]:
-            log.unlink()
+        for old in list(numbered(self.work / "logs", ".log").values())[:-LOGS_KEPT]:
+            old.unlink()
 
     def _write_markers(self) -> None:
         owner = self._owner() or {"format": FORMAT, "name": self.name, "id": uuid.uuid4().hex}
