@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from tfx_linear.data.layout import Layout
 
-MISSING = "(missing)"
+INTERCEPT, MISSING, UNSEEN = "(intercept)", "(missing)", "(unseen)"
 
 
 class Number(BaseModel):
@@ -29,7 +29,7 @@ class Factor(BaseModel):
     kind: Literal["category", "buckets", "month", "weekday", "hour"]
     column: str
     name: str
-    levels: list[str]
+    levels: list[str]  # If training saw gaps, the last is "", which stands for them.
     counts: list[int] = []  # Of a category's levels.
     edges: list[float] = []  # Between buckets. A value on an edge lies in the upper one.
 
@@ -47,9 +47,12 @@ class Slot(BaseModel):
     def name(self) -> str:
         return ":".join(factor.name for factor in self.factors)
 
-    def terms(self) -> list[str]:
-        named = [[f"{factor.name}={level or MISSING}" for level in factor.levels] for factor in self.factors]
-        return [*map(":".join, product(*named)), f"{self.name}=(unseen)"]
+    def terms(self, spellings: dict[str, str]) -> list[str]:
+        named = [[f"{factor.name}={spellings.get(level, level)}" for level in factor.levels] for factor in self.factors]
+        terms = [*map(":".join, product(*named)), f"{self.name}={UNSEEN}"]
+        if [factor.kind for factor in self.factors] == ["buckets"] and not self.factors[0].levels[-1]:
+            terms[-2] = f"{self.name}.bucket={MISSING}"  # The plain name is that of the number's flag.
+        return terms
 
 
 class Text(BaseModel):
@@ -73,6 +76,7 @@ class Encoding(BaseModel):
     slots: list[Slot]  # The category columns come first, in the layout's order.
     texts: list[Text]
     kernel: Kernel | None = None
+    has_unique_terms: bool = False  # A model stored without it keeps the names that its coefficients have.
     # To compare new data with:
     label: Number | None = None
     class_counts: dict[str, int] = {}
@@ -97,17 +101,27 @@ class Encoding(BaseModel):
     def sparse_count(self) -> int:
         return sum(slot.size for slot in self.slots) + sum(len(text.words) for text in self.texts)
 
-    def term_groups(self) -> list[tuple[str, list[str]]]:
-        """The terms in order, each run of them under the name of the feature that it comes from."""
+    def terms(self) -> list[str]:
         images = [column.name for column in self.layout.features if column.type == "image"]
         arrays = [(name, self.pixels) for name in images] + ([("kernel", self.kernel.size)] if self.kernel else [])
-        return [
-            *((number.name, [number.name]) for number in self.numbers),
-            *((number.name, [f"{number.name}={MISSING}"]) for number in self.numbers if number.missing),
-            *((name, [f"{name}[{index}]" for index in range(size)]) for name, size in arrays),
-            *((slot.name, slot.terms()) for slot in self.slots),
-            *((text.column, [f"{text.column}={word}" for word in text.words]) for text in self.texts),
+        spellings = {"": MISSING} | {word: f'"{word}"' for word in (MISSING, UNSEEN) if self.has_unique_terms}
+        terms = [
+            *(number.name for number in self.numbers),
+            *(f"{number.name}={MISSING}" for number in self.numbers if number.missing),
+            *(f"{name}[{index}]" for name, size in arrays for index in range(size)),
+            *(term for slot in self.slots for term in slot.terms(spellings)),
+            *(f"{text.column}={word}" for text in self.texts for word in text.words),
         ]
+        return _numbered(terms) if self.has_unique_terms else terms
 
-    def terms(self) -> list[str]:
-        return [term for _, terms in self.term_groups() for term in terms]
+
+def _numbered(terms: list[str]) -> list[str]:
+    """A column may be named like another's term, as `plan=Pro` or `day.trend`."""
+    taken = {INTERCEPT: None}
+    for term in terms:
+        name, copy = term, 1
+        while name in taken:
+            copy += 1
+            name = f"{term} #{copy}"
+        taken[name] = None
+    return list(taken)[1:]

@@ -1,6 +1,7 @@
 """From the summary of the training rows to their encoding."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -38,15 +39,18 @@ def learn_encoding(summary: Summary, layout: Layout, features: FeaturesSpec, see
         *(part for name in date_names for part in _date_parts(name, samples[name])),
         *(_buckets(name, samples[name], count) for name, count in buckets.items()),
     ]
+    gappy = {number.column for number in numbers if number.missing}
+    factors = [_with_gaps(factor, gappy) for factor in factors]
     crossable = {name: samples[name] for name in names_of(layout, "number")}
+    crosses = [_cross(names, factors, crossable, gappy) for names in dict.fromkeys(map(tuple, features.crosses))]
     return Encoding(
         layout=layout,
         rows=summary.rows,
         numbers=numbers,
-        slots=[Slot(factors=[factor]) for factor in factors]
-        + [_cross(names, factors, crossable) for names in features.crosses],
+        slots=[*(Slot(factors=[factor]) for factor in factors), *crosses],
         texts=[_text(name, counts) for name, counts in summary.words.items()],
         kernel=_kernel(summary, numbers, features, seed),
+        has_unique_terms=True,
         label=label,
         class_counts=summary.classes,
     )
@@ -121,11 +125,16 @@ def _number_levels(column: str, values: np.ndarray) -> Factor:
     return Factor(kind="buckets", column=column, name=column, levels=levels, edges=distinct[1:].tolist())
 
 
+def _with_gaps(factor: Factor, gappy: set[str]) -> Factor:
+    """The graph gives a gap the index past the last bucket or part. Without a level there, that is the unseen."""
+    return factor.model_copy(update={"levels": [*factor.levels, ""]}) if factor.column in gappy else factor
+
+
 def _shortest(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
-def _cross(names: list[str], factors: list[Factor], numbers: dict[str, np.ndarray]) -> Slot:
+def _cross(names: Sequence[str], factors: list[Factor], numbers: dict[str, np.ndarray], gappy: set[str]) -> Slot:
     known = {factor.name: factor for factor in factors}
     names = [Names([*known, *numbers]).find(name) or name for name in names]
     for name in names:
@@ -134,7 +143,7 @@ def _cross(names: list[str], factors: list[Factor], numbers: dict[str, np.ndarra
                 f'features.crosses: "{name}" is not a category, a number or a part of a date among the features.'
                 + did_you_mean(name, [*known, *numbers])
             )
-    slot = Slot(factors=[known.get(name) or _number_levels(name, numbers[name]) for name in names])
+    slot = Slot(factors=[known.get(name) or _with_gaps(_number_levels(name, numbers[name]), gappy) for name in names])
     if slot.size > MAX_CROSS_TERMS:
         raise InputError(f"features.crosses: {slot.name} has {slot.size:,} terms, and the limit is {MAX_CROSS_TERMS:,}")
     return slot

@@ -6,11 +6,9 @@ import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.encoding import INTERCEPT, Encoding
 from tfx_linear.models import Fit
 from tfx_linear.models.rows import Weights
-
-INTERCEPT = "(intercept)"
 
 
 def in_file_units(stacked: np.ndarray, encoding: Encoding) -> np.ndarray:

@@ -75,7 +75,7 @@ def test_a_cross_has_a_term_per_combination():
     assert active_terms(encoding, table) == [
         ["at.month=Jan", "at.weekday=Mon", "at.hour=8", "at.hour=8:open=1"],
         ["at.month=Jan", "at.weekday=Sat", "at.hour=17", "at.hour=17:open=0"],
-        ["at.month=(unseen)", "at.weekday=(unseen)", "at.hour=(unseen)", "at.hour:open=(unseen)"],
+        ["at.month=(missing)", "at.weekday=(missing)", "at.hour=(missing)", "at.hour=(missing):open=1"],
     ]
     with pytest.raises(InputError, match='Did you mean "at.hour"'):
         encode(table, layout_of(table, at="date"), crosses=[["at.hours", "open"]])
