@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from pydantic_core import to_json
 
-FORMAT = 8  # Raise it with any change to what an entry holds, or to how a file is read.
+FORMAT = 9  # Raise it with any change to what an entry holds, or to how a file is read.
 ENTRY = re.compile(r"^\.?([0-9a-f]{32})\.")
 
 

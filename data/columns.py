@@ -4,17 +4,29 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+
 from tfx_linear.data import conflicts
 from tfx_linear.data.catalog import Catalog, Request
+from tfx_linear.data.conversion import convert
 from tfx_linear.data.formats.header import header_hint
-from tfx_linear.data.identity import group_column, hashed_columns
-from tfx_linear.data.inference import COUNTER, is_mixture, is_of_other_type, near_twins
-from tfx_linear.data.layout import Choices, Layout, Reading
+from tfx_linear.data.identity import all_fit, group_column, hashed_columns
+from tfx_linear.data.inference import CONSTANT, COUNTER, EMPTY, IDENTIFIER, is_mixture, is_of_other_type, near_twins
+from tfx_linear.data.inputs import choose_inputs, notices_of_inputs
+from tfx_linear.data.layout import Choices, Column, Layout, Reading
 from tfx_linear.data.names import listed, quoted
+from tfx_linear.data.personal import is_personal
 from tfx_linear.spec.errors import InputError, InvalidData
 from tfx_linear.spec.keys import ColumnType
 
 IGNORED, UNLISTED, GROUPS, NEW = "in features.ignore", "not in features.use", "the groups of the split", "a new column"
+# Why a column that was constant or empty is not used, although it varies now.
+UNSENT, UNFIT, BATCH = "not an input of the live model", "cells that do not fit one type", "another value in each file"
+ADVICE = {
+    NEW: ". To use it, pass --accept-data once every file has it",
+    UNSENT: ". It varies now. To use it, pass --accept-data, and have the model's clients send it",
+    UNFIT: ". It varies now. To use it, mend them, or set its type under features.types",
+}
 MOST_REASONS = 20
 
 
@@ -24,6 +36,8 @@ class Columns:
     readings: dict[str, Reading] = field(default_factory=dict)  # Of every column whose cells must fit a type.
     carried: list[str] = field(default_factory=list)
     ignored: dict[str, str] = field(default_factory=dict)
+    inputs: list[Column] = field(default_factory=list)  # As in Layout.
+    withdrawn: list[str] = field(default_factory=list)  # Personal identifiers among the live model's features.
     split_by: str | None = None
     split_columns: list[Reading] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -35,6 +49,7 @@ class ColumnChooser:
         self._live, self._accept_data = live, accept_data
         self._held = None if accept_data else live
         self._held_features = dict.fromkeys(column.name for column in self._held.features) if self._held else {}
+        self._sent = {column.name: column for column in live.served_inputs()} if live else {}
         self._columns = Columns()
         self._faults: list[str] = []
         self._changes: list[str] = []  # Against the live model.
@@ -53,9 +68,19 @@ class ColumnChooser:
         self._faults += conflicts.unfit_uses(request, columns.features, types, columns.ignored)
         self._faults += conflicts.oversized_categories(self._catalog, types)
         self._raise_faults()
+        self._choose_inputs()
         columns.notices[:0] = _notices_of_ignored(columns.ignored)
         columns.notices += self._notices_of_twins()
         return columns
+
+    def _choose_inputs(self) -> None:
+        columns, live = self._columns, self._live
+        features = [Column(**columns.readings[name].model_dump()) for name in columns.features]
+        inputs = choose_inputs(self._catalog, self._choices, features, columns.ignored, live)
+        columns.inputs = [] if inputs == features else inputs
+        former = [column.name for column in live.features] if live else []
+        columns.withdrawn = [one for one in former if columns.ignored.get(one) == IDENTIFIER and self._is_personal(one)]
+        columns.notices[:0] = notices_of_inputs(inputs, columns.ignored, columns.withdrawn, live)
 
     def _notices_of_twins(self) -> Iterator[str]:
         for name, reading in self._columns.readings.items():
@@ -97,10 +122,14 @@ class ColumnChooser:
             return None if name in choices.use else UNLISTED
         if name == choices.by:
             return GROUPS
+        if name not in choices.derived and self._is_personal(name):
+            return IDENTIFIER
         if name in self._held_features:
             return None
         if self._held and _stance(self._held.origin.choices, name) == _stance(choices, name):
-            return self._held.ignored.get(name, NEW)
+            reason = self._held.ignored.get(name, NEW)
+            is_idle_input = name in self._sent and reason not in (IDENTIFIER, COUNTER)
+            return self._reason_to_wait(name) if is_idle_input or reason in (CONSTANT, EMPTY, UNSENT) else reason
         # A column that only later files have is new. One that they have lost is refused, unless that is accepted.
         lacking = [file for file in self._catalog.files_without(name) if not file.is_test]
         if lacking and (self._live or self._accept_data or lacking[0] is self._catalog.files[0]):
@@ -108,6 +137,30 @@ class ColumnChooser:
         if self._is_image(name) or name in choices.derived:
             return None
         return self._catalog.evidence[name].uselessness(self._type_of(name), name in choices.types)
+
+    def _is_personal(self, name: str) -> bool:
+        return name in self._catalog.evidence and is_personal(name, self._catalog.evidence[name].learned)
+
+    def _reason_to_wait(self, name: str) -> str | None:
+        """Of a column that was constant or empty. Taking it in must break neither the clients nor a nightly run."""
+        evidence, kind = self._catalog.evidence[name], self._type_of(name)
+        if reason := evidence.uselessness(kind, name in self._choices.types):
+            return reason
+        if name not in self._sent:
+            return UNSENT
+        if lacking := self._catalog.files_without(name):
+            return f"not in {lacking[0].name}"
+        if not self._reads_cleanly(name, kind) or self._sent[name].type == "number" != kind:
+            return UNFIT
+        return BATCH if kind == "category" and evidence.labels_files else None
+
+    def _reads_cleanly(self, name: str, kind: ColumnType) -> bool:
+        evidence, files, is_declared = self._catalog.evidence[name], self._catalog.files, name in self._choices.types
+        reading = evidence.reading(kind, drop_unit=is_declared)
+        if kind == "category":
+            return is_declared or not any(conflicts.numbers_against_words(files, name))
+        _, unfit = convert(pa.array(evidence.whole.examples, pa.string()), reading, files[0].job.csv)
+        return unfit is None and all_fit(evidence.whole, reading)
 
     def _is_image(self, name: str) -> bool:
         return bool(self._catalog.image_shape) and self._catalog.files[0].positions.get(name) == 0
@@ -205,9 +258,8 @@ class ColumnChooser:
 
 
 def _notices_of_ignored(ignored: dict[str, str]) -> list[str]:
-    advice = {NEW: ". To use it, pass --accept-data once every file has it"}
     return [
-        f"left out {listed(name for name in ignored if ignored[name] == reason)}: {reason}{advice.get(reason, '')}"
+        f"left out {listed(name for name in ignored if ignored[name] == reason)}: {reason}{ADVICE.get(reason, '')}"
         for reason in dict.fromkeys(ignored.values())
         if reason not in (IGNORED, UNLISTED)
     ]

@@ -149,6 +149,12 @@ class Evidence:
             return IDENTIFIER
         return COUNTER if self._is_counter() else None
 
+    @property
+    def labels_files(self) -> bool:
+        """As a batch code does: each file has one value with a digit in it, which no other file has."""
+        has_own_values = all(one.distinct == 1 for one in self.train) and self.learned.distinct == len(self.train)
+        return has_own_values and all(re.search(r"\d", text) for text in self.learned.examples)
+
     def _is_unique(self) -> bool:
         if self.learned.filled < (3 if self.is_named_like_id else ENOUGH_ROWS):
             return False

@@ -120,7 +120,8 @@ class Ingestion:
         """
         if not self.live:
             return []
-        former = [column.name for column in self.live.features if column.name not in columns.features]
+        kept_out = {*columns.features, *columns.withdrawn}
+        former = [column.name for column in self.live.features if column.name not in kept_out]
         for name in former:
             reading = self.live.origin.readings[name]
             if not self.catalog.files_without(name) and all_fit(self.catalog.evidence[name].whole, reading):
@@ -206,6 +207,7 @@ def _layout(columns: Columns, request: Request, classes: Classes | None, csv: Cs
             if name not in stored
         ],
         ignored=columns.ignored,
+        inputs=columns.inputs,
         origin=Origin(
             choices=choices,
             csv=csv,

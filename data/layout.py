@@ -64,7 +64,11 @@ class Layout(BaseModel):
     weight: str | None = None
     carried: list[Column] = []  # Not features, but kept in the examples, for slices and for the live model.
     ignored: dict[str, str] = {}  # Each unused column, with the reason.
+    inputs: list[Column] = []  # As clients send them. Empty where they are just the features.
     origin: Origin = Origin()
+
+    def served_inputs(self) -> list[Column]:
+        return self.inputs or self.features
 
     def feature_readings(self) -> list[Reading]:
         return [self.origin.readings.get(one.name) or Reading(**one.model_dump()) for one in self.features]

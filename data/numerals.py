@@ -25,6 +25,8 @@ from tfx_linear.spec.keys import CsvSpec
 
 PLAIN = r"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
 INFINITY = r"^[-+]?(?i:inf|infinity|∞)$"
+# Phone numbers that pass for numbers: +442079460000, 00442079460000 and 02079460000.
+BARE_PHONE = r"^(?:\+[1-9]\d{9,14}|00[1-9]\d{9,12}|0[1-9]\d{8,9})$"
 THIN_SPACES = " \u00a0\u2009\u202f"
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|JPY|INR|RMB|Rs\.?)"

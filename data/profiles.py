@@ -14,12 +14,13 @@ from tfx_linear.data.cells import (
     dictionary_encode,
     distinct_texts,
     is_numeric,
+    matches,
     trim,
 )
 from tfx_linear.data.dates import is_all_digits, parse_dates
 from tfx_linear.data.hashing import hash_cells, mix
-from tfx_linear.data.numerals import has_leading_zeros, parse_numbers, starts_with_numbers
-from tfx_linear.data.traits import EXAMPLES, traits_of
+from tfx_linear.data.numerals import BARE_PHONE, has_leading_zeros, parse_numbers, starts_with_numbers
+from tfx_linear.data.traits import EXAMPLES, LEAST_PHONE, traits_of
 from tfx_linear.spec.keys import CsvSpec
 
 SAMPLE_SIZE = 512
@@ -39,6 +40,7 @@ class Profile:
     words: int = 0
 
     suffixed: int = 0  # Words such as 64GB.
+    phones: int = 0  # Numbers that are written as phone numbers are.
     fractions: int = 0
     total: float = 0
     least: float = np.inf
@@ -126,6 +128,7 @@ def _profile_numbers(cells: pa.Array, numbers: pa.Array) -> tuple[Profile, pa.Ar
     else:
         texts = trim(cells)
         profile.leading_zeros = has_leading_zeros(texts)
+        profile.phones = int(matches(texts, BARE_PHONE).sum()) if profile.most >= LEAST_PHONE else 0
         profile.spelling_lost = bool(profile.gaps or pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")).false_count)
         numbers = numbers.cast(pa.int64()) if max(-profile.least, profile.most) < 2**53 else numbers
     if not profile.fractions:

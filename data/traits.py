@@ -6,13 +6,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.cells import GAP_WORDS, blank_out, is_ascii, is_true, matches, remembered, spell_categories, trim
+from tfx_linear.data.cells import (
+    GAP_WORDS,
+    blank_out,
+    is_ascii,
+    is_true,
+    matches,
+    matches_among,
+    remembered,
+    spell_categories,
+    trim,
+)
 from tfx_linear.data.dates import have_short_years, parse_dates
 from tfx_linear.data.hashing import hash_cells
-from tfx_linear.data.numerals import find_dressed, has_leading_zeros, parse_numbers, units_of
+from tfx_linear.data.numerals import BARE_PHONE, find_dressed, has_leading_zeros, parse_numbers, units_of
 from tfx_linear.spec.keys import CsvSpec
 
 EXAMPLES = 60
+LEAST_PHONE = 1e8
 LOWER_CASE_WORD = " [a-zß-ÿα-ωа-я]"
 # Seven letters of Thai, Lao, Burmese, Khmer, Japanese or Chinese.
 UNSPACED_PHRASE = r"(?:[\x{0E00}-\x{0EFF}\x{1000}-\x{109F}\x{1780}-\x{17FF}\x{3040}-\x{9FFF}].*){7}"
@@ -50,6 +61,7 @@ def _traits(
     notation = CsvSpec.model_validate({"missing": missing, "decimal": decimal, "thousands": thousands})
     parsed, bad = parse_numbers(texts, notation)
     is_number = is_true(parsed.is_valid()) & ~is_date
+    numbers = np.where(is_number, parsed.to_numpy(zero_copy_only=False), np.nan)
     is_other = np.zeros(len(texts), bool) if bad is None else bad & ~is_date
     is_dressed, is_suffixed = is_other.copy(), is_other.copy()
     is_dressed[is_other], is_suffixed[is_other] = find_dressed(texts.filter(is_other))
@@ -63,11 +75,12 @@ def _traits(
         "only_month_first": month_first & ~day_first,
         "dressed": is_dressed,
         "suffixed": is_suffixed,
+        "phones": matches_among(texts, numbers >= LEAST_PHONE, BARE_PHONE),
         "words": is_other & ~is_dressed,
     }
     return Traits(
         scores=scores | _phrase_scores(texts),
-        numbers=np.where(is_number, parsed.to_numpy(zero_copy_only=False), np.nan),
+        numbers=numbers,
         hashes=np.where(is_filled, hash_cells(spelled), np.uint64(0)),
         leading_zeros=has_leading_zeros(texts.filter(is_number)),
         units=units_of(texts.filter(has_unit)) if has_unit.any() else [],

@@ -7,8 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 import tensorflow as tf
 
+from tfx_linear.data.numerals import PLAIN
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import input_specs
+from tfx_linear.features.summary import names_of
 from tfx_linear.models.blocks import aligned_copy
 from tfx_linear.models.rows import Weights, Words
 from tfx_linear.serving.card import Input, input_names
@@ -45,7 +47,7 @@ class TableFrontEnd(tf.Module):
         self._encoding = encoding
 
     def inputs(self) -> list[Input]:
-        columns = self._encoding.layout.features
+        columns = self._encoding.layout.served_inputs()
         names = input_names(column.name for column in columns)
         return [Input(name=name, column=c.name, type=c.type) for name, c in zip(names, columns, strict=True)]
 
@@ -60,19 +62,30 @@ class TableFrontEnd(tf.Module):
         }
 
     def from_columns(self, columns: Tensors) -> Tensors:
-        return self._terms(self.reader(self._matrices(columns)))
+        return self._terms(self.reader(self._matrices(columns, self.reader.parse_numbers)))
 
     def from_read_columns(self, columns: Tensors) -> Tensors:
-        return self._terms(self._matrices(columns))
+        return self._terms(self._matrices(columns, _plain_numbers))
 
     def from_examples(self, serialized: tf.Tensor) -> Tensors:
         return self._terms(self.reader(self.parser(serialized)))
 
-    def _matrices(self, columns: Tensors) -> dict[str, tf.Tensor]:
-        inputs = self.inputs()
+    @property
+    def alters_read_rows(self) -> bool:
+        numbers = set(names_of(self._encoding.layout, "number"))
+        return self.reader.alters_read_rows or any(
+            one.column in numbers and one.type != "number" for one in self.inputs()
+        )
+
+    def _matrices(self, columns: Tensors, parse: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]) -> dict[str, tf.Tensor]:
+        """Of the features. `parse` reads a number column whose input is a string."""
+        sent = {item.column: columns[item.name] for item in self.inputs()}
+        for index, name in enumerate(names_of(self._encoding.layout, "number")):
+            if sent[name].dtype == tf.string:
+                sent[name] = parse(sent[name], tf.fill(tf.shape(sent[name]), index))
         matrices = {}
         for kind in input_specs(self._encoding):
-            tensors = [columns[item.name] for item in inputs if item.type == kind]
+            tensors = [sent[name] for name in names_of(self._encoding.layout, kind)]
             matrices[kind] = tf.cast(tensors[0], tf.float32) if kind == "image" else tf.transpose(tf.stack(tensors))
         return matrices
 
@@ -98,7 +111,7 @@ def export(path: Path, front_end: FrontEnd, weights: Weights, model: ModelSpec, 
         "serving_default": from_columns.get_concrete_function(**front_end.signature()),
         "examples": from_examples.get_concrete_function(tf.TensorSpec([None], tf.string, "examples")),
     }
-    if isinstance(front_end, TableFrontEnd) and front_end.reader.alters_read_rows:
+    if isinstance(front_end, TableFrontEnd) and front_end.alters_read_rows:
         from_read = tf.function(lambda **columns: answer(front_end.from_read_columns(columns)), autograph=False)
         module.score_read_rows = from_read.get_concrete_function(**front_end.signature())
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
@@ -112,6 +125,11 @@ def as_arrays(terms: Tensors, rows: int) -> tuple[np.ndarray, np.ndarray, Words 
     words = terms.get("words")
     ragged = None if words is None else Words(words.values.numpy().astype(np.int32), words.row_splits.numpy())
     return dense, categories.astype(np.int32), ragged
+
+
+def _plain_numbers(texts: tf.Tensor, _columns: tf.Tensor) -> tf.Tensor:
+    """A later model's rows may hold words there, which are gaps to this one."""
+    return tf.strings.to_number(tf.where(tf.strings.regex_full_match(texts, PLAIN), texts, "nan"), tf.float64)
 
 
 def _dense_values(terms: Tensors) -> tf.Tensor:

@@ -37,9 +37,13 @@ def _typical_row(facts: Facts) -> dict[str, object]:
     levels = {factor.column: commonest_level(factor) for factor in encoding.categories}
     timed = {factor.column for slot in encoding.slots for factor in slot.factors if factor.kind == "hour"}
 
+    features = {column.name: column.type for column in encoding.layout.features}
+
     def value(column: str, kind: str) -> object:
         if kind == "number":
             return _rounded(means.get(column, 0))
+        if features.get(column) != kind:  # An unused input, or a number that is sent as a string.
+            return ""
         if kind == "date":
             return as_date(means[column])[: None if column in timed else 10] if column in means else ""
         if kind == "category":

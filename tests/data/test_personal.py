@@ -1,0 +1,78 @@
+"""Personal identifiers are left out however often they recur. All people here are made of syllables."""
+
+from itertools import product
+
+import pytest
+
+WORDS = [(start + end).title() for start, end in product(["zor", "quel", "vam"], ["bix", "tun", "dro", "lem"])]
+
+
+def cells(form):
+    return [form.format(n=index, a=WORDS[index], b=WORDS[-1 - index]) for index in range(12)] * 5
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        *(("a", form) for form in ("{a}.{b}@example.com", "{a} {b} <{a}@mail.example.org>", "{a}@a.test; {b}@b.test")),
+        *(("a", form) for form in ("(212) 555-01{n:02}", "212.555.01{n:02}", "1-212-555-01{n:02} x12")),
+        *(("a", form) for form in ("+44 20 7946 00{n:02}", "+33 6 39 98 00 {n:02}", "020 7946 00{n:02}")),
+        *(
+            ("a", form)
+            for form in ("+121255501{n:02}", "077009000{n:02}", "000-12-00{n:02}", "0000 1111 2222 33{n:02}")
+        ),
+        *((name, "21255501{n:02}") for name in ("phone", "MobileNumber", "customer_tel_no", "手机号")),
+        *((name, "{a} {b}") for name in ("name", "Full Name", "customer_name", "SalesRep", "assigned_to", "contact")),
+        ("phone", "21255501{n:02}.0"),
+        ("home phone", "555-01{n:02}"),
+        ("patient", "{b}, {a}"),
+        ("last_name", "{b}"),
+        ("username", "{a}{n}"),
+        ("billing_address", "1{n} {a} Road"),
+        ("client_ip", "192.0.2.{n}"),
+        ("iban", "XX00000000000000{n:02}"),
+    ],
+)
+def test_it_is_left_out_unless_features_use_names_it(desk, name, form):
+    assert desk.ingest(desk.table(**{name: cells(form)})).layout.ignored == {name: "an identifier"}
+    types = {"types": {name: "text"}}
+    assert name not in desk.ingest(features=types).types
+    assert name in desk.ingest(features={"use": ["size", name]} | types).types
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        *((name, "{a} {b}") for name in ("city", "country_name", "product name", "job_title", "company", "a")),
+        *((name, "17000000{n:02}") for name in ("timestamp", "phone_price", "revenue_mobile")),
+        *((name, "{n}") for name in ("phone", "mobile", "card", "contact", "customer")),
+        *((name, "{a}") for name in ("name", "email", "phone", "card", "address", "agent")),
+        ("owner", "{a} Owner"),
+        ("customer_name", "{a} {b} Ltd"),
+        ("zip", "02134-10{n:02}"),
+        ("census_tract", "060371011{n:02}"),
+        ("part_no", "212-555-01{n:02}"),
+        ("version", "10.0.1.{n}"),
+        ("change", "+1{n}.25"),
+        ("day", "01.02.20{n:02} 10:00"),
+        ("note", "write to {a}@example.com about the late parcel"),
+    ],
+)
+def test_a_column_that_only_resembles_one_is_used(desk, name, form):
+    assert name in desk.ingest(desk.table(**{name: cells(form)}), csv={"date_format": "%d.%m.%Y %H:%M"}).types
+
+
+def test_a_common_placeholder_hides_nothing_and_a_few_people_do_not_decide_the_split(desk):
+    result = desk.ingest(desk.table(a=["none"] * 55 + cells("{a}@example.com")[:5]))
+    assert (result.layout.ignored, result.layout.origin.split_by) == ({"a": "an identifier"}, None)
+
+
+@pytest.mark.parametrize("accept", [False, True])
+def test_a_retrain_drops_it_and_keeps_the_input(desk, accept):
+    live = desk.ingest(desk.table(a=cells("{a}@example.com")), features={"use": ["a", "size", "colour"]})
+    live.layout.origin.choices.use = None  # As a model that took it by default.
+    second = desk.ingest(live=live, accept=accept)
+    assert 'the live model holds values of "a"' in second.notices
+    for result in (second, desk.ingest(live=second)):
+        assert result.layout.served_inputs() == live.layout.features
+        assert set(result.rows("train")[0]) == {"size", "colour", "y"}
