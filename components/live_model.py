@@ -7,10 +7,12 @@ from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 
 from tfx_linear.components.run import RUN_FILE, Run, say
 from tfx_linear.components.step import LiveModel, Step, StepComponent, StepExecutor, parameters, required
+from tfx_linear.data.provenance import former_sources, source_paths
 from tfx_linear.data.sources import source_digests
 from tfx_linear.serving.scorer import shared_scorer
 from tfx_linear.spec import InputError, InvalidData, Spec, SpecSource, load_spec
 from tfx_linear.store import Output, fingerprint
+from tfx_linear.store.copies import Copies
 
 
 class LiveModelExecutor(StepExecutor):
@@ -19,7 +21,9 @@ class LiveModelExecutor(StepExecutor):
         spec = step.section("spec", Spec)
         force, accept_data = bool(step.parameters["force"]), bool(step.parameters["accept_data"])
         output, artifact = Output.of(spec), step.outputs["live"]
+        copies = Copies(output)
         with output.hold():
+            readers = copies.follow(source_paths(spec.data), former_sources(spec.data))
             files = source_digests(spec.data)
             inputs = fingerprint(spec, [digest for _, digest in files])
             verdict = output.standing_verdict(inputs, force, accept_data)
@@ -29,8 +33,10 @@ class LiveModelExecutor(StepExecutor):
             if verdict:
                 say("unchanged", f"the inputs are those of run {verdict.run}, which was {verdict.status}")
                 return
-            record = output.start_run(fingerprint=inputs, forced=force, files=[name for name, _ in files])
+            with copies.made_for(readers):
+                record = output.start_run(fingerprint=inputs, forced=force, files=[name for name, _ in files])
             output.prune(keep=step.output("live"))
+            copies.reopen(readers)
             version = output.versions.live()
             run = Run(
                 spec=spec,
@@ -40,12 +46,13 @@ class LiveModelExecutor(StepExecutor):
                 live_path=None if version is None else output.versions.path(version),
                 force=force,
                 accept_data=accept_data,
+                readers=readers,
             )
             with run.step("LiveModelResolver"):
                 _try_live_model(run)
+                (step.output("live") / RUN_FILE).write_text(run.model_dump_json())
             run.record(seconds={"LiveModelResolver": round(time.perf_counter() - started, 3)})
         artifact.set_string_custom_property("model", str(run.live_path or ""))
-        (step.output("live") / RUN_FILE).write_text(run.model_dump_json())
 
 
 def _try_live_model(run: Run) -> None:

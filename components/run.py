@@ -10,10 +10,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from tfx_linear.data.provenance import source_paths
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import InvalidData, OutputBusy, Spec
 from tfx_linear.spec.errors import as_user_error
 from tfx_linear.store import Output
+from tfx_linear.store.copies import Copies
+from tfx_linear.store.readers import EVERYONE, Readers, readers_of
 
 RUN_FILE = "run.json"
 REFUSAL_ADVICE = "Later runs stop here too, until the file is mended or removed, or accepted with --accept-data."
@@ -43,6 +46,7 @@ class Run(BaseModel):
     live_path: Path | None  # None too where --force passed over a model that does not load.
     force: bool
     accept_data: bool
+    readers: Readers = EVERYONE  # Of the sources, when the run began.
 
     @classmethod
     def read(cls, folder: str | Path) -> "Run":
@@ -69,8 +73,10 @@ class Run(BaseModel):
 
     @contextmanager
     def step(self, component: str) -> Iterator[None]:
-        """Hold the output folder while a component works, and record its time or its failure."""
-        with self.output.hold():
+        """Hold the output folder while a component works, guard its files, and record its time or its failure."""
+        # Looked up again, because a file may have come since.
+        readers = self.readers & readers_of(source_paths(self.spec.data), self.output.folder)
+        with self.output.hold(), Copies(self.output).made_for(readers):
             if self.output.history.latest_run() != self.number:
                 raise OutputBusy(f"Another run or a rollback has used {self.output.folder} since this run began.")
             started = time.perf_counter()

@@ -2,12 +2,15 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 
 def write_atomically(path: Path, content: str | bytes, mode: int = 0o666) -> None:
-    """The file never has more permissions than `mode`, less the umask."""
+    """The file never has more permissions than `mode`, less the umask, or than the one that it replaces."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileNotFoundError):
+        mode &= path.stat().st_mode | 0o700
     partial = path.with_name(f".{path.name}.partial")
     partial.unlink(missing_ok=True)  # One that a kill left behind would keep its mode.
     with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:

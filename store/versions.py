@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock
 
 from tfx_linear.store.files import numbered, rename_durably
+from tfx_linear.store.modes import create_ordinary, make_ordinary
 
 CARD = Path("assets.extra/model.json")
 
@@ -39,7 +40,7 @@ class Versions:
 
         The new version is higher than all that exist, and than `above`.
         """
-        self.folder.mkdir(parents=True, exist_ok=True)
+        create_ordinary(self.folder)
         # TensorFlow Serving passes over names that are not numbers.
         staging = self.folder / ".tfx-linear-staging"
         with FileLock(self.folder / ".tfx-linear-push.lock"):
@@ -48,6 +49,7 @@ class Versions:
             try:
                 shutil.copytree(model, staging)
                 prepare(staging, version)
+                make_ordinary(staging)  # A model holds no rows, and another user serves it.
                 rename_durably(staging, self.folder / str(version))
             finally:
                 shutil.rmtree(staging, ignore_errors=True)

@@ -11,11 +11,14 @@ from typing import Any, NoReturn
 
 import psutil
 
+from tfx_linear.data.provenance import former_sources, source_paths
 from tfx_linear.data.sources import source_digests
 from tfx_linear.pipeline.console import Console, importing_quickly
 from tfx_linear.spec import Spec, UserError
 from tfx_linear.spec.errors import INTERRUPTED, Failure, as_user_error
 from tfx_linear.store import Output, Record, fingerprint
+from tfx_linear.store.copies import Copies
+from tfx_linear.store.readers import Readers, readers_of
 
 EXIT_CODES = {"pushed": 0, "unchanged": 0, "invalid_data": 3, "rejected": 4}
 
@@ -42,13 +45,15 @@ def run_pipeline(
 ) -> Outcome:
     output = Output.of(spec)
     inputs = fingerprint(spec, [digest for _, digest in source_digests(spec.data)])
+    copies = Copies(output)
     with output.hold():
+        readers = copies.follow(source_paths(spec.data), former_sources(spec.data))
         if verdict := output.standing_verdict(inputs, force, accept_data):
             return _repeat(verdict, output, console)
         number = output.next_run()
         _end_on_signals(output, finish)
-        output.log(number).parent.mkdir(parents=True, exist_ok=True)
-        console.divert_libraries(output.log(number))
+        with copies.made_for(readers):
+            console.divert_libraries(output.log(number))
         failure = None
         try:
             with console.showing_progress():
@@ -57,7 +62,7 @@ def run_pipeline(
             with suppress(OSError):  # The disk may be full.
                 traceback.print_exc()
             failure = as_user_error(error)
-        _report_early_stop(spec, output, number)
+        _report_early_stop(spec, output, number, readers)
         return _outcome(output, number, failure)
 
 
@@ -71,14 +76,15 @@ def _launch(spec: Spec, orchestrator: str, force: bool, accept_data: bool) -> No
     runner.run(build_pipeline(spec, force, accept_data))
 
 
-def _report_early_stop(spec: Spec, output: Output, number: int) -> None:
+def _report_early_stop(spec: Spec, output: Output, number: int, readers: Readers) -> None:
     """Invalid data or a diverged fit ends the pipeline before its Reporter."""
     if output.history.latest_run() != number or output.report(number).exists():
         return
     if output.history.read(number).status in ("invalid_data", "rejected"):
         from tfx_linear.pipeline.report.page import write_report  # Late, because it loads TFX.
 
-        with suppress(OSError):  # The verdict stands without its page.
+        readers &= readers_of(source_paths(spec.data), output.folder)
+        with suppress(OSError), Copies(output).made_for(readers):  # The verdict stands without its page.
             write_report(spec, number, None)
 
 
