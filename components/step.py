@@ -19,6 +19,7 @@ from tfx.dsl.components.base.base_beam_component import BaseBeamComponent
 from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
+from tfx_linear.components.privacy import as_private_as_inputs
 from tfx_linear.components.run import Run, log, progress, say
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec import InputError
@@ -136,7 +137,11 @@ class StepExecutor(BaseBeamExecutor):
         log.debug("started", extra={"component": name})
         # Beside the outputs, because that is a place that remote Beam workers reach too.
         shared = Path(next(iter(outputs.values())).uri)
-        with run.step(name) if run else nullcontext(), tempfile.TemporaryDirectory(dir=shared) as scratch:
+        with (
+            run.step(name) if run else nullcontext(),
+            as_private_as_inputs(inputs, outputs, exec_properties),
+            tempfile.TemporaryDirectory(dir=shared) as scratch,
+        ):
             self.execute(Step(inputs, outputs, exec_properties, run, Path(scratch), self.make_pipeline))
 
     def make_pipeline(self) -> beam.Pipeline:

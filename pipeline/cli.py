@@ -18,6 +18,8 @@ from tfx_linear.pipeline.console import Console, printable
 from tfx_linear.spec import InputError, Spec, load_spec_file
 from tfx_linear.spec.document import Document
 from tfx_linear.spec.errors import as_user_error
+from tfx_linear.store.modes import writing_for
+from tfx_linear.store.readers import readers_of
 
 if TYPE_CHECKING:
     from tfx_linear.serving.card import StoredModel
@@ -154,7 +156,8 @@ def predict(
         this.console.divert_libraries(Path(os.devnull))
         batches = predictions(live, file, loaded.data.csv, keep or (), explain)
         if output:
-            tables.write_file(batches, output)
+            with writing_for(readers_of([file], output.parent), output.parent):
+                tables.write_file(batches, output)
         else:
             tables.write_csv(batches, this.console.out)
 

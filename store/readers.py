@@ -31,8 +31,8 @@ class Readers:
 
     def withheld_in(self, folder: Path) -> int:
         """The same for a file that is yet to be made."""
-        status = folder.stat()
-        return self.withheld(status.st_gid if status.st_mode & stat.S_ISGID else os.getegid())
+        hands_on_group = folder.is_dir() and folder.stat().st_mode & stat.S_ISGID
+        return self.withheld(folder.stat().st_gid if hands_on_group else os.getegid())
 
 
 EVERYONE, NOBODY = Readers(everyone=True), Readers()

@@ -1,8 +1,6 @@
 """`tfx-linear check`: read the data as a run would, and show how each column was understood."""
 
 from collections import Counter
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from rich.cells import cell_len
@@ -14,13 +12,14 @@ from tfx_linear.data.layout import Layout
 from tfx_linear.data.names import shorten
 from tfx_linear.data.summary import count_classes, summarise_columns
 from tfx_linear.spec.keys import Spec
+from tfx_linear.store.modes import private_folder
 
 
 def check_data(spec: Spec, live: Layout | None) -> dict[str, Any]:
     """`rows` and the columns' figures cover every row that was read. `split` and `classes` cover those used."""
     data, features, slices = spec.data, spec.features, spec.evaluate.slices
-    with TemporaryDirectory(prefix="tfx-linear-") as folder:
-        cache = Cache(Path(folder))
+    with private_folder() as folder:
+        cache = Cache(folder)
         catalog = scan_files(data, cache, named_columns(data, features, slices, live))
         request = resolve(catalog, data, features, slices, live)
         ingested = Ingestion(catalog, request, data, spec.model.type, spec.seed, cache, live).run()

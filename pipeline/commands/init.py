@@ -4,7 +4,6 @@ import json
 import os
 import re
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tfx_linear.data.cache import Cache
 from tfx_linear.data.catalog import Catalog
@@ -14,6 +13,7 @@ from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.sources import USUAL_LABELS
 from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.keys import DataSpec, ModelType
+from tfx_linear.store.modes import private_folder
 
 LABEL_NAMES = ("label", "target", "class", "y", "outcome")
 MOST_NUMBERED_CLASSES = 10
@@ -41,8 +41,8 @@ def write_spec(source: str, label: str | None, folder: Path) -> Path:
     if os.path.lexists(path):
         raise InputError(f"{path} exists already, and is left as it is. Move it away to start afresh.")
     data = DataSpec.model_validate({"dataset": source} if is_bundled else {"path": location})
-    with TemporaryDirectory(prefix="tfx-linear-") as scratch:
-        catalog = scan_files(data, Cache(Path(scratch)), [])
+    with private_folder() as scratch:
+        catalog = scan_files(data, Cache(scratch), [])
         name, label_note = _label(catalog, label or (USUAL_LABELS[source] if is_bundled else None))
     model_type, model_note = _model_type(catalog.evidence[name])
     text = TEMPLATE.format(

@@ -1,6 +1,8 @@
 """No copy of rows is more readable than its source."""
 
 import os
+from functools import partial
+from pathlib import Path
 
 import pytest
 from running import churn_day, cli, live_path, run
@@ -31,16 +33,17 @@ def test_copies_are_private_from_their_first_byte_and_open_up_with_their_source(
     churn_day(3).to_csv(source, index=False)
     source.chmod(0o600)
     born = {}
+
+    def watch(real, old, new):
+        born[Path(new)] = os.stat(old).st_mode & 0o777
+        real(old, new)
+
     for name in ("rename", "replace"):
-
-        def watch(old, new, real=getattr(os, name)):
-            born[str(new)] = os.stat(old).st_mode & 0o777
-            real(old, new)
-
-        monkeypatch.setattr(os, name, watch)
+        monkeypatch.setattr(os, name, partial(watch, getattr(os, name)))
     assert run(spec).version == 2
-    of_copies = [mode for path, mode in born.items() if path.startswith(tuple(map(str, copies(output))))]
-    assert len(of_copies) > 20 and set(of_copies) == modes(*copies(output)) == {0o600}
+    of_copies = {path: mode for path, mode in born.items() if any(map(path.is_relative_to, copies(output)))}
+    assert {path.suffix for path in of_copies} >= {".arrows", ".parquet", ".sketch", ".sum", ".json", ".html"}
+    assert set(of_copies.values()) == modes(*copies(output)) == {0o600}
     served = [live_path(spec), *live_path(spec).rglob("*")]
     assert {path.stat().st_mode & 0o777 for path in served} == {0o644, 0o755}
 
