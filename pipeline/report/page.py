@@ -25,6 +25,7 @@ from tfx_linear.pipeline.report.sections import (
 from tfx_linear.pipeline.report.summary import summarise
 from tfx_linear.spec import Spec
 from tfx_linear.store import Output
+from tfx_linear.store.copies import Copies
 from tfx_linear.store.files import write_atomically
 
 _TEMPLATES = jinja2.Environment(
@@ -52,7 +53,8 @@ def write_report(spec: Spec, run: int, artifacts: Artifacts | None) -> Path:
         warning=leak_warning(facts) if facts else None,
         sections=[section for section in sections if section.blocks],
     )
-    write_atomically(output.report(run), page.encode(errors="replace"))  # A path need not be valid Unicode.
+    mode = Copies(output).report_mode(history.LISTED_RUNS)
+    write_atomically(output.report(run), page.encode(errors="replace"), mode)  # A path need not be valid Unicode.
     return output.report(run)
 
 
