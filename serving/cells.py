@@ -16,6 +16,11 @@ from tfx_linear.features.text import compositions
 from tfx_linear.serving.dates import read_dates
 
 _LAST_CASED_LETTER = 0x1E943
+# These need no reading, which would treble the time of a request. Whether 29 February exists takes more than a pattern.
+_PLAIN_DATE = (
+    r"\d{4}-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+    r"( ([01]\d|2[0-3]):[0-5]\d:[0-5]\d)?"
+)
 
 
 class CellReader:
@@ -74,11 +79,13 @@ class CellReader:
         return _blank_out(cells, self._csv.missing) if self._csv.missing else cells
 
     def _dates(self, cells: tf.Tensor) -> tf.Tensor:
-        cells = _blank_out(_trim(cells), [*GAP_WORDS, *self._csv.missing])
+        cells = self._texts(cells)
+        is_plain = tf.strings.regex_full_match(cells, _PLAIN_DATE) & (not self._csv.date_format)
+        others = _blank_out(_trim(tf.where(is_plain, "", cells)), GAP_WORDS)
         day_first = [reading.day_first for reading in self._readings if reading.type == "date"]
-        dates = read_dates(cells, self._csv.date_format, day_first)
-        with _refusing(cells, dates != "", "A date must exist, and be written as in the files or as YYYY-MM-DD:"):
-            return tf.identity(dates)
+        dates = read_dates(others, self._csv.date_format, day_first)
+        with _refusing(others, dates != "", "A date must exist, and be written as in the files or as YYYY-MM-DD:"):
+            return tf.where(is_plain, cells, dates)
 
 
 def _refusing(cells: tf.Tensor, fits: tf.Tensor, message: str) -> tf.control_dependencies:

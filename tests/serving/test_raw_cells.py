@@ -7,10 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import tensorflow as tf
+from encodings_for_tests import layout_of
 from served import Served, write
 
 from tfx_linear.data.conversion import convert
 from tfx_linear.data.layout import Reading
+from tfx_linear.serving.cells import CellReader
 from tfx_linear.serving.dates import read_dates
 from tfx_linear.spec import CsvSpec
 
@@ -138,3 +140,13 @@ def test_dates_are_read_as_the_file_reader_does(form):
         )
         read = [cell.decode().removesuffix(" 00:00:00") or None for cell in column]
         assert dict(zip(DATES, read, strict=True)) == dict(zip(DATES, expected.to_pylist(), strict=True))
+
+
+def test_a_spec_without_keys_has_gap_words_and_all_forms_of_dates():
+    reader = CellReader(layout_of(pd.DataFrame({"day": [""]}), day="date"))
+    cells = ["2024-01-31", "2024-02-29", " null", "31/01/2024", "2024-01-31 05:00:00 PM"]
+    read = reader({"date": tf.constant(cells)[:, None]})["date"].numpy()[:, 0].astype(str)
+    assert list(read) == ["2024-01-31", "2024-02-29 00:00:00", "", "2024-01-31 00:00:00", "2024-01-31 17:00:00"]
+    for cell in ("2023-02-29", "2024-02-30", "2024-04-31", "2024-01-31 24:00:00", "01/02/2024"):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=cell):
+            reader({"date": tf.constant([[cell]])})
