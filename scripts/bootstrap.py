@@ -1,7 +1,8 @@
 """Build .venv from the lock file, with nothing but python3 on the machine.
 
 Each stage ends by writing a stamp of its inputs. So an interrupted set-up is finished by the
-next call, and a changed lock file is noticed. This file must run on any Python from 3.8.
+next call, and a changed lock file is noticed. A finished set-up is only read, so it serves
+users who cannot write to the clone. This file must run on any Python from 3.8.
 """
 
 from __future__ import annotations
@@ -47,7 +48,10 @@ os._exit(0)  # rattler's threads can crash an interpreter that is shutting down.
 
 
 def glibc_version() -> tuple[int, ...]:
-    name, version = platform.libc_ver()
+    """The system's. The running Python may have brought its own, as the one in .venv does."""
+    getconf = shutil.which("getconf", path=os.defpath)
+    words = getconf and subprocess.run([getconf, "GNU_LIBC_VERSION"], capture_output=True, text=True).stdout.split()
+    name, version = words or platform.libc_ver()
     return tuple(int(part) for part in version.split(".")[:2]) if name == "glibc" else ()
 
 
@@ -66,15 +70,25 @@ def run(*command: object, **environment: str) -> None:
     subprocess.run([str(part) for part in command], check=True, stdout=sys.stderr, env={**os.environ, **environment})
 
 
+def digest(inputs: str) -> str:
+    return hashlib.sha256(f"{ROOT}\n{inputs}".encode()).hexdigest()
+
+
+def is_finished(stamp: Path, inputs: str) -> bool:
+    try:
+        return stamp.read_text() == digest(inputs)
+    except FileNotFoundError:
+        return False
+
+
 def stage(stamp: Path, inputs: str, message: str, build: Callable[[], None]) -> None:
     """Run `build` unless it has already finished for these inputs."""
-    digest = hashlib.sha256(f"{ROOT}\n{inputs}".encode()).hexdigest()
-    if stamp.exists() and stamp.read_text() == digest:
+    if is_finished(stamp, inputs):
         return
     print(f"set-up     {message}", file=sys.stderr, flush=True)
     stamp.unlink(missing_ok=True)
     build()
-    stamp.write_text(digest)
+    stamp.write_text(digest(inputs))
 
 
 def fetch_installers() -> None:
@@ -140,22 +154,31 @@ def lock_file(nvidia_driver: Path = Path("/proc/driver/nvidia/version")) -> Path
     return ROOT / ("requirements-gpu.lock" if nvidia_driver.exists() else "requirements.lock")
 
 
+def stages() -> list[tuple[Path, str, str, Callable[[], None]]]:
+    own_glibc = glibc_version() < WHEEL_GLIBC
+    lock = lock_file()
+    project = "".join((ROOT / name).read_text() for name in ("pyproject.toml", "setup.py"))
+    return [
+        (INSTALLERS / "stamp", str(INSTALLER_PACKAGES), "fetching uv and rattler", fetch_installers),
+        (RUNTIME / "stamp", str(own_glibc), "fetching Python 3.12", lambda: fetch_python(own_glibc)),
+        (VENV / "stamp", lock.read_text(), f"installing {lock.name} into .venv", lambda: install_packages(lock)),
+        (VENV / "project-stamp", project, "installing tfx-linear", install_project),
+    ]
+
+
 def main() -> None:
     fault = platform_fault(platform.system(), platform.machine(), glibc_version())
     if fault:
         sys.exit(fault)
     import fcntl  # After the check: Windows has no such module.
 
-    own_glibc = glibc_version() < WHEEL_GLIBC
-    lock = lock_file()
+    if all(is_finished(stamp, inputs) for stamp, inputs, _, _ in stages()):
+        return
     TOOLCHAIN.mkdir(exist_ok=True)
     with open(TOOLCHAIN / "lock", "w") as guard:
         fcntl.flock(guard, fcntl.LOCK_EX)
-        stage(INSTALLERS / "stamp", str(INSTALLER_PACKAGES), "fetching uv and rattler", fetch_installers)
-        stage(RUNTIME / "stamp", str(own_glibc), "fetching Python 3.12", lambda: fetch_python(own_glibc))
-        stage(VENV / "stamp", lock.read_text(), f"installing {lock.name} into .venv", lambda: install_packages(lock))
-        project = "".join((ROOT / name).read_text() for name in ("pyproject.toml", "setup.py"))
-        stage(VENV / "project-stamp", project, "installing tfx-linear", install_project)
+        for arguments in stages():
+            stage(*arguments)
 
 
 if __name__ == "__main__":
@@ -163,5 +186,11 @@ if __name__ == "__main__":
         main()
     except subprocess.CalledProcessError as error:
         sys.exit(f"The set-up stopped because {Path(error.cmd[0]).name} failed; run the command again to finish it.")
+    except OSError as error:
+        sys.exit(
+            f"The set-up in {ROOT} is unfinished, out of date or unreadable, and this user cannot finish it: "
+            f"{error.strerror} ({error.filename or ROOT}).\n"
+            f"Run `{ROOT}/scripts/tfx-linear --help` as the clone's owner. Other users then need only read the clone."
+        )
     except KeyboardInterrupt:
         sys.exit("The set-up was interrupted; run the command again to finish it.")

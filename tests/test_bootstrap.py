@@ -1,6 +1,9 @@
+import os
 import runpy
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -25,6 +28,39 @@ def test_a_stage_runs_again_after_an_interruption_or_a_change(tmp_path):
     stage("a")
     stage("b")
     assert built == ["a", "a", "b"]
+
+
+@pytest.fixture
+def clone():
+    """With the stamps of a finished set-up. Not in tmp_path, which other users cannot enter."""
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        shutil.copytree(ROOT / "scripts", root / "scripts")
+        for name in ("pyproject.toml", "setup.py", "requirements.lock", "requirements-gpu.lock"):
+            shutil.copy(ROOT / name, root)
+        copied = runpy.run_path(str(root / "scripts/bootstrap.py"))
+        for stamp, inputs, _, _ in copied["stages"]():
+            stamp.parent.mkdir(parents=True, exist_ok=True)
+            copied["stage"](stamp, inputs, "", lambda: None)
+        yield root
+
+
+def set_up_without_write_access(clone):
+    for path in (clone, *clone.rglob("*")):
+        path.chmod(0o555)
+    user = 65534 if os.geteuid() == 0 else None  # Root could write all the same.
+    command = ["python3", clone / "scripts/bootstrap.py"]
+    return subprocess.run(command, user=user, env={"PATH": os.defpath}, capture_output=True, text=True)
+
+
+@pytest.mark.skipif(not shutil.which("python3", path=os.defpath), reason="cron would find no python3")
+@pytest.mark.parametrize("changed", [False, True])
+def test_only_an_unfinished_set_up_needs_write_access(clone, changed):
+    if changed:
+        (clone / "setup.py").write_text("# Pulled since.")
+    result = set_up_without_write_access(clone)
+    assert (result.returncode, bool(result.stderr)) == (changed, changed)
+    assert ("as the clone's owner" in result.stderr) == changed and "Traceback" not in result.stderr
 
 
 @pytest.mark.parametrize("platform", [("Darwin", "arm64", ()), ("Linux", "aarch64", (2, 39)), ("Linux", "x86_64", ())])
