@@ -19,8 +19,9 @@ from tfx.dsl.components.base.base_beam_component import BaseBeamComponent
 from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
+from tfx_linear.components.driver import ContentDriver
 from tfx_linear.components.privacy import as_private_as_inputs
-from tfx_linear.components.run import Run, log, progress, say
+from tfx_linear.components.run import RUN_FILE, Run, log, progress, say
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec import InputError
 
@@ -57,6 +58,8 @@ def as_json(kind: type[BaseModel], section: Section) -> str:
 
 
 class StepComponent(BaseBeamComponent):
+    DRIVER_CLASS = ContentDriver
+
     def __init__(self, **arguments: Any) -> None:
         outputs = {name: types.Channel(type=channel.type) for name, channel in self.SPEC_CLASS.OUTPUTS.items()}
         given = {name: value for name, value in arguments.items() if value is not None}
@@ -130,10 +133,10 @@ class StepExecutor(BaseBeamExecutor):
         output_dict: dict[str, list[types.Artifact]],
         exec_properties: dict[str, Any],
     ) -> None:
-        inputs, outputs = ({name: items[0] for name, items in d.items() if items} for d in (input_dict, output_dict))
-        run = Run.read(inputs["live"].uri) if "live" in inputs else None
         node = self.context.pipeline_node
         name = node.node_info.id if node else type(self).__name__
+        inputs, outputs = _one_each(input_dict, name), _one_each(output_dict, name)
+        run = _run_of(inputs["live"], name) if "live" in inputs else None
         log.debug("started", extra={"component": name})
         # Beside the outputs, because that is a place that remote Beam workers reach too.
         shared = Path(next(iter(outputs.values())).uri)
@@ -155,6 +158,25 @@ class StepExecutor(BaseBeamExecutor):
         except (ValueError, SystemExit) as error:  # argparse exits on a value of the wrong type.
             reason = str(error.__context__ if isinstance(error, SystemExit) else error).splitlines()[0][:200]
             raise InputError(f"beam: Beam refuses these options: {reason}") from None
+
+
+def _one_each(channels: Mapping[str, Sequence[types.Artifact]], component: str) -> dict[str, types.Artifact]:
+    for name, artifacts in channels.items():
+        if len(artifacts) > 1:
+            raise InputError(
+                f"{component} takes one artifact in `{name}`, and was given {len(artifacts)}. Resolve the channel to "
+                "one. To learn from several exports, name their folder in one TableExampleGen."
+            )
+    return {name: artifacts[0] for name, artifacts in channels.items() if artifacts}
+
+
+def _run_of(live: types.Artifact, component: str) -> Run:
+    if not Path(live.uri, RUN_FILE).exists():
+        raise InputError(
+            f"{component} was given a `live` without an open run, as when the inputs already have a verdict. "
+            "Run it only where the custom property `has_work` of `live` is 1."
+        )
+    return Run.read(live.uri)
 
 
 class _Sum(beam.CombineFn):

@@ -14,7 +14,7 @@ import tensorflow as tf
 from scipy.special import log_expit, log_softmax
 
 from tfx_linear.features.packing import pixel_matrix, strings
-from tfx_linear.serving.card import Input, StoredModel
+from tfx_linear.serving.card import ENCODING, Input, StoredModel
 from tfx_linear.spec import InputError, ModelType
 from tfx_linear.store import CARD
 
@@ -66,10 +66,18 @@ class Scorer:
         return Predictions(prediction.numpy(), outputs["scores"].numpy(), probabilities, self.card.model.type)
 
     def answer_sample_row(self) -> None:
-        """Raises unless the model answers a row of zeros and empty strings with finite scores."""
+        """Raises unless the weights are finite, and so are the scores of a row of zeros and empty strings."""
+        if not all(np.isfinite(variable.numpy()).all() for variable in self._signature.variables):
+            raise InputError(f"{self.stored.path} has weights that are not finite.")
         specs = self._signature.structured_input_signature[1]
         row = {name: tf.zeros([1, *spec.shape[1:]], spec.dtype) for name, spec in specs.items()}
-        scores = self._signature(**row)["scores"].numpy()
+        try:
+            scores = self._signature(**row)["scores"].numpy()
+        except tf.errors.OpError as error:
+            # Our own preprocessing takes any row. A user's Transform may rightly refuse this one, as a logarithm does.
+            if isinstance(error, tf.errors.InvalidArgumentError) and not (self.stored.path / ENCODING).exists():
+                return
+            raise InputError(f"{self.stored.path} failed on a sample row with {type(error).__name__}.") from error
         if scores.shape != (1, max(len(self.card.classes), 1)) or not np.isfinite(scores).all():
             raise InputError(f"{self.stored.path} answered a sample row with the scores {scores.tolist()}.")
 

@@ -91,6 +91,13 @@ def _as_parsed(column: tf.Tensor, spec: Any) -> tf.Tensor | tf.SparseTensor:
     return tf.SparseTensor(present, tf.cast(tf.gather_nd(cells, present), spec.dtype), tf.shape(cells, tf.int64))
 
 
+def class_name(label: bytes | np.number) -> str:
+    """The shortest text that tells it from every other label."""
+    if isinstance(label, bytes):
+        return label.decode(errors="backslashreplace")
+    return np.format_float_positional(label, trim="-") if isinstance(label, np.floating) else str(label)
+
+
 class RecordSource:
     encoding = None
 
@@ -105,7 +112,7 @@ class RecordSource:
         self._values, self.classes = np.empty(0), list[str]()
         if model_type != "linear":
             self._values = np.unique(np.concatenate([np.unique(self._labels(batch)) for batch in self._read("train")]))
-            self.classes = [value.decode() if isinstance(value, bytes) else f"{value:g}" for value in self._values]
+            self.classes = list(map(class_name, self._values))
             if len(self.classes) < 2 or (model_type == "logistic" and len(self.classes) > 2):
                 raise InputError(f'model.type: {model_type} cannot learn "{label}", with {len(self.classes)} classes')
 
