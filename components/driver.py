@@ -8,7 +8,7 @@ from tfx.dsl.components.base import base_driver as legacy
 from tfx.orchestration.data_types import ComponentInfo, PipelineInfo
 from tfx.orchestration.portable import base_driver as portable
 from tfx.orchestration.portable.data_types import ExecutionInfo
-from tfx.proto.orchestration.driver_output_pb2 import DriverOutput
+from tfx.proto.orchestration import driver_output_pb2
 
 from tfx_linear.components.kept import name_for
 from tfx_linear.data.sources import source_digests
@@ -21,10 +21,10 @@ PROPERTY = "content_digest"
 class ContentDriver(legacy.BaseDriver, portable.BaseDriver):
     """Adds a property to the cache's key at each launch, as stock ExampleGen's driver does for its files."""
 
-    def run(self, execution_info: ExecutionInfo) -> DriverOutput:
+    def run(self, execution_info: ExecutionInfo) -> Any:
         """For LocalDagRunner and BeamDagRunner."""
-        output = DriverOutput()
-        if execution_info.pipeline_node.execution_options.caching_options.enable_cache:
+        output, node = driver_output_pb2.DriverOutput(), execution_info.pipeline_node  # type: ignore[attr-defined]
+        if node and node.execution_options.caching_options.enable_cache:
             output.exec_properties[PROPERTY].string_value = _content_digest(execution_info.exec_properties)
         return output
 

@@ -3,6 +3,7 @@
 import operator
 import pickle
 import tempfile
+import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -23,12 +24,14 @@ from tfx_linear.components.driver import ContentDriver
 from tfx_linear.components.privacy import as_private_as_inputs
 from tfx_linear.components.run import RUN_FILE, Run, log, progress, say
 from tfx_linear.data.threads import in_threads
+from tfx_linear.models.gpu import hide_gpus
 from tfx_linear.spec import InputError
 
 # Beam's default local runner tries to download a binary, with no time-out.
 LOCAL_RUNNER = "FnApiRunner"
 # The local runner has one thread, while the work is in Arrow, NumPy and TensorFlow, which can use more.
 ITEMS_PER_ELEMENT = 8
+_THIS_PROCESS = uuid.uuid4().bytes
 
 Channel = types.BaseChannel
 Section = BaseModel | Mapping[str, Any] | None
@@ -195,18 +198,24 @@ class _Sum(beam.CombineFn):
 
 def _packed(function: Callable[[Any], Any]) -> bytes:
     """Beam copies a transform's arguments several times over, which for a wide table's layout takes a second."""
-    return pickle.dumps(function)
+    return _THIS_PROCESS + pickle.dumps(function)
+
+
+def _unpacked(function: bytes) -> Callable[[Any], Any]:
+    if not function.startswith(_THIS_PROCESS):
+        hide_gpus()  # A worker of Beam's never trains, and each would take memory on the card.
+    return pickle.loads(function[len(_THIS_PROCESS) :])
 
 
 def _apply_and_add(job: tuple[int, Sequence[Any]], function: bytes, count: int) -> Any:
     index, items = job
     progress(f"part {index + 1} of {count}")
-    return reduce(operator.add, in_threads(pickle.loads(function), items))
+    return reduce(operator.add, in_threads(_unpacked(function), items))
 
 
 def _apply_and_save(job: tuple[int, Any], function: bytes, folder: Path) -> None:
     index, item = job
-    _save(pickle.loads(function)(item), folder / str(index))
+    _save(_unpacked(function)(item), folder / str(index))
 
 
 def _save(value: Any, path: Path) -> None:

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 import socket
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -16,6 +19,7 @@ PATIENCE_VARIABLE = "TFX_LINEAR_WORKER_TIMEOUT"
 DEFAULT_PATIENCE_SECONDS = 120.0
 _PROBE_SECONDS = 0.5
 _REFUSALS_OF_THE_DEAD = 4
+_HELLO = "tfx-linear worker"
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])  # With empty settings.
 
 
@@ -59,22 +63,33 @@ def _from_tf_config(index: int) -> Cluster:
     return Cluster(addresses, index)
 
 
-def await_others(cluster: Cluster) -> None:
-    """Returns once every other worker has been seen at its address.
+def await_others(cluster: Cluster, gpus: int) -> None:
+    """Returns once this worker and each other one have told each other how many GPUs they use.
 
     TensorFlow's own wait has no useful end, and holds the interpreter's lock. So a plain socket stands in for its
-    server until all have come.
+    server until all have come. Its collective ops take every worker to have as many GPUs as this one.
     """
     deadline = time.monotonic() + patience()
-    with _stand_in(cluster):
-        for index, address in cluster.others:
-            while not _accepts(address):
-                if time.monotonic() > deadline:
-                    raise WorkerLost(
-                        f"train.cluster: worker {index} ({address}) did not come in {patience():g} seconds. "
-                        f"Start it, or raise {PATIENCE_VARIABLE}."
-                    )
-                time.sleep(_PROBE_SECONDS / 5)
+    counts, told = {cluster.index: gpus}, set[int]()
+    with _stand_in(cluster) as server:
+        while True:
+            counts |= {index: count for index, count in _hear(server) if index < len(cluster.addresses)}
+            # In every round, because a worker that was told may since have been started again.
+            told |= {index for index, address in cluster.others if _tell(address, cluster.index, gpus)}
+            absent = [(index, address) for index, address in cluster.others if index not in told & counts.keys()]
+            if not absent:
+                break
+            if time.monotonic() > deadline:
+                raise WorkerLost(
+                    f"train.cluster: worker {absent[0][0]} ({absent[0][1]}) did not come in {patience():g} seconds. "
+                    f"Start it, or raise {PATIENCE_VARIABLE}."
+                )
+    if len(set(counts.values())) > 1:
+        found = ", ".join(f"worker {index} has {count}" for index, count in sorted(counts.items()))
+        raise InputError(
+            f"train.cluster: all workers need the same number of GPUs, but {found}. "
+            "Even them out with CUDA_VISIBLE_DEVICES, or set train.device to cpu."
+        )
 
 
 class Watch:
@@ -131,20 +146,35 @@ def probe(address: str) -> None:
             raise ConnectionResetError
 
 
-def _accepts(address: str) -> bool:
+def _tell(address: str, index: int, gpus: int) -> bool:
+    """It waits for no answer, because the other worker may be telling this one just now."""
     try:
-        socket.create_connection(_endpoint(address), timeout=5).close()
+        with socket.create_connection(_endpoint(address), timeout=5) as connection:
+            connection.sendall(f"{_HELLO} {index} {gpus}\n".encode())
     except OSError:
         return False
     return True
 
 
+def _hear(server: socket.socket) -> Iterator[tuple[int, int]]:
+    """The index and the GPUs of each worker that calls within a moment. Any other caller is passed over."""
+    end = time.monotonic() + _PROBE_SECONDS / 5
+    while (left := end - time.monotonic()) > 0:
+        server.settimeout(left)
+        with suppress(OSError), server.accept()[0] as connection, connection.makefile("rb") as stream:
+            connection.settimeout(5)
+            if told := re.fullmatch(rf"{_HELLO} (\d+) (\d+)\n".encode(), stream.readline(100)):
+                yield int(told[1]), int(told[2])
+
+
 def _stand_in(cluster: Cluster) -> socket.socket:
-    """On every interface, as TensorFlow's server will be."""
+    """On every interface, as TensorFlow's server will be, unless the others call on loopback."""
     address, both = cluster.addresses[cluster.index], socket.has_dualstack_ipv6()
+    host, port = _endpoint(address)
     try:
-        family = socket.AF_INET6 if both else socket.AF_INET
-        return socket.create_server(("", _endpoint(address)[1]), family=family, dualstack_ipv6=both)
+        if host in ("localhost", "127.0.0.1"):
+            return socket.create_server((host, port))
+        return socket.create_server(("", port), family=socket.AF_INET6 if both else socket.AF_INET, dualstack_ipv6=both)
     except (OSError, OverflowError) as error:
         raise InputError(f"train.cluster: worker {cluster.index} cannot listen at {address} ({error})") from None
 

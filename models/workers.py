@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tfx_linear.models.cluster import DEFAULT_PATIENCE_SECONDS, Cluster, Watch, await_others, find_cluster, patience
 from tfx_linear.models.codec import decode, encode
+from tfx_linear.models.gpu import pass_over_gpus, prepare_gpus, why_no_gpu
 from tfx_linear.spec.errors import InputError, WorkerLost
 from tfx_linear.spec.keys import TrainSpec
 
@@ -109,26 +110,27 @@ def join_workers(train: TrainSpec, index: int = 0) -> Workers:
 
 
 def _choose_device(train: TrainSpec) -> str:
-    has_gpu = bool(tf.config.get_visible_devices("GPU"))
-    if train.device == "gpu" and not has_gpu:
-        raise InputError(
-            "train.device: is gpu, but TensorFlow finds none. "
-            "Install the NVIDIA driver and the gpu extra, or set it to auto or cpu."
-        )
-    return "gpu" if has_gpu and train.device != "cpu" else "cpu"
+    prepare_gpus()
+    if train.device == "cpu":
+        pass_over_gpus()
+    elif tf.config.get_visible_devices("GPU"):
+        return "gpu"
+    elif train.device == "gpu":
+        reason = why_no_gpu() or "there is no NVIDIA driver. Install it and the gpu extra."
+        raise InputError(f"train.device: is gpu, but TensorFlow finds none: {reason} Or set it to auto or cpu.")
+    return "cpu"
 
 
 def _join_cluster(cluster: Cluster, device: str) -> Workers:
-    if device == "cpu":
-        tf.config.set_visible_devices([], "GPU")
+    gpus = len(tf.config.get_visible_devices("GPU"))
     resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
         tf.train.ClusterSpec({"worker": cluster.addresses}),
         task_type="worker",
         task_id=cluster.index,
-        num_accelerators={"GPU": len(tf.config.get_visible_devices("GPU"))},
+        num_accelerators={"GPU": gpus},
         rpc_layer="grpc",
     )
-    await_others(cluster)
+    await_others(cluster, gpus)
     # Should one die just now, only a timer that needs no interpreter's lock can end the wait.
     faulthandler.dump_traceback_later(max(patience(), DEFAULT_PATIENCE_SECONDS), exit=True, file=2)
     try:

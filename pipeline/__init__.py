@@ -11,7 +11,7 @@ __all__ = ["create_pipeline"]
 
 
 def create_pipeline(spec: "SpecSource", force: bool = False, accept_data: bool = False) -> "Pipeline":
-    """The pipeline for a spec, given as a path or a mapping, to run with any TFX runner.
+    """The pipeline for a spec, given as a path or a mapping, to run with LocalDagRunner or BeamDagRunner.
 
     `force` pushes a model that the gate would reject, and `accept_data` takes changed data as the new normal.
     """

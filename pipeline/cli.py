@@ -50,8 +50,12 @@ class Command:
     console: Console = field(default_factory=Console)
     document: Document | None = None
 
-    def load(self, path: Path, settings: list[str] | None) -> Spec:
+    def load(self, path: Path, settings: list[str] | None, trains: bool = False) -> Spec:
         spec, self.document = load_spec_file(path, settings or ())
+        if not trains or spec.train.device == "cpu":
+            from tfx_linear.models.gpu import hide_gpus
+
+            hide_gpus()
         return spec
 
     def show(self, summary: dict[str, Any], text: str) -> None:
@@ -100,9 +104,8 @@ def run(
 ) -> None:
     """Ingest, validate, transform, train, evaluate and push."""
     with command(as_json) as this:
-        this.finish(
-            run_pipeline(this.load(spec, settings), orchestrator, force, accept_data, this.console, this.finish)
-        )
+        loaded = this.load(spec, settings, trains=True)
+        this.finish(run_pipeline(loaded, orchestrator, force, accept_data, this.console, this.finish))
 
 
 @app.command()
@@ -215,7 +218,7 @@ def worker(
     with command() as this:
         from tfx_linear.pipeline.commands.worker import work
 
-        work(this.load(spec, settings), index, this.console)
+        work(this.load(spec, settings, trains=True), index, this.console)
 
 
 def _require_live(spec: Spec) -> "StoredModel":

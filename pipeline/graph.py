@@ -10,6 +10,7 @@ from tfx.orchestration.pipeline import Pipeline
 
 from tfx_linear import components
 from tfx_linear.components.step import LOCAL_RUNNER, Channel
+from tfx_linear.models.gpu import pass_over_gpus
 from tfx_linear.pipeline.reporter import Reporter
 from tfx_linear.spec import Spec
 from tfx_linear.store import Output
@@ -20,6 +21,8 @@ def build_pipeline(spec: Spec, force: bool, accept_data: bool) -> Pipeline:
     output.claim()  # Before a runner writes its metadata there.
     # BeamDagRunner's own pipeline takes no options, and on the default runner it would wait for a download.
     StandardOptions.DEFAULT_RUNNER = LOCAL_RUNNER
+    if spec.train.device == "cpu":
+        pass_over_gpus()  # Now, because the steps before the trainer run ops too.
     resolver = components.LiveModelResolver(spec, force, accept_data)
     live = resolver.outputs["live"]
     with Cond(live.future()[0].custom_property("has_work") == 1):

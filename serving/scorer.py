@@ -18,6 +18,7 @@ from tfx_linear.serving.card import ENCODING, Input, StoredModel
 from tfx_linear.spec import InputError, ModelType
 from tfx_linear.store import CARD
 
+DEVICE = "CPU"  # Also in a process that trains on a GPU: scoring is one small product, among ops on strings.
 _LOADING = threading.Lock()
 
 
@@ -58,10 +59,11 @@ class Scorer:
             raise InputError(f"{path} cannot be loaded: {str(error).splitlines()[0][:200]}") from error
 
     def __call__(self, batch: pa.RecordBatch) -> Predictions:
-        outputs = self._score(**{item.name: _tensor(batch, item) for item in self.card.inputs})
-        prediction = outputs["prediction"]
-        if self.card.classes:
-            prediction = tf.argmax(outputs["all_classes"] == prediction[:, None], axis=1)
+        with tf.device(DEVICE):
+            outputs = self._score(**{item.name: _tensor(batch, item) for item in self.card.inputs})
+            prediction = outputs["prediction"]
+            if self.card.classes:
+                prediction = tf.argmax(outputs["all_classes"] == prediction[:, None], axis=1)
         probabilities = outputs["probabilities"].numpy() if "probabilities" in outputs else None
         return Predictions(prediction.numpy(), outputs["scores"].numpy(), probabilities, self.card.model.type)
 
@@ -70,9 +72,10 @@ class Scorer:
         if not all(np.isfinite(variable.numpy()).all() for variable in self._signature.variables):
             raise InputError(f"{self.stored.path} has weights that are not finite.")
         specs = self._signature.structured_input_signature[1]
-        row = {name: tf.zeros([1, *spec.shape[1:]], spec.dtype) for name, spec in specs.items()}
         try:
-            scores = self._signature(**row)["scores"].numpy()
+            with tf.device(DEVICE):
+                row = {name: tf.zeros([1, *spec.shape[1:]], spec.dtype) for name, spec in specs.items()}
+                scores = self._signature(**row)["scores"].numpy()
         except tf.errors.OpError as error:
             # Our own preprocessing takes any row. A user's Transform may rightly refuse this one, as a logarithm does.
             if isinstance(error, tf.errors.InvalidArgumentError) and not (self.stored.path / ENCODING).exists():
@@ -110,7 +113,8 @@ class _Content:
 
 @lru_cache(maxsize=2)
 def _load(content: _Content) -> Any:
-    return tf.saved_model.load(str(content.path))
+    with tf.device(DEVICE):
+        return tf.saved_model.load(str(content.path))
 
 
 def _tensor(batch: pa.RecordBatch, item: Input) -> tf.Tensor:

@@ -23,6 +23,7 @@ from tfx_linear.components.trainer.job import Job
 from tfx_linear.components.trainer.training import Training
 from tfx_linear.data.names import counted
 from tfx_linear.models import Progress, in_cluster
+from tfx_linear.models.gpu import why_no_gpu
 from tfx_linear.spec import InputError, ModelSpec, TrainSpec
 
 
@@ -41,6 +42,7 @@ class TrainerExecutor(StepExecutor):
             scratch=step.scratch,
             output=step.output("model"),
         )
+        step.notice(device_notices(job.train))
         on_progress = partial(show_progress, job.train)
         if not in_cluster(job.train):
             job.work(0, on_progress)
@@ -54,6 +56,11 @@ class TrainerExecutor(StepExecutor):
         say("train", _account(job.model, training))
         step.notice(training.notices)
         step.record(fit=training.summary())
+
+
+def device_notices(train: TrainSpec) -> list[str]:
+    reason = why_no_gpu() if train.device == "auto" else None
+    return [f"training on the CPU. There is an NVIDIA driver, but TensorFlow finds no GPU: {reason}"] if reason else []
 
 
 def show_progress(train: TrainSpec, state: Progress) -> None:

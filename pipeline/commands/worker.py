@@ -20,6 +20,8 @@ def work(spec: Spec, index: int, console: Console) -> None:
     console.divert_libraries(Path(log))
     with importing_quickly():
         from tfx_linear.components.trainer.cluster import follow
-        from tfx_linear.components.trainer.component import show_progress
+        from tfx_linear.components.trainer.component import device_notices, show_progress
+    for notice in device_notices(spec.train):
+        console.line(f"note       {notice}")
     trained = follow(Output.of(spec), index, partial(show_progress, spec.train))
     console.line("worker     done" if trained else "worker     the run ended before it came to train")
