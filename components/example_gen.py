@@ -21,7 +21,7 @@ from tfx_linear.components.step import (
     Step,
     StepComponent,
     StepExecutor,
-    as_json,
+    as_parameters,
     optional,
     parameters,
     required,
@@ -139,12 +139,5 @@ class TableExampleGen(StepComponent):
     ) -> None:
         if output_format not in PROPERTIES_OF_FORMAT:
             raise ValueError(f"output_format must be parquet or tf_example, found {output_format!r}")
-        super().__init__(
-            data=as_json(DataSpec, data),
-            model=as_json(ModelSpec, model),
-            features=as_json(FeaturesSpec, features),
-            evaluate=as_json(EvaluateSpec, evaluate),
-            seed=seed,
-            output_format=output_format,
-            live=live,
-        )
+        keys = as_parameters(data=data, model=model, features=features, evaluate=evaluate, seed=seed)
+        super().__init__(**keys, output_format=output_format, live=live)

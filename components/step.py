@@ -26,6 +26,7 @@ from tfx_linear.components.run import RUN_FILE, Run, log, progress, say
 from tfx_linear.data.threads import in_threads
 from tfx_linear.models.gpu import hide_gpus
 from tfx_linear.spec import InputError
+from tfx_linear.spec.load import key_of, load_keys
 
 # Beam's default local runner tries to download a binary, with no time-out.
 LOCAL_RUNNER = "FnApiRunner"
@@ -56,8 +57,15 @@ def parameters(**kinds: type) -> dict[str, ExecutionParameter]:
 
 
 def as_json(kind: type[BaseModel], section: Section) -> str:
-    """A section of the spec as a parameter. A mapping is checked first."""
-    return kind.model_validate({} if section is None else section).model_dump_json()
+    """A section of the spec as a parameter. It is checked first."""
+    key = key_of(kind)
+    return as_parameters(**{key: section})[key]
+
+
+def as_parameters(**keys: Any) -> dict[str, Any]:
+    """Keys of the spec as parameters. They are checked together, since some rules span sections."""
+    checked = load_keys(**keys)
+    return {key: value.model_dump_json() if isinstance(value, BaseModel) else value for key, value in checked.items()}
 
 
 class StepComponent(BaseBeamComponent):

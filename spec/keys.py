@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from tfx_linear.spec.errors import InputError, did_you_mean
+from tfx_linear.spec.rules import csv_rules, data_rules, model_rules, rules_across_sections, split_rules, train_rules
+from tfx_linear.spec.section import Section
 from tfx_linear.spec.values import (
     Address,
     Auto,
@@ -16,6 +18,7 @@ from tfx_linear.spec.values import (
     Duration,
     Fraction,
     Location,
+    Metric,
     Name,
     NonNegative,
     Number,
@@ -26,14 +29,11 @@ from tfx_linear.spec.values import (
 
 ModelType = Literal["linear", "logistic", "softmax", "svm"]
 ColumnType = Literal["number", "category", "date", "text"]
-Metric = Literal["accuracy", "log_loss", "auc", "precision", "recall", "f1", "mse", "rmse", "mae", "r2"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, serialize_by_alias=True)
 
 
 class SplitSpec(Section):
+    rules = split_rules
+
     test: Annotated[Fraction | Duration, needs("a number between 0 and 1, or a length such as 7d")] = 0.2
     """The share of rows to test on. With `time`, also a length in hours, days or weeks, such as `7d`."""
     by: Name | None = None
@@ -43,6 +43,8 @@ class SplitSpec(Section):
 
 
 class CsvSpec(Section):
+    rules = csv_rules
+
     delimiter: Annotated[Character | Literal["tab", "whitespace"], needs("one character, tab or whitespace")] | None = (
         None
     )
@@ -66,6 +68,8 @@ class CsvSpec(Section):
 
 
 class DataSpec(Section):
+    rules = data_rules
+
     dataset: Literal["iris", "mnist", "penguins"] | None = None
     """A bundled data set, with its usual label."""
     path: Location | None = None
@@ -113,6 +117,8 @@ class FeaturesSpec(Section):
 
 
 class ModelSpec(Section):
+    rules = model_rules
+
     type: ModelType
     """The model. Required."""
     loss: Literal["hinge", "squared_hinge"] = "hinge"
@@ -137,6 +143,8 @@ class ModelSpec(Section):
 
 
 class TrainSpec(Section):
+    rules = train_rules
+
     solver: Literal["auto", "sgd", "adam"] = "auto"
     """`auto` runs to the optimum. `sgd` and `adam` run as told."""
     learning_rate: Positive | None = None
@@ -183,6 +191,8 @@ class PushSpec(Section):
 
 
 class Spec(Section):
+    rules = rules_across_sections
+
     name: Annotated[Name, Field(pattern=r"^[^/\x00]+$"), needs("a name without a slash")] = "model"
     """The pipeline's name. Default: the spec file's stem."""
     output: Location = Path()

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
 from tfx_linear.spec.document import Document, Key, dotted
 from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.keys import Spec
-from tfx_linear.spec.rules import broken_rules
+from tfx_linear.spec.section import BROKEN_RULE, Section
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any] | Spec
 
@@ -38,6 +38,26 @@ def load_spec(source: SpecSource, overrides: Iterable[str] = ()) -> Spec:
     return load_spec_file(Path(source), overrides)[0]
 
 
+def load_keys(**values: Any) -> dict[str, Any]:
+    """Some of a spec's top-level keys, as a component takes them, checked together as they would be in a file."""
+    fields: dict[str, Any] = {
+        name: (field.annotation, field) for name, field in Spec.model_fields.items() if (field.alias or name) in values
+    }
+    part = create_model("Part", __base__=Section, **fields)
+    part.rules = Spec.rules
+    # A section that is already an object is checked again, because a stored or copied one has met no rules.
+    plain = {key: value.model_dump() if isinstance(value, BaseModel) else value for key, value in values.items()}
+    try:
+        checked = part.model_validate(_without_blanks(plain, part))
+    except ValidationError as error:
+        raise InputError(*(f"{dotted(key)}: {text}" for key, text in map(_explain, error.errors()))) from None
+    return {field.alias or name: getattr(checked, name) for name, field in part.model_fields.items()}
+
+
+def key_of(section: type[BaseModel]) -> str:
+    return next(key for key, kind in _keys(Spec).items() if kind is section)
+
+
 def load_spec_file(path: Path, overrides: Iterable[str] = ()) -> tuple[Spec, Document]:
     """The spec, and the document that can tell on which line a key stands."""
     document = Document.read(path)
@@ -50,11 +70,11 @@ def _validate(document: Document, overrides: Iterable[str], folder: Path, defaul
     values = _without_blanks(document.values, Spec)
     values.setdefault("name", default_name)
     values.setdefault("output", f"runs/{values['name']}")
-    faults = list(broken_rules(values))
+    faults = []
     try:
         spec = Spec.model_validate(values, context={"folder": folder})
     except ValidationError as error:
-        faults = [_explain(details) for details in error.errors()] + faults
+        faults = [_explain(details) for details in error.errors()]
     reasons = document.faults + [f"{document.place(key)} {dotted(key)}: {text}" for key, text in faults]
     if reasons:
         raise InputError(*reasons)
@@ -104,7 +124,10 @@ def _explain_unknown(key: Key) -> str:
 def _explain(error: ErrorDetails) -> tuple[Key, str]:
     key = tuple(part for part in error["loc"] if part != "[key]")
     kind, context = error["type"], error.get("ctx", {})
-    found = error["input"] if isinstance(error["input"], str) else json.dumps(error["input"], ensure_ascii=False)
+    if kind == BROKEN_RULE:
+        return key, error["msg"]
+    value = error["input"]
+    found = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     if kind == "missing":
         return key, "is required"
     if kind == "extra_forbidden":

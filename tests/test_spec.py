@@ -3,9 +3,12 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from pydantic import ValidationError
 from ruamel.yaml import YAML
 
-from tfx_linear.spec import InputError, Spec, load_spec, load_spec_file, reference
+from tfx_linear.serving.card import Card
+from tfx_linear.spec import DataSpec, InputError, ModelSpec, Spec, TrainSpec, load_spec, load_spec_file, reference
+from tfx_linear.spec.load import load_keys
 
 ROOT = Path(__file__).parent.parent
 WHOLE = "data: {dataset: iris}\nmodel: {type: softmax}\n"
@@ -75,6 +78,62 @@ def test_every_fault_is_reported_at_once_with_its_line(write):
 def test_a_fault_names_its_cause(write, override, cause):
     [reason] = faults(write(WHOLE), override)
     assert cause in reason
+
+
+def test_a_broken_rule_hides_no_other_fault_of_its_section(write):
+    text = "data:\n  split: {by: a, time: b, tst: 1}\n  classes: [a]\nmodel:\n  type: linear\n  loss: hing\n  l1: x"
+    assert sorted(faults(write(text))) == [
+        "churn.yaml:1 data: needs path (your files) or dataset (iris, mnist or penguins)",
+        "churn.yaml:2 data.split.time: cannot stand beside data.split.by. Keep one of them.",
+        'churn.yaml:2 data.split.tst: is not a key. Did you mean "test"?',
+        "churn.yaml:3 data.classes: applies to classes, and a linear model predicts a number",
+        'churn.yaml:3 data.classes: needs at least 2 in the list, found ["a"]',
+        'churn.yaml:6 model.loss: "hing" is not a choice. Did you mean "hinge"?',
+        "churn.yaml:6 model.loss: applies to svm only, and model.type is linear",
+        "churn.yaml:7 model.l1: needs a number of 0 or more, found x",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sections", "key"),
+    [
+        ({"data": {"dataset": "iris", "path": "a.csv"}}, "data.path"),
+        ({"data": {}}, "data"),
+        ({"data": {"dataset": "iris", "split": {"by": "a", "time": "b"}}}, "data.split.time"),
+        ({"data": {"dataset": "iris", "split": {"test": "7d"}}}, "data.split.test"),
+        ({"data": {"dataset": "iris", "csv": {"encoding": "base64"}}}, "data.csv.encoding"),
+        ({"model": {"type": "svm", "threshold": 0.3}}, "model.threshold"),
+        ({"model": {"type": "softmax", "loss": "squared_hinge"}}, "model.loss"),
+        ({"model": {"type": "linear", "class_weight": "balanced"}}, "model.class_weight"),
+        ({"train": {"solver": "sgd", "steps": 1, "epochs": 1}}, "train.epochs"),
+        ({"train": {"steps": 1}}, "train.steps"),
+        ({"data": DataSpec(dataset="iris", positive="none"), "model": ModelSpec(type="linear")}, "data.positive"),
+        ({"model": {"type": "svm"}, "evaluate": {"require": {"log_loss": 1}}}, "evaluate.require.log_loss"),
+    ],
+)
+def test_each_rule_holds_without_a_file(sections, key):
+    with pytest.raises(ValidationError) as whole:
+        Spec.model_validate({"data": {"dataset": "iris"}, "model": {"type": "svm"}, **sections})
+    assert [".".join(error["loc"]) for error in whole.value.errors()] == [key]
+    with pytest.raises(InputError) as part:
+        load_keys(**sections)
+    assert [reason.partition(": ")[0] for reason in part.value.reasons] == [key]
+
+
+def test_a_spec_with_every_default_written_out_breaks_no_rule():
+    for path in (ROOT / "examples").glob("*.yaml"):
+        spec = load_spec(path)
+        assert Spec.model_validate(spec.model_dump()) == load_spec(spec.model_dump(mode="json")) == spec
+
+
+def test_what_was_stored_loads_though_it_breaks_a_rule():
+    model = {"type": "svm", "loss": "hinge", "l2": "auto", "l1": 0, "class_weight": "none", "threshold": 0.3}
+    card = Card.model_validate_json(json.dumps({"inputs": [], "label": "y", "classes": [], "model": model}))
+    assert card.model.threshold == 0.3
+    stored = {"data": {"dataset": "iris", "path": "/a.csv"}, "model": model, "train": {"steps": 5}}
+    assert Spec.model_validate_json(json.dumps(stored)).train == TrainSpec(solver="auto", steps=5)
+    with pytest.raises(InputError, match="^model.threshold"):
+        load_keys(model=card.model)
 
 
 @pytest.mark.parametrize(

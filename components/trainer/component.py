@@ -14,7 +14,7 @@ from tfx_linear.components.step import (
     Step,
     StepComponent,
     StepExecutor,
-    as_json,
+    as_parameters,
     optional,
     parameters,
     required,
@@ -114,12 +114,6 @@ class LinearTrainer(StepComponent):
         seed: int = 0,
         live: Channel | None = None,
     ) -> None:
-        super().__init__(
-            examples=examples,
-            transform_graph=transform_graph,
-            model_spec=as_json(ModelSpec, model),
-            train=as_json(TrainSpec, train),
-            label=label,
-            seed=seed,
-            live=live,
-        )
+        keys = as_parameters(model=model, train=train, seed=seed)
+        keys["model_spec"] = keys.pop("model")  # TFX wants a name other than the output's.
+        super().__init__(**keys, examples=examples, transform_graph=transform_graph, label=label, live=live)

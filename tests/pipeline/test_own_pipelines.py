@@ -112,6 +112,16 @@ def test_a_live_model_without_work_is_refused_in_words(project, tmp_path):
         local_runner(tmp_path, resolver, reader)()
 
 
+def test_components_obey_the_specs_rules():
+    with pytest.raises(InputError, match="^data.positive: applies to classes"):
+        TableExampleGen({"dataset": "iris", "positive": "setosa"}, {"type": "linear"})
+    examples = TableExampleGen({"dataset": "iris"}, MODEL).outputs["examples"]
+    graph = FeatureTransform(examples).outputs["transform_graph"]
+    with pytest.raises(InputError) as caught:
+        LinearTrainer(examples, graph, {"type": "svm", "threshold": 0.3}, {"steps": 5}, seed=-1)
+    assert [reason.partition(":")[0] for reason in caught.value.reasons] == ["seed", "model.threshold", "train.steps"]
+
+
 def test_a_channel_of_several_artifacts_is_refused(data, tmp_path):
     readers = [TableExampleGen(data, MODEL).with_id(name) for name in ("june", "july")]
     transform = FeatureTransform(union([reader.outputs["examples"] for reader in readers]))
