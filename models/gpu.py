@@ -11,6 +11,7 @@ from pathlib import Path
 
 DRIVER_FILE = Path("/proc/driver/nvidia/version")
 DRIVER_LIBRARY = "libcuda.so.1"
+DRIVER_LIBRARIES = (DRIVER_LIBRARY, "libnvidia-ml.so.1")  # Without the second, TensorFlow gives up and logs nothing.
 VISIBLE_DEVICES = "CUDA_VISIBLE_DEVICES"
 CUSOLVER = "libcusolver.so.11"
 # TensorFlow registers no GPU unless all of these load. `scripts/check-install --gpu` holds the list to its own check.
@@ -29,13 +30,9 @@ def prepare_gpus() -> None:
     """Call this before TensorFlow's first op. It does not touch a card."""
     # Else the first process reserves nearly all of a card. As a variable, it needs no listing and reaches children.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    wheels = find_spec("nvidia")
-    if not wheels or _are_hidden():
-        return
     # TensorFlow's search path has every CUDA wheel but this one. It does find a library that is already loaded.
-    for folder in wheels.submodule_search_locations or ():
-        with suppress(OSError):  # `why_no_gpu` names what does not load.
-            ctypes.CDLL(str(Path(folder, "cusolver/lib", CUSOLVER)))
+    if not _are_hidden():
+        _loads_from_wheel(CUSOLVER)
 
 
 def hide_gpus() -> None:
@@ -62,18 +59,13 @@ def why_no_gpu() -> str | None:
         return "an earlier `device: cpu` or tf.config.set_visible_devices hid the GPUs from this process."
     if _are_hidden():
         return f'{VISIBLE_DEVICES} is "{os.environ[VISIBLE_DEVICES]}".'
-    if not _loads(DRIVER_LIBRARY):
-        return f"the driver's {DRIVER_LIBRARY} does not load. Run ldconfig, or start the container with its GPUs."
+    if missing := [name for name in DRIVER_LIBRARIES if not _loads(name)]:
+        return f"the driver's {missing[0]} does not load. Run ldconfig, or give the container the whole driver."
     if fault := _driver_fault():
         return f"the driver answers {fault}. Try nvidia-smi, and check {VISIBLE_DEVICES}."
-    if missing := missing_libraries():
+    if missing := [name for name in CUDA_LIBRARIES if not (_loads_from_wheel(name) or _loads(name))]:
         return f"it cannot load {', '.join(missing)}. Install tfx-linear with its gpu extra."
-    return "it ran an op before tfx_linear.components was imported, or the card is too old for it. Its log says which."
-
-
-def missing_libraries() -> list[str]:
-    """Ask after TensorFlow has looked for them, because only its own search path has the wheels."""
-    return [name for name in CUDA_LIBRARIES if not _loads(name)]
+    return "it ran an op before tfx_linear.components was imported, or cannot use this card. Its log says more."
 
 
 def _are_hidden() -> bool:
@@ -86,6 +78,12 @@ def _loads(library: str) -> bool:
     except OSError:
         return False
     return True
+
+
+def _loads_from_wheel(library: str) -> bool:
+    wheels = find_spec("nvidia")
+    folders = (wheels and wheels.submodule_search_locations) or []
+    return any(_loads(str(path)) for folder in folders for path in Path(folder).glob(f"*/lib/{library}"))
 
 
 def _driver_fault() -> str | None:

@@ -17,7 +17,8 @@ status = (ctypes.c_uint64 * 8)()
 ctypes.CDLL(str(Path(tf.sysconfig.get_lib(), "libtensorflow_framework.so.2")))[LOADER](status)
 
 gpu = import_module("tfx_linear.models.gpu")
-missing = gpu.missing_libraries()
+loaded = Path("/proc/self/maps").read_text()
+missing = [name for name in gpu.CUDA_LIBRARIES if name not in loaded]
 if status[0] != STATUS_OK:
     sys.exit(f"TensorFlow cannot load {', '.join(missing) or 'a library that CUDA_LIBRARIES lacks'}.")
 if missing:
