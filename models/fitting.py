@@ -20,7 +20,7 @@ from tfx_linear.models.losses import loss_of
 from tfx_linear.models.objective import Objective, Point, Sample
 from tfx_linear.models.optimum import find_optimum, is_optimal
 from tfx_linear.models.passes import Passes
-from tfx_linear.models.path import best_entry, choose_l2
+from tfx_linear.models.path import best_entry, choose_l2, why_not_chosen
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.results import Fit, Inference, Progress
 from tfx_linear.models.rows import Rows, Terms, Weights
@@ -32,7 +32,7 @@ from tfx_linear.models.workers import Workers, join_workers
 from tfx_linear.spec.errors import FitFailed, InputError
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
-_CHECKPOINT_FORMAT = 2
+_CHECKPOINT_FORMAT = 3
 
 
 def fit(
@@ -170,7 +170,12 @@ class _Job:
             ],
             inference=table,
             no_inference_reason=reason,
+            notices=self._notices(state.l2),
         )
+
+    def _notices(self, l2: float) -> list[str]:
+        plan = self.data.census.fold_plan
+        return [why_not_chosen(plan, bool(self.classes), l2)] if plan and not self.journal.state.path else []
 
     def _starts(self, start: Weights | None) -> list[np.ndarray]:
         path = self.journal.state.path

@@ -1,14 +1,29 @@
 """Which training rows are held out. Each row has a rank, and a fold is an interval of ranks."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from tfx_linear.models.rows import Rows
 
 FOLDS = 5
 ROWS_FOR_ONE_FOLD = 20_000
+_GROUPS_FOR_ONE_FOLD = 100  # The rows must be worth so many of the largest group.
 _SKETCH_POINTS = 200
+_MOST_CELLS = 1024
+_RANK_BITS = 53
 
 Interval = tuple[float, float]
+# Hashed ranks in cells of 2^bits: the bits, where each cell that has rows starts (a whole number), and its rows.
+Tally = tuple[int, np.ndarray, np.ndarray]
+
+
+class Plan(NamedTuple):
+    intervals: list[Interval]  # The candidates, in order.
+    wanted: int  # How many of them to hold out.
+    unit: str  # What a fold never divides: "group" or "time".
 
 
 def ranks(rows: Rows, seed: int) -> np.ndarray:
@@ -19,21 +34,69 @@ def ranks(rows: Rows, seed: int) -> np.ndarray:
     if rows.time is not None:
         return np.nan_to_num(rows.time, nan=-np.finfo(np.float64).max / 4)
     keys = _content_keys(rows) if rows.group is None else rows.group.astype(np.uint64)
-    return (_mix(_mix(keys) + np.uint64(seed)) >> np.uint64(11)) / 2.0**53
+    return (_mix(_mix(keys) + np.uint64(seed)) >> np.uint64(64 - _RANK_BITS)) / 2.0**_RANK_BITS
 
 
-def sketch(rank: np.ndarray) -> np.ndarray:
-    """[points, 2]: evenly spaced ranks, and the number of rows that each stands for."""
+def summary(rows: Rows, rank: np.ndarray) -> dict[str, Any]:
+    """What `plan` needs to know of one block."""
+    if rows.time is not None:
+        return {"times": _sketch(rank)}
+    starts, counts = np.unique(rank, return_counts=True)
+    return {"tally": _coarsened(0, (starts * 2.0**_RANK_BITS).astype(np.int64), counts)}
+
+
+def plan(summaries: Sequence[dict[str, Any]]) -> Plan:
+    """From those of all workers' blocks."""
+    if "times" in summaries[0]:
+        return Plan(_latest_fifths(np.concatenate([one["times"] for one in summaries])), 1, "time")
+    _, starts, counts = _merged([one["tally"] for one in summaries])
+    bounds = [0.0, *(starts[_even_cuts(counts)] / 2.0**_RANK_BITS).tolist(), 1.0]
+    # One fifth stands for the whole only if it has many rows, of many groups.
+    is_ample = counts.sum() >= max(ROWS_FOR_ONE_FOLD, _GROUPS_FOR_ONE_FOLD * counts.max())
+    return Plan(list(pairwise(bounds)), 1 if is_ample else FOLDS, "group")
+
+
+def _sketch(rank: np.ndarray) -> np.ndarray:
+    """[points, 2]: evenly spaced ranks, and the number of rows that each stands for. The greatest is always there."""
     count = min(len(rank), _SKETCH_POINTS)
     points = np.sort(rank)[((np.arange(count) + 0.5) * len(rank) / count).astype(int)]
-    return np.column_stack([points, np.full(count, len(rank) / count)])
+    return np.vstack([np.column_stack([points, np.full(count, len(rank) / count)]), [rank.max(), 0]])
 
 
-def held_out_intervals(rows: int, time_sketch: np.ndarray) -> list[Interval]:
-    if len(time_sketch):
-        times, counts = time_sketch[np.argsort(time_sketch[:, 0])].T
-        return [(float(times[np.searchsorted(np.cumsum(counts), rows * (1 - 1 / FOLDS))]), np.inf)]
-    return [(fold / FOLDS, (fold + 1) / FOLDS) for fold in range(FOLDS if rows < ROWS_FOR_ONE_FOLD else 1)]
+def _latest_fifths(sketch: np.ndarray) -> list[Interval]:
+    """With and without the time at which the latest fifth starts, which many rows may share. The nearer one first."""
+    times, counts = sketch[np.argsort(sketch[:, 0])].T
+    fifth = counts.sum() / FOLDS
+    start = times[np.searchsorted(np.cumsum(counts), counts.sum() - fifth)]
+    starts = sorted([start, *times[times > start][:1]], key=lambda low: abs(counts[times >= low].sum() - fifth))
+    return [(float(low), np.inf) for low in starts]
+
+
+def _merged(tallies: Sequence[Tally]) -> Tally:
+    """The tally that all the rows would have as one block."""
+    bits, starts, counts = zip(*tallies, strict=True)
+    order = np.argsort(every := np.concatenate(starts))
+    return _coarsened(max(bits), every[order], np.concatenate(counts)[order])
+
+
+def _coarsened(bits: int, starts: np.ndarray, counts: np.ndarray) -> Tally:
+    """The finest cells that are few enough. So each of a few groups has its own, and a huge one always stands out."""
+    if len(starts) > _MOST_CELLS:
+        # Neighbours share a cell once it spans the highest bit in which they differ.
+        differences = np.partition(starts[1:] ^ starts[:-1], -_MOST_CELLS)
+        bits = max(bits, int(differences[-_MOST_CELLS]).bit_length())
+    cells = starts >> bits << bits
+    firsts = np.flatnonzero(np.diff(cells, prepend=-1))
+    return bits, cells[firsts], np.add.reduceat(counts, firsts)
+
+
+def _even_cuts(counts: np.ndarray) -> list[int]:
+    """The first cell of each fold after the first. Each takes its share of the rows left, and at least one cell."""
+    before, cuts = np.append(0, np.cumsum(counts)), [0]
+    for left in range(min(FOLDS, len(counts)), 1, -1):
+        goal = before[cuts[-1]] + (before[-1] - before[cuts[-1]]) / left
+        cuts.append(int(np.clip(np.abs(before - goal).argmin(), cuts[-1] + 1, len(counts) - left + 1)))
+    return cuts[1:]
 
 
 def _content_keys(rows: Rows) -> np.ndarray:

@@ -62,7 +62,7 @@ class Census:
     dense_mean_squares: np.ndarray  # By row weights, as the blocks hold them: [1 + Terms.dense]
     dense_spreads: np.ndarray  # As `Bulk` has them: [Terms.dense]
     moments: tuple[np.ndarray, np.ndarray]  # Of all rows, as the pass of that name would give them.
-    time_sketch: np.ndarray
+    fold_plan: folds.Plan | None  # None where no rows will be held out.
     digest: str
 
     @property
@@ -113,7 +113,7 @@ class Intake:
             dense_mean_squares=squares / squares[0],
             dense_spreads=bulk.spreads,
             moments=(sums[:, None], labels),
-            time_sketch=np.concatenate([note["times"] for note in notes]),
+            fold_plan=None if self.fold_seed is None else folds.plan([note["ranks"] for note in notes]),
             digest=hashlib.sha256("".join(note["digest"] for note in notes).encode()).hexdigest(),
         )
 
@@ -157,7 +157,7 @@ class Intake:
             "landmarks": landmarks(rows.dense),
             **self._moments(block, rows.weight),
             "labels": _label_sums(block, self.classes),
-            "times": np.zeros((0, 2)) if rows.time is None or rank is None else folds.sketch(rank),
+            "ranks": None if rank is None else folds.summary(rows, rank),
             "digest": _digest(block, origin) if self.wants_digest else "",
         }
 

@@ -1,14 +1,16 @@
 """`l2: auto`: fits for ever smaller penalties, each starting from the last, scored on held-out training rows."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import entr
 
-from tfx_linear.models.folds import held_out_intervals
+from tfx_linear.models.folds import FOLDS, Plan
 from tfx_linear.models.journal import Journal
 from tfx_linear.models.objective import WIDEST_BAND, Objective, Sample
 from tfx_linear.models.passes import Passes
@@ -28,13 +30,26 @@ _LOG_SCALES = (-1, 5)  # Of the factor that turns a hinge's scores into log odds
 class _Fold:
     training: Objective
     held_out: Objective
+    share: float  # Of the weight, that is left to train on.
+
+    def penalty(self, l2: float) -> Penalty:
+        """The objective is a mean, so the same prior is a larger penalty on fewer rows. An even fold's factor is 1."""
+        factor = (1 - 1 / FOLDS) / self.share
+        return Penalty(factor * l2, factor * self.training.penalty.l1)
+
+    @property
+    def say(self) -> float:
+        """A fold tells little if either of its sides is small."""
+        return self.share * self.held_out.sample.total_weight(self.held_out.class_weights)
 
 
 def choose_l2(objective: Objective, solver: Solver, journal: Journal) -> float:
     """Fills `journal.state.path`. Its best entry's weights are a good start for the fit on all rows."""
-    folds, path = _folds(objective), journal.state.path
+    plan, path = objective.data.census.fold_plan, journal.state.path
+    assert plan
+    folds = list(islice(_usable_folds(objective, plan), plan.wanted))
     if not folds:
-        return 1 / objective.data.census.rows  # Too few rows, groups or times to hold any out.
+        return 1 / objective.data.census.rows
     while (l2 := _next_l2(path, _decades(objective), objective.data.passes)) is not None:
         path.append(_try(l2, folds, solver, path))
         for other in path[:-1]:
@@ -54,15 +69,25 @@ def best_entry(path: list[dict[str, Any]]) -> dict[str, Any]:
     return best
 
 
-def _folds(objective: Objective) -> list[_Fold]:
-    data, folds = objective.data, []
-    for interval in held_out_intervals(data.census.rows, data.census.time_sketch):
-        training, held_out = Sample(data, interval), Sample(data, interval, held_out=True)
+def why_not_chosen(plan: Plan, has_classes: bool, l2: float) -> str:
+    """The notice for a path that is empty."""
+    needs = {"group": "a second group of training rows", "time": "training rows of an earlier time"}[plan.unit]
+    classes = ", with two classes among the rows left to fit" if has_classes else ""
+    return (
+        f"model.l2: auto could hold out no rows, and took 1 / rows = {l2:.3g}. "
+        f"It needs {needs}{classes}. Add such rows, or set model.l2 to a number."
+    )
+
+
+def _usable_folds(objective: Objective, plan: Plan) -> Iterator[_Fold]:
+    whole = objective.sample.total_weight(objective.class_weights)
+    for interval in plan.intervals:
+        training, held_out = Sample(objective.data, interval), Sample(objective.data, interval, held_out=True)
         # No penalty can help with a class that the fit has not seen.
         class_weights = objective.class_weights * (training.class_totals > 0)
         if training.weight and held_out.total_weight(class_weights) and np.count_nonzero(class_weights) != 1:
-            folds.append(_Fold(replace(objective, sample=training), Objective(held_out, class_weights, Penalty(0))))
-    return folds
+            share = training.total_weight(class_weights) / whole
+            yield _Fold(replace(objective, sample=training), Objective(held_out, class_weights, Penalty(0)), share)
 
 
 def _decades(objective: Objective) -> list[float]:
@@ -97,18 +122,17 @@ def _next_l2(path: list[dict[str, Any]], decades: list[float], passes: Passes) -
 def _try(l2: float, folds: list[_Fold], solver: Solver, path: list[dict[str, Any]]) -> dict[str, Any]:
     near = (path[-1] if l2 < path[-1]["l2"] else best_entry(path)) if path else None
     rough = _ROUGH_WITH_KINK if folds[0].training.data.passes.loss.kinked else _ROUGH
-    ends, losses, totals = [], [], []
+    ends, losses = [], []
     for index, fold in enumerate(folds):
         width = max(near["width"], min(4 * near["width"], 1.0)) if near else WIDEST_BAND
-        training = replace(fold.training, penalty=replace(fold.training.penalty, l2=l2), width=width)
+        training = replace(fold.training, penalty=fold.penalty(l2), width=width)
         start = near["weights"][index] if near else training.constant_weights()
         ends.append(deque(solver.iterates(training, start, rough), maxlen=1)[0])
         losses.append(_held_out_loss(fold.held_out, ends[-1].point.weights))
-        totals.append(fold.held_out.sample.total_weight(fold.held_out.class_weights))
     return {
         "l2": l2,
         "objective": float(np.mean([end.point.objective for end in ends])),
-        "held_out_loss": float(np.average(losses, weights=totals)),
+        "held_out_loss": float(np.average(losses, weights=[fold.say for fold in folds])),
         "weights": [end.point.weights for end in ends],
         "width": max(end.width for end in ends),
     }

@@ -1,6 +1,6 @@
 """What a fit reports, while it runs and at its end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -48,3 +48,4 @@ class Fit:
     penalty_path: list[dict[str, float]]  # l2, held_out_loss; the largest l2 first
     inference: Inference | None = None
     no_inference_reason: str = ""
+    notices: list[str] = field(default_factory=list)

@@ -73,13 +73,13 @@ class Job(BaseModel):
     def _write_model(self, source: Source, result: Fit) -> None:
         folder = self.output / SERVING_FOLDER
         export(folder, source.front_end, result.weights, self.model, source.classes)
-        notices = _notices(result.inference, source.term_names) if result.inference else []
+        notices = result.notices + (_notices(result.inference, source.term_names) if result.inference else [])
         card = Card(
             inputs=source.front_end.inputs(),
             label=source.label,
             classes=source.classes,
             model=self.model,
-            notes=notices if result.inference else [f"no standard errors: {result.no_inference_reason}"],
+            notes=notices if result.inference else [*notices, f"no standard errors: {result.no_inference_reason}"],
         )
         (folder / CARD).parent.mkdir()
         (folder / CARD).write_text(card.model_dump_json(indent=1))

@@ -3,6 +3,7 @@ import pytest
 from models.fit_cases import KINDS, flat, from_arrays, random_case
 
 from tfx_linear.models import folds, row_losses, row_scores
+from tfx_linear.models.blocks import take
 from tfx_linear.spec.keys import ModelSpec
 
 
@@ -30,7 +31,7 @@ def held_out_loss(case, l2, held):
 
 def test_the_path_is_five_fold_cross_validation():
     case = random_case("linear")
-    fit, fold = case.fit(l2="auto", seed=3), np.floor(5 * folds.ranks(case.rows, 3))
+    fit, fold = case.fit(l2="auto", seed=3), np.argsort(np.argsort(folds.ranks(case.rows, 3))) // 40
     losses = np.concatenate([held_out_loss(case, fit.l2, fold == number) for number in range(5)])
     assert min(entry["held_out_loss"] for entry in fit.penalty_path) == pytest.approx(losses.mean())
 
@@ -71,9 +72,65 @@ def test_test_rows_have_no_say():
     assert case.fit(l2="auto").penalty_path == case.fit(l2="auto", test=random_case("logistic", 1).rows).penalty_path
 
 
-def test_one_group_leaves_nothing_to_hold_out():
-    fit = random_case("logistic").with_rows(group=np.zeros(200, np.uint64)).fit(l2="auto")
+GROUP_SIZES = {
+    "two": [16_000] * 2,
+    "eight": [4000] * 8,
+    "a tiny one": [31_997, 3],
+    "a huge one": [29_000] + [1] * 3000,
+    "halving": [2**power for power in range(15)],
+    "many": [4] * 8000,
+}
+
+
+def grouped(case, sizes):
+    return case.with_rows(group=np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes)))
+
+
+def plan_of(parts, seed):
+    return folds.plan([folds.summary(rows, folds.ranks(rows, seed)) for rows in parts])
+
+
+@pytest.mark.parametrize("sizes", GROUP_SIZES.values(), ids=GROUP_SIZES)
+def test_no_fold_of_groups_is_empty_or_depends_on_who_has_a_row(sizes):
+    rows = grouped(random_case("linear", rows=sum(sizes)), sizes).rows
+    for seed in range(12):
+        plan, rank = plan_of([rows], seed), folds.ranks(rows, seed)
+        held = [np.count_nonzero((rank >= low) & (rank < high)) for low, high in plan.intervals]
+        assert len(held) == min(5, len(sizes)) and min(held) > 0 and sum(held) == len(rows)
+        assert plan.wanted == (1 if max(sizes) == 4 else 5)
+        assert abs(held[0] - len(rows) / 5) <= max(*sizes, 50)
+        for mask in (np.arange(len(rows)) < 7, rows.group % 3 == 0):
+            assert plan_of([take(rows, mask), take(rows, ~mask)], seed) == plan
+
+
+@pytest.mark.parametrize("name", ["eight", "a tiny one", "a huge one"])
+def test_few_or_unequal_groups_choose_as_well_as_single_rows(name):
+    case = random_case("linear", rows=33_000, dense=20, levels=(), signal=0.2)
+    train, test = grouped(case.part(slice(32_000)), GROUP_SIZES[name]), case.part(slice(32_000, None))
+    least = test.objective(train.with_rows(group=None).fit(l2="auto").weights, 0)
+    fit = train.fit(l2="auto")
+    assert fit.penalty_path and not fit.notices
+    assert test.objective(fit.weights, 0) <= 1.003 * least
+
+
+def test_a_fifth_that_has_all_of_a_class_gives_way_to_the_next():
+    case = random_case("logistic", rows=20_000, levels=()).with_rows(group=np.arange(20_000))
+    assert case.with_rows(label=1.0 * (folds.ranks(case.rows, 0) < 0.01)).fit(l2="auto").penalty_path
+
+
+@pytest.mark.parametrize("early", [1, 170, 999])
+def test_two_times_are_enough_however_the_rows_share_them(early):
+    assert random_case("linear", rows=1000).with_rows(time=1.0 * (np.arange(1000) >= early)).fit(l2="auto").penalty_path
+
+
+@pytest.mark.parametrize(("field", "by_class"), [("group", False), ("time", False), ("group", True)])
+def test_where_nothing_can_be_held_out_the_fit_says_so(field, by_class):
+    case = random_case("logistic")
+    fit = case.with_rows(**{field: case.rows.label * by_class}).fit(l2="auto")
     assert (fit.l2, fit.penalty_path, fit.converged) == (1 / 200, [], True)
+    (notice,) = fit.notices
+    assert notice.startswith("model.l2: auto could hold out no rows, and took 1 / rows = 0.005.") and field in notice
+    assert not case.with_rows(**{field: np.zeros(200)}).fit(l2=0.1).notices
 
 
 def test_the_path_of_a_hinge_ends_at_the_hard_margin():
