@@ -1,5 +1,6 @@
 """The Hessian of the loss on the host: exact where that is cheap, else an estimate to precondition with."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -44,6 +45,11 @@ class Curvature:
     equations: NormalEquations | None = None
     spent: int = 0  # The Hessian products that it has preconditioned.
     _factored: tuple[np.ndarray, Solve] | None = None
+
+    @property
+    def gives_rough_steps(self) -> bool:
+        """Whether it is an estimate over all columns, with which conjugate gradients stop after a few products."""
+        return not self.exact and len(self.matrices) > 0 and not len(self.diagonal)
 
     def hessians(self) -> list[Hessian]:
         return [Hessian(matrix.dot, partial(factor, matrix, rounding=self.rounding)) for matrix in self.matrices]
@@ -105,7 +111,7 @@ def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) 
     complete = not (chanced or len(diagonal) or passes.loss.coupled or len(grams) < passes.outputs)
     # The hinge's curvature is a rough guide at best, so float32 does it no harm.
     exact = complete and (passes.loss.kinked or not single)
-    label_square = objective.sample.label_variance + objective.sample.label_mean**2
+    label_square = objective.sample.label_square
     return Curvature(
         grams,
         passes.gram_columns,
@@ -116,6 +122,11 @@ def measure(objective: Objective, weights: np.ndarray, every_row: bool = False) 
         cost=usual_cost(objective),
         equations=NormalEquations(grams[0], products, label_square) if exact and passes.loss.quadratic else None,
     )
+
+
+def rounding_of(objective: Objective) -> float:
+    """The relative error of a sum over the rows."""
+    return FLOAT32_ROUNDING if objective.data.passes.layout.dense_type == "float32" else ROUNDING
 
 
 def _sampled_rows(objective: Objective) -> float:
@@ -146,7 +157,11 @@ def factor(matrix: np.ndarray, extra: np.ndarray, free: np.ndarray, rounding: fl
     def solve(values: np.ndarray) -> np.ndarray:
         solution = np.zeros_like(values)
         factors = scale if values.ndim == 1 else scale[:, None]
-        solution[kept] = factors * potrs(lower, factors * values[kept], lower=True)[0]
+        scaled = factors * values[kept]
+        # The values have the label's scale, which float32 may not reach. A power of two changes no digit.
+        unit = 2.0 ** math.frexp(np.abs(scaled).max())[1]
+        solution[kept] = factors * potrs(lower, scaled / unit, lower=True)[0]
+        solution *= unit
         return solution
 
     return solve

@@ -1,4 +1,4 @@
-"""The passes of the primal-dual method. Each gives a block's new `Duals`, and small sums.
+"""The passes of the primal-dual method and of the duality gap. Each gives a block's new `Duals`, and small sums.
 
 Their arguments, besides those of `passes.py`:
 
@@ -11,6 +11,7 @@ Their arguments, besides those of `passes.py`:
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import tensorflow as tf
 
 from tfx_linear.models.blocks import Block, Duals
@@ -18,6 +19,7 @@ from tfx_linear.models.design import Design
 from tfx_linear.models.duals import dual_of
 from tfx_linear.models.passes import Passes, Sums, over_rows
 
+SHRINKAGES = (0.0, 0.999, 1.0)  # The factors of the slopes at which `dual_gap` gives the slack.
 _FAR_OUT = 10.0  # In spreads of a column.
 _FADING = 10.0
 
@@ -49,12 +51,11 @@ def anchor_duals(
     outlying = 1 + tf.square(tf.cast(block.dense, tf.float64)) @ tf.square(outlier_scales / _FAR_OUT)
     faded = tf.maximum(duals.size * terms / _FADING, least_mobility / outlying)
     share = mobility + tf.where(fresh > 0, least_mobility, tf.minimum(faded, least_mobility))
-    gram = partial(design.dense_gram, columns=passes.gram_dense)
     return Duals(current, current, share / terms), (
         design.transposed_times(weight * slope),
-        tf.map_fn(gram, tf.transpose(weight * share), fn_output_signature=block.dense.dtype),
+        _dense_grams(passes, block, weight * share),
         design.diagonal(weight * share, passes.gram_dense),
-        over_rows(weight * (passes.loss.value(target, score) - dual.tangent(target, current, score))),
+        over_rows(weight * (passes.loss.value(target, score) - dual.tangent(target, slope, score))),
         *(over_rows(weight * values) for values in (way, mobility, tf.square(mobility))),
     )
 
@@ -77,4 +78,62 @@ def move_duals(
     return duals._replace(current=current), (design.transposed_times(slope),)
 
 
-DUAL_PASSES: dict[str, Callable[..., tuple[Duals, Sums]]] = {"anchor_duals": anchor_duals, "move_duals": move_duals}
+def dual_freedom(
+    passes: Passes,
+    block: Block,
+    duals: Duals,
+    weights: tf.Tensor,
+    fresh: tf.Tensor,
+    selection: tf.Tensor,
+    class_weights: tf.Tensor,
+    width: tf.Tensor,
+) -> tuple[Duals, Sums]:
+    """The gradient that the slopes give, and how it follows the `direction` of `dual_gap`: a matrix per output over
+    the intercept and the dense terms, or for a coupled loss a single one over the intercepts."""
+    design, target = Design(passes.layout, block), passes.target(block)
+    slope = _slope(passes, target, duals, design.times(weights), fresh, width)
+    weight = passes.weight(block, selection, class_weights)
+    if passes.loss.coupled:
+        shared = tf.matmul(weight * (target + slope), target + slope, transpose_a=True) * (1 - np.eye(passes.outputs))
+        grams = (tf.linalg.diag(over_rows(shared)) - shared)[None]
+    else:
+        grams = _dense_grams(passes, block, weight * dual_of(passes.loss).freedom(target, slope))
+    return duals, (design.transposed_times(weight * slope), grams)
+
+
+def dual_gap(
+    passes: Passes,
+    block: Block,
+    duals: Duals,
+    direction: tf.Tensor,
+    weights: tf.Tensor,
+    fresh: tf.Tensor,
+    selection: tf.Tensor,
+    class_weights: tf.Tensor,
+    width: tf.Tensor,
+) -> tuple[Duals, Sums]:
+    """Of the slopes, moved along `direction`: their gradient, their slack [SHRINKAGES, problems], and their square."""
+    design, target, dual = Design(passes.layout, block), passes.target(block), dual_of(passes.loss)
+    score, weight = design.times(weights), passes.weight(block, selection, class_weights)
+    slope = dual.moved(target, _slope(passes, target, duals, score, fresh, width), design.times(direction))
+    loss = passes.loss.value(target, score)
+    slacks = [over_rows(weight * (loss - dual.tangent(target, by * slope, score))) for by in SHRINKAGES]
+    return duals, (design.transposed_times(weight * slope), tf.stack(slacks), over_rows(weight * tf.square(slope)))
+
+
+def _slope(
+    passes: Passes, target: tf.Tensor, duals: Duals, score: tf.Tensor, fresh: tf.Tensor, width: tf.Tensor
+) -> tf.Tensor:
+    dual = dual_of(passes.loss)
+    slope = tf.where(fresh > 0, passes.loss.smoothed(width).slope(target, score), dual.slope(target, duals.current))
+    return dual.moved(target, slope, tf.zeros_like(slope))  # So that both passes round it alike.
+
+
+def _dense_grams(passes: Passes, block: Block, row_weights: tf.Tensor) -> tf.Tensor:
+    gram = partial(Design(passes.layout, block).dense_gram, columns=passes.gram_dense)
+    return tf.map_fn(gram, tf.transpose(row_weights), fn_output_signature=block.dense.dtype)
+
+
+DUAL_PASSES: dict[str, Callable[..., tuple[Duals, Sums]]] = {
+    function.__name__: function for function in (anchor_duals, move_duals, dual_freedom, dual_gap)
+}

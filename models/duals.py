@@ -3,18 +3,30 @@
 As in `losses.py`, all arguments are float64 [rows, outputs].
 """
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import tensorflow as tf
 
-from tfx_linear.models.losses import CrossEntropy, Hinge, Loss, SquaredHinge, row_sum, shortfall, sign
+from tfx_linear.models.losses import (
+    CrossEntropy,
+    Hinge,
+    LogLoss,
+    Loss,
+    SquaredError,
+    SquaredHinge,
+    row_sum,
+    shortfall,
+    sign,
+)
 
 _LONGEST_STEP = 1.0  # In log odds. Over a longer one, the curvature changes too much for a first-order step.
 _SUREST = 50.0  # In log odds. An outlier's score can be millions, and a dual comes back from there by single steps.
 
 
 @dataclass(frozen=True)
-class Dual:
+class Dual(ABC):
     """For a smooth loss, it is kept as the score that has this slope, and so cannot leave the range of slopes."""
 
     loss: Loss
@@ -37,10 +49,34 @@ class Dual:
     def _change(self, target: tf.Tensor, dual: tf.Tensor, lag: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
         return size / (size + self.loss.curvature(target, dual)) * lag
 
-    def tangent(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+    def freedom(self, target: tf.Tensor, slope: tf.Tensor) -> tf.Tensor:
+        """How far `moved` takes the slope per unit of change. It vanishes where the range of slopes ends."""
+        return tf.abs(slope) * (1 - tf.abs(slope))
+
+    def moved(self, target: tf.Tensor, slope: tf.Tensor, change: tf.Tensor) -> tf.Tensor:
+        """A slope that the loss can have, whatever the change."""
+        return slope + self.freedom(target, slope) * tf.clip_by_value(change, -1, 1)
+
+    @abstractmethod
+    def tangent(self, target: tf.Tensor, slope: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
         """The highest line of this slope that lies under the loss, at the score. It is shaped as the loss's value."""
-        rise = self.slope(target, dual) * (score - dual)
-        return self.loss.value(target, dual) + (row_sum(rise) if self.loss.coupled else rise)
+
+
+class SquaredErrorDual(Dual):
+    def freedom(self, target: tf.Tensor, slope: tf.Tensor) -> tf.Tensor:
+        return tf.ones_like(slope)
+
+    def moved(self, target: tf.Tensor, slope: tf.Tensor, change: tf.Tensor) -> tf.Tensor:
+        return slope + change
+
+    def tangent(self, target: tf.Tensor, slope: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+        return slope * (score - target - slope / 2)
+
+
+class LogLossDual(Dual):
+    def tangent(self, target: tf.Tensor, slope: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+        wrong = tf.abs(slope)
+        return slope * score - tf.math.xlogy(wrong, wrong) - tf.math.xlog1py(1 - wrong, -wrong)
 
 
 class SoftmaxDual(Dual):
@@ -53,6 +89,15 @@ class SoftmaxDual(Dual):
         share = size / (size + probability)
         # A shift of all scores changes nothing, so it is left out.
         return share * (lag - row_sum(probability * share * lag) / row_sum(probability * share))
+
+    def moved(self, target: tf.Tensor, slope: tf.Tensor, change: tf.Tensor) -> tf.Tensor:
+        probability = target + slope
+        probability *= tf.nn.relu(1 + change - row_sum(probability * change))
+        return _softmax_slope(target, probability / row_sum(probability))
+
+    def tangent(self, target: tf.Tensor, slope: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+        probability = tf.nn.relu(target + slope)
+        return row_sum(slope * score - tf.math.xlogy(probability, probability))
 
 
 class HingeDual(Dual):
@@ -70,8 +115,8 @@ class HingeDual(Dual):
     def step(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
         return tf.minimum(tf.nn.relu(dual + size * shortfall(target, score)), 1)
 
-    def tangent(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        return dual * shortfall(target, score)
+    def tangent(self, target: tf.Tensor, slope: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+        return tf.abs(slope) * shortfall(target, score)
 
 
 class SquaredHingeDual(HingeDual):
@@ -83,12 +128,27 @@ class SquaredHingeDual(HingeDual):
     def step(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
         return tf.nn.relu(dual + size * shortfall(target, score)) / (1 + size / 2)
 
-    def tangent(self, target: tf.Tensor, dual: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
-        return dual * (shortfall(target, score) - dual / 4)
+    def freedom(self, target: tf.Tensor, slope: tf.Tensor) -> tf.Tensor:
+        return tf.abs(slope)
+
+    def tangent(self, target: tf.Tensor, slope: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
+        return tf.abs(slope) * (shortfall(target, score) - tf.abs(slope) / 4)
 
 
-_SPECIAL: dict[type[Loss], type[Dual]] = {CrossEntropy: SoftmaxDual, Hinge: HingeDual, SquaredHinge: SquaredHingeDual}
+_DUALS: dict[type[Loss], Callable[[Loss], Dual]] = {
+    SquaredError: SquaredErrorDual,
+    LogLoss: LogLossDual,
+    CrossEntropy: SoftmaxDual,
+    Hinge: HingeDual,
+    SquaredHinge: SquaredHingeDual,
+}
 
 
 def dual_of(loss: Loss) -> Dual:
-    return _SPECIAL.get(type(loss), Dual)(loss)
+    return _DUALS[type(loss)](loss)
+
+
+def _softmax_slope(target: tf.Tensor, probability: tf.Tensor) -> tf.Tensor:
+    """probability - target, without the cancellation near 1."""
+    others = (1 - target) * probability
+    return others - target * row_sum(others)

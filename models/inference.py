@@ -6,8 +6,8 @@ A row's weight is its precision, as in weighted least squares and in a GLM with 
 import numpy as np
 from scipy.linalg import cho_solve
 
+from tfx_linear.models.convergence import promise, zero
 from tfx_linear.models.curvature import is_small, measure
-from tfx_linear.models.newton import ZERO, promise
 from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.passes import MAX_GRAM_COLUMNS_WITH_SPARSE
 from tfx_linear.models.results import Inference
@@ -52,7 +52,8 @@ def infer(objective: Objective, point: Point) -> tuple[np.ndarray, Inference]:
     unbounded = _unbounded_columns(objective, point, correction, origin) if data.passes.classes else []
     weights[kept] = point.weights[kept] + inverse @ (hessian[kept] @ others)
     dropped = np.setdiff1d(candidates, kept)
-    if len(dropped) and objective.at(weights).objective > point.objective * (1 + promise(objective)) + ZERO:
+    ceiling = point.objective * (1 + promise(objective)) + zero(objective)
+    if len(dropped) and objective.at(weights).objective > ceiling:
         raise NoInference("some terms differ so little from others that the errors are lost in rounding")
 
     freedom = None if data.passes.classes else float(census.rows - len(kept))

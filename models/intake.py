@@ -26,6 +26,7 @@ from tfx_linear.models.workers import Workers
 from tfx_linear.spec.errors import InputError
 
 _HUGE = 1e6
+_FLOAT32_SAFE = 1e15  # Under the root of its range, which leaves room for the weights of rows and the features.
 
 
 @dataclass(frozen=True)
@@ -140,11 +141,15 @@ class Intake:
         typical[(np.abs(typical) > _HUGE) & ((typical == low) | (typical == high))] = 0
         # With zero inside every column's bulk, a shift would gain under a digit and cost a copy of the rows.
         is_centred = rows.dense.dtype == np.float64 and np.all(np.abs(typical) <= 4 * (high - low))
+        # Weights and slopes have the label's scale, and are multiplied in the type of the dense terms.
+        label_suits_float32 = 1 / _FLOAT32_SAFE < (np.ptp(rows.label) or 1) < _FLOAT32_SAFE
         return {
             "dense": np.zeros_like(typical) if is_centred else typical,
             "label": 0.0 if self.classes else float(np.sort(some_rows(rows.label))[middle]),
             "has_words": rows.words is not None,
-            "large_float32": rows.dense.dtype == np.float32 and rows.dense.nbytes > BLOCK_BYTES / 3,
+            "large_float32": rows.dense.dtype == np.float32
+            and rows.dense.nbytes > BLOCK_BYTES / 3
+            and label_suits_float32,
         }
 
     def _prepare(self, rows: Rows, layout: Layout, origin: Origin) -> tuple[Block, dict[str, Any]]:

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from tfx_linear.models.curvature import FLOAT32_ROUNDING, ROUNDING, Solve, factor
+from tfx_linear.models.curvature import Solve, factor, rounding_of
 from tfx_linear.models.lasso import Lasso
-from tfx_linear.models.objective import Objective
+from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.penalty import penalised
 
 
@@ -20,7 +20,7 @@ class Metric:
         self._grams = grams
         self._diagonal = diagonal
         self._split = grams.shape[1]
-        self._dense = [_DenseStep(objective, gram, scale) for gram, scale in zip(grams, balance, strict=True)]
+        self._dense = [DenseStep(objective, gram, scale) for gram, scale in zip(grams, balance, strict=True)]
         self._stiffness = balance * diagonal
         self._give = np.divide(1, self._stiffness + objective.penalty.l2, out=0 * diagonal, where=diagonal > 0)
 
@@ -37,11 +37,12 @@ class Metric:
         dense, sparse = np.split(change, [self._split])
         return np.einsum("ik,kij,jk->k", dense, self._grams, dense) + np.sum(self._diagonal * sparse**2, axis=0)
 
-    def gain_nearby(self, weights: np.ndarray, gradient: np.ndarray) -> float:
+    def gain_nearby(self, point: Point, gradient: np.ndarray) -> float:
         """How far gradient . w + penalty(w) can fall if the dense terms together may move the score by one unit, and
         so may each sparse term, and each column with outliers in its other rows."""
         objective, l2, l1 = self._objective, self._objective.penalty.l2, self._objective.penalty.l1
-        unit = np.sqrt(objective.sample.label_variance) if objective.data.passes.loss.quadratic else 1.0
+        # Margins and log odds have a unit of their own. That of a squared error is the size of a residual.
+        weights, unit = point.weights, np.sqrt(2 * point.objective) if objective.data.passes.loss.quadratic else 1.0
         gains = np.abs(self._dense_steps(weights, gradient)[1])
         together = np.maximum(gains, unit * np.sqrt(2 * gains * self.balance * self._grams[:, 0, 0]))
         slopes = gradient[1:] + l2 * weights[1:] + l1 * np.sign(weights[1:])
@@ -55,11 +56,13 @@ class Metric:
         return np.column_stack(ends), np.array(gains)
 
 
-class _DenseStep:
+class DenseStep:
+    """For the intercept and the dense terms of one output."""
+
     def __init__(self, objective: Objective, gram: np.ndarray, scale: float) -> None:
         penalty, mask = objective.penalty, penalised(gram)[:, 0]
         self._l2, self._l1 = penalty.l2 * mask, penalty.l1 * mask
-        rounding = FLOAT32_ROUNDING if objective.data.passes.layout.dense_type == "float32" else ROUNDING
+        rounding = rounding_of(objective)
 
         # The same weights stay free for many steps.
         @lru_cache(maxsize=2)

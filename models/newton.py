@@ -7,8 +7,9 @@ import numpy as np
 
 from tfx_linear.models.band import measure_band
 from tfx_linear.models.blind_spots import along, unresolved_directions
-from tfx_linear.models.convergence import ZERO, Iterate, promise
+from tfx_linear.models.convergence import Iterate, noise, promise, zero
 from tfx_linear.models.curvature import Curvature, is_small, measure
+from tfx_linear.models.gap import duality_gap, least_squares_gap
 from tfx_linear.models.line_search import search
 from tfx_linear.models.objective import Objective, Point, Sample
 from tfx_linear.models.steps import QuadraticModel, Step
@@ -31,29 +32,32 @@ class Newton:
     def iterates(self, objective: Objective, weights: np.ndarray, rough: float | None = None) -> Iterator[Iterate]:
         """The start, and then each step, until the gap to the optimum is well within the promise, or within `rough`.
 
-        The gap is what the next step would gain, plus the slack of the smoothing.
+        The gap is what the next step would gain, plus the slack of the smoothing. Where a true duality gap is
+        cheap, the steps go on until that agrees.
         """
-        aim, floor = rough or _aim(objective), _floor(objective)
+        aim, floor = rough or _aim(objective), noise(objective)
         if objective.data.passes.loss.quadratic and not _is_cheap(objective):
             curvature = self._curvature or self._measure(objective, weights)
             if self._measured_on is objective.sample:
                 objective = replace(objective, equations=curvature.equations)
-        point, stalls, last_stage = objective.at(objective.centred(weights)), 0, None
+        point, stalls, last_stage, gap = objective.at(objective.centred(weights)), 0, None, None
         yield Iterate(point, objective.width)
         for _ in range(_most_steps(objective)):
             allowed = aim * point.objective + floor
             trifle = _trifle(objective, point, allowed)
             step, before = self._step(objective, point, trifle, final=not rough and point.slack <= allowed), point
             settled = step.complete and step.gain <= trifle
-            if step.gain > floor:
+            if step.gain > floor or gap:
                 point = search(objective, point, objective.centred(step.target))
             if further := self._gain_in_blind_directions(objective, point, trifle):
                 point, settled = further, False
             stalls = 0 if point.values.sum() < before.values.sum() else stalls + 1
             if stalls >= _MAX_STALLS or (settled and (point.slack <= allowed or objective.width <= _NARROWEST_BAND)):
-                kept = step.complete and point.slack + step.gain <= promise(objective) * point.objective + floor
-                yield Iterate(point, objective.width, kept or point.objective <= ZERO)
-                return
+                gap = None if rough else self._true_gap(objective, point)
+                kept = _keeps_promise(objective, point, step, gap)
+                if kept or gap is None or stalls >= _MAX_STALLS:
+                    yield Iterate(point, objective.width, kept)
+                    return
             yield Iterate(point, objective.width)
             if settled and point.slack > allowed:
                 stage = Iterate(point, objective.width)
@@ -67,6 +71,17 @@ class Newton:
             self._curvature, current = self._measure(objective, point.weights), True
         exact = current and self._curvature.exact
         return QuadraticModel(objective, point, self._curvature, exact, trifle, final).step()
+
+    def _true_gap(self, objective: Objective, point: Point) -> float | None:
+        """None where there is none, or where it would cost passes that count."""
+        assert self._curvature
+        # The weights of nearly equal columns cancel, and leave too few digits of each score for a gap to close.
+        if not objective.penalty or len(self._unresolved[objective.penalty.l2]):
+            return None
+        if not objective.data.passes.loss.quadratic:
+            return duality_gap(objective, point.weights, fresh=True) if is_small(objective) else None
+        # It takes no pass, but rough steps would need several more to close it.
+        return None if self._curvature.gives_rough_steps else least_squares_gap(objective, point)
 
     def _gain_in_blind_directions(self, objective: Objective, point: Point, trifle: float) -> Point | None:
         """The directions follow from the columns, and from how much of them the penalty covers."""
@@ -105,9 +120,10 @@ def _is_cheap(objective: Objective) -> bool:
     return is_small(objective) or not (objective.penalty or objective.data.passes.loss.kinked)
 
 
-def _floor(objective: Objective) -> float:
-    """A gain that is mere rounding."""
-    return 1e-21 * objective.sample.label_variance if objective.data.passes.loss.quadratic else 1e-20
+def _keeps_promise(objective: Objective, point: Point, step: Step, true_gap: float | None) -> bool:
+    local_gap = point.slack + step.gain if step.complete else np.inf
+    gap = local_gap if true_gap is None else true_gap
+    return gap <= promise(objective) * point.objective + noise(objective) or point.objective <= zero(objective)
 
 
 def _trifle(objective: Objective, point: Point, allowed: float) -> float:

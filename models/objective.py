@@ -41,8 +41,8 @@ class Sample:
         # [dense terms, 1]: one over the spread of such a column, and 0 for the others.
         self.outlier_scales = (has_outliers / np.sqrt(np.where(has_outliers, spreads, 1)))[1 : len(dense)]
         self.class_totals = labels if data.passes.classes else np.zeros(0)
-        self.label_mean, label_square = map(float, np.zeros(2) if data.passes.classes else labels * scale)
-        self.label_variance = max(label_square - self.label_mean**2, 0.0)
+        self.label_mean, self.label_square = map(float, np.zeros(2) if data.passes.classes else labels * scale)
+        self.label_variance = max(self.label_square - self.label_mean**2, 0.0)
 
     def total_weight(self, class_weights: np.ndarray) -> float:
         return float(self.class_totals @ class_weights) if len(class_weights) else self.weight

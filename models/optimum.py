@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from tfx_linear.models.convergence import ZERO, Iterate, promise
+from tfx_linear.models.convergence import Iterate, promise, zero
 from tfx_linear.models.journal import Journal
 from tfx_linear.models.objective import Objective, Point, Sample
 from tfx_linear.models.penalty import Penalty
@@ -71,7 +71,7 @@ def _cold_start(objective: Objective) -> np.ndarray:
 
 def is_optimal(objective: Objective, point: Point) -> bool:
     """Runs the solver from the point only until it finds something clearly better, which is mostly at once."""
-    bar = point.objective * (1 - promise(objective)) - ZERO
+    bar = point.objective * (1 - promise(objective)) - zero(objective)
     for iterate in Solver().iterates(objective, point.weights):
         if iterate.point.objective < bar:
             return False

@@ -22,6 +22,17 @@ class Penalty:
     def smooth_gradient(self, weights: np.ndarray) -> np.ndarray:
         return self.l2 * penalised(weights) * weights
 
+    def unbalanced(self, weights: np.ndarray, loss_gradient: np.ndarray) -> np.ndarray:
+        """The shortest subgradient of loss and penalty together."""
+        gradient, l1 = loss_gradient + self.smooth_gradient(weights), self.l1 * penalised(weights)
+        return gradient + np.where(weights == 0, -np.clip(gradient, -l1, l1), l1 * np.sign(weights))
+
+    def gap(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """Per output, how far gradient . w + penalty(w) can fall. Without `l2`, the gradient must be within `l1`."""
+        excess = np.maximum(np.abs(gradient[1:]) - self.l1, 0)
+        conjugate = np.square(excess).sum(axis=0) / (2 * self.l2) if self.l2 else 0
+        return self.value(weights) + np.sum(gradient[1:] * weights[1:], axis=0) + conjugate
+
     def l1_slope(self, weights: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """Per output, the slope of the L1 part on arriving at `weights` along `direction`."""
         slopes = np.where(weights == 0, -np.abs(direction), np.sign(weights) * direction)

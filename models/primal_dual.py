@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from tfx_linear.models.convergence import ZERO, Iterate, promise
+from tfx_linear.models.convergence import Iterate, promise, zero
+from tfx_linear.models.gap import duality_gap
 from tfx_linear.models.metric import Metric
 from tfx_linear.models.objective import Objective, Point
 
@@ -59,17 +60,21 @@ def primal_dual_iterates(
     yield Iterate(best, _NARROW)
     ones = np.ones(weights.shape[1])  # In the first round, no row counts as settled.
     stage = _recall(objective, memory) if memory else _Stage(best.weights, ones, ones)
-    for point, gap, reached in _rounds(objective, stage):
+    for point, gap_nearby, reached in _rounds(objective, stage):
         best = point if point.objective < best.objective else best
-        # The gap is that of a neighbourhood, which a better point elsewhere would refute.
-        converged = max(gap, point.objective - best.objective) <= aim * best.objective or best.objective <= ZERO
+        allowed, behind = aim * best.objective, point.objective - best.objective
+        # This gap comes free and waits for the zeros of `l1` to settle, but a better point elsewhere would refute it.
+        converged = max(gap_nearby, behind) <= allowed
+        if converged and objective.penalty and not rough:
+            converged = duality_gap(objective, point.weights, fresh=False) - behind <= allowed
+        converged |= best.objective <= zero(objective)
         yield Iterate(best, _NARROW, converged, partial(_memorise, objective, reached))
         if converged or reached.passes >= MAX_PASSES or not np.isfinite(point.objective):
             return
 
 
 def _rounds(objective: Objective, stage: _Stage) -> Iterator[tuple[Point, float, _Stage]]:
-    """Where each round ends, and the duality gap there."""
+    """Where each round ends, and the duality gap over the weights near there."""
     ceiling, previous = 2 * objective.at(objective.constant_weights()).objective, np.inf
     anchor = _drop_anchor(objective, stage)
     metric = Metric(objective, anchor.grams, anchor.diagonal, stage.balance)
@@ -84,7 +89,7 @@ def _rounds(objective: Objective, stage: _Stage) -> Iterator[tuple[Point, float,
         is_wild, previous = point.objective > max(ceiling, previous), point.objective
         stage = replace(stage, balance=stage.balance * (factor.clip(3) if is_wild else factor))
         metric = Metric(objective, anchor.grams, anchor.diagonal, stage.balance)
-        yield point, anchor.slack.sum() + metric.gain_nearby(point.weights, anchor.gradient), stage
+        yield point, anchor.slack.sum() + metric.gain_nearby(point, anchor.gradient), stage
 
 
 def _drop_anchor(objective: Objective, stage: _Stage) -> _Anchor:

@@ -53,7 +53,7 @@ class Stepper:
         state, train = journal.state, self._train
         initial = self._initial_weights()
         point = self._at(initial)
-        yardstick = max(point.objective, self._objective.at(self._objective.constant_weights()).objective, 1e-12)
+        yardstick = max(point.objective, self._objective.at(self._objective.constant_weights()).objective)
         if state.weights is None:
             state.weights = initial
             journal.record(point, self.total)

@@ -30,9 +30,12 @@ def test_a_dual_settles_on_the_slope_and_its_tangent_stays_under_the_loss(loss):
     current = dual.start(1e6 * elsewhere)  # An outlier's score.
     for _ in range(500):
         current = dual.step(target, current, score, size)
-    np.testing.assert_allclose(dual.slope(target, current), loss.slope(target, score), atol=1e-12)
-    np.testing.assert_allclose(dual.tangent(target, current, score), loss.value(target, score), atol=1e-12)
-    assert np.all(dual.tangent(target, current, elsewhere) <= loss.value(target, elsewhere) + 1e-12)
+    slope = dual.slope(target, current)
+    np.testing.assert_allclose(slope, loss.slope(target, score), atol=1e-12)
+    np.testing.assert_allclose(dual.tangent(target, slope, score), loss.value(target, score), atol=1e-12)
+    for other in (slope, 0 * slope, 0.5 * dual.moved(target, slope, 10 * elsewhere)):
+        for place in (score, elsewhere, 100 * elsewhere):
+            assert np.all(dual.tangent(target, other, place) <= loss.value(target, place) + 1e-12)
 
 
 @pytest.mark.parametrize(("l2", "l1"), [(0.01, 0), (0, 0.01), (0.01, 0.005)], ids=["l2", "l1", "both"])

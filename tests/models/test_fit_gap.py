@@ -1,0 +1,110 @@
+"""What `converged` rests on: a duality gap that no weights can refute, and no unit of the label."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from models.fit_cases import KINDS, Interrupted, flat, from_arrays, random_case
+from models.fit_references import reference_objective
+
+from tfx_linear.models import gap, optimum, primal_dual, steps
+from tfx_linear.spec.errors import FitFailed
+
+LASSO = {"rows": 1000, "levels": (3000,)}
+# The shape of the rows, their type, the penalties, and the pass that shows which way the fit took.
+WAYS = {
+    "small": ({}, np.float64, 0, 0.01, "hessians"),
+    "no penalty": ({"levels": ()}, np.float64, 0, 0, "hessians"),
+    "normal equations": ({"rows": 20_000, "levels": (7, 200)}, np.float64, 1e-3, 1e-3, "grams"),
+    "conjugate gradients": (LASSO, np.float64, 1e-4, 0, "hessian_times"),
+    "float32": ({"rows": 1000, "dense": 200, "levels": (900,), "signal": 0.1}, np.float32, 0.1, 0, "evaluate"),
+    "primal-dual": (LASSO, np.float64, 0, 3e-4, "move_duals"),
+    "auto": ({}, np.float64, "auto", 0.01, "hessians"),
+    "auto, primal-dual": ({**LASSO, "rows": 200, "signal": 0.3}, np.float64, "auto", 0.02, "move_duals"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_the_unit_and_the_origin_of_the_label_change_nothing(way, passes):
+    shape, dense_type, l2, l1, sign = WAYS[way]
+    case = random_case("linear", **shape)
+    case = case.with_rows(dense=case.rows.dense.astype(dense_type))
+    if "auto" in way:
+        case = case.with_rows(time=np.arange(len(case.rows), dtype=float))  # One fold is quicker.
+    plain = case.fit(l2=l2, l1=l1)
+    assert plain.converged and passes[sign, 1]
+    for unit, origin in ((1e-6, 0), (1e-60, 0), (1e60, 0), (1, 1e7)):
+        fit = case.with_rows(label=unit * case.rows.label + origin).fit(l2=l2, l1=unit * l1)
+        assert fit.converged and fit.l2 == plain.l2
+        assert fit.objective / unit**2 == pytest.approx(plain.objective, rel=1e-6)
+        found = replace(fit.weights, intercept=fit.weights.intercept - origin)
+        np.testing.assert_allclose(flat(found) / unit, flat(plain.weights), atol=1e-6 if way != "float32" else 1e-3)
+
+
+def test_a_lasso_on_a_tiny_label_reaches_the_optimum():
+    case = random_case("linear", **LASSO)
+    fit = case.with_rows(label=1e-6 * case.rows.label).fit(l2=0, l1=1e-9)
+    assert fit.converged and 1e12 * fit.objective == pytest.approx(reference_objective(case, 0, 1e-3), rel=1e-5)
+
+
+def test_a_nearly_perfect_lasso_is_not_taken_for_an_optimum_of_zero():
+    case = random_case("linear", **LASSO)
+    steep = case.with_rows(dense=case.rows.dense * [1e6, 1, 1, 1, 1])
+    fit = steep.with_rows(label=case.rows.label + steep.rows.dense[:, 0]).fit(l2=0, l1=1e-3)
+    # A weight of 1 on the first term explains what was added.
+    assert fit.converged and fit.objective == pytest.approx(reference_objective(steep, 0, 1e-3) + 1e-3, rel=1e-5)
+
+
+def test_sgd_is_judged_alike_on_a_tiny_label():
+    case = random_case("linear", levels=())
+    tiny = case.with_rows(label=1e-12 * case.rows.label)
+    assert not tiny.fit({"solver": "sgd", "steps": 3}).converged
+    with pytest.raises(FitFailed, match="diverged"):
+        tiny.fit({"solver": "sgd", "steps": 10, "learning_rate": 4, "batch_size": "all"})
+
+
+@pytest.mark.parametrize(("l2", "l1"), [(0.01, 0), (0, 0.01), (0.01, 0.005)], ids=["l2", "l1", "both"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_gap_bounds_the_distance_to_the_optimum_from_anywhere(kind, l2, l1, monkeypatch):
+    case, random, shares = random_case(kind, rows=80, weighted=True), np.random.default_rng(0), []
+    end = case.fit(l2=l2, l1=l1)  # Other tests hold it to the references.
+
+    def probe(objective):
+        objective, best = replace(objective, width=0.01), objective.data.census.origin.to_blocks(end.weights)
+        for change in [size * part for size in (1e-5, 0.03, 1, 30) for part in (np.eye(len(best), 1), 1)]:
+            point = objective.at(best + change * random.normal(size=best.shape))
+            gaps = [gap.duality_gap(objective, point.weights, fresh=True)]
+            gaps += [gap.least_squares_gap(objective, point)] if kind == "linear" else []
+            assert min(gaps) >= point.objective * (1 - 1e-11) - end.objective
+            shares.append(max(gaps) / point.objective)
+        raise Interrupted
+
+    monkeypatch.setattr(optimum, "_cold_start", probe)
+    with pytest.raises(Interrupted):
+        case.fit(l2=l2, l1=l1)
+    # The objective itself would be a bound too. A hinge's slopes do not follow from its weights alone.
+    assert min(shares) < 1e-3 or kind.startswith("hinge")
+
+
+@pytest.mark.parametrize("kind", ["linear", "logistic"])
+def test_newton_goes_on_where_its_own_measure_of_the_gain_is_wrong(kind, monkeypatch):
+    step, case = steps.QuadraticModel.step, random_case(kind)
+
+    def short(model):
+        start = model._point.weights
+        return steps.Step(start + 0.9 * (step(model).target - start), gain=1e-15)
+
+    monkeypatch.setattr(steps.QuadraticModel, "step", short)
+    fit = case.fit()
+    assert fit.converged and fit.objective == pytest.approx(reference_objective(case, 0.01), rel=1e-5)
+
+
+def test_a_penalised_primal_dual_fit_needs_no_neighbourhood(monkeypatch):
+    monkeypatch.setattr(primal_dual.Metric, "gain_nearby", lambda *_: 0.0)
+    case = random_case("linear", **LASSO)
+    assert case.fit(l2=0, l1=1e-3).objective == pytest.approx(reference_objective(case, 0, 1e-3), rel=1e-5)
+
+
+def test_a_constant_label_has_converged():
+    fit = from_arrays("linear", np.random.default_rng(0).normal(size=(50, 2)), np.full(50, 0.1)).fit(l1=0.01)
+    assert fit.converged and fit.objective == 0
