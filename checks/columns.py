@@ -1,25 +1,27 @@
-"""Whether a new file's columns are broken, rather than drifting. Both sides are described by an Encoding."""
+"""Whether a new file's columns are broken, as far as that shows without a model. An Encoding describes each side."""
 
 import calendar
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations
 
 import numpy as np
+import pyarrow as pa
 
 from tfx_linear.features.encoding import Encoding, Factor, Number
 
 FEWEST_ROWS = 10
 MOSTLY = 0.5
+GAP_ODDS = 30
 UNIT_FACTOR = 30  # A quiet day can be a tenth of a usual one. Cents are a hundred times dollars.
 MANY_ROWS = 200
 UNIT_FACTOR_OF_MANY = 8
-FAR_IN_RANGES = 5
-WILD_IN_RANGES = 10
+WILD_FACTOR = 100
 RENAMED_SHARE = 0.6
 WILD_DAYS = 50 * 365
-PLACEHOLDER = re.compile("-99+|9999+")
+PLACEHOLDER = re.compile("-99+|999+")
 GAP_ADVICE = "If that stands for a gap, list it under data.csv.missing."
 EMPTY_WORDS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
 
@@ -63,27 +65,18 @@ class Amounts:
         if nonzero_rows >= FEWEST_ROWS and len(normal.sizes) >= 3:
             now, before = np.median(self.sizes), np.median(normal.sizes)
             factor = UNIT_FACTOR_OF_MANY if nonzero_rows >= MANY_ROWS and not self.constant else UNIT_FACTOR
-            above = np.mean(self.sizes > before)
-            if max(now / before, before / now) >= factor and max(above, 1 - above) >= 0.85:
+            # Within the old range, these may be some of the same rows, such as the newest customers.
+            low, high = np.quantile(normal.sizes, [0.01, 0.99])
+            if max(now / before, before / now) >= factor and not low <= now <= high:
                 return f"is typically {now:,.6g}, and was {before:,.6g}. Has its unit changed?"
-        low, high = normal.quantiles[0], normal.quantiles[-1]
-        reach = FAR_IN_RANGES * (high - low)
-        far = (self.quantiles < low - reach) | (self.quantiles > high + reach)
-        if far.mean() >= 0.9 and not is_clock(name, normal) and len(np.unique(normal.quantiles)) > 10:
-            return f"is typically {np.median(self.quantiles):,.6g}, and lay between {low:,.6g} and {high:,.6g}."
-        return self.wild_value(normal, name)
+        return self.wild_value(normal)
 
-    def wild_value(self, normal: "Amounts", name: str) -> str | None:
-        """A single value such as 999999 is enough to flatten its column's coefficient."""
+    def wild_value(self, normal: "Amounts") -> str | None:
+        """A single value such as 999999 flattens its column, even in a row that the live model still gets right."""
         low, high = normal.quantiles[0], normal.quantiles[-1]
-        if low == high or is_clock(name, normal):
-            return None
-        # A column with a long tail brings large records in the ordinary course of things.
-        tail = (high - low) / max(normal.quantiles[-2] - normal.quantiles[1], (high - low) / 10)
-        reach = WILD_IN_RANGES * tail * (high - low)
-        for value in (self.quantiles[0], self.quantiles[-1]):
-            allowed = high - low if PLACEHOLDER.fullmatch(f"{value:.10g}") else reach
-            if not low - allowed <= value <= high + allowed:
+        for value in (self.quantiles[0], self.quantiles[-1]) if low < high else ():
+            is_placeholder = PLACEHOLDER.fullmatch(f"{value:.10g}") and not 2 * low - high <= value <= 2 * high - low
+            if is_placeholder or abs(value) > WILD_FACTOR * max(-low, high):
                 return f"holds {value:.10g}, and lay between {low:.6g} and {high:.6g}. {GAP_ADVICE}"
         return None
 
@@ -116,7 +109,7 @@ class Codes:
     def change_from(self, normal: "Codes", name: str) -> str | None:
         unseen = {level: share for level, share in self.shares.items() if level not in normal.shares}
         share = sum(unseen.values())
-        if share < RENAMED_SHARE + normal.novelty or names_calendar(name) and len(unseen) <= 2:
+        if share < RENAMED_SHARE + normal.novelty or _names_calendar(name) and len(unseen) <= 2:
             return None
         if all(CALENDAR_VALUE.fullmatch(level) for level in unseen):
             return None
@@ -164,9 +157,9 @@ def _faults(new: dict[str, Shape], normal: dict[str, Shape]) -> Iterator[tuple[s
             continue
         if now.rows < FEWEST_ROWS:
             is_number = isinstance(now, Amounts) and isinstance(before, Amounts) and max(now.empty, before.empty) < 1
-            if is_number and (change := now.wild_value(before, name)):  # type: ignore[union-attr, arg-type]
+            if is_number and (change := now.wild_value(before)):  # type: ignore[union-attr, arg-type]
                 yield name, f'column "{name}" {change}'
-        elif now.empty > MOSTLY and now.empty - before.empty > max(0.3, _noise(now, before)):
+        elif _has_gone_empty(now, before):
             yield name, f'column "{name}" is empty in {now.empty:.0%} of its rows, and was in {before.empty:.0%}.'
         elif now.empty < 1 and before.empty < 1 and not (now.constant and before.constant):
             if change := now.change_from(before, name):  # type: ignore[arg-type]
@@ -176,6 +169,16 @@ def _faults(new: dict[str, Shape], normal: dict[str, Shape]) -> Iterator[tuple[s
     for one, other in _swaps(moved, lambda a, b: _distance(new[a], normal[b])):
         fault = f'columns "{one}" and "{other}" look swapped: each holds what the other used to.'
         yield from ((one, fault), (other, fault))
+
+
+def _has_gone_empty(now: Shape, before: Shape) -> bool:
+    """By the odds, because the gaps of a column that always had some come and go."""
+    is_beyond_chance = now.empty - before.empty > max(0.3, _noise(now, before))
+    return (
+        is_beyond_chance
+        and now.empty > MOSTLY
+        and now.empty * (1 - before.empty) > GAP_ODDS * before.empty * (1 - now.empty)
+    )
 
 
 def _wild_dates(new: Encoding, normal: Encoding) -> Iterator[tuple[str, str]]:
@@ -226,13 +229,23 @@ def _noise(one: Shape, other: Shape) -> float:
     return 1.63 * (1 / one.rows + 1 / other.rows) ** 0.5
 
 
-def is_clock(name: str, normal: Amounts) -> bool:
-    """A number that always runs out of its range, such as a year, seconds since 1970, or 20240131."""
-    low, high = normal.quantiles[0], normal.quantiles[-1]
-    return names_calendar(name) or (low > 1e7 and high < 1.5 * low)
+def has_moved(new: pa.Array, old: pa.Array) -> bool:
+    """Whether a column's values are distributed otherwise than they were, beyond chance."""
+    noise = 3 * (1 / len(new) + 1 / len(old)) ** 0.5
+    if abs(new.null_count / len(new) - old.null_count / len(old)) > noise / 2:
+        return True
+    now, before = (column.drop_null().to_numpy(zero_copy_only=False) for column in (new, old))
+    if not (len(now) and len(before)):
+        return False
+    if pa.types.is_floating(new.type):
+        shares = np.linspace(0.01, 0.99, 99)
+        distance = np.sqrt(np.mean((np.quantile(now, shares) - np.quantile(before, shares)) ** 2))  # Wasserstein's.
+        return bool(distance > noise * before.std())
+    counts = Counter(now), Counter(before)
+    return any(abs(counts[0][key] / len(now) - counts[1][key] / len(before)) > noise / 2 for key in {*now, *before})
 
 
-def names_calendar(name: str) -> bool:
+def _names_calendar(name: str) -> bool:
     return bool(CALENDAR_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name)))
 
 

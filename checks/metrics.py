@@ -1,6 +1,6 @@
 """Sums over scored rows that Beam can add in any order, and the metrics that follow from them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +13,11 @@ Z_95 = 1.959964
 LESS_IS_BETTER = ("log_loss", "mse", "rmse", "mae")
 
 Interval = tuple[float, float]
+
+
+def score_name(names: Collection[str]) -> str | None:
+    """The metric that can be set beside one from other rows."""
+    return next((name for name in ("auc", "r2", "accuracy") if name in names), None)
 
 
 @dataclass(frozen=True)
@@ -63,10 +68,44 @@ class Mean:
 
 
 @dataclass(frozen=True)
+class Unexplained:
+    """What the error of 1 - R² needs. Its numerator and denominator rise together with each large label."""
+
+    centre: float
+    size: float  # Of the labels' distances from the centre, whose fourth powers could overflow.
+    products: np.ndarray  # sum(w^2 * v * v'), where v = (1, u, u^2, e^2), u = (y - centre) / size, e = error / size
+
+    @classmethod
+    def of(cls, label: np.ndarray, error: np.ndarray, weight: np.ndarray) -> "Unexplained":
+        centre = float(label.mean())
+        size = max(np.abs(label - centre).max(), np.abs(error).max()) or 1e-150
+        distance = (label - centre) / size
+        terms = np.stack([np.ones(len(label)), distance, distance**2, (error / size) ** 2]) * weight
+        return cls(centre, size, terms @ terms.T)
+
+    def __add__(self, other: "Unexplained") -> "Unexplained":
+        size = max(self.size, other.size, abs(other.centre - self.centre))
+        return Unexplained(self.centre, size, self._about(self.centre, size) + other._about(self.centre, size))
+
+    def relative_error(self, label: Mean, mse: float) -> float:
+        """By the delta method, of log(mse / variance): a row adds e^2 / mse - (y - mean)^2 / variance."""
+        variance = label.squares / label.weight
+        slope = np.array([0, 0, -1, variance / mse])
+        return float(np.sqrt(max(slope @ self._about(label.value, variance**0.5) @ slope, 0)) / label.weight)
+
+    def _about(self, centre: float, size: float) -> np.ndarray:
+        shift, scale = (self.centre - centre) / size, self.size / size
+        change = np.diag([1, scale, scale**2, scale**2])
+        change[1:3, 0], change[2, 1] = (shift, shift**2), 2 * shift * scale
+        return change @ self.products @ change.T
+
+
+@dataclass(frozen=True)
 class Tally:
     means: dict[str, Mean]
     confusion: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))  # Weights, [true, predicted].
     rankings: dict[int, Ranking] = field(default_factory=dict)  # By class. Of two, the positive one alone.
+    unexplained: Unexplained | None = None
 
     @classmethod
     def of(cls, label: np.ndarray, answers: Predictions, weight: np.ndarray, capacity: int = 200_000) -> "Tally":
@@ -74,7 +113,8 @@ class Tally:
         if count == 1:
             error = answers.prediction - label
             values = {"mse": error**2, "mae": np.abs(error), "label": label}
-            return cls({name: Mean.of(value, weight) for name, value in values.items()})
+            unexplained = Unexplained.of(label, error, weight)
+            return cls({name: Mean.of(value, weight) for name, value in values.items()}, unexplained=unexplained)
         means = {"accuracy": Mean.of(1.0 * (answers.prediction == label), weight)}
         scores = answers.scores
         if answers.model_type != "svm":
@@ -88,7 +128,8 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         means, rankings = Sums(self.means) + Sums(other.means), Sums(self.rankings) + Sums(other.rankings)
-        return Tally(means, self.confusion + other.confusion, rankings)
+        unexplained = self.unexplained + other.unexplained if self.unexplained and other.unexplained else None
+        return Tally(means, self.confusion + other.confusion, rankings, unexplained)
 
     @property
     def rows(self) -> int:
@@ -117,9 +158,10 @@ class Tally:
         if "mse" in found:
             low, high = found["mse"]
             found["rmse"] = low**0.5, high**0.5
-            if "r2" in metrics:
-                variance = self.means["label"].squares / self.means["label"].weight
-                found["r2"] = 1 - high / variance, 1 - low / variance
+            if "r2" in metrics and self.unexplained:
+                error = self.unexplained.relative_error(self.means["label"], metrics["mse"]) if metrics["mse"] else 0
+                factor = np.exp(Z_95 * error)
+                found["r2"] = 1 - (1 - metrics["r2"]) * factor, 1 - (1 - metrics["r2"]) / factor
         elif metrics:
             found["accuracy"] = wilson(metrics["accuracy"], self.means["accuracy"].effective_rows)
             found |= self._two_class_intervals(metrics) if len(self.confusion) == 2 else {}

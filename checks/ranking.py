@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfx_linear.serving.card import Skill
-
 
 @dataclass(frozen=True)
 class Ranking:
@@ -58,36 +56,3 @@ def auc_error(auc: float, positives: float, negatives: float) -> float:
     among_positives = (positives - 1) * (auc / (2 - auc) - auc**2)
     among_negatives = (negatives - 1) * (2 * auc**2 / (1 + auc) - auc**2)
     return float(np.sqrt(max(auc * (1 - auc) + among_positives + among_negatives, 0) / (positives * negatives)))
-
-
-@dataclass(frozen=True)
-class Separation:
-    """An AUC for any model: the mean over the classes present, or for numbers, of lying above the median."""
-
-    auc: float
-    pairs: float  # The number of independent comparisons that it rests on.
-    spread: float
-
-    @classmethod
-    def of(cls, label: np.ndarray, scores: np.ndarray) -> "Separation | None":
-        """`scores` is [rows, classes], or [rows, 1] for numbers. None where all labels are alike."""
-        if scores.shape[1] == 1:
-            above = label > np.median(label)
-            sides = [(scores[:, 0], above if above.any() else label == label.max())]
-        else:
-            classes = [1] if scores.shape[1] == 2 else np.unique(label)
-            sides = [(scores[:, index] - scores.mean(axis=1), label == index) for index in classes]
-        sides = [(score, side) for score, side in sides if 0 < side.sum() < len(side)]
-        if not sides:
-            return None
-        smaller = [min(side.sum(), (~side).sum()) for _, side in sides]
-        aucs = np.array([Ranking.of(score, side, np.ones(len(side))).auc() for score, side in sides])
-        spread = np.average([score.std() for score, _ in sides], weights=smaller)
-        return cls(float(np.average(aucs, weights=smaller)), min(sum(smaller), len(label) / 2), float(spread))
-
-    def error(self, auc: float) -> float:
-        """An upper bound on the standard error, if the true AUC is `auc`."""
-        return float(np.sqrt(max(auc * (1 - auc), 0.05) / self.pairs))
-
-    def as_skill(self) -> Skill:
-        return Skill(auc=self.auc - self.error(self.auc), spread=self.spread)

@@ -1,22 +1,15 @@
 """The reasons to reject a model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
-from tfx_linear.checks.metrics import LESS_IS_BETTER, Mean, Tally, wilson
+from tfx_linear.checks.metrics import LESS_IS_BETTER, Tally, wilson
 from tfx_linear.models import row_losses
 from tfx_linear.spec import ModelSpec
 from tfx_linear.spec.keys import Metric
 
-SIGNIFICANCE = 0.05
-TRIFLE = 0.01  # Of the live model's loss.
-# Of a constant's loss. Two classifiers that are both nearly perfect are a tie, whatever the ratio of their losses.
-LEAST_TRIFLE = {True: 2e-3, False: 1e-9}
 EDGE_OVER_CONSTANT = 1e-3
-FEW_ROWS = 30
 
 
 def missed_requirements(require: Mapping[Metric, float], metrics: Mapping[str, float]) -> list[str]:
@@ -62,44 +55,3 @@ def is_right_more_often(test: Tally, class_weights: Sequence[float], rows: float
     confusion = test.confusion * np.array(class_weights)[:, None]
     least, _ = wilson(np.trace(confusion) / confusion.sum(), rows)
     return bool(least > confusion.sum(axis=1).max() / confusion.sum())
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The candidate against the live model, row by row, on test rows that neither trained on."""
-
-    measure: str
-    live: Mean
-    excess: Mean  # The candidate's loss minus the live model's.
-    trifle: float
-
-    @classmethod
-    def of(cls, live: Mean, excess: Mean, by_loss: bool, constant: float, has_classes: bool) -> "Comparison":
-        floor = LEAST_TRIFLE[has_classes] * (constant if by_loss else 1)
-        return cls("loss" if by_loss else "weighted error", live, excess, max(TRIFLE * live.value, floor))
-
-    @property
-    def margin(self) -> float:
-        """The excess that chance explains, by a one-sided paired t-test."""
-        rows = self.excess.rows
-        return float(stdtrit(rows - 1, 1 - SIGNIFICANCE) * self.excess.error) if rows > 1 else np.inf
-
-    @property
-    def is_worse(self) -> bool:
-        return self.excess.value > max(self.margin, self.trifle)
-
-    def __str__(self) -> str:
-        rows = self.excess.rows
-        if not rows:
-            return "The live model trained on all the test rows, so there are too few rows to tell which is better."
-        figures = (
-            f"{self.measure} {self.live.value + self.excess.value:.4g} against {self.live.value:.4g}, "
-            f"on {rows:,} test rows that neither trained on"
-        )
-        if self.is_worse:
-            return f"The model is worse than the live one: {figures}."
-        if -self.excess.value > max(self.margin, self.trifle):
-            return f"The model is better than the live one: {figures}."
-        if rows < FEW_ROWS or self.margin > 10 * self.trifle:
-            return f"There are too few rows to tell the model from the live one: {figures}."
-        return f"The model ties with the live one: {figures}."

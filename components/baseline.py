@@ -2,12 +2,17 @@
 
 import hashlib
 import io
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from tfx_linear.components.shards import parts
-from tfx_linear.data.layout import Ingested
+from tfx_linear.checks import reference
+from tfx_linear.checks.reference import Reference
+from tfx_linear.components.shards import Part, parts, sampled_rows
+from tfx_linear.data import RowKeys
+from tfx_linear.data.layout import Ingested, IngestedFile, Layout, Split
 from tfx_linear.serving.card import Card
 from tfx_linear.store import Output
 from tfx_linear.store.files import write_atomically
@@ -17,27 +22,83 @@ def baseline_statistics(output: Output, card: Card) -> Path:
     return output.baselines / "statistics" / f"{card.run}.pb"
 
 
-def save_training_keys(output: Output, ingested: Ingested) -> list[str]:
+def take_reference(test: Sequence[Part], files: Sequence[Sequence[Part]], layout: Layout) -> Reference:
+    """Of the columns that a model of this layout reads."""
+    names = [*(column.name for column in layout.features), layout.label.name, *filter(None, [layout.weight])]
+    columns, files = list(dict.fromkeys(names)), [file for file in files if file][-reference.FILES :]
+    size = reference.affordable(reference.FILE_ROWS * len(files), layout) // len(files)
+    return Reference(
+        sampled_rows(test, reference.affordable(reference.TEST_ROWS, layout), columns),
+        [sampled_rows(file, size, columns) for file in files],
+    )
+
+
+def save_ids(output: Output, ingested: Ingested, split: Split) -> list[str]:
     """One array per file, named by its content, so that the models of a moving window share them."""
     names = []
     for file in ingested.files:
-        if "train" in file.shards:
-            keys = np.sort(np.concatenate([part.keys() for part in parts([file], "train")]))
-            names.append(hashlib.sha256(keys).hexdigest()[:32])
-            if not _keys_path(output, names[-1]).exists():
-                np.save(content := io.BytesIO(), keys)
-                write_atomically(_keys_path(output, names[-1]), content.getvalue())
+        if split in file.shards:
+            ids = np.unique(np.concatenate([np.union1d(*part.ids()[:2]) for part in parts([file], split)]))
+            np.save(content := io.BytesIO(), ids)
+            names.append(_name_of(ids))
+            if _read_ids(output, names[-1]) is None:
+                write_atomically(_ids_path(output, names[-1]), content.getvalue())
     return names
 
 
-def gather_training_keys(output: Output, card: Card, folder: Path) -> Path | None:
-    """A file of the sorted keys of the rows that a model trained on, or None if they are lost."""
-    paths = [_keys_path(output, name) for name in card.trained_on]
-    if not paths or not all(path.exists() for path in paths):
+def load_ids(output: Output, names: Sequence[str]) -> np.ndarray | None:
+    """None if any are lost."""
+    arrays = [_read_ids(output, name) for name in names]
+    whole = [ids for ids in arrays if ids is not None]
+    return np.concatenate(whole) if whole and len(whole) == len(names) else None
+
+
+def has_only_grown(output: Output, card: Card, file: IngestedFile) -> bool:
+    """Whether a file holds all the training rows of one that the model learned from, in any order."""
+    ids = np.concatenate([np.concatenate(part.ids()[:2]) for part in parts([file], "train", "test")])
+    earlier = (_read_ids(output, name) for name in card.trained_on)
+    return any(old is not None and old[0] in ids and np.isin(old, ids).all() for old in earlier)
+
+
+@dataclass(frozen=True)
+class Ids:
+    """A set of row and group ids, in a file so that Beam's workers can map it."""
+
+    path: Path
+
+    @classmethod
+    def write(cls, ids: np.ndarray, path: Path) -> "Ids":
+        np.save(path, np.sort(ids))
+        return cls(path)
+
+    def has(self, ids: np.ndarray) -> np.ndarray:
+        known = np.load(self.path, mmap_mode="r")
+        return known[np.minimum(np.searchsorted(known, ids), len(known) - 1)] == ids
+
+    def has_row(self, keys: RowKeys) -> np.ndarray:
+        return self.has(keys.row)
+
+    def has_row_or_group(self, keys: RowKeys) -> np.ndarray:
+        return self.has(keys.row) | self.has(keys.group)
+
+    def lacks_row(self, keys: RowKeys) -> np.ndarray:
+        return ~self.has(keys.row)
+
+    def lacks_row_and_group(self, keys: RowKeys) -> np.ndarray:
+        return ~self.has_row_or_group(keys)
+
+
+def _read_ids(output: Output, name: str) -> np.ndarray | None:
+    try:
+        ids = np.load(_ids_path(output, name))
+    except (OSError, ValueError, EOFError):
         return None
-    np.save(folder / "keys.npy", np.sort(np.concatenate([np.load(path) for path in paths])))
-    return folder / "keys.npy"
+    return ids if _name_of(ids) == name else None
 
 
-def _keys_path(output: Output, name: str) -> Path:
+def _name_of(ids: np.ndarray) -> str:
+    return hashlib.sha256(ids).hexdigest()[:32]
+
+
+def _ids_path(output: Output, name: str) -> Path:
     return output.baselines / "keys" / f"{name}.npy"

@@ -7,10 +7,10 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
-from tfx_linear.components.baseline import baseline_statistics, save_training_keys
+from tfx_linear.components.baseline import baseline_statistics, save_ids, take_reference
 from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
 from tfx_linear.components.run import say
-from tfx_linear.components.shards import read_manifest
+from tfx_linear.components.shards import TFX_SPLITS, parts, read_manifest
 from tfx_linear.components.statistics import STATISTICS_FILE
 from tfx_linear.components.step import (
     Channel,
@@ -52,7 +52,7 @@ class PusherExecutor(StepExecutor):
             above=run.output.highest_version() if run else 0,
         )
         remarks = [f"Pushed by --force, although: {objection}" for objection in objections]
-        if evaluation and evaluation.comparison and evaluation.comparison not in objections:
+        if evaluation and evaluation.comparison and not any(evaluation.comparison in one for one in objections):
             remarks.append(evaluation.comparison)
         step.record(status="pushed", version=version, reasons=remarks)
         pushed.set_int_custom_property("pushed", 1)
@@ -68,13 +68,16 @@ def _prepare(step: Step, evaluation: Evaluation | None, staged: Path, version: i
         raise OutputBusy("The live model has changed since this run began, so nothing was pushed. Run again.")
     card.version = version
     if evaluation:
-        card.metrics, card.skill = evaluation.metrics, evaluation.skill
+        card.metrics = evaluation.metrics
     if run:
         card.run, card.fingerprint, card.spec = run.number, run.fingerprint, run.spec.model_dump(mode="json")
     if run and "examples" in step.inputs:
         ingested = read_manifest(step.input("examples"))
         card.files = {file.digest: file.size for file in ingested.files}
-        card.trained_on = save_training_keys(run.output, ingested)
+        card.trained_on, card.tested_on = (save_ids(run.output, ingested, split) for split in TFX_SPLITS)
+        files = [parts([file], *TFX_SPLITS) for file in ingested.files]
+        reference = take_reference(parts(ingested.files, "test"), files, ingested.layout)
+        run.output.references.write(run.number, reference.to_bytes())
     if run and "statistics" in step.inputs:
         statistics = (step.input("statistics") / "Split-train" / STATISTICS_FILE).read_bytes()
         write_atomically(baseline_statistics(run.output, card), statistics)
@@ -99,8 +102,8 @@ class AtomicPusher(StepComponent):
     """Publishes a blessed LinearTrainer `model` as the next version under `push.path`.
 
     The version appears by one rename, after the bytes of its copy have been loaded and have answered a row. The
-    `evaluation` gives the model its metrics. With `live`, the `examples` and `statistics` become what later runs
-    compare with.
+    `evaluation` gives the model its metrics. With `live`, the `examples` become what later runs compare with, and
+    the `statistics` are kept beside them.
     """
 
     SPEC_CLASS = AtomicPusherSpec

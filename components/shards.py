@@ -1,15 +1,16 @@
 """Reading the Examples that TableExampleGen writes, a row group at a time."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tfx_linear.data import read_keys, read_shard, row_groups
-from tfx_linear.data.layout import Ingested, IngestedFile, Layout, Split
+from tfx_linear.checks.reference import joined
+from tfx_linear.data import RowKeys, read_keys, read_shard, row_groups
+from tfx_linear.data.layout import Ingested, IngestedFile, Split
+from tfx_linear.data.shards import GROUP_ROWS, metadata_of
 from tfx_linear.spec import InputError
 
 MANIFEST = "ingested.json"
@@ -24,29 +25,32 @@ class Part:
     shard: Path
     group: int
     stride: int = 1  # Take every so many rows, for a sample.
-    without: Path | None = None  # A file of sorted keys, whose rows are left out.
+    chosen: Callable[[RowKeys], np.ndarray] | None = None  # Which rows to take, by their ids.
 
     def rows(self, columns: Sequence[str] | None = None) -> pa.RecordBatch:
         [batch] = read_shard(self.shard, columns, [self.group])
-        return batch if self._is_whole else batch.filter(self._chosen(read_keys(self.shard, self.group).row))
+        return batch if self._is_whole else batch.filter(self._taken(read_keys(self.shard, self.group)))
 
-    def keys(self) -> np.ndarray:
-        keys = read_keys(self.shard, self.group).row
-        return keys if self._is_whole else keys[self._chosen(keys)]
+    def ids(self) -> RowKeys:
+        keys = read_keys(self.shard, self.group)
+        if self._is_whole:
+            return keys
+        taken = self._taken(keys)
+        return RowKeys(keys.row[taken], keys.group[taken], None if keys.time is None else keys.time[taken])
 
     @property
     def _is_whole(self) -> bool:
-        return self.stride == 1 and not self.without
+        return self.stride == 1 and not self.chosen
 
-    def _chosen(self, keys: np.ndarray) -> np.ndarray:
+    def _taken(self, keys: RowKeys) -> np.ndarray:
         # At random, because a fixed step can beat against a period in the rows.
-        sampled = np.random.default_rng(self.group).permutation(len(keys)) % self.stride == 0
-        return sampled & ~among(keys, self.without) if self.without else sampled
+        sampled = np.random.default_rng(self.group).permutation(len(keys.row)) % self.stride == 0
+        return sampled & self.chosen(keys) if self.chosen else sampled
 
 
-def among(keys: np.ndarray, sorted_keys: Path) -> np.ndarray:
-    known = np.load(sorted_keys, mmap_mode="r")
-    return known[np.minimum(np.searchsorted(known, keys), len(known) - 1)] == keys
+def narrowed(every: Iterable[Part], chosen: Callable[[RowKeys], np.ndarray]) -> list[Part]:
+    """Less the parts that have no such row."""
+    return [part for part in (replace(part, chosen=chosen) for part in every) if len(part.ids().row)]
 
 
 def read_manifest(examples: Path) -> Ingested:
@@ -76,15 +80,17 @@ def sampled_parts(files: Sequence[IngestedFile], *splits: Split, rows: int) -> l
     return [Part(part.shard, part.group, max(round(available / rows), 1)) for part in chosen]
 
 
-def labels(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:
-    """The number, or the class's index."""
-    column = batch[layout.label.name]
-    if layout.classes:
-        column = pc.index_in(column.cast(pa.string()), pa.array(layout.classes))
-    return column.to_numpy()
+def sampled_rows(every: Sequence[Part], rows: int, columns: Sequence[str] | None = None) -> pa.RecordBatch:
+    """At most `rows` rows, from parts spread over these, of which none is empty."""
+    chosen = _spread(every)
+    batches = [part.rows(columns) for part in chosen]
+    taken = np.random.default_rng(0).permutation(sum(map(len, batches))) < rows
+    masks = np.split(taken, np.cumsum([len(batch) for batch in batches[:-1]]))
+    return joined([batch.filter(mask) for batch, mask in zip(batches, masks, strict=True)])
 
 
-def class_positions(classes: Sequence[str], among: Sequence[str]) -> np.ndarray:
-    """Where each class stands in another model's order, or -1. Letter case does not tell classes apart."""
-    position = {name.lower(): index for index, name in enumerate(among)}
-    return np.array([position.get(name.lower(), -1) for name in classes], dtype=int)
+def _spread(every: Sequence[Part]) -> list[Part]:
+    """Many small parts, or a few large ones."""
+    size = max(metadata_of(part.shard).row_group(part.group).num_rows for part in every[-SAMPLED_GROUPS:])
+    count = max(SAMPLED_GROUPS, GROUP_ROWS // size)
+    return [every[index] for index in np.unique(np.linspace(0, len(every) - 1, count).round().astype(int))]

@@ -22,7 +22,7 @@ from tfx_linear.components.step import (
     Step,
     StepComponent,
     StepExecutor,
-    as_json,
+    as_parameters,
     optional,
     parameters,
     required,
@@ -40,7 +40,7 @@ ENCODING_FILE = "encoding.json"
 
 
 def summarise_part(part: Part, layout: Layout, with_pixels: bool = False) -> Summary:
-    return summarise(part.rows(), part.keys(), layout, with_pixels)
+    return summarise(part.rows(), part.ids().row, layout, with_pixels)
 
 
 def write_transform_graph(encoding: Encoding, folder: Path) -> None:
@@ -110,6 +110,5 @@ class FeatureTransform(StepComponent):
         anomalies: Channel | None = None,
         live: Channel | None = None,
     ) -> None:
-        super().__init__(
-            examples=examples, features=as_json(FeaturesSpec, features), seed=seed, anomalies=anomalies, live=live
-        )
+        keys = as_parameters(features=features, seed=seed)
+        super().__init__(examples=examples, anomalies=anomalies, live=live, **keys)

@@ -2,8 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tfx_linear.data import limits
 from tfx_linear.data.cells import fold_categories
@@ -16,6 +20,20 @@ from tfx_linear.spec.errors import InputError, InvalidData, did_you_mean
 from tfx_linear.spec.keys import ModelType
 
 AFFIRMATIVE = ("yes", "true", "1", "y", "ja", "oui", "sí", "sim", "да", "是", "はい")
+
+
+def labels(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:
+    """Of typed examples: the number, or the class's index."""
+    column = batch[layout.label.name]
+    if layout.classes:
+        column = pc.index_in(column.cast(pa.string()), pa.array(layout.classes))
+    return column.to_numpy()
+
+
+def class_positions(classes: Sequence[str], among: Sequence[str]) -> np.ndarray:
+    """Where each class stands in another model's order, or -1. Letter case does not tell classes apart."""
+    position = {name.lower(): index for index, name in enumerate(among)}
+    return np.array([position.get(name.lower(), -1) for name in classes], dtype=int)
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tfx_linear.data.conversion import Converter
+from tfx_linear.data.cells import distinct_texts, fold_categories
+from tfx_linear.data.conversion import Converter, convert
 from tfx_linear.data.formats.header import OtherWidth, header_hint
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import Rows, Table
+from tfx_linear.data.labels import class_positions
 from tfx_linear.data.layout import Layout, Reading
 from tfx_linear.data.names import Names, listed, quoted
 from tfx_linear.data.pitfalls import DottedThousands
@@ -22,9 +24,7 @@ def read_for_prediction(
     path: Path, layout: Layout, csv: CsvSpec, keep: Sequence[str] = ()
 ) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
     """Batches in file order: the features, typed as the layout says, and the `keep` columns as they are written."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a file. Name one CSV, TSV, Parquet or IDX file.")
-    table = _open(Source(path, path.name), layout, csv)
+    table = _open(_source(path), layout, csv)
     readings = [layout.origin.readings.get(one.name) or Reading(**one.model_dump()) for one in layout.features]
     positions = _feature_positions(table, readings, path.name)
     kept = _kept_positions(table, keep, path.name)
@@ -39,6 +39,31 @@ def read_for_prediction(
     for batches in in_threads(read, map(dots.watch, table.batches)):
         dots.refuse_if_ambiguous(path.name)
         yield batches
+
+
+def read_labels(cells: pa.Array, layout: Layout, csv: CsvSpec) -> pa.Array:
+    """A file's labels as the model's numbers or classes. None is refused, since predictions need none."""
+    reading, choices = layout.origin.readings[layout.label.name], layout.origin.choices
+    values = convert(cells, reading, csv)[0]
+    if not layout.classes:
+        return values
+    texts, indices = distinct_texts(values)
+    renames = dict(zip(fold_categories(list(choices.label_map)), choices.label_map.values(), strict=True))
+    names = [renames.get(key, key) for key in fold_categories(texts.to_pylist())]
+    rest = 0 if layout.classes[0] == f"not {layout.classes[-1]}" and not choices.classes else None
+    positions = [rest if position < 0 else position for position in class_positions(names, layout.classes).tolist()]
+    return pa.array(layout.classes).take(pa.array(positions, pa.int32())).take(indices)
+
+
+def has_label(path: Path, layout: Layout, csv: CsvSpec) -> bool:
+    table = _open(_source(path), layout, csv)
+    return not table.image_shape and Names(table.header).find(layout.label.name) is not None
+
+
+def _source(path: Path) -> Source:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a file. Name one CSV, TSV, Parquet or IDX file.")
+    return Source(path, path.name)
 
 
 def _open(source: Source, layout: Layout, csv: CsvSpec) -> Table:

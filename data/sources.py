@@ -1,4 +1,4 @@
-"""Which files a spec names, in which order, and their content digests. Loads neither Arrow nor NumPy."""
+"""Which files a spec names, in which order, and their content digests. Only a window loads Arrow."""
 
 import glob
 import hashlib
@@ -10,14 +10,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from tfx_linear.spec.errors import InputError, did_you_mean
-from tfx_linear.spec.keys import DataSpec
+from tfx_linear.spec.keys import CsvSpec, DataSpec
 
 BUNDLED = Path(__file__).parent / "bundled"
 USUAL_LABELS = {"iris": "species", "mnist": "label", "penguins": "species"}
 CLOCK_TICK_SECONDS = 2  # Of the coarsest file systems. Two edits within one tick have the same change time.
+LARGEST_HEADER_BYTES = 500_000  # A larger file is taken to have rows, and is not opened.
 
 TABLE = re.compile(r"\.(csv|tsv|tab|parquet|pq)(\.gz)?$", re.IGNORECASE)
 PLAIN_TABLE = re.compile(r"(\.(txt|dat|data)|^[^.]+)(\.gz)?$", re.IGNORECASE)
@@ -90,16 +92,32 @@ def find_sources(data: DataSpec) -> list[Source]:
         test = [
             _with_folder(source) if paths.get(source.name, source.path) != source.path else source for source in test
         ]
-    return _window(train, data.window) + test
+    return _window(train, data.window, data.csv) + test
 
 
-def _window(sources: list[Source], size: int | None) -> list[Source]:
-    if size and len(sources) > size and all(_sorts_wrongly(source.name) for source in sources):
+def _window(sources: list[Source], size: int | None, csv: CsvSpec) -> list[Source]:
+    """A file without rows takes no place."""
+    if not size or len(sources) <= size:
+        return sources
+    if all(_sorts_wrongly(source.name) for source in sources):
         raise InputError(
             f"data.window: keeps the last files by name, and names such as {sources[-1].name} do not sort by date."
             " Write their dates year first, in digits, as in 2024-11-30."
         )
-    return sources[-(size or len(sources)) :]
+    filled = (index for index in reversed(range(len(sources))) if _has_rows(sources[index], csv))
+    return sources[next(islice(filled, size - 1, None), 0) :]
+
+
+def _has_rows(source: Source, csv: CsvSpec) -> bool:
+    with naming_os_errors(source.name):
+        if source.path.stat().st_size > LARGEST_HEADER_BYTES:
+            return True
+    from tfx_linear.data.formats.opening import open_table  # Late, because it loads Arrow.
+
+    try:
+        return any(map(len, open_table(source, csv).batches))
+    except InputError:  # Ingestion reports it.
+        return True
 
 
 def _sorts_wrongly(name: str) -> bool:

@@ -154,9 +154,9 @@ def predict(
 
         if output:
             check_destination(output, loaded, [spec, file])
-        for notice in check_rows(live, file, loaded.data.csv, keep or (), accept_data):
-            this.console.line(f"note       {notice}")
         this.console.divert_libraries(Path(os.devnull))
+        for notice in check_rows(live, file, loaded, keep or (), accept_data):
+            this.console.line(f"note       {notice}")
         batches = predictions(live, file, loaded.data.csv, keep or (), explain)
         if output:
             with writing_for(readers_of([file], output.parent), output.parent):

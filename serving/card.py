@@ -28,13 +28,6 @@ class Input(BaseModel):
     type: str
 
 
-class Skill(BaseModel):
-    """How well the scores ranked the test rows: what the model should also do on a new file."""
-
-    auc: float  # A lower bound.
-    spread: float  # The standard deviation of the scores.
-
-
 class Card(BaseModel):
     format: int = FORMAT
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
@@ -47,10 +40,11 @@ class Card(BaseModel):
     model: ModelSpec
     spec: dict[str, Any] = {}
     metrics: dict[str, float] = {}
-    skill: Skill | None = None
     notes: list[str] = []  # On the coefficients.
     files: dict[str, int] = {}  # The digest and size of each file of the data.
-    trained_on: list[str] = []  # Names of the arrays of row keys, in the output folder's baselines.
+    # Names of arrays of row and group ids, in the output folder's baselines.
+    trained_on: list[str] = []
+    tested_on: list[str] = []
 
 
 @dataclass(frozen=True)

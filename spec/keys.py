@@ -88,7 +88,7 @@ class DataSpec(Section):
     """A column of row weights."""
     split: SplitSpec = SplitSpec()
     window: Count | None = None
-    """Use only the last N files, in natural name order. Default: all."""
+    """Use only the last N files that have rows, in natural name order. Default: all."""
     csv: CsvSpec = CsvSpec()
 
 

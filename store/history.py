@@ -1,8 +1,9 @@
 """One record per run, and the verdict that earlier runs hold for the same inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,9 +22,11 @@ class Record(BaseModel):
     status: Status = "running"
     reasons: list[str] = []
     notices: list[str] = []
+    warnings: list[str] = []  # The notices that `history` shows too.
     version: int | None = None
     forced: bool = False
     accepted: list[str] = []  # Digests of the files that --accept-data let through.
+    jumps: dict[str, float] = {}  # By digest: how far each new file that passed was from what the live model expected.
     files: list[str] = []
     rows: dict[str, int] = {}
     metrics: dict[str, float] = {}
@@ -52,13 +55,28 @@ class History:
         write_atomically(self.folder / f"{record.run}.json", record.model_dump_json(indent=1))
 
     def standing_verdict(self, fingerprint: str) -> Record | None:
-        """The last verdict on these inputs, unless other inputs have been pushed since. A rollback is no push."""
+        """The last verdict on these inputs, unless the model that it was reached beside is no longer live.
+
+        A push still stands after a rollback, which would otherwise be undone by the next run.
+        """
+        statuses = ["pushed", "rejected", "invalid_data"]
         for record in self.newest_first():
-            if record.fingerprint == fingerprint and record.status in ("pushed", "rejected", "invalid_data"):
+            if record.fingerprint == fingerprint and record.status in statuses:
                 return record
             if record.status == "pushed":
                 break
+            if record.status == "rolled_back":
+                statuses = ["pushed"]
         return None
+
+    def jumps(self, count: int, without: Collection[str] = ()) -> list[float]:
+        """Of the latest files that passed the gate."""
+        found: dict[str, float] = {}
+        for record in islice(self.newest_first(), 10 * count):
+            found = found | {digest: jump for digest, jump in reversed(record.jumps.items()) if digest not in without}
+            if len(found) >= count:
+                break
+        return list(found.values())[:count]
 
     def accepted_files(self) -> set[str]:
         return {digest for record in self.newest_first() for digest in record.accepted}

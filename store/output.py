@@ -18,6 +18,7 @@ from tfx_linear.store.files import numbered, write_atomically
 from tfx_linear.store.history import History, Record
 from tfx_linear.store.metadata import damage_notice, set_aside_before, set_aside_if_damaged
 from tfx_linear.store.recovery import missing_records
+from tfx_linear.store.references import References
 from tfx_linear.store.versions import Versions
 
 FORMAT = 1
@@ -53,6 +54,10 @@ class Output:
     @property
     def baselines(self) -> Path:
         return self.folder / "baselines"
+
+    @property
+    def references(self) -> References:
+        return References(self.baselines / "reference")
 
     @property
     def work(self) -> Path:

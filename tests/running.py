@@ -97,3 +97,18 @@ def churn_day(day, rows=400):
     )
     score = 1 - table.tenure / 12 + table["Monthly Charges"] / 50 - 1.5 * (table.plan == "Pro")
     return table.assign(churn=np.where(random.random(rows) < 1 / (1 + np.exp(-score)), "Yes", "No"))
+
+
+def trips(day, rows=1000, longer=1):
+    """A synthetic export with a numeric label, which its columns explain with an R² of about 0.975."""
+    random = np.random.default_rng(day)
+    table = pd.DataFrame(
+        {
+            "distance": longer * random.uniform(20, 200, rows),
+            "load": random.normal(1000, 250, rows),
+            "celsius": random.normal(15, 8, rows),
+            "slope": random.normal(0, 1, rows),
+        }
+    )
+    fuel = 0.08 * table.distance + 0.008 * table.load - 0.15 * table.celsius + 1.5 * table.slope
+    return table.assign(fuel=fuel + random.normal(0, 0.8, rows)).round(3)

@@ -76,7 +76,7 @@ def test_a_file_closed_after_it_left_the_window_closes_only_its_own_runs(tmp_pat
     output.claim()
     data = load_spec({"data": {"path": tmp_path / "data", "window": 1}, "model": {"type": "svm"}}).data
     for name, mode in (("1.csv", 0o600), ("2.csv", 0o644)):
-        make(tmp_path / "data" / name, mode)
+        make(tmp_path / "data" / name, mode).write_text("x,y\n1,2\n")
         make(output.report(output.start_run(files=[name], status="rejected").run))
     assert Copies(output).follow(source_paths(data), former_sources(data)) == EVERYONE
     assert [mode_of(output.report(run)) for run in (1, 2)] == [0o600, 0o644]

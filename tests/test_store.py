@@ -64,7 +64,6 @@ def test_a_verdict_stands_until_other_inputs_are_pushed(output, model):
         ("b", "invalid_data"),
         ("c", "rejected"),
         ("d", "error"),
-        ("", "rolled_back"),
     ]:
         output.start_run(fingerprint=inputs, status=status)
     assert [standing(inputs) for inputs in "abcd"] == ["pushed", "invalid_data", "rejected", None]
@@ -73,6 +72,8 @@ def test_a_verdict_stands_until_other_inputs_are_pushed(output, model):
         None,
         "invalid_data",
     ]
+    output.start_run(status="rolled_back")
+    assert [standing(inputs) for inputs in "abc"] == ["pushed", None, None], "the others were against another model"
     output.start_run(fingerprint="e", status="pushed")
     assert [standing(inputs) for inputs in "abce"] == [None, None, None, "pushed"]
     shutil.rmtree(output.versions.path(1))

@@ -1,6 +1,8 @@
 """The DataGate component."""
 
 import json
+import operator
+from functools import reduce
 from pathlib import Path
 
 import tensorflow_data_validation as tfdv
@@ -10,11 +12,14 @@ from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import artifact_utils, standard_artifacts
 
 from tfx_linear.checks.columns import FEWEST_ROWS
-from tfx_linear.components.baseline import baseline_statistics, gather_training_keys
+from tfx_linear.checks.drift import measure_drift
+from tfx_linear.checks.gate import JUMPS_KEPT, describe
+from tfx_linear.checks.reference import Reference
+from tfx_linear.components.baseline import Ids, has_only_grown, load_ids, take_reference
 from tfx_linear.components.data_gate import schema as schemas
 from tfx_linear.components.data_gate.files import FileCheck
 from tfx_linear.components.run import Run, refusal, say
-from tfx_linear.components.shards import MANIFEST, read_manifest, shards
+from tfx_linear.components.shards import MANIFEST, narrowed, parts, read_manifest, shards
 from tfx_linear.components.sketches import Sketches, Statistics
 from tfx_linear.components.statistics import STATISTICS_FILE
 from tfx_linear.components.step import (
@@ -30,6 +35,7 @@ from tfx_linear.components.step import (
     required,
 )
 from tfx_linear.data.layout import Ingested, IngestedFile
+from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import InvalidData, ValidateSpec
 
 ANOMALIES_FILE = "SchemaDiff.pb"
@@ -87,25 +93,45 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     if not new:
         return {}
     known = [file for file in files if file.digest in passed and sum(file.rows.values()) >= FEWEST_ROWS]
+    output, card = run.output, run.live.card
     present = {file.digest for file in files}
-    replaced = {digest: size for digest, size in run.live.card.files.items() if digest not in present}
-    keys = gather_training_keys(run.output, run.live.card, step.scratch) if replaced else None
-    verdicts = step.beam_map(
-        FileCheck(ingested.layout, run.live.path, next(reversed(known), None), keys, replaced), new
+    replaced = {digest: size for digest, size in card.files.items() if digest not in present}
+    ids = load_ids(output, [*card.trained_on, *card.tested_on]) if replaced else None
+    known_ids = None if ids is None else Ids.write(ids, step.scratch / "known.npy")
+    check = FileCheck(
+        layout=ingested.layout,
+        live=run.live.path,
+        reference=Reference.read(output.references.path(card.run)) or _stand_in(run.live, ingested, known_ids),
+        jumps=output.history.jumps(JUMPS_KEPT, without={file.digest for file in new}),
+        latest_known=next(reversed(known), None),
+        known_ids=known_ids,
+        replaced=replaced,
+        grown={file.digest for file in new if known_ids and file.shards and has_only_grown(output, card, file)},
     )
-    faults = [fault for verdict in verdicts for fault in verdict]
+    judgements, summaries = zip(*step.beam_map(check, new), strict=True)
+    faults = [fault for judgement in judgements for fault in judgement.faults]
     if faults and not run.accept_data:
         raise refusal(*faults)
     if run.accept_data:
         step.notice(f"accepted: {fault}" for fault in faults)
         run.record(accepted=[file.digest for file in new])
-    normal = baseline_statistics(run.output, run.live.card)
-    if not normal.exists() or not shards(new, "train", "test"):
+    run.record(jumps={file.digest: one.jump for file, one in zip(new, judgements, strict=True) if one.jump is not None})
+    if not any(summaries):
         return {}
-    columns = [*ingested.layout.features, ingested.layout.label]
-    held = [*run.live.encoding.layout.features, run.live.encoding.layout.label]
-    names = [column.name for column in columns if column in held and column.type not in ("date", "text")]
-    return schemas.measure_drift(_statistics_of(step, new), _load(normal), names)
+    return measure_drift(describe(reduce(operator.add, filter(None, summaries)), ingested.layout), run.live.encoding)
+
+
+def _stand_in(live: StoredModel, ingested: Ingested, known_ids: Ids | None) -> Reference | None:
+    """For reference rows that a model never kept, or that are gone: its rows among today's data."""
+    layout = ingested.layout
+    if live.encoding.layout.label != layout.label:
+        return None
+    known = [file for file in ingested.files if file.digest in live.card.files]
+    test, files = parts(known, "test"), [parts([file], "train", "test") for file in known]
+    if known_ids and not any(files):
+        files = [narrowed(parts(ingested.files, "train", "test"), known_ids.has_row_or_group)]
+    test = test or next(filter(None, reversed(files)), [])
+    return take_reference(test, files, layout) if test else None
 
 
 def _statistics_of(step: Step, files: list[IngestedFile]) -> Statistics:
@@ -135,7 +161,7 @@ class DataGate(StepComponent):
 
     The `statistics` must fit the `schema`, which may instead be a file named in `validate`, or else is learned from
     the first split. Given a TableExampleGen's `examples` and a `live` model, each new file must also look like the
-    data that the live model learned from.
+    data that the live model learned from, and must not harm that model.
     """
 
     SPEC_CLASS = DataGateSpec

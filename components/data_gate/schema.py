@@ -1,4 +1,4 @@
-"""TFDV's part of the gate: the schema, its anomalies, and drift."""
+"""TFDV's part of the gate: the schema and its anomalies."""
 
 from collections.abc import Collection
 from itertools import batched
@@ -14,7 +14,6 @@ from tfx_linear.features.summary import names_of
 from tfx_linear.spec import InputError
 
 SCHEMA_FILE = "schema.pbtxt"
-FEWEST_DRIFT_VALUES = 50  # Among fewer, chance alone looks like drift.
 
 
 def learned_schema(statistics: Statistics) -> schema_pb2.Schema:
@@ -35,7 +34,7 @@ def read_schema(path: Path) -> schema_pb2.Schema:
 
 def for_table_examples(curated: schema_pb2.Schema, layout: Layout) -> schema_pb2.Schema:
     """Our examples hold every number as a float, and lack the columns that are not used."""
-    schema = only_features(curated, {feature.name for feature in curated.feature} - set(layout.ignored))
+    schema = _only_features(curated, {feature.name for feature in curated.feature} - set(layout.ignored))
     images = names_of(layout, "image")
     for feature in schema.feature:
         if feature.type == schema_pb2.INT and feature.name not in images:
@@ -45,7 +44,7 @@ def for_table_examples(curated: schema_pb2.Schema, layout: Layout) -> schema_pb2
     return schema
 
 
-def only_features(schema: schema_pb2.Schema, names: Collection[str]) -> schema_pb2.Schema:
+def _only_features(schema: schema_pb2.Schema, names: Collection[str]) -> schema_pb2.Schema:
     narrowed = schema_pb2.Schema()
     narrowed.CopyFrom(schema)
     del narrowed.feature[:]
@@ -70,41 +69,14 @@ def describe(anomalies: anomalies_pb2.Anomalies) -> list[str]:
     return columns + [reason.description for reason in anomalies.dataset_anomaly_info.reason]
 
 
-def measure_drift(new: Statistics, normal: Statistics, names: Collection[str]) -> dict[str, float]:
-    """Per column: the Jensen-Shannon divergence of numbers, or the largest change in the share of a value."""
-    schema = only_features(learned_schema(normal), set(names) & _well_filled(new) & _well_filled(normal))
-    for feature in schema.feature:
-        comparator = feature.drift_comparator
-        measure = comparator.infinity_norm if feature.type == schema_pb2.BYTES else comparator.jensen_shannon_divergence
-        measure.threshold = 1
-    report = _validate(new, schema, normal)
-    return {
-        info.path.step[0]: info.drift_measurements[0].value
-        for info in report.drift_skew_info
-        if info.drift_measurements
-    }
-
-
-def _well_filled(statistics: Statistics) -> set[str]:
-    return {
-        feature.path.step[0]
-        for feature in statistics.datasets[0].features
-        if max(kind.common_stats.num_non_missing for kind in (feature.num_stats, feature.string_stats))
-        >= FEWEST_DRIFT_VALUES
-    }
-
-
-def _validate(
-    statistics: Statistics, schema: schema_pb2.Schema, previous: Statistics | None = None
-) -> anomalies_pb2.Anomalies:
+def _validate(statistics: Statistics, schema: schema_pb2.Schema) -> anomalies_pb2.Anomalies:
     """TFDV's time grows with the square of the columns. A schema of nothing but columns can be checked in bands."""
     is_plain = [field.name for field, _ in schema.ListFields()] == ["feature"] and len(statistics.datasets) == 1
     if len(schema.feature) <= BAND_COLUMNS or not is_plain:
-        return tfdv.validate_statistics(statistics, schema, previous_statistics=previous)
+        return tfdv.validate_statistics(statistics, schema)
     anomalies, bands = anomalies_pb2.Anomalies(), list(batched(schema.feature, BAND_COLUMNS))
-    earlier = _in_bands(previous, bands) if previous else [None] * len(bands)
-    for band, part, before in zip(bands, _in_bands(statistics, bands), earlier, strict=True):
-        anomalies.MergeFrom(tfdv.validate_statistics(part, schema_pb2.Schema(feature=band), previous_statistics=before))
+    for band, part in zip(bands, _in_bands(statistics, bands), strict=True):
+        anomalies.MergeFrom(tfdv.validate_statistics(part, schema_pb2.Schema(feature=band)))
     return anomalies
 
 

@@ -2,22 +2,24 @@
 
 from functools import partial
 
-import numpy as np
 import pyarrow.compute as pc
 from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
 from tfx_linear.checks import verdict
+from tfx_linear.checks.comparison import Comparison, Standing
+from tfx_linear.checks.leaks import leak_warning
 from tfx_linear.checks.metrics import Mean
 from tfx_linear.checks.sums import Sums
-from tfx_linear.components.baseline import gather_training_keys
+from tfx_linear.checks.trend import decline
 from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
 from tfx_linear.components.evaluator.findings import findings
-from tfx_linear.components.evaluator.scoring import Rival, Scoring
+from tfx_linear.components.evaluator.rival import find_rival
+from tfx_linear.components.evaluator.scoring import Scoring
 from tfx_linear.components.evaluator.tfma_files import write_tfma_files
 from tfx_linear.components.run import Run, say
-from tfx_linear.components.shards import Part, class_positions, parts, read_manifest, sampled_parts
+from tfx_linear.components.shards import Part, parts, read_manifest, sampled_parts, sampled_rows
 from tfx_linear.components.step import (
     Channel,
     LiveModel,
@@ -33,10 +35,13 @@ from tfx_linear.components.step import (
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
 from tfx_linear.data.layout import Ingested, Layout
 from tfx_linear.data.names import Names
-from tfx_linear.serving.card import Card, StoredModel
+from tfx_linear.serving.card import StoredModel
+from tfx_linear.serving.influence import Influence
 from tfx_linear.spec import EvaluateSpec, InputError
+from tfx_linear.spec.load import load_keys
 
 TRAIN_SAMPLE_ROWS = 10_000
+LEAK_SAMPLE_ROWS = 5000
 MAX_SLICES = 1000
 FORCE_ADVICE = "Pass --force to push it all the same."
 
@@ -45,7 +50,8 @@ class EvaluatorExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
         ingested, settings = read_manifest(step.input("examples")), step.section("evaluate", EvaluateSpec)
         candidate, training = StoredModel(step.input("model") / SERVING_FOLDER), Training.read(step.input("model"))
-        rival, obstacle = _rival(step, ingested.layout, candidate.card)
+        load_keys(model={"type": candidate.card.model.type}, evaluate=settings)  # Only now is the type known.
+        rival, obstacle = find_rival(step, ingested, candidate.card)
         slices = _slice_columns(settings, ingested.layout)
         scoring = Scoring(ingested.layout, candidate.path, training.class_weights, slices, rival)
         sums = _score(step, scoring, ingested)
@@ -58,21 +64,48 @@ class EvaluatorExecutor(StepExecutor):
             reasons += verdict.no_better_than_constant(model, loss.value, constant)
         if training.solver == "auto" and not training.converged:
             reasons.append(f"The fit did not converge in {training.iterations} steps. A larger model.l2 would help.")
-        comparison = ""
-        if obstacle:
-            reasons.append(f"The model cannot be compared with the live one, because {obstacle}. {FORCE_ADVICE}")
-        elif rival:
-            live, excess = sums.get("live loss", Mean()), sums.get("excess", Mean())
-            outcome = verdict.Comparison.of(live, excess, rival.by_loss, constant, bool(ingested.layout.classes))
-            comparison = str(outcome)
-            reasons += [comparison] if outcome.is_worse else []
 
-        evaluation = findings(sums, reasons, comparison)
+        evaluation = findings(sums, reasons)
+        training_rows = partial(sampled_rows, parts(ingested.files, "train"), LEAK_SAMPLE_ROWS)
+        influence = Influence.of(candidate)
+        evaluation.leak = leak_warning(influence, evaluation.metrics, evaluation.constant_metrics, training_rows)
+        if obstacle:
+            evaluation.reasons.append(
+                f"The model cannot be compared with the live one, because {obstacle}. {FORCE_ADVICE}"
+            )
+        elif rival and step.run and step.run.live:
+            live, excess = sums.get("live loss", Mean()), sums.get("excess", Mean())
+            outcome = Comparison.of(live, excess, rival.by_loss, constant, bool(ingested.layout.classes))
+            evaluation.comparison = str(outcome)
+            evaluation.reasons += _objections(outcome, evaluation, candidate, step.run.live)
+
         (step.output("evaluation") / EVALUATION_FILE).write_text(evaluation.model_dump_json())
         write_tfma_files(evaluation, test.rows, candidate.card.label, candidate.path, step.output("evaluation"))
-        _write_blessing(step, reasons)
+        _write_blessing(step, evaluation.reasons)
         say("evaluate", _headline(evaluation))
-        step.record(metrics=evaluation.metrics)
+        warnings = [evaluation.leak, _decline(step.run, evaluation) if step.run and rival else None]
+        step.notice(filter(None, warnings))
+        step.record(metrics=evaluation.metrics, warnings=list(filter(None, warnings)))
+
+
+def _objections(outcome: Comparison, evaluation: Evaluation, candidate: StoredModel, live: StoredModel) -> list[str]:
+    standing = Standing(candidate.encoding.rows, evaluation.metrics)
+    if objection := outcome.objection(standing, evaluation.intervals, Standing(live.encoding.rows, live.card.metrics)):
+        return [objection if outcome.is_worse else f"{objection} {FORCE_ADVICE}"]
+    if evaluation.leak and outcome.halves_loss:
+        return [f"The model has become too good to be true. {evaluation.leak} {FORCE_ADVICE}"]
+    return []
+
+
+def _decline(run: Run, evaluation: Evaluation) -> str | None:
+    """Since the last push by --force, which may have been of another kind of model."""
+    earlier = []
+    for record in run.output.history.newest_first():
+        if record.status == "pushed":
+            earlier.append((record.run, record.metrics))
+            if record.forced:
+                break
+    return decline(evaluation.metrics, evaluation.intervals, evaluation.constant_metrics, earlier[::-1])
 
 
 def _slice_columns(settings: EvaluateSpec, layout: Layout) -> list[str]:
@@ -102,42 +135,6 @@ def _some_values(part: Part, column: str) -> set[object]:
     return set(pc.unique(part.rows([column])[column])[: MAX_SLICES + 1].to_pylist())
 
 
-def _rival(step: Step, layout: Layout, card: Card) -> tuple[Rival | None, str | None]:
-    """The live model to compare with, or what stands in the way."""
-    run = step.run
-    if not run or not run.live:
-        return None, None
-    if obstacle := _obstacle(run, layout):
-        return None, obstacle
-    live = run.live.card
-    keys = gather_training_keys(run.output, live, step.scratch)
-    if keys is None:
-        return None, f"the record of its training rows is gone from {run.output.baselines}"
-    same_loss = all(getattr(live.model, key) == getattr(card.model, key) for key in ("type", "loss", "class_weight"))
-    same_classes = len(live.classes) == len(card.classes) and np.all(class_positions(card.classes, live.classes) >= 0)
-    by_loss = not card.classes or (same_loss and same_classes and run.live.encoding.layout.weight == layout.weight)
-    # Hinges of one class against the rest favour an empty model, which says no to every class.
-    is_misleading = card.model.type == "svm" and card.model.loss == "hinge" and len(card.classes) > 2
-    return Rival(run.live.path, keys, bool(by_loss) and not is_misleading), None
-
-
-def _obstacle(run: Run, layout: Layout) -> str | None:
-    assert run.live
-    live = run.live.encoding.layout
-    if live.label.name != layout.label.name:
-        return f'that predicts "{live.label.name}" and this predicts "{layout.label.name}"'
-    if live.origin.split_by != layout.origin.split_by:
-        return "the rows are now split by another column, so it is not known which of them the live model trained on"
-    if bool(live.classes) != bool(layout.classes):
-        return "one predicts a number and the other a class"
-    shared = np.sum(class_positions(layout.classes, live.classes) >= 0)
-    if layout.classes and shared < 2:
-        return f"their classes differ: {', '.join(live.classes[:5])} against {', '.join(layout.classes[:5])}"
-    if [c for c in live.features if c.type == "image"] != [c for c in layout.features if c.type == "image"]:
-        return "they read images of different shapes"
-    return None
-
-
 def _write_blessing(step: Step, reasons: list[str]) -> None:
     blessing, model = step.outputs["blessing"], step.inputs["model"]
     (step.output("blessing") / ("NOT_BLESSED" if reasons else "BLESSED")).touch()
@@ -152,11 +149,12 @@ def _headline(evaluation: Evaluation) -> str:
     if first not in evaluation.metrics:
         return f"rmse {evaluation.metrics['rmse']:.4g}"
     text = "{} {:.3f} ({:.3f} to {:.3f})".format(first, evaluation.metrics[first], *evaluation.intervals[first])
+    forms = {first: ".3f", second: ".3f" if second == "auc" else ",.6g"}
     if second in evaluation.metrics:
-        text += f", {second} {evaluation.metrics[second]:{'.3f' if second == 'auc' else ',.6g'}}"
-    if first in evaluation.live_metrics:
-        text += f"; the live model has {evaluation.live_metrics[first]:.3f}"
-    return text
+        text += f", {second} {evaluation.metrics[second]:{forms[second]}}"
+    theirs = evaluation.live_metrics
+    live = [f"{name} {theirs[name]:{form}}" for name, form in forms.items() if name in theirs]
+    return text + (f"; the live model has {', '.join(live)}" if live else "")
 
 
 class LinearEvaluatorSpec(types.ComponentSpec):
@@ -176,7 +174,7 @@ class LinearEvaluator(StepComponent):
     """Scores a LinearTrainer's SavedModel on the raw test rows of a TableExampleGen, on Beam.
 
     The `blessing` is withheld from a model that misses `evaluate.require`, is no better than a constant, did not
-    converge, or is worse than the `live` one. TFMA's loader opens the `evaluation`.
+    converge, or is not shown to be as good as the `live` one. TFMA's loader opens the `evaluation`.
     """
 
     SPEC_CLASS = LinearEvaluatorSpec

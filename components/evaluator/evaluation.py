@@ -4,8 +4,6 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from tfx_linear.serving.card import Skill
-
 EVALUATION_FILE = "evaluation.json"
 
 
@@ -20,14 +18,14 @@ class Evaluation(BaseModel):
     model_config = ConfigDict(ser_json_inf_nan="constants")
 
     reasons: list[str]  # To reject the model.
-    comparison: str  # With the live model.
+    comparison: str = ""  # With the live model.
     metrics: dict[str, float]
     intervals: dict[str, tuple[float, float]]
     train_metrics: dict[str, float]  # On a sample.
     live_metrics: dict[str, float]
     constant_metrics: dict[str, float]
     slices: list[Slice]
-    skill: Skill | None
+    leak: str | None = None  # A warning that some columns give the label away.
     confusion: list[list[float]]
     ranking: dict[str, list[float]]  # Of two classes: `scores`, rising, with the `positive` and `negative` weight.
     # "train" and "test" hold `label`, `scores`, and `x` if the features are one or two numbers.

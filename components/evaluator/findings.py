@@ -7,7 +7,6 @@ from functools import reduce
 import numpy as np
 
 from tfx_linear.checks.metrics import Tally
-from tfx_linear.checks.ranking import Separation
 from tfx_linear.checks.sums import Sums
 from tfx_linear.components.evaluator.evaluation import Evaluation, Slice
 
@@ -16,24 +15,21 @@ PLOTTED_SCORES = 20_000
 CURVE_POINTS = 400
 
 
-def findings(sums: Sums, reasons: list[str], comparison: str) -> Evaluation:
+def findings(sums: Sums, reasons: list[str]) -> Evaluation:
     test: Tally = sums["test"]
     sample = sums["test sample"].columns
-    separation = Separation.of(sample["label"], sample["scores"])
     rows = min(PLOTTED_ROWS, PLOTTED_SCORES // sample["scores"].shape[1])
     samples = {"train": sums["train sample"], "test": sums["test sample"], "mistakes": sums.get("mistakes")}
     ranking = test.rankings[1].pooled(CURVE_POINTS) if len(test.confusion) == 2 else None
     metrics = test.metrics()
     return Evaluation(
         reasons=reasons,
-        comparison=comparison,
         metrics=metrics,
         intervals=test.intervals(),
         train_metrics=sums["train"].metrics(),
         live_metrics=sums["live"].metrics() if "live" in sums else {},
         constant_metrics={name: value for name, value in _constant_metrics(test).items() if name in metrics},
         slices=_slices(sums),
-        skill=separation.as_skill() if separation else None,
         confusion=test.confusion.tolist(),
         ranking={name: getattr(ranking, name).tolist() for name in ("scores", "positive", "negative") if ranking},
         samples={name: sample.as_lists(rows) for name, sample in samples.items() if sample},

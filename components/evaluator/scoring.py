@@ -1,5 +1,6 @@
 """The work of one Beam element: scoring a row group with the candidate and with the live model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +11,10 @@ import pyarrow.compute as pc
 from tfx_linear.checks.metrics import Mean, Tally
 from tfx_linear.checks.sums import Sums
 from tfx_linear.components.evaluator.sample import Sample
-from tfx_linear.components.shards import Part, among, class_positions, labels
+from tfx_linear.components.shards import Part
+from tfx_linear.data import RowKeys
 from tfx_linear.data.hashing import GOLDEN
+from tfx_linear.data.labels import class_positions, labels
 from tfx_linear.data.layout import Layout, Split
 from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights
 from tfx_linear.features.summary import names_of
@@ -28,8 +31,11 @@ class Rival:
     """The live model, and how to compare it with the candidate."""
 
     path: Path
-    training_keys: Path
+    trained_on: Callable[[RowKeys], np.ndarray] | None  # None where that is not known.
     by_loss: bool  # Else by weighted error.
+
+    def fresh(self, keys: RowKeys) -> np.ndarray:
+        return ~self.trained_on(keys) if self.trained_on else np.ones(len(keys.row), bool)
 
 
 @dataclass(frozen=True)
@@ -43,12 +49,12 @@ class Scoring:
     def __call__(self, job: tuple[Split, Part]) -> Sums:
         """Tallies, means and samples by name, and a tally per (column, value) of each slice."""
         split, part = job
-        batch, keys = part.rows(), part.keys()
+        batch, keys = part.rows(), part.ids()
         label, weight = labels(batch, self.layout), row_weights(batch, self.layout)
         scorer = shared_scorer(self.candidate)
         answers = scorer(batch)
         sums = Sums({split: Tally.of(label, answers, weight)})
-        sums[f"{split} sample"] = self._sample(batch, keys, label, answers)
+        sums[f"{split} sample"] = self._sample(batch, keys.row, label, answers)
         if split == "train":
             return sums
         loss = row_losses(scorer.card.model, label, answers.own_scores())
@@ -60,7 +66,7 @@ class Scoring:
         if (images := names_of(self.layout, "image")) and self.layout.classes:
             columns = {"image": pixel_matrix(batch, images[0]), "label": label, "prediction": answers.prediction}
             sums["mistakes"] = Sample.of(columns, np.where(answers.prediction != label, -loss, 1), WORST_MISTAKES)
-        if self.rival and (fresh := ~among(keys, self.rival.training_keys)).any():
+        if self.rival and (fresh := self.rival.fresh(keys)).any():
             own = loss if self.rival.by_loss else 1.0 * (answers.prediction != label)
             sums |= self._compare(batch.filter(fresh), label[fresh], own[fresh], weight[fresh], loss_weight[fresh])
         return sums

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import tensorflow_transform as tft
 
-from tfx_linear.components.shards import Part, labels, parts, read_manifest, sampled_parts
+from tfx_linear.components.shards import Part, parts, read_manifest, sampled_parts
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data import read_keys
+from tfx_linear.data.labels import labels
 from tfx_linear.data.threads import in_threads
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.packing import pack, row_weights

@@ -12,7 +12,7 @@ HEADLINE_METRICS = ("accuracy", "auc", "r2", "rmse")
 def read_history(spec: Spec) -> dict[str, Any]:
     output = Output.of(spec)
     output.check_ownership()
-    runs = [record.model_dump(mode="json", exclude={"fingerprint"}) for record in output.records()]
+    runs = [record.model_dump(mode="json", exclude={"fingerprint", "jumps"}) for record in output.records()]
     version = output.versions.live()
     if version is None:
         return {"live": None, "runs": runs[::-1]}
@@ -43,7 +43,7 @@ def _describe_run(run: dict[str, Any]) -> list[str]:
         *(["--accept-data"] if run["accepted"] else []),
     ]
     head = f"{run['run']:>4}  {started:%Y-%m-%d %H:%M}  {verdict:<14} {', '.join(facts)}"
-    return [head.rstrip(), *(f"      {reason}" for reason in run["reasons"])]
+    return [head.rstrip(), *(f"      {reason}" for reason in (*run["reasons"], *run["warnings"]))]
 
 
 def _span(seconds: float) -> str:

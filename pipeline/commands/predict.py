@@ -6,10 +6,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from tfx_linear.checks.novelty import Novelty
-from tfx_linear.data import read_for_prediction
+from tfx_linear.data.prediction import has_label, read_for_prediction, read_labels
 from tfx_linear.pipeline.console import importing_quickly
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import CsvSpec, InputError, InvalidData, Spec
+from tfx_linear.store import Output
 
 EXPLAINED_ROWS = 2048  # At a time, because an explanation takes memory per row and term.
 
@@ -22,16 +23,25 @@ def check_destination(path: Path, spec: Spec, inputs: Sequence[Path]) -> None:
             raise InputError(f"--output {path} would replace or join the input {place}. Choose another place.")
 
 
-def check_rows(live: StoredModel, path: Path, csv: CsvSpec, keep: Sequence[str], accept_data: bool) -> list[str]:
+def check_rows(live: StoredModel, path: Path, spec: Spec, keep: Sequence[str], accept_data: bool) -> list[str]:
     """Notices on the file. This is a pass of its own, so that a bad file gives no predictions at all."""
-    batches = (features for features, _ in read_for_prediction(path, live.encoding.layout, csv, keep))
-    novelty = Novelty.count(batches, live.encoding)
+    layout, csv = live.encoding.layout, spec.data.csv
+    label = [layout.label.name] if has_label(path, layout, csv) else []
+    batches = (
+        features.append_column(layout.label.name, read_labels(kept.columns[-1], layout, csv)) if label else features
+        for features, kept in read_for_prediction(path, layout, csv, [*keep, *label])
+    )
+    with importing_quickly():
+        from tfx_linear.checks.unscored import judge_file
+
+    novelty = Novelty(live.encoding)
+    faults = judge_file(map(novelty.count, batches), live, Output.of(spec))
     if not novelty.rows:
         raise InputError(f"{path} has no rows to score.")
-    if (faults := novelty.faults()) and not accept_data:
-        advice = "Has a unit or a code changed? To score these rows all the same, pass --accept-data."
+    if faults and not accept_data:
+        advice = "To score these rows all the same, pass --accept-data."
         raise InvalidData(*(f"{path}: {fault}" for fault in faults), advice)
-    return novelty.notices()
+    return [*(f"accepted: {fault}" for fault in faults), *novelty.notices()]
 
 
 def predictions(
@@ -39,9 +49,9 @@ def predictions(
 ) -> Iterator[pa.RecordBatch]:
     with importing_quickly():
         from tfx_linear.serving.explain import Explainer
-        from tfx_linear.serving.scorer import Scorer
+        from tfx_linear.serving.scorer import shared_scorer
 
-    scorer = Scorer(live.path)
+    scorer = shared_scorer(live.path)
     explainer = Explainer(scorer) if explain else None
     classes = live.card.classes
     for features, kept in read_for_prediction(path, live.encoding.layout, csv, keep):

@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from tfx_linear.components.data_gate.component import DRIFT_FILE
 from tfx_linear.components.evaluator.evaluation import Evaluation
-from tfx_linear.components.shards import read_manifest, sampled_parts
+from tfx_linear.components.shards import parts, read_manifest, sampled_rows
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
 from tfx_linear.data.layout import Ingested, Layout, Split
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.artifacts import Artifacts
-from tfx_linear.pipeline.report.influence import Influence
 from tfx_linear.serving.card import StoredModel
+from tfx_linear.serving.influence import Influence
 from tfx_linear.spec import Spec
 from tfx_linear.store import Record
 
@@ -65,7 +65,6 @@ class Facts:
         """One array of the evaluator's sample: `label`, `scores` or `x`."""
         return np.array(self.evaluation.samples[split][key], dtype=float)
 
-    def training_rows(self, columns: Sequence[str]) -> pa.Table:
+    def training_rows(self, columns: Sequence[str]) -> pa.RecordBatch:
         """A bounded sample of a few columns."""
-        parts = sampled_parts(self.ingested.files, "train", rows=_SAMPLE_ROWS)
-        return pa.Table.from_batches([part.rows(columns) for part in parts])
+        return sampled_rows(parts(self.ingested.files, "train"), _SAMPLE_ROWS, columns)

@@ -9,7 +9,6 @@ from tfx_linear.pipeline.report.artifacts import Artifacts
 from tfx_linear.pipeline.report.blocks import Listing, Section
 from tfx_linear.pipeline.report.drawing import plot
 from tfx_linear.pipeline.report.facts import Facts
-from tfx_linear.pipeline.report.leakage import leak_warning
 from tfx_linear.pipeline.report.sections import (
     classes,
     columns,
@@ -50,7 +49,7 @@ def write_report(spec: Spec, run: int, artifacts: Artifacts | None) -> Path:
         name=wording.name(spec.name),
         record=record,
         summary=summarise(spec, record, output.versions.live(), facts),
-        warning=leak_warning(facts) if facts else None,
+        warning=facts.evaluation.leak if facts else None,
         sections=[section for section in sections if section.blocks],
     )
     mode = Copies(output).report_mode(history.LISTED_RUNS)

@@ -7,8 +7,10 @@ from scipy import optimize, special, stats
 from sklearn import metrics
 
 from tfx_linear.checks import verdict
+from tfx_linear.checks.comparison import Comparison, Standing
 from tfx_linear.checks.metrics import Mean, Tally
 from tfx_linear.checks.ranking import Ranking
+from tfx_linear.checks.trend import decline
 from tfx_linear.models import row_losses
 from tfx_linear.serving.scorer import Predictions
 from tfx_linear.spec import ModelSpec
@@ -104,7 +106,7 @@ def test_the_constant_is_the_best_one(classes, model):
 
 def compare(excess, live=0.5):
     ones = np.ones(len(excess))
-    return verdict.Comparison.of(Mean.of(live * ones, ones), Mean.of(excess, ones), True, 0.69, True)
+    return Comparison.of(Mean.of(live * ones, ones), Mean.of(excess, ones), True, 0.69, True)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -129,3 +131,52 @@ def test_a_requirement_is_a_floor_or_a_ceiling():
         "evaluate.require.accuracy: must be at least 0.9, and is 0.8",
         "evaluate.require.log_loss: must be at most 0.3, and is 0.4",
     ]
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
+@pytest.mark.parametrize("tail", [0.1, 1.5])
+def test_the_interval_of_r2_is_about_a_bootstraps(tail, scale):
+    random = np.random.default_rng(0)
+    guess = np.sort(random.lognormal(0, tail, 3000))
+    label, weight = guess * random.lognormal(0, tail / 4, 3000), random.uniform(1, 2, 3000)
+    draws = random.integers(0, 3000, (400, 3000))
+    low, high = np.quantile(
+        [metrics.r2_score(label[rows], guess[rows], sample_weight=weight[rows]) for rows in draws], [0.025, 0.975]
+    )
+    answers = Predictions(guess * scale, guess[:, None] * scale, None, "linear")
+    with np.errstate(over="ignore", invalid="ignore"):  # In the error of the squared error, which R² does not use.
+        found = tally_in_parts(label * scale, answers, weight).intervals()["r2"]
+    assert found == pytest.approx((low, high), abs=(high - low) / 3)
+
+
+def objection(excess, rows, score, width=0.05):
+    candidate, intervals = Standing(rows, {"auc": score}), {"auc": (score - width, score + width)}
+    return compare(excess).objection(candidate, intervals, Standing(4000, {"auc": 0.85}))
+
+
+def test_without_evidence_the_live_model_stays_unless_data_and_score_are_as_they_were():
+    few = np.random.default_rng(0).normal(0, 0.2, 12)
+    assert objection(few, 4000, 0.84) is None
+    assert "learned from 48 rows, where the live one had 4,000" in objection(few, 48, 0.9)
+    assert "learned from 48 rows" in objection(few - 0.3, 48, 0.9)
+    assert "auc is 0.600, and the live one had 0.850" in objection(few, 4000, 0.6)
+    assert "trained on all the test rows" in objection(few[:0], 4000, 0.6)
+
+
+def test_a_model_of_fewer_rows_passes_once_it_is_shown_to_be_as_good():
+    noise = np.random.default_rng(0).normal(0, 0.1, 5000)
+    assert objection(noise, 1000, 0.85) is None
+    assert "does not show" in objection(noise[:60], 1000, 0.85)
+
+
+def sinking(scores):
+    *earlier, last = scores
+    runs = [(run, {"auc": score}) for run, score in enumerate(earlier, 1)]
+    return decline({"auc": last}, {"auc": (last - 0.02, last + 0.02)}, {"auc": 0.5}, runs)
+
+
+def test_a_slow_decline_is_named_and_noise_is_not():
+    nights = np.linspace(0.91, 0.62, 25)
+    assert "auc has fallen from 0.898 in run 2 to 0.620" in sinking(nights)
+    assert [bool(sinking(nights[:count])) for count in (1, 3, 8)] == [False, False, True]
+    assert sinking([0.85, 0.84, 0.95, 0.85, 0.86, 0.83]) is None

@@ -89,7 +89,7 @@ def test_the_curve_stays_short_and_ends_at_the_last_step():
 @pytest.mark.parametrize("size", [1, 7, 40, "all"])
 def test_an_epoch_takes_each_row_of_each_worker_once(size):
     lengths = [[10, 3, 12], [], [6]]
-    workers = [Batches(lengths, worker, TrainSpec(batch_size=size), seed=0) for worker in range(3)]
+    workers = [Batches(lengths, worker, TrainSpec(solver="sgd", batch_size=size), seed=0) for worker in range(3)]
 
     def rows(step):
         parts = [(worker, *part) for worker, batches in enumerate(workers) for part in batches.rows_of(step)]

@@ -139,7 +139,6 @@ def made_up_evaluation(layout, random, rows=20):
         live_metrics={},
         constant_metrics={first: 0.5},
         slices=[],
-        skill=None,
         confusion=(1 + 8 * np.eye(count)).tolist(),
         ranking={"scores": [-2, 0, 2], "positive": [1, 3, 6], "negative": [6, 3, 1]} if count == 2 else {},
         samples={"train": sample, "test": dict(sample)},

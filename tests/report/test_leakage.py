@@ -3,17 +3,23 @@ import pyarrow.csv
 import pytest
 from report.made_up_runs import MadeUpRun
 
-from tfx_linear.pipeline.report.leakage import leak_warning
+from tfx_linear.checks.leaks import leak_warning
 
 A, B, C, NOISE = np.random.default_rng(0).normal(size=(4, 1500))
 CHURN = np.where(NOISE > 0.5, "yes", "no")
 REFUND = np.where(NOISE > 0.5, np.abs(C) + 1, 0)
 
 
+def warning_of(facts):
+    return leak_warning(
+        facts.influence, facts.evaluation.metrics, facts.evaluation.constant_metrics, facts.training_rows
+    )
+
+
 def warning(folder, columns, model, rows=300, score=1.0, **data):
     run = MadeUpRun(folder, {name: values[:rows] for name, values in columns.items()}, model, **data)
     run.evaluation.metrics |= dict.fromkeys(["r2"] if model == "linear" else ["auc", "accuracy"], score)
-    return leak_warning(run.facts())
+    return warning_of(run.facts())
 
 
 @pytest.mark.parametrize(
@@ -65,5 +71,6 @@ def test_setosa_is_easy_and_no_leak(tmp_path, request):
 def test_the_warning_stands_under_the_verdict(tmp_path):
     run = MadeUpRun(tmp_path, {"a": A, "<copy>": B, "y": B}, "linear")
     run.evaluation.metrics["r2"] = 1
+    run.evaluation.leak = warning_of(run.facts())
     text = run.page().text
     assert text.index("Pushed") < text.index('give the label away. "<copy>" alone gives "y"') < text.index("Scores")

@@ -127,9 +127,10 @@ def test_predict_refuses_a_column_in_another_unit_unless_told(spec, table, tmp_p
     changed.to_csv(tmp_path / "months.csv", index=False)
     refused = cli("predict", spec, tmp_path / "months.csv")
     assert (refused.returncode, refused.stdout) == (3, "")
-    assert 'column "年龄": 1,500 of 1,500 values lie outside the training range, 18 to 79' in refused.stderr
+    assert 'column "年龄" is typically 576, and was 48. Has its unit changed?' in refused.stderr
     accepted = cli("predict", spec, tmp_path / "months.csv", "--accept-data")
     assert len(accepted.stdout.splitlines()) == 1501
+    assert 'column "年龄": 1,500 of 1,500 values lie outside the training range, 18 to 79' in accepted.stderr
     assert 'column "plan": 3 of' in accepted.stderr
 
 

@@ -1,53 +1,18 @@
-"""The gate's checks of a new file, on real data, without a pipeline around them."""
+"""The gate's rules on a new file's columns, without a pipeline around them."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from encodings_for_tests import encode, layout_of
 from running import churn_day
-from sklearn.linear_model import LogisticRegression
 
 from tfx_linear.checks.columns import broken_columns
-from tfx_linear.checks.ranking import Separation
-from tfx_linear.components.data_gate.labels import scrambled_labels
+from tfx_linear.checks.drift import measure_drift
 
 
 def faults(new, *normals, label="churn", **types):
     layout = layout_of(normals[0], label, **types)
     return broken_columns(encode(new, layout), [encode(normal, layout) for normal in normals])
-
-
-@pytest.fixture(scope="module")
-def telco(reference_data):
-    table = pd.read_csv(reference_data / "telco/Telco-Customer-Churn.csv", na_values=" ").drop(columns="customerID")
-    return table.sample(frac=1, random_state=0)
-
-
-@pytest.fixture(scope="module")
-def telco_model(telco):
-    """Scores for any rows, and the skill on held-out ones."""
-    design = pd.get_dummies(telco.drop(columns="Churn").fillna(0)).astype(float)
-    design, label = (design - design.mean()) / design.std(), (telco.Churn == "Yes").astype(int)
-    score = pd.Series(LogisticRegression().fit(design[:3000], label[:3000]).decision_function(design), telco.index)
-
-    def scored(rows):
-        return label[rows.index].to_numpy(), np.c_[-score[rows.index], score[rows.index]]
-
-    return scored, Separation.of(*scored(telco[3000:4000])).as_skill()
-
-
-def test_twenty_random_days_of_telco_pass_and_scrambled_ones_do_not(telco, telco_model):
-    scored, skill = telco_model
-    layout = layout_of(telco, "Churn")
-    normal = encode(telco[:3000], layout)
-    for day in range(20):
-        rows = telco[4000:].sample(500, random_state=day)
-        label, scores = scored(rows)
-        assert broken_columns(encode(rows, layout), [normal]) == []
-        assert scrambled_labels(label, scores, skill) is None
-        assert "scrambled" in scrambled_labels(np.random.default_rng(day).permutation(label), scores, skill)
-        assert "scrambled" in scrambled_labels(1 - label, scores, skill)
-        assert scrambled_labels(0 * label[:30], scores[:30], skill) is None
 
 
 def swap(one, other):
@@ -130,29 +95,9 @@ def test_an_accepted_change_is_normal_from_then_on():
     def in_cents(day):
         return churn_day(day).assign(**{"Monthly Charges": lambda rows: rows["Monthly Charges"] * 100})
 
-    history = pd.concat([*map(churn_day, range(5)), in_cents(5)])
+    history = pd.concat([*map(churn_day, range(5)), in_cents(5)[:10]])
     assert faults(in_cents(6), history) != []
     assert faults(in_cents(6), history, in_cents(5)) == []
-
-
-@pytest.mark.parametrize("window", [30, 1000])
-def test_bike_sharing_passes_day_by_day_from_its_second_month(reference_data, window):
-    table = pd.read_csv(reference_data / "bike-sharing/hour.csv").drop(columns=["instant", "casual", "registered"])
-    day, table = pd.factorize(table.dteday)[0], table.drop(columns="dteday")
-    layout, numbers = layout_of(table, "cnt"), table.to_numpy(float)
-    design, label = np.c_[numbers[:, :-1], np.ones(len(table))], numbers[:, -1]
-    held_out = np.random.default_rng(0).random(len(table)) < 0.2
-    refusals, yesterday = [], encode(table[day == 30], layout)
-    for today in range(31, day.max() + 1):
-        past, new = (today - window <= day) & (day < today), day == today
-        trained = design[past & ~held_out]
-        weights = np.linalg.solve(trained.T @ trained + 1e-3 * np.eye(13), trained.T @ label[past & ~held_out])[:, None]
-        skill = Separation.of(label[past & held_out], design[past & held_out] @ weights).as_skill()
-        normals = [encode(table[past & ~held_out], layout), yesterday]
-        found = broken_columns(yesterday := encode(table[new], layout), normals)
-        found.append(scrambled_labels(label[new], design[new] @ weights, skill))
-        refusals += [(today, fault) for fault in found if fault]
-    assert refusals == []
 
 
 @pytest.mark.parametrize("rows", [1, 12])
@@ -167,3 +112,31 @@ def test_a_file_with_a_constant_column_does_not_vouch_for_its_wild_values():
     usual, new = churn_day(1), churn_day(3)
     new.loc[5, "tenure"] = 999_999
     assert "999999" in faults(new, usual, churn_day(2).assign(tenure=5))[0]
+
+
+def test_a_small_step_beyond_a_narrow_range_passes():
+    def month(seed, low, high):
+        return churn_day(seed).assign(index=np.random.default_rng(seed).uniform(low, high, 400).round(3))
+
+    assert faults(month(1, 4.95, 4.97), month(0, 4.860, 4.866)) == []
+
+
+def test_the_newest_customers_alone_are_no_change_of_unit(telco):
+    assert (
+        faults(telco.query("tenure == 1")[["TotalCharges", "Churn"]], telco[["TotalCharges", "Churn"]], label="Churn")
+        == []
+    )
+
+
+@pytest.mark.parametrize(("before", "now", "bits"), [(27, 0, 0.0136), (973, 1000, 0.0136), (500, 500, 0), (0, 1000, 1)])
+def test_the_drift_of_a_flag_is_the_divergence_of_its_shares(before, now, bits):
+    old, new = (churn_day(0, 1000).assign(flag=1 * (np.arange(1000) < ones)) for ones in (before, now))
+    layout = layout_of(old, "churn")
+    assert measure_drift(encode(new, layout), encode(old, layout))["flag"] == pytest.approx(bits, abs=0.002)
+
+
+def test_drift_needs_fifty_values_and_shows_a_categorys_largest_change():
+    old, layout = churn_day(0, 1000), layout_of(churn_day(0), "churn")
+    assert measure_drift(encode(old[:49], layout), encode(old, layout)) == {}
+    drift = measure_drift(encode(old.assign(plan="PRO"), layout), encode(old, layout))
+    assert drift == pytest.approx({"plan": (old.plan != "Pro").mean(), "tenure": 0, "Monthly Charges": 0, "churn": 0})

@@ -4,14 +4,16 @@ A high score alone proves nothing, because some data is easy. So where the score
 the model leans on most are tried on their own, on a sample of the training rows.
 """
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.components.shards import labels
+from tfx_linear.data.labels import labels
 from tfx_linear.data.names import quoted
+from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.packing import number_matrix
-from tfx_linear.pipeline.report import wording
-from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.serving.influence import Influence
 
 SUSPICIOUS_SCORE = 0.99  # AUC or R².
 SUSPECTS = 10
@@ -29,20 +31,26 @@ ADVICE = (
 )
 
 
-def leak_warning(facts: Facts) -> str | None:
-    metrics, layout = facts.evaluation.metrics, facts.layout
-    score = metrics.get("auc" if layout.classes else "r2", 0)
-    suspects = list(facts.influence.by_column)[:SUSPECTS]
-    if score < SUSPICIOUS_SCORE or not suspects or facts.model.encoding.rows < FEWEST_ROWS:
+def leak_warning(
+    influence: Influence,
+    metrics: Mapping[str, float],
+    constant_metrics: Mapping[str, float],
+    training_rows: Callable[[list[str]], pa.RecordBatch],
+) -> str | None:
+    encoding, layout = influence.encoding, influence.encoding.layout
+    if metrics.get("auc" if layout.classes else "r2", 0) < SUSPICIOUS_SCORE or encoding.rows < FEWEST_ROWS:
+        return None
+    if not (suspects := list(influence.by_column)[:SUSPECTS]):
         return None
     types = {column.name: column.type for column in layout.features}
     plain = [name for name in suspects if types[name] in ("number", "category")]
-    rows = facts.training_rows([*plain, layout.label.name]).combine_chunks().to_batches()[0]
+    rows = training_rows([*plain, layout.label.name])
     label = labels(rows, layout)
     if layout.classes:
-        finding = _copies_of_class(facts, rows, plain, label) or _never_wrong(facts)
+        finding = _copies_of_class(rows, plain, label, layout.label.name)
+        finding = finding or _never_wrong(influence, metrics["accuracy"], constant_metrics["accuracy"])
     else:
-        finding = _formula(facts, rows, [name for name in plain if types[name] == "number"], label)
+        finding = _formula(encoding, rows, [name for name in plain if types[name] == "number"], label)
     return f"{finding} {ADVICE}" if finding else None
 
 
@@ -51,13 +59,13 @@ def _joined(names: list[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _copies_of_class(facts: Facts, rows: pa.RecordBatch, columns: list[str], label: np.ndarray) -> str | None:
+def _copies_of_class(rows: pa.RecordBatch, columns: list[str], label: np.ndarray, label_name: str) -> str | None:
     allowed = COPY_ERRORS * (len(label) - np.bincount(label).max())
     copies = [name for name in columns if _errors_alone(rows[name], label) < allowed]
     if not copies:
         return None
     verb = "alone tells" if len(copies) == 1 else "each tell"
-    return f"{_joined(copies)} {verb} the class of {quoted(facts.label)} in all or nearly all rows."
+    return f"{_joined(copies)} {verb} the class of {quoted(label_name)} in all or nearly all rows."
 
 
 def _errors_alone(column: pa.Array, label: np.ndarray) -> int:
@@ -82,32 +90,31 @@ def _number_groups(values: np.ndarray, label: np.ndarray) -> np.ndarray:
     return (np.cumsum(counts) - counts)[codes] * 100 // len(values)
 
 
-def _never_wrong(facts: Facts) -> str | None:
-    encoding, evaluation = facts.model.encoding, facts.evaluation
-    accuracy, constant = evaluation.metrics["accuracy"], evaluation.constant_metrics["accuracy"]
+def _never_wrong(influence: Influence, accuracy: float, constant: float) -> str | None:
+    encoding = influence.encoding
     if encoding.rows < MANY_ROWS or encoding.kernel or 1 - accuracy >= MODEL_ERRORS * (1 - constant):
         return None
-    sizes = facts.influence.by_column
+    sizes = influence.by_column
     least = max(sizes.values()) / 5
     leading = _joined([name for name, size in sizes.items() if size >= least][:SUSPECTS])
-    return f"The model is right on {wording.percent(accuracy)} of the test rows, and leans most on {leading}."
+    return f"The model is right on {round(100 * accuracy, 1):g}% of the test rows, and leans most on {leading}."
 
 
-def _formula(facts: Facts, rows: pa.RecordBatch, columns: list[str], label: np.ndarray) -> str | None:
+def _formula(encoding: Encoding, rows: pa.RecordBatch, columns: list[str], label: np.ndarray) -> str | None:
     if not columns or not label.std():
         return None
     values = number_matrix(rows, columns)
-    means = {number.column: number.mean for number in facts.model.encoding.numbers}
+    means = {number.column: number.mean for number in encoding.numbers}
     values = np.where(np.isnan(values), [means[name] for name in columns], values)
     chosen = _fewest_columns(values, label)
     residual, slopes = _least_squares(values[:, chosen], label)
     if residual > (COPY_RESIDUAL if len(chosen) == 1 else FORMULA_RESIDUAL):
         return None
     # A law that needs every feature is what the user set out to find, unless it is a mere copy or sum.
-    if len(chosen) == len(facts.layout.features) and not np.allclose(np.abs(slopes), 1, atol=1e-6, rtol=0):
+    if len(chosen) == len(encoding.layout.features) and not np.allclose(np.abs(slopes), 1, atol=1e-6, rtol=0):
         return None
     names, verb = _joined([columns[index] for index in chosen]), "alone gives" if len(chosen) == 1 else "together give"
-    return f"{names} {verb} {quoted(facts.label)} almost exactly, with an R² of {1 - residual:.4f}."
+    return f"{names} {verb} {quoted(encoding.layout.label.name)} almost exactly, with an R² of {1 - residual:.4f}."
 
 
 def _fewest_columns(values: np.ndarray, label: np.ndarray) -> list[int]:

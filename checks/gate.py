@@ -1,0 +1,162 @@
+"""The judgement of new rows, which `run` and `predict` share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.checks.columns import FEWEST_ROWS, broken_columns, has_moved
+from tfx_linear.checks.effects import Effects, Model
+from tfx_linear.checks.harm import HarmTest
+from tfx_linear.checks.labelled import labelled
+from tfx_linear.checks.new_leaks import new_tellers
+from tfx_linear.checks.reference import Reference
+from tfx_linear.data.layout import Layout
+from tfx_linear.data.names import quoted, shorten
+from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.learn import learn_encoding
+from tfx_linear.features.summary import Summary, summarise
+from tfx_linear.spec import FeaturesSpec
+
+# Of the weight in the refit. A fault that goes on fills the window, so a long window must not hide its first file.
+NEW_SHARE = 0.25
+LEAST_JUMP = 0.5
+LEAST_HARM = 0.03
+HEADROOM = 2  # Over the largest jump of an earlier file.
+JUMPS_KEPT = 30
+FEWEST_REFERENCE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Judgement:
+    faults: list[str] = field(default_factory=list)
+    jump: float | None = None  # To remember. It is cut at its limit, so that an accepted fault does not blind the gate.
+    spoils_scores: bool = False  # A feature is at fault, so the rows would be scored wrongly too.
+
+
+def describe(summary: Summary, layout: Layout) -> Encoding:
+    return learn_encoding(summary, layout, FeaturesSpec())
+
+
+@dataclass(frozen=True)
+class Gate:
+    live: Model
+    layout: Layout  # Of the new rows.
+    reference: Reference | None
+    jumps: Sequence[float] = ()  # Of the files that came before.
+    # Of a file that has passed since the live model's. By default that model's own latest.
+    describe_latest: Callable[[], Encoding] | None = None
+
+    def judge_columns(self, new: Encoding) -> list[str]:
+        """A column may fit the latest file in place of the training rows. So an accepted change is the new normal."""
+        faults = broken_columns(new, [self.live.encoding])
+        return broken_columns(new, [self.live.encoding, self._latest]) if faults and self._latest else faults
+
+    def judge_rows(self, batch: pa.RecordBatch, share: float = NEW_SHARE) -> Judgement:
+        """By their labels."""
+        if not self._test:
+            return Judgement()
+        batch, rows = labelled(batch, self.layout, self.live)
+        if len(rows) < FEWEST_ROWS:
+            return Judgement()
+        if leaks := self._leaks(batch, rows):
+            return Judgement(leaks)
+        jump, limit = self._test.jump(rows), HEADROOM * max([LEAST_JUMP / HEADROOM, *self.jumps])
+        if jump > limit:
+            limit = max([limit, *(HEADROOM * earlier for earlier in self._jumps_of_known_files)])
+        is_far = jump > limit or self._test.is_at_chance(rows)
+        return replace(self._explain(self._test, batch, rows, share) if is_far else Judgement(), jump=min(jump, limit))
+
+    def _explain(self, test: HarmTest, batch: pa.RecordBatch, rows: Effects, share: float) -> Judgement:
+        """The column to name is one that has changed, and without which the rise in loss is gone."""
+        old, label = self._reference_rows[0], self.layout.label.name
+        shares = test.shares(rows)
+        suspects = [name for name in sorted(shares, key=lambda name: -shares[name]) if shares[name] > 1 / 3]
+        column = next((name for name in suspects if has_moved(batch[name], old[name])), None)
+        is_constant = column is not None and len(pc.unique(batch[column])) == 1
+        varied = self._varied_within_files(column) if column and is_constant else []
+        if varied and not any(varied):  # It belongs to the file, as its day or month does, and moves on with it.
+            return Judgement()
+        # A column that is stuck at its mean bends no weight, and still takes its part out of every score.
+        if test.harm(rows, share) <= LEAST_HARM and not (varied and all(varied)):
+            return Judgement()
+        cost = (
+            f"The live model's loss on these rows is {test.loss_ratio(rows):,.1f} times that on its own test rows, and"
+            " learning from them would harm it."
+        )
+        if column:
+            fault = f"column {quoted(column)} no longer fits the label: {_change(batch[column], old[column])}. {cost}"
+            return Judgement([fault], spoils_scores=True)
+        others = quoted(suspects[0]) if suspects and shares[suspects[0]] > 0.75 else None
+        if others or self.layout.classes or test.is_at_chance(rows):
+            others = others or "the other columns"
+            fault = f"no longer follows {others}. {cost} Were the rows or their labels scrambled?"
+        else:
+            fault = f"no longer fits the other columns: {_change(batch[label], old[label])}. {cost}"
+        return Judgement([f"the label {quoted(label)} {fault}"])
+
+    def _varied_within_files(self, column: str) -> list[bool]:
+        assert self.reference
+        return [len(pc.unique(file[column])) > 1 for file in self.reference.files if len(file) >= FEWEST_ROWS]
+
+    def _leaks(self, batch: pa.RecordBatch, rows: Effects) -> list[str]:
+        assert self._test
+        old, old_rows = self._reference_rows
+        # An input that the live model does not use was constant or empty.
+        sent = {one.name for one in self.live.encoding.layout.served_inputs() if one.type in ("number", "category")}
+        columns = [name for name in batch.schema.names if name in sent]
+        tellers = new_tellers(
+            batch.select(columns), rows.label, old, old_rows.label, bool(self.layout.classes), self._test.squared_error
+        )
+        return [
+            f"column {quoted(name)} has begun to give the label away: alone, it tells {quoted(self.layout.label.name)}"
+            " far better than the whole live model did. If it is filled in afterwards, list it under features.ignore."
+            for name in tellers
+        ]
+
+    @cached_property
+    def _test(self) -> HarmTest | None:
+        """None where the model has too few reference rows, or another kind of label."""
+        live = self.live.encoding.layout
+        images, old_images = ([one for one in side.features if one.shape] for side in (self.layout, live))
+        if not self.reference or live.label != self.layout.label or images != old_images:
+            return None
+        rows = self._reference_rows[1]
+        is_enough = len(rows) >= FEWEST_REFERENCE_ROWS and rows.label.min() < rows.label.max()
+        return HarmTest(rows, bool(live.classes)) if is_enough else None
+
+    @cached_property
+    def _reference_rows(self) -> tuple[pa.RecordBatch, Effects]:
+        assert self.reference
+        return labelled(self.reference.test, self.layout, self.live)
+
+    @cached_property
+    def _jumps_of_known_files(self) -> list[float]:
+        assert self.reference and self._test
+        known = (labelled(file, self.layout, self.live)[1] for file in self.reference.files)
+        return [self._test.jump(rows, certainty=1) for rows in known if len(rows) >= FEWEST_ROWS]
+
+    @cached_property
+    def _latest(self) -> Encoding | None:
+        if self.describe_latest:
+            return self.describe_latest()
+        files = [file for file in self.reference.files if len(file) >= FEWEST_ROWS] if self.reference else []
+        layout, keys = self.live.encoding.layout, np.arange(len(files[-1]) if files else 0, dtype=np.uint64)
+        return describe(summarise(files[-1], keys, layout), layout) if files else None
+
+
+def _change(new: pa.Array, old: pa.Array) -> str:
+    return f"it is {_account(new)}, and was {_account(old)}"
+
+
+def _account(column: pa.Array) -> str:
+    if column.null_count > len(column) / 2:
+        return "mostly empty"
+    if pa.types.is_floating(column.type):
+        low, middle, high = pc.quantile(column, [0, 0.5, 1], interpolation="nearest").to_pylist()
+        return f"always {low:,.6g}" if low == high else f"typically {middle:,.6g} ({low:,.6g} to {high:,.6g})"
+    commonest = max(pc.value_counts(column.drop_null()).to_pylist(), key=lambda value: value["counts"])
+    return f"{quoted(shorten(commonest['values'], 40))} in {commonest['counts'] / len(column):.0%} of the rows"

@@ -1,0 +1,63 @@
+"""Rows with their labels, in the form in which the live model can be judged on them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.checks.effects import Effects, Model
+from tfx_linear.data.labels import class_positions
+from tfx_linear.data.layout import Layout
+from tfx_linear.data.split import ALL_COPIES, copies_per_group, hash_rows
+
+MOST_LEVELS = 10
+
+
+def labelled(batch: pa.RecordBatch, layout: Layout, model: Model) -> tuple[pa.RecordBatch, Effects]:
+    """`layout` is today's. A column that it has dropped or retyped is blank, and one that it adds is unlearned."""
+    live = model.encoding.layout
+    kept, known = ({(one.name, one.type) for one in side.features} for side in (layout, live))
+    columns = {
+        one.name: batch[one.name]
+        if (one.name, one.type) in kept
+        else pa.nulls(len(batch), pa.float64() if one.type == "number" else pa.string())
+        for one in live.features
+    }
+    present = set(batch.schema.names) - set(columns)
+    added = [name for name, kind in sorted(kept - known) if name in present and kind in ("number", "category")]
+    columns |= {name: batch[name] for name in added}
+    label, weight = batch[live.label.name], np.ones(len(batch))
+    if live.weight and live.weight == layout.weight:
+        weight = batch[live.weight].to_numpy(zero_copy_only=False)
+    values = _label_values(label, live)
+    usable = (weight > 0) & (values >= 0 if live.classes else ~np.isnan(values))
+    rows = np.flatnonzero(usable & _without_copies(columns, label))
+    chosen = pa.record_batch(columns | {live.label.name: label}).take(rows)
+    effects = model.effects(chosen, values[rows], weight[rows])
+    unlearned = np.column_stack([effects.unlearned, *(_terms(chosen[name]) for name in added)])
+    return chosen, replace(effects, unlearned=unlearned)
+
+
+def _terms(column: pa.Array) -> np.ndarray:
+    if pa.types.is_floating(column.type):
+        values = column.to_numpy(zero_copy_only=False)
+        return np.c_[np.nan_to_num(values - (pc.mean(column).as_py() or 0)), ~np.isnan(values)]
+    codes = column.cast(pa.string()).dictionary_encode("encode").indices.to_numpy()
+    return codes[:, None] == np.argsort(-np.bincount(codes))[:MOST_LEVELS]
+
+
+def _label_values(label: pa.Array, live: Layout) -> np.ndarray:
+    if not live.classes:
+        return label.to_numpy(zero_copy_only=False)
+    coded = label.cast(pa.string()).fill_null("").dictionary_encode()
+    return class_positions(coded.dictionary.to_pylist(), live.classes)[coded.indices.to_numpy()]
+
+
+def _without_copies(columns: dict[str, pa.Array], label: pa.Array) -> np.ndarray:
+    """A hundred bookings of one group are one piece of evidence."""
+    others = hash_rows(columns, len(label))
+    hashes = others + hash_rows({"": label}, len(label))
+    if not len(label) or copies_per_group(hashes, others) != ALL_COPIES:
+        return np.ones(len(label), bool)
+    return np.isin(np.arange(len(label)), np.unique(hashes, return_index=True)[1])

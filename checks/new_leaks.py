@@ -1,0 +1,62 @@
+"""Columns that give the label away in new rows, and did not in the reference rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+GAIN = 8  # How many times smaller a column's own error must have become.
+LEAST_ERROR = {False: 2e-4, True: 0.01}  # Of a constant's, for numbers and for classes.
+FEWEST_ROWS = 30
+FEWEST_EXCEPTIONS = 10  # Rows without the commonest label.
+MOST_BINS = 40
+
+
+def new_tellers(
+    new: pa.RecordBatch,
+    label: np.ndarray,
+    old: pa.RecordBatch,
+    old_label: np.ndarray,
+    has_classes: bool,
+    live_error: float,
+) -> Iterator[str]:
+    """Those that alone now predict far better than they did, and than the live model did with its `live_error`.
+
+    Errors must fall in themselves and against a constant's, so that neither quieter nor wider labels are a leak.
+    """
+    fewest = min(len(label), len(old_label))
+    if fewest < FEWEST_ROWS or len(label) - np.unique(label, return_counts=True)[1].max() < FEWEST_EXCEPTIONS:
+        return
+    bins, (now, before) = min(fewest // 10, MOST_BINS), (_target(one, has_classes) for one in (label, old_label))
+    constant, old_constant = (np.sum(target**2) / len(target) for target in (now, before))
+    for name in new.schema.names:
+        error = _error_alone(new[name], now, bins) + LEAST_ERROR[has_classes] * constant
+        error *= GAIN * max(old_constant / constant, 1)
+        if error < live_error and (name not in old.schema.names or error < _error_alone(old[name], before, bins)):
+            yield name
+
+
+def _target(label: np.ndarray, has_classes: bool) -> np.ndarray:
+    """Centred: the number, or a column for each class."""
+    target = 1.0 * (label[:, None] == np.unique(label)) if has_classes else label[:, None]
+    return target - target.mean(axis=0)
+
+
+def _error_alone(column: pa.Array, target: np.ndarray, bins: int) -> float:
+    """The mean squared error of a straight line or, if less, of the mean of the other rows with a like value."""
+    residuals = []
+    if pa.types.is_floating(column.type):
+        values = column.to_numpy(zero_copy_only=False)
+        gaps, filled = np.isnan(values), np.sort(values[~np.isnan(values)])
+        edges = filled[np.arange(bins) * len(filled) // bins] if len(filled) else filled
+        # A value that several edges share, such as 0, is a bin of its own.
+        shared = np.unique(edges[1:][edges[1:] == edges[:-1]])
+        groups = np.where(gaps, 0, np.searchsorted(edges, values, "right") + np.searchsorted(shared, values, "left"))
+        line = np.where(gaps, 0, values - (filled.mean() if len(filled) else 0))[:, None]
+        residuals.append(target - line @ (line.T @ target) / (np.sum(line**2) or 1))
+    else:
+        groups = column.cast(pa.string()).dictionary_encode("encode").indices.to_numpy()
+    sums = np.zeros((groups.max() + 1, target.shape[1]))
+    np.add.at(sums, groups, target)
+    residuals.append(target - (sums[groups] - target) / np.maximum(np.bincount(groups)[groups, None] - 1, 1))
+    return min(np.sum(residual**2) for residual in residuals) / len(target)

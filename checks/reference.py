@@ -1,0 +1,56 @@
+"""The rows that a pushed model keeps, to judge new ones by."""
+
+import json
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tfx_linear.data.layout import Layout
+
+TEST_ROWS = 2000
+FILES, FILE_ROWS = 8, 500
+NEW_ROWS = 5000
+_CELLS = 1_000_000  # Of each of the three samples: the test rows, the files together, and the new rows.
+_FEWEST_ROWS = 100
+
+
+def affordable(rows: int, layout: Layout) -> int:
+    """Fewer rows where each has many cells, or many classes to score."""
+    width = sum(column.shape[0] * column.shape[-1] if column.shape else 1 for column in layout.features)
+    width = max(width, len(layout.features) * len(layout.classes) // 2)
+    return min(rows, max(_CELLS // width, _FEWEST_ROWS))
+
+
+def joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    """Strings are written out, because a dictionary would keep the values of rows that were not taken."""
+    table = pa.Table.from_batches(batches)
+    plain = [field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field for field in table.schema]
+    columns = [column.combine_chunks() for column in table.cast(pa.schema(plain)).columns]
+    return pa.record_batch(columns, names=table.schema.names)
+
+
+@dataclass(frozen=True)
+class Reference:
+    test: pa.RecordBatch
+    files: list[pa.RecordBatch]  # Samples of the latest, oldest first. They show how much sound files differ.
+
+    def to_bytes(self) -> bytes:
+        batches, sink = [self.test, *self.files], pa.BufferOutputStream()
+        table = pa.Table.from_batches(batches).replace_schema_metadata({"rows": json.dumps(list(map(len, batches)))})
+        pq.write_table(table, sink, compression="zstd", write_statistics=False, write_page_checksum=True)
+        return sink.getvalue().to_pybytes()
+
+    @classmethod
+    def read(cls, path: Path) -> "Reference | None":
+        """None where the file is gone, damaged, or another user's."""
+        try:
+            table = pq.ParquetFile(path, page_checksum_verification=True).read()
+            ends = accumulate(json.loads(table.schema.metadata[b"rows"]), initial=0)
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+        rows = joined(table.to_batches())
+        test, *files = (rows[start:end] for start, end in pairwise(ends))
+        return cls(test, files)

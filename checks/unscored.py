@@ -1,0 +1,42 @@
+"""A file that is to be scored, judged as `run` would judge its features."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.checks.effects import Model
+from tfx_linear.checks.gate import JUMPS_KEPT, Gate, describe
+from tfx_linear.checks.reference import NEW_ROWS, Reference, affordable, joined
+from tfx_linear.features.summary import Summary, summarise
+from tfx_linear.serving.card import StoredModel
+from tfx_linear.serving.scorer import shared_scorer
+from tfx_linear.store import Output
+
+
+def judge_file(batches: Iterable[pa.RecordBatch], live: StoredModel, output: Output) -> list[str]:
+    """Where the batches have labels, these help to find a broken feature. They are not judged themselves."""
+    layout = live.encoding.layout.model_copy(update={"weight": None})
+    label, size, random = layout.label.name, affordable(NEW_ROWS, layout), np.random.default_rng(0)
+    judged = layout.model_copy(update={"features": [one for one in layout.features if one.type != "text"]})
+    blank = pa.string() if layout.classes else pa.float64()
+    summary: Summary | None = None
+    sample, ranks = None, np.empty(0, np.uint64)
+    for batch in filter(len, batches):
+        keys = random.integers(2**63, size=len(batch), dtype=np.uint64)
+        if label in batch.schema.names:
+            lowest = np.argsort(keys)[:size]
+            ranks = np.r_[ranks, keys[lowest]]
+            kept = np.argsort(ranks)[:size]
+            sample, ranks = joined([*filter(None, [sample]), joined([batch.take(lowest)])]).take(kept), ranks[kept]
+            batch = batch.drop_columns(label)
+        more = summarise(batch.append_column(label, pa.nulls(len(batch), blank)), keys, judged)
+        summary = summary + more if summary else more
+    if not summary:
+        return []
+    reference = Reference.read(output.references.path(live.card.run))
+    gate = Gate(Model.of(shared_scorer(live.path)), layout, reference, output.history.jumps(JUMPS_KEPT))
+    if faults := gate.judge_columns(describe(summary, judged).model_copy(update={"label": None, "class_counts": {}})):
+        return faults
+    found = gate.judge_rows(sample) if sample and len(sample[label].drop_null().unique()) > 1 else None
+    return found.faults if found and found.spoils_scores else []
