@@ -23,9 +23,9 @@ import pyarrow as pa
 from gate_streams import FAULTS, Stream, streams
 from scipy.stats import sem
 
-from tfx_linear.checks import reference
-from tfx_linear.checks.gate import JUMPS_KEPT, Gate, Judgement
-from tfx_linear.checks.reference import Reference
+from tfx_linear.checks.gate import reference
+from tfx_linear.checks.gate.judgement import JUMPS_KEPT, Gate, Judgement
+from tfx_linear.checks.gate.reference import Reference
 
 MOST_REFUSED = {30: 0.01, 4: 0.02}
 LEAST_CAUGHT = 0.9

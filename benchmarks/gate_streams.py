@@ -11,7 +11,7 @@ import pyarrow as pa
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from tfx_linear.checks.effects import Model
+from tfx_linear.checks.gate.effects import Model
 from tfx_linear.data.layout import Column, Layout
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import preprocess

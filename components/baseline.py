@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tfx_linear.checks import reference
-from tfx_linear.checks.reference import Reference
+from tfx_linear.checks.gate import reference
+from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.components.shards import Part, parts, sampled_rows
 from tfx_linear.data import RowKeys
 from tfx_linear.data.layout import Ingested, IngestedFile, Layout, Split

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.checks.reference import joined
+from tfx_linear.checks.gate.reference import joined
 from tfx_linear.data import RowKeys, read_keys, read_shard, row_groups
 from tfx_linear.data.layout import Ingested, IngestedFile, Split
 from tfx_linear.data.shards import GROUP_ROWS, metadata_of

@@ -11,10 +11,10 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import artifact_utils, standard_artifacts
 
-from tfx_linear.checks.columns import FEWEST_ROWS
-from tfx_linear.checks.drift import measure_drift
-from tfx_linear.checks.gate import JUMPS_KEPT, describe
-from tfx_linear.checks.reference import Reference
+from tfx_linear.checks.gate.columns import FEWEST_ROWS
+from tfx_linear.checks.gate.drift import measure_drift
+from tfx_linear.checks.gate.judgement import JUMPS_KEPT, describe
+from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.components.baseline import Ids, has_only_grown, load_ids, take_reference
 from tfx_linear.components.data_gate import schema as schemas
 from tfx_linear.components.data_gate.files import FileCheck

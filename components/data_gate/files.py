@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tfx_linear.checks import reference
-from tfx_linear.checks.columns import FEWEST_ROWS
-from tfx_linear.checks.effects import Model
-from tfx_linear.checks.gate import NEW_SHARE, Gate, Judgement, describe
-from tfx_linear.checks.reference import Reference
+from tfx_linear.checks.gate import reference
+from tfx_linear.checks.gate.columns import FEWEST_ROWS
+from tfx_linear.checks.gate.effects import Model
+from tfx_linear.checks.gate.judgement import NEW_SHARE, Gate, Judgement, describe
+from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.components.baseline import Ids
 from tfx_linear.components.shards import Part, narrowed, parts, sampled_rows
 from tfx_linear.components.transform import summarise_part

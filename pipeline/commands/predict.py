@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tfx_linear.checks.novelty import Novelty
+from tfx_linear.checks.gate.novelty import Novelty
 from tfx_linear.data.prediction import has_label, read_for_prediction, read_labels
 from tfx_linear.pipeline.console import importing_quickly
 from tfx_linear.serving.card import StoredModel
@@ -32,7 +32,7 @@ def check_rows(live: StoredModel, path: Path, spec: Spec, keep: Sequence[str], a
         for features, kept in read_for_prediction(path, layout, csv, [*keep, *label])
     )
     with importing_quickly():
-        from tfx_linear.checks.unscored import judge_file
+        from tfx_linear.checks.gate.unscored import judge_file
 
     novelty = Novelty(live.encoding)
     faults = judge_file(map(novelty.count, batches), live, Output.of(spec))

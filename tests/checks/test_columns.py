@@ -6,8 +6,8 @@ import pytest
 from encodings_for_tests import encode, layout_of
 from running import churn_day
 
-from tfx_linear.checks.columns import broken_columns
-from tfx_linear.checks.drift import measure_drift
+from tfx_linear.checks.gate.columns import broken_columns
+from tfx_linear.checks.gate.drift import measure_drift
 
 
 def faults(new, *normals, label="churn", **types):

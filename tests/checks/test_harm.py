@@ -7,8 +7,8 @@ from encodings_for_tests import as_batch, layout_of
 from gate_streams import Stream, streams
 from running import churn_day, trips
 
-from tfx_linear.checks.gate import Gate
-from tfx_linear.checks.reference import Reference, joined
+from tfx_linear.checks.gate.judgement import Gate
+from tfx_linear.checks.gate.reference import Reference, joined
 
 
 def gate_of(files, label, jumps=(), layout=None):

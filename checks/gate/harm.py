@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from tfx_linear.checks.effects import Effects
+from tfx_linear.checks.gate.effects import Effects
+from tfx_linear.checks.gate.refit import losses, mean_of, refit
 from tfx_linear.checks.metrics import Mean
-from tfx_linear.checks.refit import losses, mean_of, refit
 
 CERTAINTY = 3  # Standard errors.
 CHANCE = 0.25  # Of the usual correlation.

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.checks.effects import Model
-from tfx_linear.checks.gate import JUMPS_KEPT, Gate, describe
-from tfx_linear.checks.reference import NEW_ROWS, Reference, affordable, joined
+from tfx_linear.checks.gate.effects import Model
+from tfx_linear.checks.gate.judgement import JUMPS_KEPT, Gate, describe
+from tfx_linear.checks.gate.reference import NEW_ROWS, Reference, affordable, joined
 from tfx_linear.features.summary import Summary, summarise
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.scorer import shared_scorer

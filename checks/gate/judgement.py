@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.checks.columns import FEWEST_ROWS, broken_columns, has_moved
-from tfx_linear.checks.effects import Effects, Model
-from tfx_linear.checks.harm import HarmTest
-from tfx_linear.checks.labelled import labelled
-from tfx_linear.checks.new_leaks import new_tellers
-from tfx_linear.checks.reference import Reference
+from tfx_linear.checks.gate.columns import FEWEST_ROWS, broken_columns, has_moved
+from tfx_linear.checks.gate.effects import Effects, Model
+from tfx_linear.checks.gate.harm import HarmTest
+from tfx_linear.checks.gate.labelled import labelled
+from tfx_linear.checks.gate.new_leaks import new_tellers
+from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.data.layout import Layout
 from tfx_linear.data.names import quoted, shorten
 from tfx_linear.features.encoding import Encoding
