@@ -122,7 +122,9 @@ class Gate:
         """None where the model has too few reference rows, or another kind of label."""
         live = self.live.encoding.layout
         images, old_images = ([one for one in side.features if one.shape] for side in (self.layout, live))
-        if not self.reference or live.label != self.layout.label or images != old_images:
+        # As under another `positive`, some classes may now stand for several.
+        are_regrouped = not {*live.classes} <= {*self.layout.classes} and not {*live.classes} > {*self.layout.classes}
+        if not self.reference or live.label != self.layout.label or images != old_images or are_regrouped:
             return None
         rows = self._reference_rows[1]
         is_enough = len(rows) >= FEWEST_REFERENCE_ROWS and rows.label.min() < rows.label.max()

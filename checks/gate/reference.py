@@ -21,7 +21,7 @@ def affordable(rows: int, layout: Layout) -> int:
     """Fewer rows where each has many cells, or many classes to score."""
     width = sum(column.shape[0] * column.shape[-1] if column.shape else 1 for column in layout.features)
     width = max(width, len(layout.features) * len(layout.classes) // 2)
-    return min(rows, max(_CELLS // width, _FEWEST_ROWS))
+    return min(rows, max(_CELLS // max(width, 1), _FEWEST_ROWS))
 
 
 def joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:

@@ -123,9 +123,11 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
 
 def _stand_in(live: StoredModel, ingested: Ingested, known_ids: Ids | None) -> Reference | None:
     """For reference rows that a model never kept, or that are gone: its rows among today's data."""
-    layout = ingested.layout
-    if live.encoding.layout.label != layout.label:
+    its = live.encoding.layout
+    if its.label != ingested.layout.label:
         return None
+    features = [column for column in ingested.layout.features if column in its.features]
+    layout = ingested.layout.model_copy(update={"features": features})
     known = [file for file in ingested.files if file.digest in live.card.files]
     test, files = parts(known, "test"), [parts([file], "train", "test") for file in known]
     if known_ids and not any(files):

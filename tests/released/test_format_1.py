@@ -73,3 +73,13 @@ def test_the_next_retrain_is_honestly_compared_with_it(folder):
     )
     assert is_seen.any() == (folder.name == "plain")
     assert f"on {(~is_seen).sum()} test rows that neither trained on" in record.reasons[0]
+
+
+@pytest.mark.parametrize("folder", ["identifier", "plain"], indirect=True)  # Whose keys tell rows apart.
+def test_a_feature_may_be_added_on_the_night_of_a_new_file(folder):
+    for month in (1, 2, 3, 4):
+        path = folder / f"exports/{month}.csv"
+        rows = pd.read_csv(path) if month < 4 else export(folder.name, 4).eval("amount = amount * 3")
+        rows.assign(shop=[f"shop {row % (8 - month)}" for row in range(len(rows))]).to_csv(path, index=False)
+    with pytest.raises(InvalidData, match='^4.csv.*: column "amount"'):
+        run(load_spec(folder / "spec.yaml", ["features.types.shop=category"]))
