@@ -33,6 +33,7 @@ class Comparison:
     live: Mean
     excess: Mean  # The candidate's loss minus the live model's.
     trifle: float
+    are_fresh: bool = True  # Else the live model may have trained on some of the rows.
 
     @classmethod
     def of(cls, live: Mean, excess: Mean, by_loss: bool, constant: float, has_classes: bool) -> "Comparison":
@@ -86,7 +87,8 @@ class Comparison:
             return "the live model trained on all the test rows"
         return (
             f"{self.measure} {self.live.value + self.excess.value:.4g} against {self.live.value:.4g}, "
-            f"on {self.excess.rows:,} test rows that neither trained on"
+            f"on {self.excess.rows:,} test rows"
+            + (" that neither trained on" if self.are_fresh else ", some of which the live one may have trained on")
         )
 
     def __str__(self) -> str:

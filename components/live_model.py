@@ -34,7 +34,8 @@ class LiveModelExecutor(StepExecutor):
                 say("unchanged", f"the inputs are those of run {verdict.run}, which was {verdict.status}")
                 return
             with copies.made_for(readers):
-                record = output.start_run(fingerprint=inputs, forced=force, files=[name for name, _ in files])
+                names = [name for name, _ in files]
+                record = output.start_run(fingerprint=inputs, forced=force, accept_data=accept_data, files=names)
             output.prune(keep=step.output("live"))
             copies.reopen(readers)
             version = output.versions.live()

@@ -139,7 +139,17 @@ class ColumnChooser:
         return self._catalog.evidence[name].uselessness(self._type_of(name), name in choices.types)
 
     def _is_personal(self, name: str) -> bool:
-        return name in self._catalog.evidence and is_personal(name, self._catalog.evidence[name].learned)
+        """A feature of the live model that has turned personal in some file stays, for the gate to refuse that file."""
+        evidence = self._catalog.evidence.get(name)
+        if not evidence or not is_personal(name, evidence.learned):
+            return False
+        if not self._held or name not in self._held_features:
+            return True
+        was_let_in = self._held.origin.screened and _stance(self._held.origin.choices, name) == _stance(
+            self._choices, name
+        )
+        was_let_in &= self._held.origin.choices.use is None
+        return not was_let_in and all(is_personal(name, profile) for profile in evidence.train if profile.filled)
 
     def _reason_to_wait(self, name: str) -> str | None:
         """Of a column that was constant or empty. Taking it in must break neither the clients nor a nightly run."""

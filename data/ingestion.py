@@ -214,6 +214,7 @@ def _layout(columns: Columns, request: Request, classes: Classes | None, csv: Cs
             readings=columns.readings,
             split_by=columns.split_by,
             split_columns=columns.split_columns,
+            screened=True,
             labels_seen=classes.seen if classes else [],
         ),
     )

@@ -53,6 +53,7 @@ class Origin(BaseModel):
     split_by: str | None = None
     split_columns: list[Reading] = []  # Hashed for a row's id.
     labels_seen: list[str] = []  # As written, in lower case.
+    screened: bool = False  # For personal identifiers. If a feature holds them later, that is bad data.
 
 
 class Layout(BaseModel):

@@ -1,12 +1,16 @@
 """Columns that identify a person. However often their values recur, a model and its report must not hold them."""
 
 import re
+from collections.abc import Iterable
 
 from tfx_linear.data.profiles import Profile
 
 FEWEST_PEOPLE = 6  # Under a header such as `customer`, fewer values are kinds of people: Small Business, Home Office.
 SEVEN_DIGITS = 1e6
 
+_ADDRESS_IN_TEXT = r'[^\s"(<]+@[^\s")>]+'
+# Within a text: e-mail addresses, and seven digits or more. TensorFlow reads this pattern too.
+CONTACT_DETAILS = rf"{_ADDRESS_IN_TEXT}|\d(?:[ .()/-]{{0,2}}\d){{6,}}"
 _EMAIL = r"[^\s@<>,;]+@(?:[\w-]+\.)+[^\W\d_]{2,}"
 _EMAILS = re.compile(rf"(?:{_EMAIL}|[^@<>]*<{_EMAIL}>)(?:[,; ].*@.*)?")
 _PHONES = [
@@ -25,8 +29,9 @@ _WRITTEN_NUMBER = re.compile(
 _THINGS = re.compile(r"\b(code|sku|part|product|item|model|serial|isbn|upc|ean|gtin|ndc|zip|fips|geoid|tract)\b")
 
 _ROLE = (
-    "(account holder|account manager|agent|applicant|assignee|attorney|author|borrower|buyer|cardholder|cashier|client"
-    "|contact|cust|customer|doctor|donor|driver|employee|guest|holder|host|manager|member|owner|passenger|patient"
+    "(account holder|account manager|agent|applicant|assignee|attorney|author|beneficiary|borrower|buyer|cashier"
+    "|claimant|client|contact|cust|customer|doctor|donor|driver|employee|guest|[a-z]*holder|host|insured|manager"
+    "|member|owner|passenger|patient|payee|payer"
     "|person|physician|recipient|rep|representative|reviewer|sales ?(person|rep)|seller|sender|staff|student"
     "|subscriber|supervisor|teacher|technician|tenant|user)"
 )
@@ -34,7 +39,8 @@ _WHOSE = rf"(({_ROLE}s?|alt|billing|business|emergency|home|mailing|office|perso
 _NUMBER = r" ?(id|no|nr|num|number)?( \d)?"
 _NAME_HEADER = re.compile(
     rf"{_WHOSE}((family|first|full|given|last|legal|maiden|middle|nick|sur|user) ?name|forename|login)"
-    rf"|(\w+ )?{_ROLE}( ?s)? ?name|name of (the )?{_ROLE}|vorname|nachname|prénom|apellidos?|фио|фамилия|.*(姓名|氏名)"
+    rf"|(\w+ )?{_ROLE}( ?s)? ?name|name of (the )?{_ROLE}|(bill|billing|card|display|legal|ship|shipping)( to)? ?name"
+    r"|name on (the )?card|(kunden|vor|nach)name|prénom|apellidos?|фио|фамилия|.*(姓名|氏名)"
 )
 _ROLE_HEADER = re.compile(rf"(\w+ )?{_ROLE}|\w+ed (by|to)")
 _BARE_NAME_HEADER = re.compile("name|nom|nombre|nome|naam|имя")
@@ -51,11 +57,40 @@ _NO_PERSON = re.compile(rf"(?i)\b({_ROLE}s?|co|company|corp|dealer|gmbh|group|in
 
 def is_personal(name: str, profile: Profile) -> bool:
     """By the values where they tell, and else by the header together with values that fit it."""
-    header = " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    header = _words_of(name)
+    if _has_only_strays(header, profile):
+        return False
     # Each example counts once, so that a common placeholder does not hide the rest.
     found = [_is_identifier(text, header, profile.distinct) for text in profile.examples]
     words = (profile.filled - profile.numbers - profile.dates) * sum(found) / max(len(found), 1)
     return 2 * (words + _identifying_numbers(header, profile)) >= profile.filled > 0
+
+
+def without_strays(name: str, values: Iterable[str]) -> list[str]:
+    """A category's values, less those that are plainly a person's."""
+    header = _words_of(name)
+    return [value for value in values if not _is_plainly_personal(value, header)]
+
+
+def masked(message: str) -> str:
+    """For a page that is handed around."""
+    return re.sub(f'{_ADDRESS_IN_TEXT}|"(?:{_WRITTEN_NUMBER.pattern.removeprefix("(?i)")})"', "(withheld)", message)
+
+
+def _words_of(name: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def _has_only_strays(header: str, profile: Profile) -> bool:
+    """Most rows hold one of several ordinary values, and the others can be told by theirs and left out one by one."""
+    others = [text for text in profile.examples if not _is_plainly_personal(text, header)]
+    if len(others) < 2 or any(_is_identifier(text, header, profile.distinct) for text in others):
+        return False
+    return 2 * profile.rows_with(others) > profile.filled and not _identifying_numbers(header, profile)
+
+
+def _is_plainly_personal(text: str, header: str) -> bool:
+    return bool(_EMAILS.fullmatch(text) or (_WRITTEN_NUMBER.fullmatch(text) and not _THINGS.search(header)))
 
 
 def _identifying_numbers(header: str, profile: Profile) -> int:
@@ -65,7 +100,7 @@ def _identifying_numbers(header: str, profile: Profile) -> int:
 
 
 def _is_identifier(text: str, header: str, distinct: int) -> bool:
-    if _EMAILS.fullmatch(text) or (_WRITTEN_NUMBER.fullmatch(text) and not _THINGS.search(header)):
+    if _is_plainly_personal(text, header):
         return True
     if _NUMBER_HEADER.fullmatch(header) and sum(map(str.isdigit, text)) >= 6:
         return True
@@ -73,5 +108,5 @@ def _is_identifier(text: str, header: str, distinct: int) -> bool:
         return any(map(str.isdigit, text))
     if _NAME_HEADER.fullmatch(header):
         return not _NO_PERSON.search(text)
-    may_be_name = _BARE_NAME_HEADER.fullmatch(header) or (_ROLE_HEADER.fullmatch(header) and distinct >= FEWEST_PEOPLE)
+    may_be_name = distinct >= FEWEST_PEOPLE and (_BARE_NAME_HEADER.fullmatch(header) or _ROLE_HEADER.fullmatch(header))
     return bool(may_be_name and _FULL_NAME.fullmatch(text) and not _NO_PERSON.search(text))

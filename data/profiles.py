@@ -15,6 +15,7 @@ from tfx_linear.data.cells import (
     distinct_texts,
     is_numeric,
     matches,
+    spell_categories,
     trim,
 )
 from tfx_linear.data.dates import is_all_digits, parse_dates
@@ -76,6 +77,11 @@ class Profile:
         if not self.sample or not self.filled:
             return 0
         return min(len(self.sample) / sum(self.sample.values()), self.distinct_at_most / self.filled)
+
+    def rows_with(self, texts: list[str]) -> int:
+        """As far as they are in the sample."""
+        hashes = mix(hash_cells(spell_categories(pa.array(texts, pa.string()))))
+        return sum(self.sample.get(key, 0) for key in set(hashes.tolist()))
 
     def __add__(self, other: "Profile") -> "Profile":
         merged = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "sample"}

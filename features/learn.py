@@ -8,6 +8,7 @@ import numpy as np
 
 from tfx_linear.data.layout import Layout
 from tfx_linear.data.names import Names
+from tfx_linear.data.personal import without_strays
 from tfx_linear.features.dates import PART_LEVELS
 from tfx_linear.features.encoding import Encoding, Factor, Kernel, Number, Slot, Text
 from tfx_linear.features.summary import Summary, measured_columns, names_of
@@ -34,8 +35,9 @@ def learn_encoding(summary: Summary, layout: Layout, features: FeaturesSpec, see
     label = None if layout.classes else numbers.pop()
     samples = {name: values[~np.isnan(values)] for name, values in zip(measured, summary.sample.T, strict=True)}
     buckets = {Names(measured).find(name) or name: count for name, count in features.buckets.items()}
+    named = {*summary.values} if features.use else {*layout.origin.choices.derived}
     factors = [
-        *(_category(name, counts) for name, counts in summary.values.items()),
+        *(_category(name, counts, name in named) for name, counts in summary.values.items()),
         *(part for name in date_names for part in _date_parts(name, samples[name])),
         *(_buckets(name, samples[name], count) for name, count in buckets.items()),
     ]
@@ -79,9 +81,11 @@ def _number(summary: Summary, index: int, column: str, is_date: bool, standardis
     )
 
 
-def _category(column: str, counts: Counter[str]) -> Factor:
+def _category(column: str, counts: Counter[str], is_named: bool) -> Factor:
     """Spellings of one value are merged under the commonest. Levels are sorted, so the first is R's reference."""
-    spellings = sorted(counts, key=lambda value: (-counts[value], value))
+    spellings = sorted(
+        counts if is_named else without_strays(column, counts), key=lambda value: (-counts[value], value)
+    )
     shown: dict[str, str] = {}
     totals: Counter[str] = Counter()
     for spelling, folded in zip(spellings, fold_all(spellings), strict=True):

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfx_linear.data.cells import NO_BREAK, SPACES
+from tfx_linear.data.personal import CONTACT_DETAILS
 
 SPACE = rf"[\p{{Z}}{SPACES}]"
 UNSPACED_LETTER = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -41,7 +42,8 @@ def words(texts: tf.Tensor | np.ndarray) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 def rows_per_word(texts: np.ndarray) -> Counter[str]:
-    found, row = words(texts)
+    """Less those of e-mail addresses and long numbers, which must not reach a model."""
+    found, row = words(tf.strings.regex_replace(texts, CONTACT_DETAILS, " "))
     distinct, word = tf.unique(found, out_idx=tf.int64)
     size = max(len(distinct), 1)
     counts = np.bincount(np.unique(row.numpy() * size + word.numpy()) % size, minlength=len(distinct))

@@ -25,6 +25,7 @@ class Record(BaseModel):
     warnings: list[str] = []  # The notices that `history` shows too.
     version: int | None = None
     forced: bool = False
+    accept_data: bool = False
     accepted: list[str] = []  # Digests of the files that --accept-data let through.
     jumps: dict[str, float] = {}  # By digest: how far each new file that passed was from what the live model expected.
     files: list[str] = []

@@ -122,12 +122,11 @@ class Output:
         """The record whose verdict a run on these inputs would only repeat."""
         self.settle_history()
         record = self.history.standing_verdict(fingerprint)
-        overruled = {
-            "pushed": force or self.versions.live() is None,
-            "rejected": force,
-            "invalid_data": accept_data,
-        }
-        return None if record is None or overruled[record.status] else record
+        # --accept-data also takes in new columns, so it may give another model from the same files.
+        if record is None or (accept_data and not record.accept_data):
+            return None
+        overruled = {"pushed": force or self.versions.live() is None, "rejected": force, "invalid_data": accept_data}
+        return None if overruled[record.status] else record
 
     def start_run(self, **facts: Any) -> Record:
         self.settle_history()

@@ -72,6 +72,11 @@ def test_a_verdict_stands_until_other_inputs_are_pushed(output, model):
         None,
         "invalid_data",
     ]
+    assert standing("a", accept_data=True) is None, "it may take in a new column"
+    output.start_run(fingerprint="a", status="pushed", accept_data=True)
+    assert standing("a", accept_data=True) == "pushed"
+    for inputs, status in [("b", "invalid_data"), ("c", "rejected")]:
+        output.start_run(fingerprint=inputs, status=status)
     output.start_run(status="rolled_back")
     assert [standing(inputs) for inputs in "abc"] == ["pushed", None, None], "the others were against another model"
     output.start_run(fingerprint="e", status="pushed")

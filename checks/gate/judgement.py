@@ -38,7 +38,8 @@ class Judgement:
 
 
 def describe(summary: Summary, layout: Layout) -> Encoding:
-    return learn_encoding(summary, layout, FeaturesSpec())
+    """With every value, also those that a model would leave out as personal."""
+    return learn_encoding(summary, layout, FeaturesSpec(use=[column.name for column in layout.features] or None))
 
 
 @dataclass(frozen=True)

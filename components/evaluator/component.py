@@ -1,5 +1,6 @@
 """The LinearEvaluator component."""
 
+from dataclasses import replace
 from functools import partial
 
 import pyarrow.compute as pc
@@ -76,6 +77,7 @@ class EvaluatorExecutor(StepExecutor):
         elif rival and step.run and step.run.live:
             live, excess = sums.get("live loss", Mean()), sums.get("excess", Mean())
             outcome = Comparison.of(live, excess, rival.by_loss, constant, bool(ingested.layout.classes))
+            outcome = replace(outcome, are_fresh=rival.trained_on is not None)
             evaluation.comparison = str(outcome)
             evaluation.reasons += _objections(outcome, evaluation, candidate, step.run.live)
 
@@ -91,7 +93,7 @@ class EvaluatorExecutor(StepExecutor):
 def _objections(outcome: Comparison, evaluation: Evaluation, candidate: StoredModel, live: StoredModel) -> list[str]:
     standing = Standing(candidate.encoding.rows, evaluation.metrics)
     if objection := outcome.objection(standing, evaluation.intervals, Standing(live.encoding.rows, live.card.metrics)):
-        return [objection if outcome.is_worse else f"{objection} {FORCE_ADVICE}"]
+        return [objection if outcome.is_worse and outcome.are_fresh else f"{objection} {FORCE_ADVICE}"]
     if evaluation.leak and outcome.halves_loss:
         return [f"The model has become too good to be true. {evaluation.leak} {FORCE_ADVICE}"]
     return []

@@ -40,7 +40,7 @@ def _describe_run(run: dict[str, Any]) -> list[str]:
         *([f"{sum(run['rows'].values()):,} rows"] if run["rows"] else []),
         *(f"{name} {run['metrics'][name]:.4g}" for name in HEADLINE_METRICS if name in run["metrics"]),
         *(["--force"] if run["forced"] else []),
-        *(["--accept-data"] if run["accepted"] else []),
+        *(["--accept-data"] if run["accept_data"] or run["accepted"] else []),
     ]
     head = f"{run['run']:>4}  {started:%Y-%m-%d %H:%M}  {verdict:<14} {', '.join(facts)}"
     return [head.rstrip(), *(f"      {reason}" for reason in (*run["reasons"], *run["warnings"]))]

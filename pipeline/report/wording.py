@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 from tfx_linear.data.names import shorten
+from tfx_linear.data.personal import masked
 
 ABSENT = "–"
 METRIC_NAMES = {
@@ -61,7 +62,7 @@ def headline_metric(metrics: Mapping[str, float]) -> str | None:
 def bounded(lines: list[str], most: int = 20) -> list[str]:
     """Messages, of which a wide table can cause thousands."""
     rest = [f"And {len(lines) - most:,} more, which are in this run's record."] if len(lines) > most else []
-    return [shorten(line, 1200) for line in lines[:most]] + rest
+    return [shorten(masked(line), 1200) for line in lines[:most]] + rest
 
 
 def _typeset(text: str) -> str:

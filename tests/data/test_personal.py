@@ -2,7 +2,11 @@
 
 from itertools import product
 
+import pandas as pd
 import pytest
+from served import Served
+
+from tfx_linear.pipeline.report.wording import bounded
 
 WORDS = [(start + end).title() for start, end in product(["zor", "quel", "vam"], ["bix", "tun", "dro", "lem"])]
 
@@ -23,6 +27,7 @@ def cells(form):
         ),
         *((name, "21255501{n:02}") for name in ("phone", "MobileNumber", "customer_tel_no", "手机号")),
         *((name, "{a} {b}") for name in ("name", "Full Name", "customer_name", "SalesRep", "assigned_to", "contact")),
+        *((name, "{a} {b}") for name in ("billing_name", "Ship Name", "policyholder", "insured_name", "Name on card")),
         ("phone", "21255501{n:02}.0"),
         ("home phone", "555-01{n:02}"),
         ("patient", "{b}, {a}"),
@@ -70,9 +75,36 @@ def test_a_common_placeholder_hides_nothing_and_a_few_people_do_not_decide_the_s
 @pytest.mark.parametrize("accept", [False, True])
 def test_a_retrain_drops_it_and_keeps_the_input(desk, accept):
     live = desk.ingest(desk.table(a=cells("{a}@example.com")), features={"use": ["a", "size", "colour"]})
-    live.layout.origin.choices.use = None  # As a model that took it by default.
+    live.layout.origin.choices.use, live.layout.origin.screened = None, False  # As a model that took it by default.
     second = desk.ingest(live=live, accept=accept)
     assert 'the live model holds values of "a"' in second.notices
     for result in (second, desk.ingest(live=second)):
         assert result.layout.served_inputs() == live.layout.features
         assert set(result.rows("train")[0]) == {"size", "colour", "y"}
+
+
+def test_a_few_plans_under_the_header_name_are_no_people(desk):
+    assert "name" in desk.ingest(desk.table(name=["Basic Plan", "Family Plus", "Team Max"] * 20)).types
+
+
+def test_a_feature_that_turns_personal_is_left_to_the_gate(desk):
+    live = desk.ingest(desk.table())
+    assert "colour" in desk.ingest(desk.table(colour=cells("{a}@example.com")), live=live).types
+
+
+def test_strays_reach_no_model_and_cost_no_column(tmp_path):
+    (tmp_path / "data").mkdir()
+    plan = ["low", "high"] * 120 + cells("{a}@example.com")[:30] + cells("(212) 555-01{n:02}")[:30]
+    notes = cells("please write to {a}.{b}@example.com or call 21255501{n:02} or +1 212-555-01{n:02} soon") * 5
+    rows = pd.DataFrame({"plan": plan, "note": notes, "y": [index % 2 + index / 1000 for index in range(300)]})
+    rows.to_csv(tmp_path / "data/rows.csv", index=False)
+    encoding = Served(tmp_path, features={"types": {"note": "text"}}).scorer.stored.encoding
+    assert encoding.categories[0].levels == ["high", "low"]
+    assert encoding.texts[0].words == ["call", "or", "please", "soon", "to", "write"]
+
+
+def test_a_report_withholds_what_a_refusal_quotes():
+    reason = 'column "a" has new values ("zorbix@example.com", "(212) 555-0100"), and held "low" in 1,234,567 rows.'
+    assert bounded([reason]) == [
+        'column "a" has new values ("(withheld)", (withheld)), and held "low" in 1,234,567 rows.'
+    ]

@@ -51,7 +51,7 @@ def test_a_verdict_on_yesterdays_model_is_not_repeated_and_a_worse_model_stays_o
     assert output.standing_verdict(output.history.read(1).fingerprint, False, False) is None
     record = run(load_spec(restored, ["model.l2=3"]))
     assert (record.run, record.status, live_path(restored).name) == (3, "rejected", "2")
-    assert "worse than the live one" in record.reasons[0]
+    assert all(words in record.reasons[0] for words in ("worse than the live one", "may have trained on", "--force"))
     churn_day(4).to_csv(restored.parent / "exports/day4.csv", index=False)
     assert run(restored).version == 3
 

@@ -69,9 +69,10 @@ def test_a_warm_start_ends_where_a_cold_one_does_and_only_new_files_are_read(pro
         (lambda rows: rows.assign(plan="plan " + rows.plan), '"plan" has new values'),
         (lambda rows: rows.assign(churn=rows.churn.mask(rows.index < 30, "Maybe")), "Maybe"),
         (lambda rows: rows.assign(churn=rows.churn.to_numpy()[::-1]), "scrambled"),
+        (lambda rows: rows.assign(plan=[f"user{row % 40}@example.com" for row in rows.index]), '"plan" has new values'),
         (lambda rows: rows.assign(churn=None), '"churn" is empty in all 400 rows'),
     ],
-    ids=["lost", "type", "empty", "cents", "swapped", "renamed", "class", "scrambled", "no label"],
+    ids=["lost", "type", "empty", "cents", "swapped", "renamed", "class", "scrambled", "personal", "no label"],
 )
 def test_one_bad_file_among_good_ones_stops_the_run(project, damage, cause):
     add(project, 3, damage(churn_day(3)))

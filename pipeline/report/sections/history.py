@@ -3,6 +3,7 @@
 from itertools import islice
 
 from tfx_linear.data.names import shorten
+from tfx_linear.data.personal import masked
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.blocks import Block, Cell, Section, Table
 from tfx_linear.pipeline.report.drawing.axes import Axis
@@ -58,5 +59,5 @@ def _table(records: list[Record], key: str | None) -> Table:
 
 def _verdict(record: Record) -> Cell:
     text = record.status.replace("_", " ") + (f" as version {record.version}" if record.version else "")
-    reason = shorten(record.reasons[0], 160) if record.reasons else ""
+    reason = shorten(masked(record.reasons[0]), 160) if record.reasons else ""
     return Cell(text, reason, f"words {_TONES.get(record.status, '')}")
