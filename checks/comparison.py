@@ -1,6 +1,6 @@
 """The candidate against the live model. A verdict needs evidence, and without it the live model stays."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,17 +62,29 @@ class Comparison:
     def halves_loss(self) -> bool:
         return self.is_better and -self.excess.value > self.live.value / 2
 
-    def objection(self, candidate: Standing, intervals: Mapping[str, Interval], live: Standing) -> str | None:
-        """Why the live model stays, if it does."""
+    def objection(
+        self,
+        candidate: Standing,
+        intervals: Mapping[str, Interval],
+        live: Standing,
+        on_reference: Callable[[], "Comparison | None"] = lambda: None,
+    ) -> str | None:
+        """Why the live model stays, if it does. `on_reference` compares the two on the live model's own test rows."""
         if self.is_worse:
             return str(self)
-        is_shown_as_good = not self.has_too_few_rows and self.excess.value + self.margin <= 2 * self.trifle
-        if candidate.training_rows < AS_MUCH_DATA * live.training_rows and not (self.is_better or is_shown_as_good):
-            return (
-                f"The model learned from {candidate.training_rows:,} rows, where the live one had"
-                f" {live.training_rows:,}, and the test does not show that it is as good: {self._figures}."
-                " Was an export cut short?"
+        if candidate.training_rows < AS_MUCH_DATA * live.training_rows:
+            is_as_good = not self.has_too_few_rows and self.excess.value + self.margin <= 2 * self.trifle
+            doubt = (
+                None if self.is_better or is_as_good else f"the test does not show that it is as good: {self._figures}"
             )
+            # The test rows were cut with the rest, so they may lack whole kinds of row.
+            if not doubt and (earlier := on_reference()) and earlier.is_worse:
+                doubt = f"it is worse on that model's own test rows: {earlier._losses}"
+            if doubt:
+                return (
+                    f"The model learned from {candidate.training_rows:,} rows, where the live one had"
+                    f" {live.training_rows:,}, and {doubt}. Was an export cut short?"
+                )
         name = score_name(live.metrics.keys() & intervals.keys())
         if self.has_too_few_rows and name:
             score = candidate.metrics[name]
@@ -85,11 +97,12 @@ class Comparison:
     def _figures(self) -> str:
         if not self.excess.rows:
             return "the live model trained on all the test rows"
-        return (
-            f"{self.measure} {self.live.value + self.excess.value:.4g} against {self.live.value:.4g}, "
-            f"on {self.excess.rows:,} test rows"
-            + (" that neither trained on" if self.are_fresh else ", some of which the live one may have trained on")
-        )
+        rows = " that neither trained on" if self.are_fresh else ", some of which the live one may have trained on"
+        return f"{self._losses}, on {self.excess.rows:,} test rows{rows}"
+
+    @property
+    def _losses(self) -> str:
+        return f"{self.measure} {self.live.value + self.excess.value:.4g} against {self.live.value:.4g}"
 
     def __str__(self) -> str:
         if self.is_worse:

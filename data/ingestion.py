@@ -165,6 +165,7 @@ class Ingestion:
             weight=choices.weight,
             time=self.request.time,
             split_by=columns.split_by,
+            is_split_by_inferred=bool(columns.split_by) and not choices.by,
             split_columns=[reading for reading in columns.split_columns if reading.name in file.positions],
             sides=sides,
         )

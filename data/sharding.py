@@ -18,7 +18,15 @@ from tfx_linear.data.layout import Reading, Split
 from tfx_linear.data.names import quoted
 from tfx_linear.data.scanning import ScanJob
 from tfx_linear.data.shards import as_lists, keys_path, writing_shard
-from tfx_linear.data.split import ALL_COPIES, Numberer, Sides, copies_per_group, hash_rows, numbered
+from tfx_linear.data.split import (
+    ALL_COPIES,
+    Numberer,
+    Sides,
+    are_renumbered_copies,
+    copies_per_group,
+    hash_rows,
+    numbered,
+)
 from tfx_linear.data.surveying import times_of
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError
@@ -37,6 +45,7 @@ class Plan:
     weight: str | None
     time: str | None
     split_by: str | None
+    is_split_by_inferred: bool
     split_columns: list[Reading]
     sides: Sides
 
@@ -54,10 +63,16 @@ class _Typed:
     columns: dict[str, pa.Array]
     kept: np.ndarray
     unlabelled: int
-    hashes: np.ndarray  # Of each row's values.
+    hashes: np.ndarray  # Of each row's values, but for the one that it is split by.
     without_label: np.ndarray  # The same, less the label.
-    groups: np.ndarray  # 0 for a row without a value to split by.
+    groups: np.ndarray  # The hash of that one. 0 for a row without a value to split by.
     times: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class _Grouping:
+    copies: int = ALL_COPIES  # Identical rows in a group.
+    by_column: bool = True  # For the rows that have a value to split by.
 
 
 @dataclass(frozen=True)
@@ -82,17 +97,17 @@ class ShardJob:
 
     def run(self) -> None:
         """Most files are written once. Only the whole file tells whether its identical rows are copies."""
-        tally, copies = self._write(ALL_COPIES)
-        if copies != ALL_COPIES:
+        tally, grouping = self._write(_Grouping())
+        if grouping != _Grouping():
             for split in SPLITS:
                 self.shard(split).unlink(missing_ok=True)
-            tally, _ = self._write(copies)
+            tally, _ = self._write(grouping)
         with writing(self.entry.with_suffix(".json")) as path:
             path.write_text(tally.model_dump_json(), "utf-8")
 
-    def _write(self, copies: int) -> tuple[Tally, int]:
-        """With so many identical rows in a group. Also gives the number that suits the file."""
-        tally, keyer = Tally(), _Keyer(copies)
+    def _write(self, grouping: _Grouping) -> tuple[Tally, _Grouping]:
+        """Also gives the grouping that suits the file."""
+        tally, keyer = Tally(), _Keyer(grouping)
         keyed = map(keyer, in_threads(self._type, self.scan.read_rows(self.as_written)))
         with writing_shard(self.shard("train")) as train, writing_shard(self.shard("test")) as test:
             for sides in in_threads(self._split, keyed):
@@ -100,7 +115,7 @@ class ShardJob:
                     writer.write(examples, keys)
                     self._count(examples, split, tally)
         tally.unlabelled, tally.repeats = keyer.unlabelled, keyer.numberer.repeats
-        return tally, keyer.fitting_copies()
+        return tally, keyer.fitting_grouping(self.plan.is_split_by_inferred)
 
     def _type(self, rows: Rows) -> _Typed:
         plan = self.plan
@@ -108,7 +123,7 @@ class ShardJob:
         groups = self._hash_of_group(rows)
         values = self._hashed_values(rows, columns)
         label = hash_rows({name: values.pop(name) for name in values.keys() & {plan.label}}, len(rows))
-        others = hash_rows(values, len(rows)) + groups
+        others = hash_rows(values, len(rows))
         unlabelled = columns[plan.label].null_count
         if plan.classes is not None:
             texts, indices = distinct_texts(columns[plan.label])
@@ -118,7 +133,7 @@ class ShardJob:
         if plan.weight:
             self._check_weights(plan.weight, columns[plan.weight], kept, rows.lines)
         times = times_of(columns[plan.time]) if plan.time else None
-        return _Typed(columns, kept, unlabelled, others + label, others, mix(groups), times)
+        return _Typed(columns, kept, unlabelled, others + label, others, groups, times)
 
     def _hash_of_group(self, rows: Rows) -> np.ndarray:
         by, positions = self.plan.split_by, self.converter.positions
@@ -173,19 +188,24 @@ class ShardJob:
 class _Keyer:
     """Gives rows their ids: the one step that needs the batches in order."""
 
-    def __init__(self, copies: int) -> None:
-        self.numberer, self.unlabelled, self._copies = Numberer(), 0, copies
-        self._ungrouped = [np.empty((2, 0), np.uint64)]
+    def __init__(self, grouping: _Grouping) -> None:
+        self.numberer, self.unlabelled, self._grouping = Numberer(), 0, grouping
+        self._seen = [np.empty((3, 0), np.uint64)]
 
     def __call__(self, batch: _Typed) -> tuple[_Typed, pa.RecordBatch]:
-        numbers, has_group = self.numberer.numbers(batch.hashes), batch.groups != 0
+        whole = batch.hashes + batch.groups
+        numbers, has_group = self.numberer.numbers(whole), (batch.groups != 0) & self._grouping.by_column
         self.unlabelled += batch.unlabelled
-        self._ungrouped.append(np.stack([batch.hashes, batch.without_label])[:, batch.kept & ~has_group])
-        groups = np.where(has_group, batch.groups, numbered(batch.hashes, numbers // self._copies))
-        keys = {"row": numbered(batch.hashes, numbers), "group": groups}
+        self._seen.append(np.stack([batch.hashes, batch.without_label, batch.groups])[:, batch.kept])
+        groups = np.where(has_group, mix(batch.groups), numbered(batch.hashes, numbers // self._grouping.copies))
+        keys = {"row": numbered(whole, numbers), "group": groups}
         return batch, pa.record_batch(keys | ({} if batch.times is None else {"time": batch.times}))
 
-    def fitting_copies(self) -> int:
-        if not self.numberer.repeats or not any(part.size for part in self._ungrouped):
-            return ALL_COPIES
-        return copies_per_group(*np.concatenate(self._ungrouped, axis=1))
+    def fitting_grouping(self, is_inferred: bool) -> _Grouping:
+        if not (is_inferred or self.numberer.repeats):
+            return _Grouping()
+        seen = np.concatenate(self._seen, axis=1)
+        if is_inferred and seen.size and are_renumbered_copies(*seen):
+            return _Grouping(by_column=False)
+        ungrouped = seen[:2, seen[2] == 0]
+        return _Grouping(copies_per_group(*ungrouped)) if self.numberer.repeats and ungrouped.size else _Grouping()

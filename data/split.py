@@ -14,6 +14,7 @@ from tfx_linear.spec.errors import InputError
 
 SECONDS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}
 ALL_COPIES = 2**62
+RENUMBERED = 0.75  # Distinct rows per row. Above this, a few equal customers stay customers.
 FEWEST_GROUPS = 20
 MOST_ROWS_PER_GROUP = 20  # On average.
 _HASHED_AT_ONCE = 50_000  # Cells. The short columns of a wide table go together.
@@ -101,6 +102,15 @@ def copies_per_group(hashes: np.ndarray, without_label: np.ndarray) -> int:
         return ALL_COPIES
     times = int(np.gcd.reduce(counts))
     return times if len(hashes) / times >= enough else 1
+
+
+def are_renumbered_copies(hashes: np.ndarray, without_label: np.ndarray, ids: np.ndarray) -> bool:
+    """Whether many rows are copies that each got an identifier of their own, which then tells only their place."""
+    return (
+        len(np.unique(hashes)) <= RENUMBERED * len(hashes)
+        and len(np.unique(ids)) == len(ids)
+        and copies_per_group(hashes, without_label) == ALL_COPIES
+    )
 
 
 class Numberer:

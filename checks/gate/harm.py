@@ -15,6 +15,7 @@ from tfx_linear.checks.metrics import Mean
 
 CERTAINTY = 3  # Standard errors.
 CHANCE = 0.25  # Of the usual correlation.
+LOST, FEWEST_EXPECTED = 0.2, 60  # A share of the rows that a class should have, and their least number.
 LEAST_EDGE = 0.1  # Of the loss.
 LEAST_LOSS = {False: 1e-3, True: 0.05}  # Of a constant's, for numbers and for classes.
 MOST_PARTS = 20
@@ -83,6 +84,16 @@ class HarmTest:
         error = np.sqrt(new.weight @ new.weight + (1 - before**2) ** 2 * old.weight @ old.weight)
         has_risen = self._mean_loss(new, new.scores).value / self._growth(new) > self._loss.value
         return bool(has_risen and spread and now < expected * CHANCE and expected - now > CERTAINTY * error)
+
+    def has_lost_class(self, rows: Effects) -> bool:
+        """Whether a class has all but gone from the labels. The loss falls with it, so it is no jump."""
+        if not self._has_classes:
+            return False
+        new = self._see(rows)
+        expected, found = (new.weight @ one for one in (mean_of(new.scores, True), new.target))
+        if len(expected) == 1:
+            expected, found = np.r_[expected, 1 - expected], np.r_[found, 1 - found]
+        return bool(np.any((found < LOST * expected) & (expected > FEWEST_EXPECTED * new.weight @ new.weight)))
 
     def harm(self, rows: Effects, share: float) -> float:
         """What the model would lose on the reference rows, if it were refitted with this share of the new ones.

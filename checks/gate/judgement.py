@@ -34,6 +34,7 @@ FEWEST_REFERENCE_ROWS = 20
 class Judgement:
     faults: list[str] = field(default_factory=list)
     jump: float | None = None  # To remember. It is cut at its limit, so that an accepted fault does not blind the gate.
+    notices: list[str] = field(default_factory=list)
     spoils_scores: bool = False  # A feature is at fault, so the rows would be scored wrongly too.
 
 
@@ -57,7 +58,10 @@ class Gate:
         return broken_columns(new, [self.live.encoding, self._latest]) if faults and self._latest else faults
 
     def judge_rows(self, batch: pa.RecordBatch, share: float = NEW_SHARE) -> Judgement:
-        """By their labels."""
+        """By their labels. `share` is their weight in the refit, which is less where they are no fair sample."""
+        return replace(self, reference=self.reference and self.reference.filled_like(batch))._judge(batch, share)
+
+    def _judge(self, batch: pa.RecordBatch, share: float) -> Judgement:
         if not self._test:
             return Judgement()
         batch, rows = labelled(batch, self.layout, self.live)
@@ -68,13 +72,16 @@ class Gate:
         jump, limit = self._test.jump(rows), HEADROOM * max([LEAST_JUMP / HEADROOM, *self.jumps])
         if jump > limit:
             limit = max([limit, *(HEADROOM * earlier for earlier in self._jumps_of_known_files)])
-        is_far = jump > limit or self._test.is_at_chance(rows)
-        return replace(self._explain(self._test, batch, rows, share) if is_far else Judgement(), jump=min(jump, limit))
+        is_at_chance = self._test.is_at_chance(rows)
+        found = Judgement()
+        if jump > limit or is_at_chance or self._test.has_lost_class(rows):
+            found = self._explain(self._test, batch, rows, NEW_SHARE if is_at_chance else share)
+        return replace(found, jump=min(jump, limit))
 
     def _explain(self, test: HarmTest, batch: pa.RecordBatch, rows: Effects, share: float) -> Judgement:
         """The column to name is one that has changed, and without which the rise in loss is gone."""
         old, label = self._reference_rows[0], self.layout.label.name
-        shares = test.shares(rows)
+        shares = test.shares(rows) if test.jump(rows, certainty=0) > 0 else {}
         suspects = [name for name in sorted(shares, key=lambda name: -shares[name]) if shares[name] > 1 / 3]
         column = next((name for name in suspects if has_moved(batch[name], old[name])), None)
         is_constant = column is not None and len(pc.unique(batch[column])) == 1
@@ -82,22 +89,21 @@ class Gate:
         if varied and not any(varied):  # It belongs to the file, as its day or month does, and moves on with it.
             return Judgement()
         # A column that is stuck at its mean bends no weight, and still takes its part out of every score.
-        if test.harm(rows, share) <= LEAST_HARM and not (varied and all(varied)):
-            return Judgement()
-        cost = (
-            f"The live model's loss on these rows is {test.loss_ratio(rows):,.1f} times that on its own test rows, and"
-            " learning from them would harm it."
-        )
+        is_harmful = test.harm(rows, share) > LEAST_HARM or (varied and all(varied))
+        cost = f"The live model's loss on these rows is {test.loss_ratio(rows):,.1f} times that on its own test rows"
+        if not is_harmful:
+            change = f"column {quoted(column)} has changed: {_change(batch[column], old[column])}" if column else ""
+            return Judgement(notices=[f"{change}. {cost}, but learning from them does no harm"] * bool(change))
+        cost += ", and learning from them would harm it."
         if column:
             fault = f"column {quoted(column)} no longer fits the label: {_change(batch[column], old[column])}. {cost}"
             return Judgement([fault], spoils_scores=True)
+        has_label_moved, change = has_moved(batch[label], old[label]), _change(batch[label], old[label])
         others = quoted(suspects[0]) if suspects and shares[suspects[0]] > 0.75 else None
-        if others or self.layout.classes or test.is_at_chance(rows):
-            others = others or "the other columns"
-            fault = f"no longer follows {others}. {cost} Were the rows or their labels scrambled?"
-        else:
-            fault = f"no longer fits the other columns: {_change(batch[label], old[label])}. {cost}"
-        return Judgement([f"the label {quoted(label)} {fault}"])
+        if test.is_at_chance(rows) or (not has_label_moved and (others or self.layout.classes)):
+            fault = f"no longer follows {others or 'the other columns'}{f': {change}' * has_label_moved}. {cost}"
+            return Judgement([f"the label {quoted(label)} {fault} Were the rows or their labels scrambled?"])
+        return Judgement([f"the label {quoted(label)} no longer fits the other columns: {change}. {cost}"])
 
     def _varied_within_files(self, column: str) -> list[bool]:
         assert self.reference
@@ -107,7 +113,7 @@ class Gate:
         assert self._test
         old, old_rows = self._reference_rows
         # An input that the live model does not use was constant or empty.
-        sent = {one.name for one in self.live.encoding.layout.served_inputs() if one.type in ("number", "category")}
+        sent = {one.name for one in self.live.encoding.layout.served_inputs() if not one.shape}
         columns = [name for name in batch.schema.names if name in sent]
         tellers = new_tellers(
             batch.select(columns), rows.label, old, old_rows.label, bool(self.layout.classes), self._test.squared_error
@@ -156,10 +162,12 @@ def _change(new: pa.Array, old: pa.Array) -> str:
 
 
 def _account(column: pa.Array) -> str:
-    if column.null_count > len(column) / 2:
-        return "mostly empty"
+    if column.null_count > len(column) / 4:
+        return f"empty in {column.null_count / len(column):.0%} of the rows"
     if pa.types.is_floating(column.type):
         low, middle, high = pc.quantile(column, [0, 0.5, 1], interpolation="nearest").to_pylist()
         return f"always {low:,.6g}" if low == high else f"typically {middle:,.6g} ({low:,.6g} to {high:,.6g})"
     commonest = max(pc.value_counts(column.drop_null()).to_pylist(), key=lambda value: value["counts"])
+    if commonest["counts"] < len(column) / 10:  # Such a value may be somebody's own words.
+        return f"varied, with {pc.mean(pc.utf8_length(column.cast(pa.string()))).as_py():.0f} characters on average"
     return f"{quoted(shorten(commonest['values'], 40))} in {commonest['counts'] / len(column):.0%} of the rows"

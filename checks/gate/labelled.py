@@ -25,7 +25,7 @@ def labelled(batch: pa.RecordBatch, layout: Layout, model: Model) -> tuple[pa.Re
         for one in live.features
     }
     present = set(batch.schema.names) - set(columns)
-    added = [name for name, kind in sorted(kept - known) if name in present and kind in ("number", "category")]
+    added = [name for name, _ in sorted(kept - known) if name in present]
     columns |= {name: batch[name] for name in added}
     label, weight = batch[live.label.name], np.ones(len(batch))
     if live.weight and live.weight == layout.weight:

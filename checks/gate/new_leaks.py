@@ -56,7 +56,9 @@ def _error_alone(column: pa.Array, target: np.ndarray, bins: int) -> float:
         residuals.append(target - line @ (line.T @ target) / (np.sum(line**2) or 1))
     else:
         groups = column.cast(pa.string()).dictionary_encode("encode").indices.to_numpy()
-    sums = np.zeros((groups.max() + 1, target.shape[1]))
-    np.add.at(sums, groups, target)
-    residuals.append(target - (sums[groups] - target) / np.maximum(np.bincount(groups)[groups, None] - 1, 1))
+    # That a cell is filled at all may tell, as with the date of a cancellation.
+    for codes in (groups, np.asarray(column.is_null()).astype(int)) if column.null_count else (groups,):
+        sums = np.zeros((codes.max() + 1, target.shape[1]))
+        np.add.at(sums, codes, target)
+        residuals.append(target - (sums[codes] - target) / np.maximum(np.bincount(codes)[codes, None] - 1, 1))
     return min(np.sum(residual**2) for residual in residuals) / len(target)

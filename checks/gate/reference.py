@@ -2,10 +2,12 @@
 
 import json
 from dataclasses import dataclass
+from functools import reduce
 from itertools import accumulate, pairwise
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tfx_linear.data.layout import Layout
@@ -36,6 +38,18 @@ def joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
 class Reference:
     test: pa.RecordBatch
     files: list[pa.RecordBatch]  # Samples of the latest, oldest first. They show how much sound files differ.
+
+    def filled_like(self, batch: pa.RecordBatch) -> "Reference":
+        """Less the rows with a gap where the batch has none. Their larger losses would hide a fault in it."""
+        present = set(batch.schema.names)
+        names = [name for name in self.test.schema.names if name in present and not batch[name].null_count]
+
+        def filled(rows: pa.RecordBatch) -> pa.RecordBatch:
+            masks = [rows[name].is_valid() for name in names if rows[name].null_count]
+            return rows.filter(reduce(pc.and_, masks)) if masks else rows
+
+        test = filled(self.test)
+        return Reference(test, list(map(filled, self.files))) if 2 * len(test) >= len(self.test) else self
 
     def to_bytes(self) -> bytes:
         batches, sink = [self.test, *self.files], pa.BufferOutputStream()

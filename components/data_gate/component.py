@@ -112,6 +112,7 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     faults = [fault for judgement in judgements for fault in judgement.faults]
     if faults and not run.accept_data:
         raise refusal(*faults)
+    step.notice(notice for judgement in judgements for notice in judgement.notices)
     if run.accept_data:
         step.notice(f"accepted: {fault}" for fault in faults)
         run.record(accepted=[file.digest for file in new])

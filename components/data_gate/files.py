@@ -50,18 +50,19 @@ class FileCheck:
         whole = parts([file], "train", "test")
         if faults := gate.judge_columns(described):
             return Judgement([f"{file.name}: {fault}" for fault in faults])
-        jumps = []
+        jumps, notices = [], []
         for rows in self._new_rows(whole):
-            # Beside rows that are gone, new ones may be edits, and no fair sample. They count for what they are.
-            is_sample = rows is whole or file.digest in self.grown
+            # New customers are no fair sample, nor are rows that may be edits. They count for what they are.
+            has_own_columns = rows is not whole and not self._may_be_snapshot(file)
+            is_sample = rows is whole or (has_own_columns and file.digest in self.grown)
             share = NEW_SHARE if is_sample else min(_count(rows) / _count(whole), NEW_SHARE)
             found = gate.judge_rows(sampled_rows(rows, reference.affordable(reference.NEW_ROWS, self.layout)), share)
-            has_own_columns = rows is not whole and not self._may_be_snapshot(file)
             if faults := (gate.judge_columns(self._describe(rows)) if has_own_columns else []) or found.faults:
                 place = file.name if rows is whole else f"{file.name}, in the rows that are new"
                 return Judgement([f"{place}: {fault}" for fault in faults], found.jump)
             jumps += [found.jump] if is_sample and found.jump is not None else []
-        return Judgement(jump=max(jumps, default=None))
+            notices += [f"{file.name}: {notice}" for notice in found.notices if is_sample]
+        return Judgement(jump=max(jumps, default=None), notices=notices[:1])
 
     def _new_rows(self, whole: list[Part]) -> list[list[Part]]:
         """What to judge. In a file that replaces a known one, the old rows would dilute the new."""

@@ -1,6 +1,5 @@
 """The LinearEvaluator component."""
 
-from dataclasses import replace
 from functools import partial
 
 import pyarrow.compute as pc
@@ -9,17 +8,16 @@ from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
 from tfx_linear.checks import verdict
-from tfx_linear.checks.comparison import Comparison, Standing
 from tfx_linear.checks.leaks import leak_warning
-from tfx_linear.checks.metrics import Mean
 from tfx_linear.checks.sums import Sums
 from tfx_linear.checks.trend import decline
+from tfx_linear.components.evaluator.contest import FORCE_ADVICE, Contest, scores_since_force
 from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
 from tfx_linear.components.evaluator.findings import findings
 from tfx_linear.components.evaluator.rival import find_rival
 from tfx_linear.components.evaluator.scoring import Scoring
 from tfx_linear.components.evaluator.tfma_files import write_tfma_files
-from tfx_linear.components.run import Run, say
+from tfx_linear.components.run import say
 from tfx_linear.components.shards import Part, parts, read_manifest, sampled_parts, sampled_rows
 from tfx_linear.components.step import (
     Channel,
@@ -44,7 +42,6 @@ from tfx_linear.spec.load import load_keys
 TRAIN_SAMPLE_ROWS = 10_000
 LEAK_SAMPLE_ROWS = 5000
 MAX_SLICES = 1000
-FORCE_ADVICE = "Pass --force to push it all the same."
 
 
 class EvaluatorExecutor(StepExecutor):
@@ -74,40 +71,20 @@ class EvaluatorExecutor(StepExecutor):
             evaluation.reasons.append(
                 f"The model cannot be compared with the live one, because {obstacle}. {FORCE_ADVICE}"
             )
-        elif rival and step.run and step.run.live:
-            live, excess = sums.get("live loss", Mean()), sums.get("excess", Mean())
-            outcome = Comparison.of(live, excess, rival.by_loss, constant, bool(ingested.layout.classes))
-            outcome = replace(outcome, are_fresh=rival.trained_on is not None)
-            evaluation.comparison = str(outcome)
-            evaluation.reasons += _objections(outcome, evaluation, candidate, step.run.live)
+        elif rival and step.run:
+            evaluation.comparison, objection = Contest(step.run, scoring, candidate, constant).judge(sums, evaluation)
+            evaluation.reasons += [objection] if objection else []
 
         (step.output("evaluation") / EVALUATION_FILE).write_text(evaluation.model_dump_json())
         write_tfma_files(evaluation, test.rows, candidate.card.label, candidate.path, step.output("evaluation"))
         _write_blessing(step, evaluation.reasons)
         say("evaluate", _headline(evaluation))
-        warnings = [evaluation.leak, _decline(step.run, evaluation) if step.run and rival else None]
+        warnings = [evaluation.leak]
+        if step.run and rival and not evaluation.reasons:
+            earlier = scores_since_force(step.run)
+            warnings.append(decline(evaluation.metrics, evaluation.intervals, evaluation.constant_metrics, earlier))
         step.notice(filter(None, warnings))
         step.record(metrics=evaluation.metrics, warnings=list(filter(None, warnings)))
-
-
-def _objections(outcome: Comparison, evaluation: Evaluation, candidate: StoredModel, live: StoredModel) -> list[str]:
-    standing = Standing(candidate.encoding.rows, evaluation.metrics)
-    if objection := outcome.objection(standing, evaluation.intervals, Standing(live.encoding.rows, live.card.metrics)):
-        return [objection if outcome.is_worse and outcome.are_fresh else f"{objection} {FORCE_ADVICE}"]
-    if evaluation.leak and outcome.halves_loss:
-        return [f"The model has become too good to be true. {evaluation.leak} {FORCE_ADVICE}"]
-    return []
-
-
-def _decline(run: Run, evaluation: Evaluation) -> str | None:
-    """Since the last push by --force, which may have been of another kind of model."""
-    earlier = []
-    for record in run.output.history.newest_first():
-        if record.status == "pushed":
-            earlier.append((record.run, record.metrics))
-            if record.forced:
-                break
-    return decline(evaluation.metrics, evaluation.intervals, evaluation.constant_metrics, earlier[::-1])
 
 
 def _slice_columns(settings: EvaluateSpec, layout: Layout) -> list[str]:

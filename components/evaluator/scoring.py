@@ -19,7 +19,7 @@ from tfx_linear.data.layout import Layout, Split
 from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights
 from tfx_linear.features.summary import names_of
 from tfx_linear.models import row_losses
-from tfx_linear.serving.scorer import Predictions, shared_scorer
+from tfx_linear.serving.scorer import Predictions, Scorer, shared_scorer
 
 SAMPLE_SCORES = 200_000
 WORST_MISTAKES = 24
@@ -57,8 +57,7 @@ class Scoring:
         sums[f"{split} sample"] = self._sample(batch, keys.row, label, answers)
         if split == "train":
             return sums
-        loss = row_losses(scorer.card.model, label, answers.own_scores())
-        loss_weight = weight * np.array(self.class_weights)[label] if self.layout.classes else weight
+        loss, loss_weight = row_losses(scorer.card.model, label, answers.own_scores()), self._loss_weight(label, weight)
         sums["loss"] = Mean.of(loss, loss_weight)
         for column in self.slices:
             for value, rows in _slices(batch[column]):
@@ -67,22 +66,32 @@ class Scoring:
             columns = {"image": pixel_matrix(batch, images[0]), "label": label, "prediction": answers.prediction}
             sums["mistakes"] = Sample.of(columns, np.where(answers.prediction != label, -loss, 1), WORST_MISTAKES)
         if self.rival and (fresh := self.rival.fresh(keys)).any():
-            own = loss if self.rival.by_loss else 1.0 * (answers.prediction != label)
-            sums |= self._compare(batch.filter(fresh), label[fresh], own[fresh], weight[fresh], loss_weight[fresh])
+            sums |= self._compare(batch.filter(fresh), answers.take(fresh))
         return sums
 
-    def _compare(
-        self, batch: pa.RecordBatch, label: np.ndarray, own: np.ndarray, weight: np.ndarray, loss_weight: np.ndarray
-    ) -> Sums:
+    def compare_on(self, batch: pa.RecordBatch) -> Sums:
+        """Of rows that are not among the examples."""
+        if self.layout.classes:
+            batch = batch.filter(pc.is_in(batch[self.layout.label.name], pa.array(self.layout.classes)))
+        return self._compare(batch, shared_scorer(self.candidate)(batch)) if len(batch) else Sums()
+
+    def _loss_weight(self, label: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        return weight * np.array(self.class_weights)[label] if self.layout.classes else weight
+
+    def _loss(self, scorer: Scorer, label: np.ndarray, answers: Predictions) -> np.ndarray:
+        if self.rival and self.rival.by_loss:
+            return row_losses(scorer.card.model, label, answers.own_scores())
+        return 1.0 * (answers.prediction != label)
+
+    def _compare(self, batch: pa.RecordBatch, answers: Predictions) -> Sums:
         assert self.rival
+        label, weight = labels(batch, self.layout), row_weights(batch, self.layout)
+        own, loss_weight = self._loss(shared_scorer(self.candidate), label, answers), self._loss_weight(label, weight)
         scorer = shared_scorer(self.rival.path)
         answers = scorer(batch)
         position = class_positions(self.layout.classes, scorer.card.classes)
         label = position[label] if self.layout.classes else label
-        if self.rival.by_loss:
-            loss = row_losses(scorer.card.model, label, answers.own_scores())
-        else:
-            loss = 1.0 * (answers.prediction != label)
+        loss = self._loss(scorer, label, answers)
         if position.tolist() == list(range(len(scorer.card.classes))):
             tally = Tally.of(label, answers, weight)
         else:

@@ -148,3 +148,18 @@ def test_reference_rows_come_back_and_damaged_ones_count_as_gone(tmp_path):
     for damaged in (b"", content[:-9], content[:500] + b"0000" + content[504:]):
         path.write_bytes(damaged)
         assert Reference.read(path) is None
+
+
+def test_gaps_are_named_and_hide_no_later_fault(fuel):
+    gappy = trips(4).assign(distance=lambda rows: rows.distance.mask(rows.index % 5 < 2))
+    found = fuel.judge_rows(as_batch(gappy))
+    assert not found.faults and 'column "distance" has changed: it is empty in 40% of the rows' in found.notices[0]
+    gate = gate_of([*map(trips, range(4)), gappy], "fuel", jumps=[found.jump])
+    assert 'the label "fuel"' in faults(gate, trips(5).eval("fuel = fuel * 1.2"))[0]
+    assert 'column "celsius"' in faults(gate, trips(5).assign(celsius=0.0))[0]
+
+
+def test_a_class_that_has_mostly_gone_is_refused(telco):
+    gate, rows = gate_of([telco[:2000], telco[2000:4000]], "Churn"), telco[4000:5000]
+    [fault] = faults(gate, rows.assign(Churn=rows.Churn.mask(np.arange(1000) % 10 > 0, "No")))
+    assert 'the label "Churn" no longer fits the other columns: it is "No" in 9' in fault

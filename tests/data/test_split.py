@@ -191,10 +191,11 @@ def test_an_identifier_decides_the_side_even_as_a_feature(desk):
     ],
     ids=["twice", "seven times", "oversampled", "some"],
 )
-def test_copies_stay_on_one_side(desk, times):
+@pytest.mark.parametrize("counter", ["n", "id"])
+def test_copies_stay_on_one_side(desk, times, counter):
     table = desk.table(400, size=np.arange(400) / 8)
     order = np.random.default_rng(0).permutation(np.repeat(np.arange(400), times(np.array(table["y"]))))
-    result = desk.ingest({name: np.array(cells)[order] for name, cells in table.items()} | {"n": range(len(order))})
+    result = desk.ingest({name: np.array(cells)[order] for name, cells in table.items()} | {counter: range(len(order))})
     train, test = (set(result.values("size", split)) for split in ("train", "test"))
     assert not train & test and 55 < len(test) < 105
 

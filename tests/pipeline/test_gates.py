@@ -184,3 +184,39 @@ def test_the_months_of_bank_marketing_are_scored(reference_data, tmp_path):
     for month in months[4:9]:
         month.drop(columns="y").to_csv(tmp_path / "new.csv", index=False)
         assert any("outside the training range" in notice for notice in notices_of_predict(spec, tmp_path / "new.csv"))
+
+
+def test_a_sorted_export_that_was_cut_is_tested_on_the_rows_that_it_lost(tmp_path):
+    rows = pd.concat(trips(day, 1700).eval(f"fuel = fuel + {3 * day}") for day in range(3))
+    rows.insert(0, "truck", np.repeat(["a", "b", "c"], 1700))
+    spec = start(tmp_path, [rows], LINEAR)
+    save(tmp_path, 0, rows[:1750])
+    record = run(spec)
+    assert record.status == "rejected" and "worse on that model's own test rows" in record.reasons[0]
+
+
+def test_an_empty_column_that_begins_to_give_the_label_away_is_refused(tmp_path):
+    def day(number, dates):
+        rows = churn_day(number)
+        return rows.assign(cancelled=np.where(rows.churn == "Yes", dates, None))[["cancelled", *rows]]
+
+    spec = start(tmp_path, [day(0, None), day(1, None)], LOGISTIC)
+    save(tmp_path, 2, day(2, pd.date_range("2024-01-01", periods=400).strftime("%F")))
+    with pytest.raises(InvalidData, match='2.csv: column "cancelled" has begun to give the label away'):
+        run(spec)
+
+
+def test_a_leap_of_the_auc_under_the_same_spec_is_stopped(tmp_path):
+    rows = customers(churn_day(0, 3000))
+    rows.insert(1, "calls", np.random.default_rng(1).poisson(1.6, 3000))
+    spec = start(tmp_path, [rows], LOGISTIC)
+    save(tmp_path, 0, rows.assign(calls=rows.calls.mask(rows.churn == "Yes", 0)))
+    record = run(spec)
+    assert record.status == "rejected" and 'Has "calls" begun to give the label away?' in record.reasons[0]
+
+
+def test_the_newest_customers_of_telco_pass(reference_data, tmp_path):
+    rows = pd.read_csv(reference_data / "telco/Telco-Customer-Churn.csv")
+    spec = start(tmp_path, [rows.drop(rows.query("tenure == 1").index[:300])], LOGISTIC)
+    save(tmp_path, 0, rows)
+    assert run(spec).version == 2
