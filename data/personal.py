@@ -25,6 +25,7 @@ _WRITTEN_NUMBER = re.compile(
     r"|[a-z]{2}\d\d(?: [a-z\d]{4}){2,7} [a-z\d]{1,4}"  # An IBAN, as it is printed.
     r"|\d{4}(?:[ -]\d{4}){3}"  # A payment card.
 )
+_WITHIN_PHRASE = re.compile(rf"@(?<=\w@)[\w-]+\.[^\W\d_]|[^\W\d_]:? (?:{'|'.join(_PHONES)}|\d{{10,11}})(?![\w-])")
 # Headers of codes that may look like those numbers.
 _THINGS = re.compile(r"\b(code|sku|part|product|item|model|serial|isbn|upc|ean|gtin|ndc|zip|fips|geoid|tract)\b")
 
@@ -67,9 +68,9 @@ def is_personal(name: str, profile: Profile) -> bool:
 
 
 def without_strays(name: str, values: Iterable[str]) -> list[str]:
-    """A category's values, less those that are plainly a person's."""
+    """A category's values, less those that are plainly a person's, or that hold such a one among other words."""
     header = _words_of(name)
-    return [value for value in values if not _is_plainly_personal(value, header)]
+    return [value for value in values if not (_is_plainly_personal(value, header) or _WITHIN_PHRASE.search(value))]
 
 
 def masked(message: str) -> str:

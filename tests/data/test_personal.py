@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from served import Served
 
+from tfx_linear.data.personal import without_strays
 from tfx_linear.pipeline.report.wording import bounded
 
 WORDS = [(start + end).title() for start, end in product(["zor", "quel", "vam"], ["bix", "tun", "dro", "lem"])]
@@ -95,6 +96,7 @@ def test_a_feature_that_turns_personal_is_left_to_the_gate(desk):
 def test_strays_reach_no_model_and_cost_no_column(tmp_path):
     (tmp_path / "data").mkdir()
     plan = ["low", "high"] * 120 + cells("{a}@example.com")[:30] + cells("(212) 555-01{n:02}")[:30]
+    plan[:4] = ["ask zorbix@example.com", "call 2125550100 at noon", "Tel: (212) 555-0100.", "low"]
     notes = cells("please write to {a}.{b}@example.com or call 21255501{n:02} or +1 212-555-01{n:02} soon") * 5
     rows = pd.DataFrame({"plan": plan, "note": notes, "y": [index % 2 + index / 1000 for index in range(300)]})
     rows.to_csv(tmp_path / "data/rows.csv", index=False)
@@ -108,3 +110,8 @@ def test_a_report_withholds_what_a_refusal_quotes():
     assert bounded([reason]) == [
         'column "a" has new values ("(withheld)", (withheld)), and held "low" in 1,234,567 rows.'
     ]
+
+
+def test_values_with_other_digits_are_no_strays():
+    values = ["since 2024-01-05 10:00", "5 @ 2.50", "lot A-1234567890", "zone 02134-1000", "12345678901"]
+    assert without_strays("a", values) == values
