@@ -12,6 +12,7 @@ from tfx_linear.checks.gate import reference
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.components.shards import Part, parts, sampled_rows
 from tfx_linear.data import RowKeys
+from tfx_linear.data.hashing import among, distinct
 from tfx_linear.data.layout import Ingested, IngestedFile, Layout, Split
 from tfx_linear.serving.card import Card
 from tfx_linear.store import Output
@@ -38,7 +39,7 @@ def save_ids(output: Output, ingested: Ingested, split: Split) -> list[str]:
     names = []
     for file in ingested.files:
         if split in file.shards:
-            ids = np.unique(np.concatenate([np.union1d(*part.ids()[:2]) for part in parts([file], split)]))
+            ids = _ids_of(parts([file], split))
             np.save(content := io.BytesIO(), ids)
             names.append(_name_of(ids))
             if _read_ids(output, names[-1]) is None:
@@ -55,9 +56,9 @@ def load_ids(output: Output, names: Sequence[str]) -> np.ndarray | None:
 
 def has_only_grown(output: Output, card: Card, file: IngestedFile) -> bool:
     """Whether a file holds all the training rows of one that the model learned from, in any order."""
-    ids = np.concatenate([np.concatenate(part.ids()[:2]) for part in parts([file], "train", "test")])
+    ids = _ids_of(parts([file], "train", "test"))
     earlier = (_read_ids(output, name) for name in card.trained_on)
-    return any(old is not None and old[0] in ids and np.isin(old, ids).all() for old in earlier)
+    return any(old is not None and among(old, ids).all() for old in earlier)
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,7 @@ class Ids:
         return cls(path)
 
     def has(self, ids: np.ndarray) -> np.ndarray:
-        known = np.load(self.path, mmap_mode="r")
-        return known[np.minimum(np.searchsorted(known, ids), len(known) - 1)] == ids
+        return among(ids, np.load(self.path, mmap_mode="r"))
 
     def has_row(self, keys: RowKeys) -> np.ndarray:
         return self.has(keys.row)
@@ -86,6 +86,10 @@ class Ids:
 
     def lacks_row_and_group(self, keys: RowKeys) -> np.ndarray:
         return ~self.has_row_or_group(keys)
+
+
+def _ids_of(every: Sequence[Part]) -> np.ndarray:
+    return distinct(np.concatenate([ids for part in every for ids in part.ids()[:2]]))
 
 
 def _read_ids(output: Output, name: str) -> np.ndarray | None:

@@ -25,6 +25,18 @@ def mix(values: np.ndarray) -> np.ndarray:
     return mixed
 
 
+def distinct(hashes: np.ndarray) -> np.ndarray:
+    """In order. On a million, np.unique takes ten times as long."""
+    ordered = np.sort(hashes)
+    return ordered[np.r_[True, ordered[1:] != ordered[:-1]]] if len(ordered) else ordered
+
+
+def among(hashes: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    if not len(ordered):
+        return np.zeros(len(hashes), bool)
+    return ordered[np.minimum(np.searchsorted(ordered, hashes), len(ordered) - 1)] == hashes
+
+
 @cache
 def hash_name(name: str) -> np.uint64:
     """An odd multiplier."""

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from tfx_linear.data.catalog import Request
+from tfx_linear.data.hashing import among, distinct
 from tfx_linear.data.names import counted, listed, quoted
 from tfx_linear.data.scanning import ScannedFile
 from tfx_linear.data.sharding import SPLITS, ShardJob, Tally
@@ -69,9 +70,9 @@ def _repeats(later: ShardJob, earlier: ShardJob) -> bool:
     if 4 * tally.repeats >= sum(tally.rows.values()):
         return False
     before, after = _keys(earlier), _keys(later)
-    is_row_per_group = earlier.plan.sides.rule == "hash" and len(np.unique(before[1])) == before.shape[1]
+    is_row_per_group = earlier.plan.sides.rule == "hash" and len(distinct(before[1])) == before.shape[1]
     key = int(is_row_per_group)
-    return bool(np.isin(before[key], after[key]).mean() > 0.5)
+    return bool(among(np.sort(before[key]), np.sort(after[key])).mean() > 0.5)
 
 
 def _keys(job: ShardJob) -> np.ndarray:

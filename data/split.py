@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.data.hashing import GOLDEN, hash_cells, hash_name, hash_numbers, mix
+from tfx_linear.data.hashing import GOLDEN, distinct, hash_cells, hash_name, hash_numbers, mix
 from tfx_linear.data.layout import Reading
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.spec.errors import InputError
@@ -48,28 +48,28 @@ def sides_by_time(times: list[np.ndarray], test: float | str, column: Reading) -
 
 def _time_cut(times: np.ndarray, test: float | str, column: Reading) -> float:
     """Rows of the same time stay together."""
-    distinct, counts = np.unique(times, return_counts=True)
-    if len(distinct) < 2:
+    unique, counts = np.unique(times, return_counts=True)
+    if len(unique) < 2:
         raise InputError(f"data.split.time: all rows have the same {quoted(column.name)}, so none is later.")
     if not isinstance(test, str):
         shares = 1 - np.cumsum(counts)[:-1] / len(times)
-        return float(distinct[1 + np.abs(shares - test).argmin()])
+        return float(unique[1 + np.abs(shares - test).argmin()])
     if column.type != "date":
         raise InputError(
             f"data.split.test: a length needs dates, and {quoted(column.name)} holds numbers. Give a share."
         )
-    is_far_off = distinct[-1] - distinct[-2] > max(distinct[-2] - distinct[0], 366 * SECONDS["d"])
+    is_far_off = unique[-1] - unique[-2] > max(unique[-2] - unique[0], 366 * SECONDS["d"])
     if is_far_off and counts[-1] < 0.05 * len(times):
-        last, before = (np.datetime64(int(time), "s").astype("M8[D]") for time in (distinct[-1], distinct[-2]))
+        last, before = (np.datetime64(int(time), "s").astype("M8[D]") for time in (unique[-1], unique[-2]))
         raise InputError(
             f"data.split.test: the last {test} would hold only {counted(int(counts[-1]), 'row')} dated {last}, and all"
             f" other rows of {quoted(column.name)} end on {before}. Correct that date."
         )
-    first = np.searchsorted(distinct, distinct[-1] - int(test[:-1]) * SECONDS[test[-1]], side="right")
+    first = np.searchsorted(unique, unique[-1] - int(test[:-1]) * SECONDS[test[-1]], side="right")
     if first == 0:
-        days = (distinct[-1] - distinct[0]) / SECONDS["d"]
+        days = (unique[-1] - unique[0]) / SECONDS["d"]
         raise InputError(f"data.split.test: {test} leaves no row to train on, since the data spans {days:.3g} days.")
-    return float(distinct[first])
+    return float(unique[first])
 
 
 def hash_rows(columns: dict[str, pa.Array], rows: int) -> np.ndarray:
@@ -97,7 +97,7 @@ def copies_per_group(hashes: np.ndarray, without_label: np.ndarray) -> int:
     """
     counts = np.unique(hashes, return_counts=True)[1]
     enough = max(FEWEST_GROUPS, len(hashes) / MOST_ROWS_PER_GROUP)
-    relabelled = len(counts) - len(np.unique(without_label))
+    relabelled = len(counts) - len(distinct(without_label))
     if len(counts) >= enough and 10 * relabelled <= np.count_nonzero(counts > 1):
         return ALL_COPIES
     times = int(np.gcd.reduce(counts))
@@ -107,8 +107,8 @@ def copies_per_group(hashes: np.ndarray, without_label: np.ndarray) -> int:
 def are_renumbered_copies(hashes: np.ndarray, without_label: np.ndarray, ids: np.ndarray) -> bool:
     """Whether many rows are copies that each got an identifier of their own, which then tells only their place."""
     return (
-        len(np.unique(hashes)) <= RENUMBERED * len(hashes)
-        and len(np.unique(ids)) == len(ids)
+        len(distinct(hashes)) <= RENUMBERED * len(hashes)
+        and len(distinct(ids)) == len(ids)
         and copies_per_group(hashes, without_label) == ALL_COPIES
     )
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 from tfx_linear.checks.gate.effects import Model
 from tfx_linear.checks.gate.judgement import JUMPS_KEPT, Gate, describe
 from tfx_linear.checks.gate.reference import NEW_ROWS, Reference, affordable, joined
+from tfx_linear.data.threads import in_threads
 from tfx_linear.features.summary import Summary, summarise
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.scorer import shared_scorer
@@ -20,18 +21,23 @@ def judge_file(batches: Iterable[pa.RecordBatch], live: StoredModel, output: Out
     label, size, random = layout.label.name, affordable(NEW_ROWS, layout), np.random.default_rng(0)
     judged = layout.model_copy(update={"features": [one for one in layout.features if one.type != "text"]})
     blank = pa.string() if layout.classes else pa.float64()
-    summary: Summary | None = None
-    sample, ranks = None, np.empty(0, np.uint64)
-    for batch in filter(len, batches):
-        keys = random.integers(2**63, size=len(batch), dtype=np.uint64)
-        if label in batch.schema.names:
-            lowest = np.argsort(keys)[:size]
-            ranks = np.r_[ranks, keys[lowest]]
-            kept = np.argsort(ranks)[:size]
-            sample, ranks = joined([*filter(None, [sample]), joined([batch.take(lowest)])]).take(kept), ranks[kept]
-            batch = batch.drop_columns(label)
-        more = summarise(batch.append_column(label, pa.nulls(len(batch), blank)), keys, judged)
+    keyed = ((batch, random.integers(2**63, size=len(batch), dtype=np.uint64)) for batch in filter(len, batches))
+
+    def measure(job: tuple[pa.RecordBatch, np.ndarray]) -> tuple[Summary, pa.RecordBatch | None, np.ndarray]:
+        """The summary of the features, and the labelled rows with the lowest keys."""
+        batch, keys = job
+        lowest = np.argsort(keys)[:size] if label in batch.schema.names else keys[:0]
+        features = batch.drop_columns(label) if len(lowest) else batch
+        summary = summarise(features.append_column(label, pa.nulls(len(batch), blank)), keys, judged)
+        return summary, joined([batch.take(lowest)]) if len(lowest) else None, keys[lowest]
+
+    summary, sample, ranks = None, None, np.empty(0, np.uint64)
+    for more, rows, keys in in_threads(measure, keyed):
         summary = summary + more if summary else more
+        if rows:
+            ranks = np.r_[ranks, keys]
+            kept = np.argsort(ranks)[:size]
+            sample, ranks = joined([*filter(None, [sample]), rows]).take(kept), ranks[kept]
     if not summary:
         return []
     reference = Reference.read(output.references.path(live.card.run))

@@ -101,13 +101,15 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     check = FileCheck(
         layout=ingested.layout,
         live=run.live.path,
-        reference=Reference.read(output.references.path(card.run)) or _stand_in(run.live, ingested, known_ids),
+        reference=step.scratch / "reference.parquet",
         jumps=output.history.jumps(JUMPS_KEPT, without={file.digest for file in new}),
         latest_known=next(reversed(known), None),
         known_ids=known_ids,
         replaced=replaced,
         grown={file.digest for file in new if known_ids and file.shards and has_only_grown(output, card, file)},
     )
+    if reference := Reference.read(output.references.path(card.run)) or _stand_in(run.live, ingested, known_ids):
+        check.reference.write_bytes(reference.to_bytes())
     judgements, summaries = zip(*step.beam_map(check, new), strict=True)
     faults = [fault for judgement in judgements for fault in judgement.faults]
     if faults and not run.accept_data:

@@ -15,6 +15,7 @@ from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.components.baseline import Ids
 from tfx_linear.components.shards import Part, narrowed, parts, sampled_rows
 from tfx_linear.components.transform import summarise_part
+from tfx_linear.data.hashing import distinct
 from tfx_linear.data.layout import IngestedFile, Layout
 from tfx_linear.data.sources import begins_with
 from tfx_linear.features.encoding import Encoding
@@ -28,7 +29,7 @@ MINORITY = 0.9
 class FileCheck:
     layout: Layout
     live: Path
-    reference: Reference | None
+    reference: Path  # A file, because Beam would take seconds to compress its rows.
     jumps: list[float]
     # The newest file of some size that has passed. It shows what is normal since a change was accepted.
     latest_known: IngestedFile | None
@@ -46,7 +47,7 @@ class FileCheck:
 
     def _judge(self, file: IngestedFile, described: Encoding) -> Judgement:
         latest = partial(self._describe, parts([self.latest_known], "train", "test")) if self.latest_known else None
-        gate = Gate(Model.of(shared_scorer(self.live)), self.layout, self.reference, self.jumps, latest)
+        gate = Gate(Model.of(shared_scorer(self.live)), self.layout, Reference.read(self.reference), self.jumps, latest)
         whole = parts([file], "train", "test")
         if faults := gate.judge_columns(described):
             return Judgement([f"{file.name}: {fault}" for fault in faults])
@@ -69,7 +70,7 @@ class FileCheck:
         if not self.known_ids:
             return [whole]
         groups = np.concatenate([part.ids().group for part in whole])
-        is_keyed = self.layout.origin.split_by and len(np.unique(groups)) == len(groups)
+        is_keyed = self.layout.origin.split_by and len(distinct(groups)) == len(groups)
         new = narrowed(whole, self.known_ids.lacks_row_and_group if is_keyed else self.known_ids.lacks_row)
         return [new, whole] if 0 < _count(new) < MINORITY * len(groups) else [whole]
 

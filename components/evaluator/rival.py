@@ -10,6 +10,7 @@ from tfx_linear.components.run import Run
 from tfx_linear.components.shards import parts
 from tfx_linear.components.step import Step
 from tfx_linear.data import RowKeys
+from tfx_linear.data.hashing import among
 from tfx_linear.data.labels import class_positions
 from tfx_linear.data.layout import Ingested, Layout
 from tfx_linear.serving.card import Card
@@ -63,7 +64,7 @@ def _trained_on(step: Step, run: Run, live: Card, ingested: Ingested) -> Callabl
     if data.get("test_path") or data.get("split", {}).get("time"):
         # Where the columns take few values, a given test row may equal a training row by chance.
         tested = load_ids(run.output, live.tested_on)
-        ids = ids if tested is None else np.setdiff1d(ids, tested)
+        ids = ids if tested is None else ids[~among(ids, np.sort(tested))]
         return Ids.write(ids, path).has_row if len(ids) else None
     known = Ids.write(ids, path)
     # A split that parted copies has left some in the test whose twins were learned.
