@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from tfx_linear.checks.metrics import Interval, Mean, score_name
+from tfx_linear.checks.metrics import Interval, Mean, chance_gap, score_name
 
 SIGNIFICANCE = 0.05
 TRIFLE = 0.01  # Of the live model's loss.
@@ -88,8 +88,7 @@ class Comparison:
         name = score_name(live.metrics.keys() & intervals.keys())
         if self.has_too_few_rows and name:
             score = candidate.metrics[name]
-            # Both figures are uncertain, by about as much.
-            if live.metrics[name] - score > max(np.sqrt(2) * (intervals[name][1] - score), AS_GOOD_A_SCORE):
+            if live.metrics[name] - score > max(chance_gap(score, intervals[name]), AS_GOOD_A_SCORE):
                 return f"{self} Its {name} is {score:.3f}, and the live one had {live.metrics[name]:.3f} at its push."
         return None
 

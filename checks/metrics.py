@@ -20,6 +20,11 @@ def score_name(names: Collection[str]) -> str | None:
     return next((name for name in ("auc", "r2", "accuracy") if name in names), None)
 
 
+def chance_gap(score: float, interval: Interval) -> float:
+    """How far above this score one from other rows may lie by chance. Both are uncertain, by about as much."""
+    return float(np.sqrt(2) * (interval[1] - score))
+
+
 @dataclass(frozen=True)
 class Mean:
     """A weighted mean with its standard error."""

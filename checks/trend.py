@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from tfx_linear.checks.metrics import Interval, score_name
+from tfx_linear.checks.metrics import Interval, chance_gap, score_name
 
 LOST_EDGE = 0.1
 LEAP = 5  # How many times fewer pairs are ranked wrongly.
@@ -25,7 +23,7 @@ def decline(
     middles = [sorted(runs[start : start + 3], key=lambda run: run[1]) for start in range(max(len(runs) - 2, 1))]
     run, peak = max((three[(len(three) - 1) // 2] for three in middles), key=lambda run: run[1])
     score, matters = metrics[name], min(LOST_EDGE * (peak - constant[name]), 1 - peak)
-    if peak - score <= max(np.sqrt(2) * (intervals[name][1] - score), matters, 0.01):
+    if peak - score <= max(chance_gap(score, intervals[name]), matters, 0.01):
         return None
     return (
         f"the test {name} has fallen from {peak:.3f} in run {run} to {score:.3f}. The columns tell less of the label"

@@ -40,9 +40,9 @@ def save_ids(output: Output, ingested: Ingested, split: Split) -> list[str]:
     for file in ingested.files:
         if split in file.shards:
             ids = _ids_of(parts([file], split))
-            np.save(content := io.BytesIO(), ids)
             names.append(_name_of(ids))
             if _read_ids(output, names[-1]) is None:
+                np.save(content := io.BytesIO(), ids)
                 write_atomically(_ids_path(output, names[-1]), content.getvalue())
     return names
 

@@ -75,22 +75,20 @@ def parts(files: Iterable[IngestedFile], *splits: Split) -> list[Part]:
 def sampled_parts(files: Sequence[IngestedFile], *splits: Split, rows: int) -> list[Part]:
     """At most about `rows` rows, from row groups spread over the files."""
     every = parts(files, *splits)
-    chosen = [every[index] for index in np.unique(np.linspace(0, len(every) - 1, SAMPLED_GROUPS).round().astype(int))]
+    chosen = _spread(every, SAMPLED_GROUPS)
     available = sum(file.rows.get(split, 0) for file in files for split in splits) * len(chosen) // len(every)
     return [Part(part.shard, part.group, max(round(available / rows), 1)) for part in chosen]
 
 
 def sampled_rows(every: Sequence[Part], rows: int, columns: Sequence[str] | None = None) -> pa.RecordBatch:
     """At most `rows` rows, from parts spread over these, of which none is empty."""
-    chosen = _spread(every)
-    batches = [part.rows(columns) for part in chosen]
+    size = max(metadata_of(part.shard).row_group(part.group).num_rows for part in every[-SAMPLED_GROUPS:])
+    count = max(SAMPLED_GROUPS, GROUP_ROWS // size)  # Many small parts, or a few large ones.
+    batches = [part.rows(columns) for part in _spread(every, count)]
     taken = np.random.default_rng(0).permutation(sum(map(len, batches))) < rows
     masks = np.split(taken, np.cumsum([len(batch) for batch in batches[:-1]]))
     return joined([batch.filter(mask) for batch, mask in zip(batches, masks, strict=True)])
 
 
-def _spread(every: Sequence[Part]) -> list[Part]:
-    """Many small parts, or a few large ones."""
-    size = max(metadata_of(part.shard).row_group(part.group).num_rows for part in every[-SAMPLED_GROUPS:])
-    count = max(SAMPLED_GROUPS, GROUP_ROWS // size)
+def _spread(every: Sequence[Part], count: int) -> list[Part]:
     return [every[index] for index in np.unique(np.linspace(0, len(every) - 1, count).round().astype(int))]

@@ -25,7 +25,7 @@ def read_for_prediction(
 ) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
     """Batches in file order: the features, typed as the layout says, and the `keep` columns as they are written."""
     table = _open(_source(path), layout, csv)
-    readings = [layout.origin.readings.get(one.name) or Reading(**one.model_dump()) for one in layout.features]
+    readings = layout.feature_readings()
     positions = _feature_positions(table, readings, path.name)
     kept = _kept_positions(table, keep, path.name)
     converter = Converter(path.name, positions, csv, table.header_line, types_are_held=True)

@@ -1,4 +1,4 @@
-"""The files whose rows a run copies, for those who guard the copies. Loads neither Arrow nor NumPy."""
+"""The files whose rows a run copies, for those who guard the copies. Only a window loads Arrow."""
 
 from pathlib import Path
 

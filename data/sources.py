@@ -112,12 +112,18 @@ def _has_rows(source: Source, csv: CsvSpec) -> bool:
     with naming_os_errors(source.name):
         if source.path.stat().st_size > LARGEST_HEADER_BYTES:
             return True
-    from tfx_linear.data.formats.opening import open_table  # Late, because it loads Arrow.
-
     try:
-        return any(map(len, open_table(source, csv).batches))
+        return _opens_to_rows(source, source.digest(), csv.model_dump_json())
     except InputError:  # Ingestion reports it.
         return True
+
+
+@lru_cache(maxsize=10_000)
+def _opens_to_rows(source: Source, digest: str, csv: str) -> bool:
+    """Remembered by content, because every step of a run asks for the window."""
+    from tfx_linear.data.formats.opening import open_table  # Late, because it loads Arrow.
+
+    return any(map(len, open_table(source, CsvSpec.model_validate_json(csv)).batches))
 
 
 def _sorts_wrongly(name: str) -> bool:

@@ -124,7 +124,8 @@ class HarmTest:
             return after.value - before.value
 
         names = dict.fromkeys(name for part in self._leading_parts(new) for name in self._columns[part])
-        return {name: 1 - rise(name) / rise(None) for name in names}
+        whole = rise(None)
+        return {name: 1 - rise(name) / whole for name in names}
 
     def _calibrate(self, seen: _Seen) -> None:
         parts, ones = seen.parts.sum(axis=1, keepdims=True), np.ones((len(seen.weight), 1))

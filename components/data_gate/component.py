@@ -81,7 +81,7 @@ def _anomalies_by_file(step: Step, files: list[IngestedFile], schema: schema_pb2
         f"{file.name}: {fault}"
         for file in files
         if file.shards
-        for fault in schemas.describe(schemas.find_anomalies(_statistics_of(step, [file]), schema))
+        for fault in schemas.describe(schemas.find_anomalies(_statistics_of(step, file), schema))
     ]
 
 
@@ -139,8 +139,8 @@ def _stand_in(live: StoredModel, ingested: Ingested, known_ids: Ids | None) -> R
     return take_reference(test, files, layout) if test else None
 
 
-def _statistics_of(step: Step, files: list[IngestedFile]) -> Statistics:
-    return Sketches(step).statistics(shards(files, "train", "test"))
+def _statistics_of(step: Step, file: IngestedFile) -> Statistics:
+    return Sketches(step).statistics(shards([file], "train", "test"))
 
 
 def _load(path: Path) -> Statistics:

@@ -94,3 +94,12 @@ def test_a_window_needs_names_that_sort_by_date(desk, form, sorts):
     else:
         with pytest.raises(InputError, match="data.window: .* do not sort by date"):
             desk.ingest(path=desk.folder / "days", window=1)
+
+
+def test_a_file_takes_its_place_in_the_window_once_it_has_rows(desk):
+    desk.write("x,y\n1,2\n", "days/1.csv")
+    desk.write("x,y\n", "days/2.csv")
+    assert names(desk, "days", window=1) == ["1.csv", "2.csv"]
+    assert names(desk, "days", window=1, csv={"columns": ["a", "b"]}) == ["2.csv"]
+    desk.write("x,y\n3,4\n", "days/2.csv")
+    assert names(desk, "days", window=1) == ["2.csv"]
