@@ -12,12 +12,11 @@ import numpy as np
 import tensorflow as tf
 from fits_problems import PROBLEMS, VOCABULARY, Problem, objective, word_lists
 
-from tfx_linear.models import Rows, Terms, Words, fit, join_workers
+from tfx_linear.models import Rows, Terms, Words, family_of, fit, join_workers
 from tfx_linear.models.batches import Batches
 from tfx_linear.models.blocks import aligned_copy
 from tfx_linear.models.data import Data
 from tfx_linear.models.intake import Intake
-from tfx_linear.models.losses import loss_of
 from tfx_linear.models.objective import Objective, Sample
 from tfx_linear.models.passes import Passes
 from tfx_linear.models.penalty import Penalty
@@ -58,7 +57,7 @@ def time_pass(problem: Problem, data: dict[str, np.ndarray]) -> dict[str, object
     workers = join_workers(train)
     with closing(Shelf(workers.local_devices, 2**40, None)) as shelf:
         census = Intake(terms, classes).run(chunks, shelf, workers)
-        passes = Passes(census.layout, loss_of(ModelSpec(type=problem.model)), classes, plain=True)
+        passes = Passes(census.layout, family_of(ModelSpec(type=problem.model)).loss, classes, plain=True)
         sample = Sample(Data(passes, census, shelf, workers, Batches(census.block_lengths, 0, train, 0)))
         goal = Objective(sample, np.ones(classes), Penalty(problem.l2))
         seconds = best_time(lambda: goal.at(goal.constant_weights()))

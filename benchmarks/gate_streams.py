@@ -12,13 +12,13 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from tfx_linear.checks.gate.effects import Model
-from tfx_linear.data.layout import Column, Layout
+from tfx_linear.data.schema.layout import Column, Layout
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import preprocess
 from tfx_linear.features.learn import learn_encoding
 from tfx_linear.features.packing import pack
 from tfx_linear.features.summary import summarise
-from tfx_linear.models import Rows, Weights, row_losses, row_scores
+from tfx_linear.models import Rows, Weights, family_of, row_scores
 from tfx_linear.serving.export import as_arrays
 from tfx_linear.spec import FeaturesSpec, ModelSpec
 
@@ -64,7 +64,9 @@ class Stream:
 
     def losses(self, model: Model, rows: pd.DataFrame) -> np.ndarray:
         kind = ModelSpec(type="logistic" if self.layout.classes else "linear")
-        return row_losses(kind, self.label(rows), row_scores(self._terms(rows, model.encoding), model.weights))
+        return family_of(kind).row_losses(
+            self.label(rows), row_scores(self._terms(rows, model.encoding), model.weights)
+        )
 
     def _terms(self, rows: pd.DataFrame, encoding: Encoding) -> Rows:
         terms = preprocess(pack(self.batch(rows), self.layout.features), encoding)

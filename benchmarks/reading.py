@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from tfx_linear.data import ingest
+from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.spec.keys import DataSpec, FeaturesSpec
 
 # The number columns, and the distinct values of each category column.

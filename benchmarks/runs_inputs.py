@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from tfx_linear.data.sources import BUNDLED
+from tfx_linear.data.sources.files import BUNDLED
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.data.labels import labels
 from tfx_linear.data.names import quoted
+from tfx_linear.data.schema.labels import labels
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.packing import number_matrix
 from tfx_linear.serving.influence import Influence

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from tfx_linear.checks.metrics import LESS_IS_BETTER, Tally, wilson
-from tfx_linear.models import row_losses
+from tfx_linear.models import family_of
 from tfx_linear.spec import ModelSpec
 from tfx_linear.spec.keys import Metric
 
@@ -37,7 +37,7 @@ def constant_loss(model: ModelSpec, test: Tally, class_weights: Sequence[float])
     else:
         best = logs if model.type == "softmax" else logs - logs[::-1]
     best = best[1:] if len(best) == 2 and model.type != "softmax" else best
-    return float(shares @ row_losses(model, np.arange(len(shares)), np.tile(best, (len(shares), 1))))
+    return float(shares @ family_of(model).row_losses(np.arange(len(shares)), np.tile(best, (len(shares), 1))))
 
 
 def no_better_than_constant(model: ModelSpec, loss: float, constant: float) -> list[str]:

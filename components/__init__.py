@@ -8,7 +8,7 @@ from tfx_linear.components.pusher import AtomicPusher
 from tfx_linear.components.statistics import TableStatisticsGen
 from tfx_linear.components.trainer.component import LinearTrainer
 from tfx_linear.components.transform import FeatureTransform
-from tfx_linear.models.gpu import prepare_gpus
+from tfx_linear.models.distributed.gpu import prepare_gpus
 
 # On import, because any step before the trainer may run TensorFlow's first op, a stock one too.
 prepare_gpus()

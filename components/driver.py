@@ -11,7 +11,7 @@ from tfx.orchestration.portable.data_types import ExecutionInfo
 from tfx.proto.orchestration import driver_output_pb2
 
 from tfx_linear.components.kept import name_for
-from tfx_linear.data.sources import source_digests
+from tfx_linear.data.sources.files import source_digests
 from tfx_linear.spec import DataSpec, UserError, ValidateSpec
 from tfx_linear.store.fingerprint import product_digest
 

@@ -26,9 +26,10 @@ from tfx_linear.components.step import (
     parameters,
     required,
 )
-from tfx_linear.data import ingest, keys_path
-from tfx_linear.data.layout import Ingested
+from tfx_linear.data.examples import keys_path
+from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.names import counted, quoted
+from tfx_linear.data.schema.layout import Ingested
 from tfx_linear.spec import DataSpec, EvaluateSpec, FeaturesSpec, InvalidData, ModelSpec
 from tfx_linear.store.files import link_or_copy
 

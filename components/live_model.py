@@ -7,8 +7,8 @@ from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 
 from tfx_linear.components.run import RUN_FILE, Run, say
 from tfx_linear.components.step import LiveModel, Step, StepComponent, StepExecutor, parameters, required
-from tfx_linear.data.provenance import former_sources, source_paths
-from tfx_linear.data.sources import source_digests
+from tfx_linear.data.sources.files import source_digests
+from tfx_linear.data.sources.provenance import former_sources, source_paths
 from tfx_linear.serving.scorer import shared_scorer
 from tfx_linear.spec import InputError, InvalidData, Spec, SpecSource, load_spec
 from tfx_linear.store import Output, fingerprint

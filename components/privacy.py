@@ -8,7 +8,7 @@ from typing import Any
 from tfx import types
 from tfx.types import standard_artifacts
 
-from tfx_linear.data.provenance import source_paths
+from tfx_linear.data.sources.provenance import source_paths
 from tfx_linear.spec import DataSpec
 from tfx_linear.store.modes import restrict, writing_for
 from tfx_linear.store.readers import readers_of

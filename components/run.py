@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tfx_linear.data.provenance import source_paths
+from tfx_linear.data.sources.provenance import source_paths
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import InvalidData, OutputBusy, Spec
 from tfx_linear.spec.errors import as_user_error

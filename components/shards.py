@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.checks.gate.reference import joined
-from tfx_linear.data import RowKeys, read_keys, read_shard, row_groups
-from tfx_linear.data.layout import Ingested, IngestedFile, Split
-from tfx_linear.data.shards import GROUP_ROWS, metadata_of
+from tfx_linear.data.examples import GROUP_ROWS, RowKeys, metadata_of, read_keys, read_shard, row_groups
+from tfx_linear.data.schema.layout import Ingested, IngestedFile, Split
 from tfx_linear.spec import InputError
 
 MANIFEST = "ingested.json"

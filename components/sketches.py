@@ -20,7 +20,7 @@ from tfx_linear.components.kept import is_kept, keep, last_kept, name_for, read_
 from tfx_linear.components.shards import content_name
 from tfx_linear.components.step import Step
 from tfx_linear.components.wide_numbers import WideNumbersGenerator
-from tfx_linear.data.shards import metadata_of, read_lists
+from tfx_linear.data.examples import metadata_of, read_lists
 
 type Statistics = statistics_pb2.DatasetFeatureStatisticsList
 

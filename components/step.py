@@ -24,7 +24,7 @@ from tfx_linear.components.driver import ContentDriver
 from tfx_linear.components.privacy import as_private_as_inputs
 from tfx_linear.components.run import RUN_FILE, Run, log, progress, say
 from tfx_linear.data.threads import in_threads
-from tfx_linear.models.gpu import hide_gpus
+from tfx_linear.models.distributed.gpu import hide_gpus
 from tfx_linear.spec import InputError
 from tfx_linear.spec.load import key_of, load_keys
 

@@ -27,8 +27,8 @@ from tfx_linear.components.step import (
     parameters,
     required,
 )
-from tfx_linear.data.layout import Ingested, Layout
 from tfx_linear.data.names import counted
+from tfx_linear.data.schema.layout import Ingested, Layout
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import input_specs, preprocess
 from tfx_linear.features.learn import learn_encoding

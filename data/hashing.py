@@ -7,8 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.cells import GAP_WORDS, NO_TEXT, as_floats, blank_out, is_numeric, matches, remembered, text_bytes
 from tfx_linear.data.names import fold
+from tfx_linear.data.parsing.cells import (
+    GAP_WORDS,
+    NO_TEXT,
+    as_floats,
+    blank_out,
+    is_numeric,
+    matches,
+    remembered,
+    text_bytes,
+)
 
 EXACT_NUMBER = r"^-?\d{1,15}(?:\.\d+)?$"
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)

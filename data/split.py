@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data.hashing import GOLDEN, distinct, hash_cells, hash_name, hash_numbers, mix
-from tfx_linear.data.layout import Reading
 from tfx_linear.data.names import counted, quoted
+from tfx_linear.data.schema.layout import Reading
 from tfx_linear.spec.errors import InputError
 
 SECONDS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}

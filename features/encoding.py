@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from tfx_linear.data.layout import Layout
+from tfx_linear.data.schema.layout import Layout
 
 INTERCEPT, MISSING, UNSEEN = "(intercept)", "(missing)", "(unseen)"
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from tfx_linear.data.layout import Layout
 from tfx_linear.data.names import Names
-from tfx_linear.data.personal import without_strays
+from tfx_linear.data.schema.layout import Layout
+from tfx_linear.data.schema.personal import without_strays
 from tfx_linear.features.dates import PART_LEVELS
 from tfx_linear.features.encoding import Encoding, Factor, Kernel, Number, Slot, Text
 from tfx_linear.features.summary import Summary, measured_columns, names_of

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.data.layout import Column, Layout
+from tfx_linear.data.schema.layout import Column, Layout
 
 
 def pack(batch: pa.RecordBatch, columns: Sequence[Column]) -> dict[str, np.ndarray]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.data.hashing import GOLDEN
-from tfx_linear.data.layout import Layout
+from tfx_linear.data.schema.layout import Layout
 from tfx_linear.features import dates, text
 from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights, string_matrix
 

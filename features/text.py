@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.data.cells import NO_BREAK, SPACES
-from tfx_linear.data.personal import CONTACT_DETAILS
+from tfx_linear.data.parsing.cells import NO_BREAK, SPACES
+from tfx_linear.data.schema.personal import CONTACT_DETAILS
 
 SPACE = rf"[\p{{Z}}{SPACES}]"
 UNSPACED_LETTER = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"

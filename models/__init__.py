@@ -3,10 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from tfx_linear.models.blocks import aligned_copy
 from tfx_linear.models.cluster import in_cluster
+from tfx_linear.models.families import Family, family_of
 from tfx_linear.models.results import Fit, Inference, Progress
 from tfx_linear.models.rows import Rows, Terms, Weights, Words
-from tfx_linear.models.scoring import row_losses, row_scores
+from tfx_linear.models.scoring import row_scores
 
 if TYPE_CHECKING:
     from tfx_linear.models.fitting import fit
@@ -24,7 +26,9 @@ __all__ = [
     "fit",
     "in_cluster",
     "join_workers",
-    "row_losses",
+    "family_of",
+    "Family",
+    "aligned_copy",
     "row_scores",
 ]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
-from tfx_linear.models.losses import (
+from tfx_linear.models.families.losses import (
     CrossEntropy,
     Hinge,
     LogLoss,

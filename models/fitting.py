@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 from tfx_linear.models.batches import Batches
 from tfx_linear.models.checkpoints import Checkpoints
 from tfx_linear.models.data import Data
+from tfx_linear.models.families import family_of
 from tfx_linear.models.inference import NoInference, infer, objection
 from tfx_linear.models.intake import Census, Intake
 from tfx_linear.models.journal import Journal
-from tfx_linear.models.losses import loss_of
 from tfx_linear.models.objective import Objective, Point, Sample
 from tfx_linear.models.optimum import find_optimum, is_optimal
 from tfx_linear.models.passes import Passes
@@ -24,7 +24,7 @@ from tfx_linear.models.path import best_entry, choose_l2, why_not_chosen
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.results import Fit, Inference, Progress
 from tfx_linear.models.rows import Rows, Terms, Weights
-from tfx_linear.models.scoring import accuracy_or_r2, cutoff
+from tfx_linear.models.scoring import accuracy_or_r2
 from tfx_linear.models.shelf import Shelf, default_memory
 from tfx_linear.models.solver import Solver
 from tfx_linear.models.stepping import Stepper
@@ -65,6 +65,7 @@ def fit(
     Only the chief uses `start`, `test`, `checkpoints` and `on_progress`.
     """
     model.check_class_names(classes)
+    family = family_of(model)
     workers = workers or join_workers(train)
     workers.meet()
     clock = _Clock()
@@ -79,7 +80,7 @@ def fit(
     with closing(Shelf(workers.local_devices, train.memory or default_memory(workers.device), scratch)) as shelf:
         census = intake.run(clock.paused_for(chunks), shelf, workers)
         plain = model.l2 != "auto" and model.class_weight == "none"
-        passes = Passes(census.layout, loss_of(model), len(classes), cutoff(model), plain)
+        passes = Passes(census.layout, family.loss, len(classes), family.cutoff, plain)
         data = Data(passes, census, shelf, workers, Batches(census.block_lengths, workers.index, train, seed))
         settings = _settings(terms, classes, model, train, seed)
         if any(other != settings for other in workers.gather(settings)):
@@ -89,7 +90,7 @@ def fit(
             return _follow(data, workers)
         journal = Journal(
             census.origin,
-            lambda weights: accuracy_or_r2(model, test, weights) if _can_score(test) and test else None,
+            lambda weights: accuracy_or_r2(family, test, weights) if _can_score(test) and test else None,
             on_progress,
             Checkpoints(checkpoints, settings + census.digest) if checkpoints else None,
             train.checkpoint_every,

@@ -8,6 +8,7 @@ from scipy.linalg import cho_solve
 
 from tfx_linear.models.convergence import promise, zero
 from tfx_linear.models.curvature import is_small, measure
+from tfx_linear.models.families import family_of
 from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.passes import MAX_GRAM_COLUMNS_WITH_SPARSE
 from tfx_linear.models.results import Inference
@@ -23,7 +24,7 @@ class NoInference(Exception):
 
 def objection(model: ModelSpec) -> str:
     """What rules standard errors out before any row is seen, or ""."""
-    if model.type not in ("linear", "logistic"):
+    if not family_of(model).has_standard_errors:
         return "they are given for linear and logistic models only"
     if model.l2 != 0 or model.l1:
         return "a penalty biases the coefficients; set model.l2 and model.l1 to 0 to get them"

@@ -16,7 +16,7 @@ import tensorflow as tf
 
 from tfx_linear.models.blocks import WIDE_FROM, Block
 from tfx_linear.models.design import Design, Layout, take_rows
-from tfx_linear.models.losses import CrossEntropy, Loss
+from tfx_linear.models.families.losses import CrossEntropy, Loss
 
 MAX_GRAM_COLUMNS = 5000
 MAX_GRAM_COLUMNS_WITH_SPARSE = 2500

@@ -1,6 +1,7 @@
 """Transformed rows, as the solvers take them, and the weights that they give back."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -23,6 +24,19 @@ class Words:
 
     indices: np.ndarray  # int32, from 0 to Terms.sparse - 1
     row_splits: np.ndarray  # int64 [rows + 1]
+
+
+class Encoded(Protocol):
+    """The features of some rows, as in `Rows`. Arrays, or tensors of the same shapes."""
+
+    @property
+    def dense(self) -> np.ndarray: ...
+
+    @property
+    def categories(self) -> np.ndarray: ...
+
+    @property
+    def words(self) -> Words | None: ...
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tfx_linear.models.cluster import DEFAULT_PATIENCE_SECONDS, Cluster, Watch, await_others, find_cluster, patience
 from tfx_linear.models.codec import decode, encode
-from tfx_linear.models.gpu import pass_over_gpus, prepare_gpus, why_no_gpu
+from tfx_linear.models.distributed.gpu import pass_over_gpus, prepare_gpus, why_no_gpu
 from tfx_linear.spec.errors import InputError, WorkerLost
 from tfx_linear.spec.keys import TrainSpec
 

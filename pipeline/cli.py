@@ -53,7 +53,7 @@ class Command:
     def load(self, path: Path, settings: list[str] | None, trains: bool = False) -> Spec:
         spec, self.document = load_spec_file(path, settings or ())
         if not trains or spec.train.device == "cpu":
-            from tfx_linear.models.gpu import hide_gpus
+            from tfx_linear.models.distributed.gpu import hide_gpus
 
             hide_gpus()
         return spec

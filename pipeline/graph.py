@@ -10,7 +10,7 @@ from tfx.orchestration.pipeline import Pipeline
 
 from tfx_linear import components
 from tfx_linear.components.step import LOCAL_RUNNER, Channel
-from tfx_linear.models.gpu import pass_over_gpus
+from tfx_linear.models.distributed.gpu import pass_over_gpus
 from tfx_linear.pipeline.reporter import Reporter
 from tfx_linear.spec import Spec
 from tfx_linear.store import Output

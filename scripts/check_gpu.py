@@ -16,7 +16,7 @@ for module in sys.argv[1:]:
 status = (ctypes.c_uint64 * 8)()
 ctypes.CDLL(str(Path(tf.sysconfig.get_lib(), "libtensorflow_framework.so.2")))[LOADER](status)
 
-gpu = import_module("tfx_linear.models.gpu")
+gpu = import_module("tfx_linear.models.distributed.gpu")
 loaded = Path("/proc/self/maps").read_text()
 missing = [name for name in gpu.CUDA_LIBRARIES if name not in loaded]
 if status[0] != STATUS_OK:

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow as tf
 
-from tfx_linear.data.cells import GAP_WORDS, NO_BREAK, SPACES
-from tfx_linear.data.layout import Layout
-from tfx_linear.data.numerals import listed_numbers, marks_of, number_pattern, unit_pattern
+from tfx_linear.data.parsing.cells import GAP_WORDS, NO_BREAK, SPACES
+from tfx_linear.data.parsing.numerals import listed_numbers, marks_of, number_pattern, unit_pattern
+from tfx_linear.data.schema.layout import Layout
 from tfx_linear.features.text import compositions
 from tfx_linear.serving.dates import read_dates
 

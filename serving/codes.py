@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import tensorflow as tf
 
-from tfx_linear.data.numerals import listed_words, parse_numbers
+from tfx_linear.data.parsing.numerals import listed_words, parse_numbers
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import lookup_table
 

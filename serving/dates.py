@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tfx_linear.data.dates import EITHER_WAY, FORMS, MONTHS, is_all_digits
+from tfx_linear.data.parsing.dates import EITHER_WAY, FORMS, MONTHS, is_all_digits
 
 _FIELDS = ("year", "month", "day", "hour", "minute", "second", "half")
 _UNWRITTEN = {"year": "1900", "month": "1", "day": "1"}

@@ -7,11 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 import tensorflow as tf
 
-from tfx_linear.data.numerals import PLAIN
+from tfx_linear.data.parsing.numerals import PLAIN
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import input_specs
 from tfx_linear.features.summary import names_of
-from tfx_linear.models.blocks import aligned_copy
+from tfx_linear.models import aligned_copy
 from tfx_linear.models.rows import Weights, Words
 from tfx_linear.serving.card import Input, input_names
 from tfx_linear.serving.cells import CellReader

@@ -15,7 +15,7 @@ from scipy.special import log_expit, log_softmax
 
 from tfx_linear.features.packing import pixel_matrix, strings
 from tfx_linear.serving.card import ENCODING, Input, StoredModel
-from tfx_linear.spec import InputError, ModelType
+from tfx_linear.spec import InputError
 from tfx_linear.store import CARD
 
 DEVICE = "CPU"  # Also in a process that trains on a GPU: scoring is one small product, among ops on strings.
@@ -27,7 +27,7 @@ class Predictions:
     prediction: np.ndarray  # The number, or the class's index.
     scores: np.ndarray
     probabilities: np.ndarray | None
-    model_type: ModelType
+    model_type: str
 
     def take(self, rows: np.ndarray) -> "Predictions":
         probabilities = None if self.probabilities is None else self.probabilities[rows]

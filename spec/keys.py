@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tfx_linear.spec.errors import InputError, did_you_mean
+from tfx_linear.spec.model_types import MODEL_TYPES
 from tfx_linear.spec.rules import csv_rules, data_rules, model_rules, rules_across_sections, split_rules, train_rules
 from tfx_linear.spec.section import Section
 from tfx_linear.spec.values import (
@@ -27,7 +28,6 @@ from tfx_linear.spec.values import (
     needs,
 )
 
-ModelType = Literal["linear", "logistic", "softmax", "svm"]
 ColumnType = Literal["number", "category", "date", "text"]
 
 
@@ -119,7 +119,7 @@ class FeaturesSpec(Section):
 class ModelSpec(Section):
     rules = model_rules
 
-    type: ModelType
+    type: Literal[tuple(MODEL_TYPES)]  # type: ignore[valid-type]
     """The model. Required."""
     loss: Literal["hinge", "squared_hinge"] = "hinge"
     """The loss of an `svm`."""
@@ -133,6 +133,11 @@ class ModelSpec(Section):
     """`none`, `balanced`, or `{class: weight}`."""
     threshold: Fraction = 0.5
     """For `logistic`, the probability from which the positive class is predicted."""
+
+    @property
+    def most_classes(self) -> float:
+        """0 where the label is a number."""
+        return MODEL_TYPES[self.type].most_classes
 
     def check_class_names(self, classes: Sequence[str]) -> None:
         named = self.class_weight if isinstance(self.class_weight, dict) else {}

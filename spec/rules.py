@@ -11,17 +11,12 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from tfx_linear.spec.document import Key
+from tfx_linear.spec.model_types import MODEL_TYPES
 from tfx_linear.spec.values import Metric
 
 STEPPING_KEYS = ("learning_rate", "batch_size", "steps", "epochs", "shuffle", "init", "stop_below")
-CLASS_METRICS = ("accuracy", "log_loss", "auc", "precision", "recall", "f1")
-METRICS_OF_MODEL = {
-    "linear": ("mse", "rmse", "mae", "r2"),
-    "logistic": CLASS_METRICS,
-    "softmax": CLASS_METRICS,
-    "svm": tuple(metric for metric in CLASS_METRICS if metric != "log_loss"),
-}
-CLASSES_ONLY = "applies to classes, and a linear model predicts a number"
+DEFAULTS_OF_OWN_KEYS = {"loss": "hinge", "threshold": "0.5"}
+CLASSES_ONLY = "applies to classes, and a {} model predicts a number"
 
 Values = Mapping[str, Any]
 Faults = Iterator[tuple[Key, str]]
@@ -62,14 +57,15 @@ def data_rules(data: Values) -> Faults:
 
 def model_rules(model: Values) -> Faults:
     kind = str(model.get("type"))
-    if kind not in METRICS_OF_MODEL:
+    if kind not in MODEL_TYPES:
         return
-    # A key that spells out its default is harmless under any model.
-    for key, default, owner in (("loss", "hinge", "svm"), ("threshold", "0.5", "logistic")):
-        if str(model.get(key, default)) != default and kind != owner:
-            yield (key,), f"applies to {owner} only, and model.type is {kind}"
-    if kind == "linear" and model.get("class_weight", "none") != "none":
-        yield ("class_weight",), CLASSES_ONLY
+    for owner, model_type in MODEL_TYPES.items():
+        for key in model_type.own_keys:
+            # A key that spells out its default is harmless under any model.
+            if key in model and str(model[key]) != DEFAULTS_OF_OWN_KEYS.get(key) and kind != owner:
+                yield (key,), f"applies to {owner} only, and model.type is {kind}"
+    if not MODEL_TYPES[kind].most_classes and model.get("class_weight", "none") != "none":
+        yield ("class_weight",), CLASSES_ONLY.format(kind)
 
 
 def train_rules(train: Values) -> Faults:
@@ -84,11 +80,11 @@ def train_rules(train: Values) -> Faults:
 
 def rules_across_sections(spec: Values) -> Faults:
     kind = str(given(spec.get("model")).get("type"))
-    if kind not in METRICS_OF_MODEL:
+    if kind not in MODEL_TYPES:
         return
     for key in ("positive", "classes"):
-        if kind == "linear" and key in given(spec.get("data")):
-            yield ("data", key), CLASSES_ONLY
+        if not MODEL_TYPES[kind].most_classes and key in given(spec.get("data")):
+            yield ("data", key), CLASSES_ONLY.format(kind)
     for metric in given(given(spec.get("evaluate")).get("require")):
-        if metric in get_args(Metric) and metric not in METRICS_OF_MODEL[kind]:
-            yield ("evaluate", "require", metric), f"a {kind} model has only {', '.join(METRICS_OF_MODEL[kind])}"
+        if metric in get_args(Metric) and metric not in MODEL_TYPES[kind].metrics:
+            yield ("evaluate", "require", metric), f"a {kind} model has only {', '.join(MODEL_TYPES[kind].metrics)}"

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tfx_linear.data.layout import Column, Layout
+from tfx_linear.data.schema.layout import Column, Layout
 from tfx_linear.features.learn import learn_encoding
 from tfx_linear.features.summary import summarise
 from tfx_linear.spec import FeaturesSpec

@@ -11,7 +11,8 @@ from tfx_linear.components.shards import MANIFEST, parts
 from tfx_linear.components.trainer.job import Job
 from tfx_linear.components.trainer.training import SERVING_FOLDER
 from tfx_linear.components.transform import summarise_part, write_transform_graph
-from tfx_linear.data import ingest, read_for_prediction
+from tfx_linear.data.ingest.ingestion import ingest
+from tfx_linear.data.ingest.prediction import read_for_prediction
 from tfx_linear.features.learn import learn_encoding
 from tfx_linear.serving.scorer import Scorer
 from tfx_linear.spec import load_spec

@@ -12,8 +12,9 @@ from contextlib import ExitStack
 import pytest
 from running import run, write_spec
 
-from tfx_linear.models import gpu, join_workers
+from tfx_linear.models import join_workers
 from tfx_linear.models.cluster import Cluster, await_others
+from tfx_linear.models.distributed import gpu
 from tfx_linear.pipeline.cli import Command
 from tfx_linear.spec import InputError, TrainSpec
 

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from tfx_linear.data.provenance import former_sources, source_paths
+from tfx_linear.data.sources.provenance import former_sources, source_paths
 from tfx_linear.spec import load_spec
 from tfx_linear.store import Output, Versions
 from tfx_linear.store.copies import Copies

@@ -14,8 +14,8 @@ from tfx_linear.checks.gate.harm import HarmTest
 from tfx_linear.checks.gate.labelled import labelled
 from tfx_linear.checks.gate.new_leaks import new_tellers
 from tfx_linear.checks.gate.reference import Reference
-from tfx_linear.data.layout import Layout
 from tfx_linear.data.names import quoted, shorten
+from tfx_linear.data.schema.layout import Layout
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.learn import learn_encoding
 from tfx_linear.features.summary import Summary, summarise

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.checks.gate.effects import Effects, Model
-from tfx_linear.data.labels import class_positions
-from tfx_linear.data.layout import Layout
+from tfx_linear.data.schema.labels import class_positions
+from tfx_linear.data.schema.layout import Layout
 from tfx_linear.data.split import ALL_COPIES, copies_per_group, hash_rows
 
 MOST_LEVELS = 10

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from tfx_linear.data.layout import Layout
+from tfx_linear.data.schema.layout import Layout
 
 TEST_ROWS = 2000
 FILES, FILE_ROWS = 8, 500

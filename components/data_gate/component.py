@@ -34,7 +34,7 @@ from tfx_linear.components.step import (
     parameters,
     required,
 )
-from tfx_linear.data.layout import Ingested, IngestedFile
+from tfx_linear.data.schema.layout import Ingested, IngestedFile
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import InvalidData, ValidateSpec
 

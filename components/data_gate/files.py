@@ -16,8 +16,8 @@ from tfx_linear.components.baseline import Ids
 from tfx_linear.components.shards import Part, narrowed, parts, sampled_rows
 from tfx_linear.components.transform import summarise_part
 from tfx_linear.data.hashing import distinct
-from tfx_linear.data.layout import IngestedFile, Layout
-from tfx_linear.data.sources import begins_with
+from tfx_linear.data.schema.layout import IngestedFile, Layout
+from tfx_linear.data.sources.files import begins_with
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.summary import Summary
 from tfx_linear.serving.scorer import shared_scorer

@@ -9,7 +9,7 @@ from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
 from tfx_linear.components.sketches import BAND_COLUMNS, Statistics
-from tfx_linear.data.layout import Layout
+from tfx_linear.data.schema.layout import Layout
 from tfx_linear.features.summary import names_of
 from tfx_linear.spec import InputError
 

@@ -32,8 +32,8 @@ from tfx_linear.components.step import (
     required,
 )
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
-from tfx_linear.data.layout import Ingested, Layout
 from tfx_linear.data.names import Names
+from tfx_linear.data.schema.layout import Ingested, Layout
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.influence import Influence
 from tfx_linear.spec import EvaluateSpec, InputError

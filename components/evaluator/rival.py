@@ -9,10 +9,10 @@ from tfx_linear.components.evaluator.scoring import Rival
 from tfx_linear.components.run import Run
 from tfx_linear.components.shards import parts
 from tfx_linear.components.step import Step
-from tfx_linear.data import RowKeys
+from tfx_linear.data.examples import RowKeys
 from tfx_linear.data.hashing import among
-from tfx_linear.data.labels import class_positions
-from tfx_linear.data.layout import Ingested, Layout
+from tfx_linear.data.schema.labels import class_positions
+from tfx_linear.data.schema.layout import Ingested, Layout
 from tfx_linear.serving.card import Card
 
 

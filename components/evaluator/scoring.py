@@ -12,13 +12,13 @@ from tfx_linear.checks.metrics import Mean, Tally
 from tfx_linear.checks.sums import Sums
 from tfx_linear.components.evaluator.sample import Sample
 from tfx_linear.components.shards import Part
-from tfx_linear.data import RowKeys
+from tfx_linear.data.examples import RowKeys
 from tfx_linear.data.hashing import GOLDEN
-from tfx_linear.data.labels import class_positions, labels
-from tfx_linear.data.layout import Layout, Split
+from tfx_linear.data.schema.labels import class_positions, labels
+from tfx_linear.data.schema.layout import Layout, Split
 from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights
 from tfx_linear.features.summary import names_of
-from tfx_linear.models import row_losses
+from tfx_linear.models import family_of
 from tfx_linear.serving.scorer import Predictions, Scorer, shared_scorer
 
 SAMPLE_SCORES = 200_000
@@ -57,7 +57,10 @@ class Scoring:
         sums[f"{split} sample"] = self._sample(batch, keys.row, label, answers)
         if split == "train":
             return sums
-        loss, loss_weight = row_losses(scorer.card.model, label, answers.own_scores()), self._loss_weight(label, weight)
+        loss, loss_weight = (
+            family_of(scorer.card.model).row_losses(label, answers.own_scores()),
+            self._loss_weight(label, weight),
+        )
         sums["loss"] = Mean.of(loss, loss_weight)
         for column in self.slices:
             for value, rows in _slices(batch[column]):
@@ -80,7 +83,7 @@ class Scoring:
 
     def _loss(self, scorer: Scorer, label: np.ndarray, answers: Predictions) -> np.ndarray:
         if self.rival and self.rival.by_loss:
-            return row_losses(scorer.card.model, label, answers.own_scores())
+            return family_of(scorer.card.model).row_losses(label, answers.own_scores())
         return 1.0 * (answers.prediction != label)
 
     def _compare(self, batch: pa.RecordBatch, answers: Predictions) -> Sums:

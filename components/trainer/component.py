@@ -23,7 +23,7 @@ from tfx_linear.components.trainer.job import Job
 from tfx_linear.components.trainer.training import Training
 from tfx_linear.data.names import counted
 from tfx_linear.models import Progress, in_cluster
-from tfx_linear.models.gpu import why_no_gpu
+from tfx_linear.models.distributed.gpu import why_no_gpu
 from tfx_linear.spec import InputError, ModelSpec, TrainSpec
 
 

@@ -12,7 +12,8 @@ import tensorflow_transform as tft
 from tfx_linear.models.rows import Rows, Terms
 from tfx_linear.serving.card import Input, input_names
 from tfx_linear.serving.export import Tensors, as_arrays
-from tfx_linear.spec import InputError, ModelType, did_you_mean
+from tfx_linear.spec import InputError, did_you_mean
+from tfx_linear.spec.model_types import MODEL_TYPES
 
 BATCH_ROWS = 8192
 TEST_SAMPLE_ROWS = 2000
@@ -101,7 +102,7 @@ def class_name(label: bytes | np.number) -> str:
 class RecordSource:
     encoding = None
 
-    def __init__(self, examples: Path, transform_graph: Path, label: str | None, model_type: ModelType) -> None:
+    def __init__(self, examples: Path, transform_graph: Path, label: str | None, model_type: str) -> None:
         self._examples, self._output = examples, tft.TFTransformOutput(str(transform_graph))
         outputs = self._output.transformed_feature_spec()
         if label is None or label not in outputs:
@@ -110,10 +111,10 @@ class RecordSource:
         self.front_end = RecordFrontEnd(self._output, label)
         self.terms, self.term_names = self.front_end.terms, self.front_end.term_names()
         self._values, self.classes = np.empty(0), list[str]()
-        if model_type != "linear":
+        if most_classes := MODEL_TYPES[model_type].most_classes:
             self._values = np.unique(np.concatenate([np.unique(self._labels(batch)) for batch in self._read("train")]))
             self.classes = list(map(class_name, self._values))
-            if len(self.classes) < 2 or (model_type == "logistic" and len(self.classes) > 2):
+            if not 2 <= len(self.classes) <= most_classes:
                 raise InputError(f'model.type: {model_type} cannot learn "{label}", with {len(self.classes)} classes')
 
     def training_rows(self, worker: int, workers: int) -> Iterator[Rows]:

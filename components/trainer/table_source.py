@@ -9,8 +9,8 @@ import tensorflow_transform as tft
 
 from tfx_linear.components.shards import Part, parts, read_manifest, sampled_parts
 from tfx_linear.components.transform import ENCODING_FILE
-from tfx_linear.data import read_keys
-from tfx_linear.data.labels import labels
+from tfx_linear.data.examples import read_keys
+from tfx_linear.data.schema.labels import labels
 from tfx_linear.data.threads import in_threads
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.packing import pack, row_weights

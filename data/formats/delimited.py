@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from tfx_linear.data import limits
-from tfx_linear.data.cells import is_true, trim
 from tfx_linear.data.formats.header import ABOVE_HEADER_ADVICE, Header, read_header
 from tfx_linear.data.formats.records import Block, StrayQuote, read_blocks
 from tfx_linear.data.formats.streams import count_lines, read_text
 from tfx_linear.data.formats.table import Rows, Table
 from tfx_linear.data.names import counted, quoted
-from tfx_linear.data.sources import Source
+from tfx_linear.data.parsing.cells import is_true, trim
+from tfx_linear.data.sources.files import Source
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec

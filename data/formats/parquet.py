@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tfx_linear.data import limits
-from tfx_linear.data.cells import is_true
 from tfx_linear.data.formats.table import Rows, Table
 from tfx_linear.data.names import listed, quoted, tidy
-from tfx_linear.data.sources import Source
+from tfx_linear.data.parsing.cells import is_true
+from tfx_linear.data.sources.files import Source
 from tfx_linear.spec.errors import InputError
 
 BATCH_ROWS = 65_536

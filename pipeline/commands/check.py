@@ -6,11 +6,11 @@ from typing import Any
 from rich.cells import cell_len
 
 from tfx_linear.data.cache import Cache
-from tfx_linear.data.catalog import named_columns, resolve
-from tfx_linear.data.ingestion import Ingestion, scan_files
-from tfx_linear.data.layout import Layout
+from tfx_linear.data.ingest.ingestion import Ingestion, scan_files
+from tfx_linear.data.ingest.summary import count_classes, summarise_columns
 from tfx_linear.data.names import shorten
-from tfx_linear.data.summary import count_classes, summarise_columns
+from tfx_linear.data.schema.catalog import named_columns, resolve
+from tfx_linear.data.schema.layout import Layout
 from tfx_linear.spec.keys import Spec
 from tfx_linear.store.modes import private_folder
 

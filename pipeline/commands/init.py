@@ -6,13 +6,13 @@ import re
 from pathlib import Path
 
 from tfx_linear.data.cache import Cache
-from tfx_linear.data.catalog import Catalog
-from tfx_linear.data.inference import Evidence
-from tfx_linear.data.ingestion import scan_files
+from tfx_linear.data.ingest.ingestion import scan_files
 from tfx_linear.data.names import Names, quoted
-from tfx_linear.data.sources import USUAL_LABELS
+from tfx_linear.data.schema.catalog import Catalog
+from tfx_linear.data.schema.evidence import Evidence
+from tfx_linear.data.sources.files import USUAL_LABELS
 from tfx_linear.spec.errors import InputError, did_you_mean
-from tfx_linear.spec.keys import DataSpec, ModelType
+from tfx_linear.spec.keys import DataSpec
 from tfx_linear.store.modes import private_folder
 
 LABEL_NAMES = ("label", "target", "class", "y", "outcome")
@@ -89,7 +89,7 @@ def _label(catalog: Catalog, wanted: str | None) -> tuple[str, str]:
     return list(catalog.evidence)[-1], "the column to predict: a guess, since it is the last one"
 
 
-def _model_type(label: Evidence) -> tuple[ModelType, str]:
+def _model_type(label: Evidence) -> tuple[str, str]:
     """The model for this label, and a comment on it."""
     profile = label.whole
     classes = profile.distinct + (label.type != "number" and profile.gaps > 0)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from tfx_linear.checks.gate.novelty import Novelty
-from tfx_linear.data.prediction import has_label, read_for_prediction, read_labels
+from tfx_linear.data.ingest.prediction import has_label, read_for_prediction, read_labels
 from tfx_linear.pipeline.console import importing_quickly
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import CsvSpec, InputError, InvalidData, Spec

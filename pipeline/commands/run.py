@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 
 import psutil
 
-from tfx_linear.data.provenance import former_sources, source_paths
-from tfx_linear.data.sources import source_digests
+from tfx_linear.data.sources.files import source_digests
+from tfx_linear.data.sources.provenance import former_sources, source_paths
 from tfx_linear.pipeline.console import Console, importing_quickly
 from tfx_linear.spec import Spec, UserError
 from tfx_linear.spec.errors import INTERRUPTED, Failure, as_user_error

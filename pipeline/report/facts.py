@@ -12,7 +12,7 @@ from tfx_linear.components.data_gate.component import DRIFT_FILE
 from tfx_linear.components.evaluator.evaluation import Evaluation
 from tfx_linear.components.shards import parts, read_manifest, sampled_rows
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
-from tfx_linear.data.layout import Ingested, Layout, Split
+from tfx_linear.data.schema.layout import Ingested, Layout, Split
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.artifacts import Artifacts
 from tfx_linear.serving.card import StoredModel

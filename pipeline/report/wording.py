@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 from tfx_linear.data.names import shorten
-from tfx_linear.data.personal import masked
+from tfx_linear.data.schema.personal import masked
 
 ABSENT = "–"
 METRIC_NAMES = {

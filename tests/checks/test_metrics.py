@@ -11,7 +11,7 @@ from tfx_linear.checks.comparison import Comparison, Standing
 from tfx_linear.checks.metrics import Mean, Tally
 from tfx_linear.checks.ranking import Ranking
 from tfx_linear.checks.trend import decline
-from tfx_linear.models import row_losses
+from tfx_linear.models import family_of
 from tfx_linear.serving.scorer import Predictions
 from tfx_linear.spec import ModelSpec
 
@@ -98,7 +98,9 @@ def test_the_constant_is_the_best_one(classes, model):
     label, answers, weight = classified(classes, model.type)
 
     def loss(constant):
-        return np.average(row_losses(model, label, np.tile(constant, (600, 1))), weights=weight * class_weights[label])
+        return np.average(
+            family_of(model).row_losses(label, np.tile(constant, (600, 1))), weights=weight * class_weights[label]
+        )
 
     best = optimize.minimize(loss, np.zeros(answers.own_scores().shape[1]), method="Powell", tol=1e-10).fun
     assert verdict.constant_loss(model, Tally.of(label, answers, weight), class_weights) == pytest.approx(best, 1e-5)

@@ -6,7 +6,7 @@ import pytest
 from tensorflow_data_validation.statistics.generators.basic_stats_generator import BasicStatsGenerator
 
 from tfx_linear.components.wide_numbers import WideNumbersGenerator
-from tfx_linear.data.shards import as_lists
+from tfx_linear.data.examples import as_lists
 
 ROWS = 20_000
 

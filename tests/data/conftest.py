@@ -7,7 +7,8 @@ import pickle
 import numpy as np
 import pytest
 
-from tfx_linear.data import ingest, read_keys, read_shard, row_groups
+from tfx_linear.data.examples import read_keys, read_shard, row_groups
+from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.pipeline.commands.check import check_data
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.load import load_spec

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tfx_linear.data import keys_path, limits, read_keys, read_shard, row_groups
+from tfx_linear.data import limits
+from tfx_linear.data.examples import keys_path, read_keys, read_shard, row_groups
 
 
 def idx(array, claim=None):
@@ -93,7 +94,7 @@ def test_shard_has_the_form_that_stock_components_read(desk):
 
 
 def test_row_groups_are_bounded_and_their_keys_are_aligned(desk, monkeypatch):
-    monkeypatch.setattr("tfx_linear.data.shards.GROUP_ROWS", 16)
+    monkeypatch.setattr("tfx_linear.data.examples.GROUP_ROWS", 16)
     shard = desk.ingest(desk.table(100, t=range(100)), split={"time": "t"}, slices=["t"]).shards("train")[0]
     assert row_groups(shard) == 5
     for group in (3, 0):

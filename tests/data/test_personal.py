@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from served import Served
 
-from tfx_linear.data.personal import without_strays
+from tfx_linear.data.schema.personal import without_strays
 from tfx_linear.pipeline.report.wording import bounded
 
 WORDS = [(start + end).title() for start, end in product(["zor", "quel", "vam"], ["bix", "tun", "dro", "lem"])]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tfx_linear.data import read_for_prediction
-from tfx_linear.data.sources import BUNDLED
+from tfx_linear.data.ingest.prediction import read_for_prediction
+from tfx_linear.data.sources.files import BUNDLED
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
 

@@ -2,8 +2,8 @@
 
 import json
 
-from tfx_linear.data import read_for_prediction
-from tfx_linear.data.layout import Column, Layout
+from tfx_linear.data.ingest.prediction import read_for_prediction
+from tfx_linear.data.schema.layout import Column, Layout
 from tfx_linear.spec.keys import CsvSpec
 
 

@@ -53,7 +53,7 @@ def test_only_csv_settings_have_a_file_parsed_again(desk, run, add, monkeypatch)
     add(1)
     run()
     with monkeypatch.context() as patch:
-        patch.setattr("tfx_linear.data.scanning.open_table", None)
+        patch.setattr("tfx_linear.data.ingest.scanning.open_table", None)
         assert run(seed=1, label="colour", model="softmax", features={"ignore": ["y"]}).types == {"size": "number"}
     assert None in run(csv={"missing": ["red"]}).values("colour")
 

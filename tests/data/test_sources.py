@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tfx_linear.data import source_digests
+from tfx_linear.data.sources.files import source_digests
 from tfx_linear.spec.errors import InputError
 
 
@@ -68,7 +68,7 @@ def test_missing_files(desk, path, words):
 
 
 def test_digests_load_no_array_library():
-    code = "import sys; from tfx_linear.data import source_digests; print({'numpy', 'pyarrow'} & set(sys.modules))"
+    code = "import sys, tfx_linear.data.sources.files; print({'numpy', 'pyarrow'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tfx_linear import models
-from tfx_linear.models import Rows, Terms, Weights, Words, row_losses
+from tfx_linear.models import Rows, Terms, Weights, Words, family_of
 from tfx_linear.models.blocks import take
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
@@ -53,7 +53,9 @@ class Case:
         return models.fit(chunks, self.terms, self.classes, model, TrainSpec(**(train or {})), **options)
 
     def objective(self, weights: Weights, l2, l1=0):
-        losses = row_losses(self.model(), self.rows.label, self.matrix @ weights.coefficients + weights.intercept)
+        losses = family_of(self.model()).row_losses(
+            self.rows.label, self.matrix @ weights.coefficients + weights.intercept
+        )
         penalty = l2 / 2 * np.sum(weights.coefficients**2) + l1 * np.abs(weights.coefficients).sum()
         return np.average(losses, weights=self.rows.weight) + penalty
 

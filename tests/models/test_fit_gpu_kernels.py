@@ -12,8 +12,8 @@ from tfx_linear.models import Terms, join_workers
 from tfx_linear.models.blocks import make_block
 from tfx_linear.models.design import Layout
 from tfx_linear.models.dual_passes import DUAL_PASSES
+from tfx_linear.models.families.losses import LOSSES
 from tfx_linear.models.graphs import traced
-from tfx_linear.models.losses import LOSSES
 from tfx_linear.models.passes import Passes
 from tfx_linear.spec.keys import TrainSpec
 

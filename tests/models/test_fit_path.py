@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from models.fit_cases import KINDS, flat, from_arrays, random_case
 
-from tfx_linear.models import folds, row_losses, row_scores
+from tfx_linear.models import family_of, folds, row_scores
 from tfx_linear.models.blocks import take
 from tfx_linear.spec.keys import ModelSpec
 
@@ -26,7 +26,7 @@ def test_noise_gets_a_large_penalty_and_a_clean_signal_a_small_one():
 
 def held_out_loss(case, l2, held):
     scores = row_scores(case.part(held).rows, case.part(~held).fit(l2=l2).weights)
-    return row_losses(case.model(), case.rows.label[held], scores)
+    return family_of(case.model()).row_losses(case.rows.label[held], scores)
 
 
 def test_the_path_is_five_fold_cross_validation():
@@ -49,7 +49,7 @@ def test_hinges_of_many_classes_are_judged_as_log_odds_at_their_best_scale():
     fit, held = case.fit(l2="auto"), np.arange(1000) >= 800
     scores = row_scores(case.part(held).rows, case.part(~held).fit(l2=fit.l2).weights)
     softmax, label = ModelSpec(type="softmax"), case.rows.label[held]
-    least = min(row_losses(softmax, label, scale * scores).mean() for scale in np.geomspace(0.5, 50, 200))
+    least = min(family_of(softmax).row_losses(label, scale * scores).mean() for scale in np.geomspace(0.5, 50, 200))
     # The path's fits are rough.
     assert min(entry["held_out_loss"] for entry in fit.penalty_path) == pytest.approx(least, rel=0.05)
 

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 from tfx_linear.models import Rows, Terms, Weights, Words, primal_dual, solver
 from tfx_linear.models.duals import dual_of
-from tfx_linear.models.losses import LOSSES
+from tfx_linear.models.families.losses import LOSSES
 from tfx_linear.spec.errors import FitFailed
 
 

@@ -163,5 +163,5 @@ def test_asking_for_a_missing_gpu_is_an_error():
 
 
 def test_scoring_loads_no_tensorflow():
-    code = "import sys; from tfx_linear.models import row_losses, in_cluster; print('tensorflow' in sys.modules)"
+    code = "import sys; from tfx_linear.models import family_of, in_cluster; print('tensorflow' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

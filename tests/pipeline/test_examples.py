@@ -7,7 +7,7 @@ from encodings_for_tests import as_batch
 from running import EXAMPLES, artifact, coefficients, example, live_path, run
 
 from tfx_linear.components.trainer.training import Training
-from tfx_linear.data.sources import BUNDLED
+from tfx_linear.data.sources.files import BUNDLED
 from tfx_linear.serving.scorer import Scorer
 from tfx_linear.spec import load_spec
 

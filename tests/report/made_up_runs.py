@@ -12,7 +12,7 @@ from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluati
 from tfx_linear.components.shards import MANIFEST, parts
 from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
 from tfx_linear.components.transform import summarise_part
-from tfx_linear.data import ingest
+from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.features.learn import learn_encoding
 from tfx_linear.pipeline.report.artifacts import Artifacts
 from tfx_linear.pipeline.report.facts import Facts

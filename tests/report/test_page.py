@@ -8,7 +8,7 @@ import pytest
 from report.made_up_runs import FORMULA, SCRIPT, SHELL, MadeUpRun, Page, customers, hostile_columns
 
 from tfx_linear.components.evaluator.evaluation import Slice
-from tfx_linear.data.layout import Column
+from tfx_linear.data.schema.layout import Column
 from tfx_linear.features.encoding import Factor, Slot
 from tfx_linear.pipeline.report.page import write_report
 from tfx_linear.store import Output, Record

@@ -10,8 +10,8 @@ import tensorflow as tf
 from encodings_for_tests import layout_of
 from served import Served, write
 
-from tfx_linear.data.conversion import convert
-from tfx_linear.data.layout import Reading
+from tfx_linear.data.parsing.conversion import convert
+from tfx_linear.data.schema.layout import Reading
 from tfx_linear.serving.cells import CellReader
 from tfx_linear.serving.dates import read_dates
 from tfx_linear.spec import CsvSpec

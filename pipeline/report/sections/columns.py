@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from tfx_linear.data.layout import Column
 from tfx_linear.data.names import counted, listed, quoted
+from tfx_linear.data.schema.layout import Column
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.blocks import Bar, Block, Cell, Listing, Section, Table, heads
 from tfx_linear.pipeline.report.facts import Facts

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit, softmax
 
-from tfx_linear.data.layout import Split
 from tfx_linear.data.names import quoted
-from tfx_linear.models.scoring import cutoff
+from tfx_linear.data.schema.layout import Split
+from tfx_linear.models import family_of
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.blocks import Section
 from tfx_linear.pipeline.report.drawing.axes import Axis
@@ -91,7 +91,7 @@ def _boundaries(facts: Facts, x: Axis, y: Axis) -> list[Plot]:
     has_margin = facts.spec.model.type == "svm" and scores.shape[2] == 1
     margins = [zero_contour(grid, scores[..., 0] - side) for side in (-1, 1)] if has_margin else []
     if scores.shape[2] == 1:
-        scores = np.dstack([np.full((_GRID, _GRID), cutoff(facts.spec.model)), scores])
+        scores = np.dstack([np.full((_GRID, _GRID), family_of(facts.spec.model).cutoff), scores])
     backdrop = data_uri(np.array([tinted(colour, 0.1) for colour in PALETTE])[scores.argmax(axis=2)])
     borders = _borders(grid, scores)
     shape = "Separating line" if _is_straight(facts) and len(facts.classes) == 2 else "Boundary"

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from tfx_linear.data.names import shorten
-from tfx_linear.data.personal import masked
+from tfx_linear.data.schema.personal import masked
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.blocks import Block, Cell, Section, Table
 from tfx_linear.pipeline.report.drawing.axes import Axis

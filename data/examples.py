@@ -1,0 +1,156 @@
+"""Examples on disk: Parquet in the form that stock TFX reads, and a file of row keys for each."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tfx_linear.data.cache import writing
+from tfx_linear.data.parsing.cells import is_true
+
+GROUP_ROWS = 65_536
+GROUP_CELLS = 4_000_000  # As float64 they stay below 32 MiB, up to which malloc recycles memory.
+
+
+class RowKeys(NamedTuple):
+    row: np.ndarray  # Which row it is: a hash of its values, and of its number among its copies.
+    group: np.ndarray  # The unseeded hash that decides its side and its fold.
+    time: np.ndarray | None  # Under a time split: seconds since 1970, or the column's own numbers.
+
+
+def keys_path(shard: Path) -> Path:
+    """Outside the shard's folder, in which stock components take every file for examples."""
+    return shard.parent.with_name(f"Keys-{shard.parent.name}") / f"{shard.stem}.arrow"
+
+
+def metadata_of(shard: Path) -> pq.FileMetaData:
+    return _footer(shard, shard.stat().st_mtime_ns)[0]
+
+
+@lru_cache(maxsize=8)
+def _footer(shard: Path, _written: int) -> tuple[pq.FileMetaData, dict[str, int]]:
+    """Remembered, because that of a wide table takes longer to read than a row group."""
+    metadata = pq.read_metadata(shard)
+    return metadata, {name: index for index, name in enumerate(metadata.schema.to_arrow_schema().names)}
+
+
+@contextmanager
+def _reading(shard: Path, **options: object) -> Iterator[pq.ParquetReader]:
+    """Not a ParquetFile, which indexes all columns in Python, and takes a dot in a name for a path."""
+    reader = pq.ParquetReader()
+    reader.open(shard, metadata=metadata_of(shard), **options)
+    with closing(reader):
+        yield reader
+
+
+def row_groups(shard: Path) -> int:
+    return metadata_of(shard).num_row_groups
+
+
+def read_lists(shard: Path, positions: Sequence[int], groups: Sequence[int]) -> pa.Table:
+    """Some columns as they are stored, which is how TFDV takes them."""
+    with _reading(shard) as reader:
+        return reader.read_row_groups(groups, column_indices=positions)
+
+
+def read_keys(shard: Path, group: int) -> RowKeys:
+    with pa.OSFile(str(keys_path(shard))) as file:
+        batch = pa.ipc.open_file(file).get_batch(group)
+    time = batch["time"].to_numpy() if "time" in batch.schema.names else None
+    return RowKeys(batch["row"].to_numpy(), batch["group"].to_numpy(), time)
+
+
+def read_shard(
+    shard: Path, columns: Sequence[str] | None = None, groups: Sequence[int] | None = None
+) -> Iterator[pa.RecordBatch]:
+    """One flat batch per row group. Strings are dictionary-encoded."""
+    metadata, positions = _footer(shard, shard.stat().st_mtime_ns)
+    names = list(positions if columns is None else columns)
+    with _reading(shard, read_dictionary=range(metadata.num_columns)) as reader:
+        for group in range(metadata.num_row_groups) if groups is None else groups:
+            table = reader.read_row_group(group, column_indices=[positions[name] for name in names])
+            yield pa.RecordBatch.from_arrays([_flat(column) for column in table.columns], names=names)
+
+
+def as_lists(values: pa.Array) -> pa.Array:
+    """One value per row, and a null list for a gap."""
+    if pa.types.is_fixed_size_list(values.type):
+        return pa.LargeListArray.from_arrays(np.arange(len(values) + 1) * values.type.list_size, values.flatten())
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary.cast(pa.large_binary()).take(values.indices)
+    if not values.null_count:
+        return pa.LargeListArray.from_arrays(_counting(len(values) + 1), values)
+    offsets = np.concatenate([[0], np.cumsum(is_true(values.is_valid()))])
+    return pa.LargeListArray.from_arrays(offsets, values.drop_null(), mask=values.is_null())
+
+
+@lru_cache(maxsize=4)
+def _counting(length: int) -> pa.Array:
+    return pa.array(np.arange(length))
+
+
+def _flat(column: pa.ChunkedArray) -> pa.Array:
+    lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    values = lists.values
+    if values.type == pa.uint8():
+        return pa.FixedSizeListArray.from_arrays(values, len(values) // len(lists))
+    if pa.types.is_dictionary(values.type):
+        values = pa.DictionaryArray.from_arrays(values.indices, values.dictionary.cast(pa.string()), safe=False)
+    if not lists.null_count:
+        return values
+    return values.take(pa.array(lists.offsets.to_numpy()[:-1], mask=is_true(lists.is_null())))
+
+
+class ShardWriter:
+    """Cuts and joins batches to row groups. It creates its files with the first, so a side without rows has none."""
+
+    def __init__(self, shard: Path, stack: ExitStack) -> None:
+        self._shard, self._stack = shard, stack
+        self._writers: tuple[pq.ParquetWriter, pa.ipc.RecordBatchFileWriter] | None = None
+        self._held: list[tuple[pa.RecordBatch, pa.RecordBatch]] = []
+        self._fullness = 0.0
+
+    def write(self, examples: pa.RecordBatch, keys: pa.RecordBatch) -> None:
+        if not len(examples):
+            return
+        cells = sum(len(column.values) or len(column) for column in examples.columns)
+        groups = max(len(examples) / GROUP_ROWS, cells / GROUP_CELLS)
+        size = math.ceil(len(examples) / math.ceil(groups))
+        for start in range(0, len(examples), size):
+            share = groups / math.ceil(groups)
+            if self._fullness + share > 1:
+                self.flush()
+            self._held.append((examples.slice(start, size), keys.slice(start, size)))
+            self._fullness += share
+
+    def flush(self) -> None:
+        if not self._held:
+            return
+        examples, keys = map(pa.Table.from_batches, zip(*self._held, strict=True))
+        self._writers = self._writers or self._open(examples.schema, keys.schema)
+        self._writers[0].write_table(examples)
+        self._writers[1].write_table(keys.combine_chunks())
+        self._held, self._fullness = [], 0
+
+    def _open(self, examples: pa.Schema, keys: pa.Schema) -> tuple[pq.ParquetWriter, pa.ipc.RecordBatchFileWriter]:
+        enter = self._stack.enter_context
+        repetitive = [f"{one.name}.list.element" for one in examples if one.type.value_type != pa.float64()]
+        options = {"compression": "none", "write_statistics": False, "use_dictionary": repetitive}
+        return (
+            enter(pq.ParquetWriter(enter(writing(self._shard)), examples, write_batch_size=GROUP_ROWS, **options)),
+            enter(pa.ipc.new_file(str(enter(writing(keys_path(self._shard)))), keys)),
+        )
+
+
+@contextmanager
+def writing_shard(shard: Path) -> Iterator[ShardWriter]:
+    with ExitStack() as stack:
+        writer = ShardWriter(shard, stack)
+        yield writer
+        writer.flush()

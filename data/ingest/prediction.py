@@ -1,0 +1,98 @@
+"""Reads a file to be scored, as the live model's training data was read."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from tfx_linear.data.formats.header import OtherWidth, header_hint
+from tfx_linear.data.formats.opening import open_table
+from tfx_linear.data.formats.table import Rows, Table
+from tfx_linear.data.names import Names, listed, quoted
+from tfx_linear.data.parsing.ambiguities import DottedThousands
+from tfx_linear.data.parsing.cells import distinct_texts, fold_categories
+from tfx_linear.data.parsing.conversion import Converter, convert
+from tfx_linear.data.schema.labels import class_positions
+from tfx_linear.data.schema.layout import Layout, Reading
+from tfx_linear.data.sources.files import Source
+from tfx_linear.data.threads import in_threads
+from tfx_linear.spec.errors import InputError, did_you_mean
+from tfx_linear.spec.keys import CsvSpec
+
+
+def read_for_prediction(
+    path: Path, layout: Layout, csv: CsvSpec, keep: Sequence[str] = ()
+) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
+    """Batches in file order: the features, typed as the layout says, and the `keep` columns as they are written."""
+    table = _open(_source(path), layout, csv)
+    readings = layout.feature_readings()
+    positions = _feature_positions(table, readings, path.name)
+    kept = _kept_positions(table, keep, path.name)
+    converter = Converter(path.name, positions, csv, table.header_line, types_are_held=True)
+
+    def read(rows: Rows) -> tuple[pa.RecordBatch, pa.RecordBatch]:
+        features = pa.record_batch(converter.typed(rows, readings))
+        texts = [rows.columns[position].cast(pa.string()).fill_null("") for position in kept]
+        return features, pa.RecordBatch.from_arrays(texts, names=list(keep)) if keep else features.select([])
+
+    dots = DottedThousands(table, csv)
+    for batches in in_threads(read, map(dots.watch, table.batches)):
+        dots.refuse_if_ambiguous(path.name)
+        yield batches
+
+
+def read_labels(cells: pa.Array, layout: Layout, csv: CsvSpec) -> pa.Array:
+    """A file's labels as the model's numbers or classes. None is refused, since predictions need none."""
+    reading, choices = layout.origin.readings[layout.label.name], layout.origin.choices
+    values = convert(cells, reading, csv)[0]
+    if not layout.classes:
+        return values
+    texts, indices = distinct_texts(values)
+    renames = dict(zip(fold_categories(list(choices.label_map)), choices.label_map.values(), strict=True))
+    names = [renames.get(key, key) for key in fold_categories(texts.to_pylist())]
+    rest = 0 if layout.classes[0] == f"not {layout.classes[-1]}" and not choices.classes else None
+    positions = [rest if position < 0 else position for position in class_positions(names, layout.classes).tolist()]
+    return pa.array(layout.classes).take(pa.array(positions, pa.int32())).take(indices)
+
+
+def has_label(path: Path, layout: Layout, csv: CsvSpec) -> bool:
+    table = _open(_source(path), layout, csv)
+    return not table.image_shape and Names(table.header).find(layout.label.name) is not None
+
+
+def _source(path: Path) -> Source:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a file. Name one CSV, TSV, Parquet or IDX file.")
+    return Source(path, path.name)
+
+
+def _open(source: Source, layout: Layout, csv: CsvSpec) -> Table:
+    """A file without a header may lack the label's column too."""
+    label = Names(csv.columns or []).find(layout.label.name)
+    try:
+        return open_table(source, csv)
+    except OtherWidth:
+        if label is None:
+            raise
+    return open_table(source, csv.model_copy(update={"columns": [one for one in csv.columns or [] if one != label]}))
+
+
+def _feature_positions(table: Table, readings: list[Reading], file: str) -> dict[str, int]:
+    positions = Names(reading.name for reading in readings).positions(table.header)
+    if lacking := [reading.name for reading in readings if reading.name not in positions]:
+        hint = header_hint(table.header, table.header_line)
+        raise InputError(f"{file} has no column {listed(lacking)}, which the live model needs.{hint}")
+    for reading in readings:
+        if reading.shape != list(table.image_shape):
+            found = f"images of the shape {list(table.image_shape)}" if table.image_shape else "no images"
+            raise InputError(f"{file} has {found}, and the live model needs {reading.shape or 'a table'}.")
+    return positions
+
+
+def _kept_positions(table: Table, keep: Sequence[str], file: str) -> list[int]:
+    names, positions = [] if table.image_shape else table.header, []
+    for name in keep:
+        if (found := Names(names).find(name)) is None:
+            raise InputError(f"{file} has no column {quoted(name)} to keep.{did_you_mean(name, names)}")
+        positions.append(names.index(found))
+    return positions

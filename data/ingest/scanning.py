@@ -1,0 +1,139 @@
+"""The one pass that parses a file. It profiles every column and keeps the cells, whatever the types will be."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+from pydantic import BaseModel, ConfigDict
+
+from tfx_linear.data.cache import are_intact, writing
+from tfx_linear.data.formats.opening import open_table
+from tfx_linear.data.formats.table import Rows
+from tfx_linear.data.parsing.ambiguities import DottedThousands, refuse_totals_row
+from tfx_linear.data.parsing.conversion import Converter
+from tfx_linear.data.schema.layout import Reading
+from tfx_linear.data.schema.profiles import Profile, profile_cells
+from tfx_linear.data.sources.files import Source, naming_os_errors
+from tfx_linear.data.threads import in_threads
+from tfx_linear.spec.errors import InputError
+from tfx_linear.spec.keys import CsvSpec
+
+
+class Scan(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    header: list[str]
+    profiles: list[Profile]
+    header_line: int
+    image_shape: list[int]
+    notices: list[str]
+
+    @property
+    def rows(self) -> int:
+        return self.profiles[0].rows
+
+
+@dataclass(frozen=True)
+class ScanJob:
+    source: Source
+    csv: CsvSpec
+    entry: Path
+    stamp: tuple[int, ...]  # As it was before the digest was taken.
+
+    @property
+    def summary(self) -> Path:
+        return self.entry.with_suffix(".json")
+
+    @property
+    def cells(self) -> Path:
+        return self.entry.with_suffix(".arrows")
+
+    def is_done(self) -> bool:
+        return are_intact(self.summary, self.cells)
+
+    def run(self) -> None:
+        table = open_table(self.source, self.csv)
+        profiles, last = [Profile() for _ in table.header], None
+        dots = DottedThousands(table, self.csv)
+        with writing(self.cells) as path, pa.OSFile(bytes(path), "wb") as file:
+            for found, last in in_threads(partial(_profile_rows, csv=self.csv), map(dots.watch, table.batches)):
+                profiles = [so_far + new for so_far, new in zip(profiles, found, strict=True)]
+                _write_rows(last, file)
+            self._refuse_if_changed()
+        dots.refuse_if_ambiguous(self.source.name)
+        if last is not None:
+            refuse_totals_row(self.source.name, last, profiles, self.csv)
+        scan = Scan(
+            header=table.header,
+            profiles=profiles,
+            header_line=table.header_line,
+            image_shape=list(table.image_shape),
+            notices=list(table.notices),
+        )
+        with writing(self.summary) as path:
+            path.write_text(scan.model_dump_json(), "utf-8")
+
+    def read_rows(self, as_written: bool) -> Iterator[Rows]:
+        if as_written:
+            yield from open_table(self.source, self.csv).batches
+            self._refuse_if_changed()
+            return
+        start, size = 0, self.cells.stat().st_size
+        while start < size:
+            # Mapped anew for each batch, so that its pages leave memory with it.
+            with pa.memory_map(bytes(self.cells)) as file:
+                file.seek(start)
+                (batch,) = pa.ipc.open_stream(file)
+                start = file.tell()
+            *columns, lines = batch.columns
+            yield Rows(columns, lines.to_numpy())
+
+    def _refuse_if_changed(self) -> None:
+        if stamp_of(self.source) != self.stamp:
+            raise InputError(f"{self.source.name} changed while it was being read. Run again when it is complete.")
+
+
+@dataclass(frozen=True)
+class ScannedFile:
+    job: ScanJob
+    digest: str
+    scan: Scan
+    positions: dict[str, int]  # By each column's settled name.
+
+    @property
+    def name(self) -> str:
+        return self.job.source.name
+
+    @property
+    def is_test(self) -> bool:
+        return self.job.source.is_test
+
+    def profile(self, column: str) -> Profile:
+        return self.scan.profiles[self.positions[column]]
+
+    def converter(self, label: str) -> Converter:
+        return Converter(self.name, self.positions, self.job.csv, self.scan.header_line, label)
+
+    def needs_text(self, readings: Iterable[Reading]) -> bool:
+        """Whether a column that looked like numbers has turned out not to be, so that the file is parsed again."""
+        return any(one.type != "number" and self.profile(one.name).spelling_lost for one in readings)
+
+
+def stamp_of(source: Source) -> tuple[int, ...]:
+    with naming_os_errors(source.name):
+        return tuple(part for stat in map(Path.stat, source.paths) for part in (stat.st_size, stat.st_mtime_ns))
+
+
+def _profile_rows(rows: Rows, csv: CsvSpec) -> tuple[list[Profile], Rows]:
+    profiled = [profile_cells(cells, csv) for cells in rows.columns]
+    return [profile for profile, _ in profiled], Rows([cells for _, cells in profiled], rows.lines)
+
+
+def _write_rows(rows: Rows, file: pa.NativeFile) -> None:
+    """A stream of its own, because a column may be numbers in one batch and text in the next."""
+    columns = [*rows.columns, pa.array(rows.lines)]
+    batch = pa.RecordBatch.from_arrays(columns, names=[str(index) for index in range(len(columns))])
+    with pa.ipc.new_stream(file, batch.schema) as stream:
+        stream.write_batch(batch)

@@ -1,0 +1,211 @@
+"""The pass that turns one scanned file into typed examples, on their sides of the split."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel
+
+from tfx_linear.data.cache import are_intact, writing
+from tfx_linear.data.examples import as_lists, keys_path, writing_shard
+from tfx_linear.data.formats.table import Rows
+from tfx_linear.data.hashing import hash_cells, mix
+from tfx_linear.data.ingest.scanning import ScanJob
+from tfx_linear.data.ingest.surveying import times_of
+from tfx_linear.data.names import quoted
+from tfx_linear.data.parsing.cells import distinct_texts, encode, is_numeric, is_true
+from tfx_linear.data.parsing.conversion import Converter, convert
+from tfx_linear.data.schema.layout import Reading, Split
+from tfx_linear.data.split import (
+    ALL_COPIES,
+    Numberer,
+    Sides,
+    are_renumbered_copies,
+    copies_per_group,
+    hash_rows,
+    numbered,
+)
+from tfx_linear.data.threads import in_threads
+from tfx_linear.spec.errors import InputError
+
+SPLITS: tuple[Split, Split] = ("train", "test")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that decides a file's shards, beside its cells."""
+
+    readings: list[Reading]
+    stored: list[str]
+    label: str
+    classes: dict[str, str] | None  # By this file's labels as written.
+    weight: str | None
+    time: str | None
+    split_by: str | None
+    is_split_by_inferred: bool
+    split_columns: list[Reading]
+    sides: Sides
+
+
+class Tally(BaseModel):
+    rows: dict[Split, int] = {"train": 0, "test": 0}
+    classes: dict[Split, Counter[str]] = {"train": Counter(), "test": Counter()}
+    weights: dict[Split, float] = {"train": 0, "test": 0}
+    unlabelled: int = 0
+    repeats: int = 0  # Rows that are identical to an earlier one.
+
+
+@dataclass(frozen=True)
+class _Typed:
+    columns: dict[str, pa.Array]
+    kept: np.ndarray
+    unlabelled: int
+    hashes: np.ndarray  # Of each row's values, but for the one that it is split by.
+    without_label: np.ndarray  # The same, less the label.
+    groups: np.ndarray  # The hash of that one. 0 for a row without a value to split by.
+    times: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class _Grouping:
+    copies: int = ALL_COPIES  # Identical rows in a group.
+    by_column: bool = True  # For the rows that have a value to split by.
+
+
+@dataclass(frozen=True)
+class ShardJob:
+    scan: ScanJob
+    converter: Converter
+    plan: Plan
+    as_written: bool
+    entry: Path
+
+    def shard(self, split: Split) -> Path:
+        return self.entry.with_suffix(f".{split}.parquet")
+
+    def tally(self) -> Tally:
+        return Tally.model_validate_json(self.entry.with_suffix(".json").read_bytes())
+
+    def is_done(self) -> bool:
+        if not are_intact(self.entry.with_suffix(".json")):
+            return False
+        shards = [self.shard(split) for split, rows in self.tally().rows.items() if rows]
+        return are_intact(*shards, *map(keys_path, shards))
+
+    def run(self) -> None:
+        """Most files are written once. Only the whole file tells whether its identical rows are copies."""
+        tally, grouping = self._write(_Grouping())
+        if grouping != _Grouping():
+            for split in SPLITS:
+                self.shard(split).unlink(missing_ok=True)
+            tally, _ = self._write(grouping)
+        with writing(self.entry.with_suffix(".json")) as path:
+            path.write_text(tally.model_dump_json(), "utf-8")
+
+    def _write(self, grouping: _Grouping) -> tuple[Tally, _Grouping]:
+        """Also gives the grouping that suits the file."""
+        tally, keyer = Tally(), _Keyer(grouping)
+        keyed = map(keyer, in_threads(self._type, self.scan.read_rows(self.as_written)))
+        with writing_shard(self.shard("train")) as train, writing_shard(self.shard("test")) as test:
+            for sides in in_threads(self._split, keyed):
+                for split, writer, (examples, keys) in zip(SPLITS, (train, test), sides, strict=True):
+                    writer.write(examples, keys)
+                    self._count(examples, split, tally)
+        tally.unlabelled, tally.repeats = keyer.unlabelled, keyer.numberer.repeats
+        return tally, keyer.fitting_grouping(self.plan.is_split_by_inferred)
+
+    def _type(self, rows: Rows) -> _Typed:
+        plan = self.plan
+        columns = self.converter.typed(rows, plan.readings)
+        groups = self._hash_of_group(rows)
+        values = self._hashed_values(rows, columns)
+        label = hash_rows({name: values.pop(name) for name in values.keys() & {plan.label}}, len(rows))
+        others = hash_rows(values, len(rows))
+        unlabelled = columns[plan.label].null_count
+        if plan.classes is not None:
+            texts, indices = distinct_texts(columns[plan.label])
+            classes = pa.array([plan.classes.get(text) for text in texts.to_pylist()], pa.string())
+            columns[plan.label] = encode(classes, indices)
+        kept = is_true(columns[plan.label].is_valid())
+        if plan.weight:
+            self._check_weights(plan.weight, columns[plan.weight], kept, rows.lines)
+        times = times_of(columns[plan.time]) if plan.time else None
+        return _Typed(columns, kept, unlabelled, others + label, others, groups, times)
+
+    def _hash_of_group(self, rows: Rows) -> np.ndarray:
+        by, positions = self.plan.split_by, self.converter.positions
+        if by is None or by not in positions:
+            return np.zeros(len(rows), np.uint64)
+        cells = rows.columns[positions[by]]
+        if not is_numeric(cells):
+            cells = convert(cells, Reading(name=by, type="category"), self.converter.csv)[0]
+        return hash_cells(cells)
+
+    def _hashed_values(self, rows: Rows, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+        """Read in their own way, whatever the spec makes of them. Nothing in them is refused."""
+        typed = {(one.name, one.type, one.unit): columns[one.name] for one in self.plan.readings}
+        values = {}
+        for reading in self.plan.split_columns:
+            if reading.name != self.plan.split_by:
+                cells = rows.columns[self.converter.positions[reading.name]]
+                known = typed.get((reading.name, reading.type, reading.unit))
+                values[reading.name] = convert(cells, reading, self.converter.csv)[0] if known is None else known
+        return values
+
+    def _check_weights(self, name: str, weights: pa.Array, kept: np.ndarray, lines: np.ndarray) -> None:
+        bad = kept & ~is_true(pc.greater_equal(weights, 0))
+        if bad.any():
+            weight = weights[bad.argmax()].as_py()
+            raise InputError(
+                f"{self.converter.file}:{lines[bad.argmax()]} column {quoted(name)} holds the weights of data.weight,"
+                f" but this row's is {'missing' if weight is None else f'negative ({weight:g})'}. Give 0 or more."
+            )
+
+    def _split(self, keyed: tuple[_Typed, pa.RecordBatch]) -> list[tuple[pa.RecordBatch, pa.RecordBatch]]:
+        batch, keys = keyed
+        is_test = self.plan.sides.is_test(keys["group"].to_numpy(), batch.times)
+        stored = self.plan.stored
+        flat = pa.RecordBatch.from_arrays([batch.columns[name] for name in stored], names=stored)
+        sides = []
+        for mask in (batch.kept & ~is_test, batch.kept & is_test):
+            rows = pa.array(np.flatnonzero(mask))
+            side = flat if len(rows) == len(flat) else flat.take(rows)
+            sides.append((pa.RecordBatch.from_arrays(list(map(as_lists, side.columns)), names=stored), keys.take(rows)))
+        return sides
+
+    def _count(self, examples: pa.RecordBatch, split: Split, tally: Tally) -> None:
+        plan = self.plan
+        tally.rows[split] += len(examples)
+        tally.weights[split] += (pc.sum(examples[plan.weight].values).as_py() or 0) if plan.weight else len(examples)
+        if plan.classes is not None:
+            for found in pc.value_counts(examples[plan.label].values).to_pylist():
+                tally.classes[split][found["values"].decode()] += found["counts"]
+
+
+class _Keyer:
+    """Gives rows their ids: the one step that needs the batches in order."""
+
+    def __init__(self, grouping: _Grouping) -> None:
+        self.numberer, self.unlabelled, self._grouping = Numberer(), 0, grouping
+        self._seen = [np.empty((3, 0), np.uint64)]
+
+    def __call__(self, batch: _Typed) -> tuple[_Typed, pa.RecordBatch]:
+        whole = batch.hashes + batch.groups
+        numbers, has_group = self.numberer.numbers(whole), (batch.groups != 0) & self._grouping.by_column
+        self.unlabelled += batch.unlabelled
+        self._seen.append(np.stack([batch.hashes, batch.without_label, batch.groups])[:, batch.kept])
+        groups = np.where(has_group, mix(batch.groups), numbered(batch.hashes, numbers // self._grouping.copies))
+        keys = {"row": numbered(whole, numbers), "group": groups}
+        return batch, pa.record_batch(keys | ({} if batch.times is None else {"time": batch.times}))
+
+    def fitting_grouping(self, is_inferred: bool) -> _Grouping:
+        if not (is_inferred or self.numberer.repeats):
+            return _Grouping()
+        seen = np.concatenate(self._seen, axis=1)
+        if is_inferred and seen.size and are_renumbered_copies(*seen):
+            return _Grouping(by_column=False)
+        ungrouped = seen[:2, seen[2] == 0]
+        return _Grouping(copies_per_group(*ungrouped)) if self.numberer.repeats and ungrouped.size else _Grouping()

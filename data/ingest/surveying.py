@@ -1,0 +1,95 @@
+"""A light pass over a file's labels and times. The classes and the cut of a time split depend on all files."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel
+
+from tfx_linear.data import limits
+from tfx_linear.data.cache import Cache, are_intact, writing
+from tfx_linear.data.ingest.scanning import ScannedFile
+from tfx_linear.data.names import quoted
+from tfx_linear.data.parsing.cells import distinct_texts, is_true
+from tfx_linear.data.parsing.dates import to_seconds
+from tfx_linear.data.schema.layout import Reading
+from tfx_linear.spec.errors import InputError
+
+
+class Labels(BaseModel):
+    counts: dict[str, int] = {}  # By spelling.
+    first_lines: dict[str, int] = {}
+
+
+@dataclass(frozen=True)
+class Survey:
+    labels: Labels
+    times: np.ndarray  # Of the labelled rows, under a time split.
+
+
+def survey(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | None, cache: Cache) -> Survey:
+    if not has_classes and not time:
+        return Survey(Labels(), np.empty(0))
+    entry = cache.entry(
+        "survey", file.job.entry.name, has_classes, [(one, file.positions[one.name]) for one in (label, time) if one]
+    )
+    summary, times = entry.with_suffix(".json"), entry.with_suffix(".npy")
+    if not are_intact(summary, times):
+        _save(_take(file, label, has_classes, time), summary, times)
+    return Survey(Labels.model_validate_json(summary.read_bytes()), np.load(times))
+
+
+def refuse_misfits(file: ScannedFile, readings: list[Reading], label: str) -> None:
+    """Name a units row or a stray word now, before its label is taken for one more class."""
+    suspects = [one for one in readings if one.type == "number" and file.profile(one.name).words]
+    if suspects:
+        for rows in file.job.read_rows(as_written=False):
+            file.converter(label).typed(rows, suspects)
+
+
+def times_of(values: pa.Array) -> np.ndarray:
+    return to_seconds(values) if pa.types.is_dictionary(values.type) else values.to_numpy(zero_copy_only=False)
+
+
+def _save(found: Survey, summary: Path, times: Path) -> None:
+    with writing(times) as path, path.open("wb") as file:
+        np.save(file, found.times)
+    with writing(summary) as path:
+        path.write_text(found.labels.model_dump_json(), "utf-8")
+
+
+def _take(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | None) -> Survey:
+    readings = [label, time] if time else [label]
+    counts: Counter[str] = Counter()
+    first_lines: dict[str, int] = {}
+    times = [np.empty(0)]
+    for rows in file.job.read_rows(file.needs_text(readings)):
+        typed = file.converter(label.name).typed(rows, readings)
+        labelled = is_true(pc.is_valid(typed[label.name]))
+        lines = rows.lines[labelled]
+        if has_classes:
+            texts, indices = distinct_texts(typed[label.name])
+            found, firsts, sizes = np.unique(indices.drop_null().to_numpy(), return_index=True, return_counts=True)
+            names = texts.take(found).to_pylist()
+            counts.update(dict(zip(names, sizes.tolist(), strict=True)))
+            first_lines = dict(zip(names, lines[firsts].tolist(), strict=True)) | first_lines
+            if len(counts) > 100 * limits.CLASSES:
+                raise too_many_classes(label.name, len(counts))
+        if time:
+            times.append(times_of(typed[time.name])[labelled])
+            if np.isnan(times[-1]).any():
+                raise InputError(
+                    f"{file.name}:{lines[np.isnan(times[-1]).argmax()]} column {quoted(time.name)} is missing, so"
+                    " data.split.time cannot place this row. Fill the cell, or remove the row."
+                )
+    return Survey(Labels(counts=counts, first_lines=first_lines), np.concatenate(times))
+
+
+def too_many_classes(label: str, count: int) -> InputError:
+    return InputError(
+        f"data.label: {quoted(label)} has at least {count:,} distinct values, and the limit for classes is"
+        f" {limits.CLASSES:,}. To predict a number, set model.type to linear."
+    )

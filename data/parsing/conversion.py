@@ -1,0 +1,156 @@
+"""Cells to typed values. A cell that does not fit its column is refused here, for training and prediction alike."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.data import limits
+from tfx_linear.data.formats.table import Rows
+from tfx_linear.data.names import quoted
+from tfx_linear.data.parsing.cells import (
+    GAP_WORDS,
+    blank_out,
+    clean,
+    distinct_texts,
+    encode,
+    is_true,
+    matches,
+    spell_categories,
+)
+from tfx_linear.data.parsing.dates import format_dates, have_short_years, parse_dates
+from tfx_linear.data.parsing.numerals import DRESSED, INFINITY, PLAIN, THIN_SPACES, parse_numbers, units_of
+from tfx_linear.data.schema.layout import Reading
+from tfx_linear.spec.errors import InputError
+from tfx_linear.spec.keys import CsvSpec
+
+MOST_REASONS = 10
+
+
+def convert(cells: pa.Array, reading: Reading, csv: CsvSpec) -> tuple[pa.Array, np.ndarray | None]:
+    """The typed values, with strings dictionary-encoded, and which cells do not fit, if any. Those become null."""
+    if reading.type == "image":
+        return cells, None
+    if reading.type == "number":
+        return parse_numbers(cells, csv, reading.unit)
+    texts, indices = distinct_texts(cells)
+    if reading.type == "category":
+        return encode(spell_categories(texts, tuple(csv.missing), csv.decimal), indices), None
+    texts = clean(texts, csv.missing)
+    if reading.type == "text":
+        return encode(texts, indices), None
+    texts = blank_out(texts, GAP_WORDS)
+    seconds = parse_dates(texts, csv.date_format).settled(reading.day_first)
+    bad = is_true(pa.array(np.isnan(seconds) & is_true(texts.is_valid())).take(indices))
+    return encode(format_dates(seconds), indices), bad if bad.any() else None
+
+
+@dataclass(frozen=True)
+class Converter:
+    """Converts the batches of one file."""
+
+    file: str
+    positions: dict[str, int]
+    csv: CsvSpec
+    header_line: int = 0
+    label: str | None = None
+    types_are_held: bool = False  # So that a change of type is no way out.
+
+    def typed(self, rows: Rows, readings: Iterable[Reading]) -> dict[str, pa.Array]:
+        columns: dict[str, pa.Array] = {}
+        reasons: list[str] = []
+        for reading in readings:
+            cells = rows.columns[self.positions[reading.name]]
+            columns[reading.name], bad = convert(cells, reading, self.csv)
+            if bad is not None and len(reasons) < MOST_REASONS:
+                row = int(bad.argmax())
+                reasons.append(self._refusal(str(cells[row].as_py()).strip(), int(rows.lines[row]), reading))
+        if reasons:
+            raise InputError(*reasons)
+        return columns
+
+    def _refusal(self, cell: str, line: int, reading: Reading) -> str:
+        advice = self._number_advice(cell, reading) if reading.type == "number" else self._date_advice(cell, reading)
+        if advice is None:
+            advice = self._usual_advice(reading)
+            if self.header_line and line == self.header_line + 1:
+                advice += (
+                    " If this is a units row or the second row of the header, remove it, or pass over both with"
+                    " data.csv.skip_rows and give the names under data.csv.columns."
+                )
+            elif not self.header_line and self.csv.columns and line == self.csv.skip_rows + 1:
+                advice += f" If this line is a header, set data.csv.skip_rows to {line}."
+        return (
+            f"{self.file}:{line} column {quoted(reading.name)} holds {reading.type}s, but this row has {quoted(cell)}."
+            f"\n  {advice}"
+        )
+
+    def _usual_advice(self, reading: Reading) -> str:
+        if self.types_are_held:
+            return "Correct the cell, or list the value under data.csv.missing."
+        return f"Correct the cell, list the value under data.csv.missing, or {self._as_category(reading)}."
+
+    def _as_category(self, reading: Reading) -> str:
+        if reading.name == self.label:
+            return "choose a model.type that predicts classes"
+        return f"set features.types.{reading.name} to category"
+
+    def _number_advice(self, cell: str, reading: Reading) -> str | None:
+        text = pa.array([cell])
+        if matches(text, INFINITY)[0] or (matches(text, PLAIN)[0] and abs(float(cell)) > limits.MAGNITUDE):
+            return f"Infinity, or a number beyond {limits.MAGNITUDE:g}, cannot be fitted. {self._usual_advice(reading)}"
+        if not matches(text, DRESSED)[0]:
+            return None
+        units = units_of(text)
+        otherwise = "." if self.types_are_held else f". If these are codes, {self._as_category(reading)}."
+        if units and units != [reading.unit]:
+            sign = f"It has the unit or currency sign {quoted(units[0])}. Remove that"
+            if self.types_are_held or reading.unit:
+                return sign + otherwise
+            return (
+                f"{sign}, or set features.types.{reading.name} to number to drop a sign that all cells share{otherwise}"
+            )
+        return (_mark_advice(cell, self.csv) or "Write the number plainly, as in -12.5") + otherwise
+
+    def _date_advice(self, cell: str, reading: Reading) -> str | None:
+        text = pa.array([cell])
+        if self.csv.date_format:
+            return f"It does not fit data.csv.date_format ({self.csv.date_format}). {self._usual_advice(reading)}"
+        if have_short_years(text)[0]:
+            return (
+                "With a year of two digits, the order of day, month and year is ambiguous. Set data.csv.date_format,"
+                f" such as {_formats(cell, '%y')}."
+            )
+        dates = parse_dates(text, None)
+        if np.isnan(dates.day_first[0]) and np.isnan(dates.month_first[0]):
+            return None
+        if reading.day_first is None:
+            return (
+                f"That date is ambiguous: day first or month first? Set data.csv.date_format to {_formats(cell, '%Y')}."
+            )
+        return f"Other dates have the {'day' if reading.day_first else 'month'} first. Set data.csv.date_format."
+
+
+def _formats(cell: str, year: str) -> str:
+    mark = re.sub(r"[^-/. ]", "", cell)[0]
+    time = ["", " %H:%M", " %H:%M:%S"][min(cell.count(":"), 2)]
+    if re.search("[A-Za-z]{3}", cell):
+        return f'"%d{mark}%b{mark}{year}{time}"'
+    return f'"%d{mark}%m{mark}{year}{time}" or "%m{mark}%d{mark}{year}{time}"'
+
+
+def _mark_advice(cell: str, csv: CsvSpec) -> str | None:
+    marks = re.findall(rf"[,.'’_{THIN_SPACES}](?=\d)", re.sub(r"^[^\d.,]+", "", cell))
+    if not marks or (marks == ["."] and csv.decimal != "," and csv.thousands != "."):
+        return None
+    first, last = (" " if mark in THIN_SPACES else mark for mark in (marks[0], marks[-1]))
+    if first != last:
+        return f'It has marks between thousands. Set data.csv.thousands to "{first}" and data.csv.decimal to "{last}"'
+    if len(marks) > 1 or first not in ",.":
+        return f'It has marks between thousands. Set data.csv.thousands to "{first}"'
+    decimal = f'set data.csv.decimal to "{first}"'
+    if re.search(r"(?<!\d)[1-9]\d{0,2}[,.]\d{3}(?!\d)", cell):
+        return f'For a mark between thousands, set data.csv.thousands to "{first}". For a decimal mark, {decimal}'
+    return f"For a decimal {'comma' if first == ',' else 'point'}, {decimal}"

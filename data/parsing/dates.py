@@ -1,0 +1,139 @@
+"""Dates as people write them. A time zone is dropped: the clock time stays as written."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.data.parsing.cells import is_true, matches, matches_among
+
+MONTHS = [
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+]
+_MONTH_NAMES = pa.array([*MONTHS, *(month[:3] for month in MONTHS)])
+_MONTH = rf"(?P<month>(?i:{'|'.join(_MONTH_NAMES.to_pylist())}|sept))\.?"
+_WEEKDAY = r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[AaPp][Mm])?"
+    r" ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?$"
+)
+EITHER_WAY = r"^(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{4})" + _TIME
+FORMS = [
+    r"^(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?" + _TIME,
+    rf"^{_WEEKDAY}{_DAY}\.?[- /]?{_MONTH},?[- /]?(?P<year>\d{{4}})" + _TIME,
+    rf"^{_WEEKDAY}{_MONTH}[- ]{_DAY},?[- ](?P<year>\d{{4}})" + _TIME,
+    EITHER_WAY,
+]
+# Which of the three is the year? Only `date_format` can tell.
+_SHORT_YEAR = rf"^(?:\d\d?/\d\d?/|\d\d?-\d\d?-|\d\d\.\d\d\.|\d\d?[- ]{_MONTH}[- ])\d\d" + _TIME
+_MAY_BE_DATE = r"\d[-/.年]\d\d?[-/.月]\d|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+_ISO_WITH_EXTRAS = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)?$"
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Seconds since 1970 under both orders, with NaN where a cell is no date. Most forms have only one order."""
+
+    day_first: np.ndarray
+    month_first: np.ndarray
+
+    def settled(self, day_first: bool | None) -> np.ndarray:
+        if day_first is not None:
+            return self.day_first if day_first else self.month_first
+        earlier, later = np.fmin(self.day_first, self.month_first), np.fmax(self.day_first, self.month_first)
+        return np.where(earlier == later, earlier, np.nan)
+
+
+def parse_dates(texts: pa.Array, date_format: str | None) -> Dates:
+    """The texts are trimmed."""
+    seconds = _by_format(texts, date_format) if date_format else np.full(len(texts), np.nan)
+    dates = Dates(seconds, seconds.copy())
+    left = np.flatnonzero(np.isnan(seconds) & matches(texts, _MAY_BE_DATE))
+    if len(left) and (iso := _iso(texts.take(left))) is not None:
+        dates.day_first[left] = dates.month_first[left] = iso
+        return dates
+    for form in FORMS[:-1] if date_format else FORMS:
+        if len(left):
+            parts = pc.extract_regex(texts.take(left), form)
+            found, parts = is_true(parts.is_valid()), parts.drop_null()
+            day, month = _integers(parts.field("day")), _months(parts.field("month"))
+            dates.day_first[left[found]] = _seconds(parts, month, day)
+            dates.month_first[left[found]] = _seconds(parts, *((day, month) if form is EITHER_WAY else (month, day)))
+            left = left[~found]
+    return dates
+
+
+def have_short_years(texts: pa.Array) -> np.ndarray:
+    return matches_among(texts, matches(texts, r"^\d\d?[-/. ]\w+[-/. ]\d"), _SHORT_YEAR)
+
+
+def is_all_digits(date_format: str | None) -> bool:
+    """Under a format such as %Y%m%d, dates look like numbers."""
+    return bool(re.fullmatch(r"(%[yYmdHMS]){2,}", date_format or ""))
+
+
+def format_dates(seconds: np.ndarray) -> pa.Array:
+    missing = np.isnan(seconds)
+    stamps = pa.array(np.where(missing, 0, seconds).astype(np.int64), pa.timestamp("s"), mask=missing)
+    return pc.replace_substring(stamps.cast(pa.string()), " 00:00:00", "")
+
+
+def to_seconds(dates: pa.Array) -> np.ndarray:
+    """Of dates as `format_dates` writes them."""
+    if pa.types.is_dictionary(dates.type):
+        return pa.array(to_seconds(dates.dictionary)).take(dates.indices).to_numpy(zero_copy_only=False)
+    return _stamp_seconds(dates.cast(pa.timestamp("s")))
+
+
+def _stamp_seconds(stamps: pa.Array) -> np.ndarray:
+    return stamps.cast(pa.int64()).cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+
+
+def _iso(texts: pa.Array) -> np.ndarray | None:
+    if matches(texts, _ISO_WITH_EXTRAS).all():
+        texts = pc.utf8_slice_codeunits(texts, 0, 19)
+    with suppress(pa.ArrowInvalid):
+        to_seconds(texts.slice(0, 20))
+        return to_seconds(texts)
+    return None
+
+
+def _by_format(texts: pa.Array, date_format: str) -> np.ndarray:
+    for ending, written in (("%z", r"(?:Z|[-+]\d\d:?\d\d)$"), (".%f", r"\.\d+$")):
+        if date_format.endswith(ending):
+            date_format, texts = date_format.removesuffix(ending), pc.replace_substring_regex(texts, written, "")
+    stamps = pc.strptime(texts, date_format, "s", error_is_null=True)
+    # strptime takes 31 February for 3 March, and 1/2/24 under %Y for the year 24. Written back, their digits differ.
+    written = pc.strftime(stamps, date_format)
+    same = pc.equal(texts, written) if is_all_digits(date_format) else pc.equal(_digits(texts), _digits(written))
+    valid = is_true(same) & is_true(pc.greater(pc.year(stamps), 999))
+    return np.where(valid, _stamp_seconds(stamps), np.nan)
+
+
+def _digits(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(texts, "[^1-9]", "")
+
+
+def _integers(digits: pa.Array) -> np.ndarray:
+    return pc.utf8_lpad(digits, 1, "0").cast(pa.int64()).to_numpy()
+
+
+def _months(texts: pa.Array) -> np.ndarray:
+    named = pc.index_in(pc.ascii_lower(pc.utf8_slice_codeunits(texts, 0, 3)), _MONTH_NAMES[12:])
+    return _integers(texts) if named.null_count else named.to_numpy().astype(np.int64) + 1
+
+
+def _seconds(parts: pa.StructArray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
+    year, hour, minute, second = (_integers(parts.field(name)) for name in ("year", "hour", "minute", "second"))
+    morning, afternoon = (matches(parts.field("half"), half) for half in ("^[Aa]", "^[Pp]"))
+    hour = np.where((morning | afternoon) & (hour <= 12), hour % 12 + 12 * afternoon, hour)
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+    exists = (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    exists &= (hour < 24) & (minute < 60) & (second < 60)
+    return np.where(exists, days.astype(np.int64) * 86_400 + hour * 3600 + minute * 60 + second, np.nan)

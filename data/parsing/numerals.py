@@ -1,0 +1,173 @@
+"""Numbers as people write them."""
+
+import re
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.data import limits
+from tfx_linear.data.parsing.cells import (
+    GAP_WORDS,
+    NO_TEXT,
+    as_floats,
+    clean,
+    is_numeric,
+    is_true,
+    matches,
+    matches_among,
+    text_bytes,
+    trim,
+)
+from tfx_linear.spec.keys import CsvSpec
+
+PLAIN = r"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
+INFINITY = r"^[-+]?(?i:inf|infinity|∞)$"
+# Phone numbers that pass for numbers: +442079460000, 00442079460000 and 02079460000.
+BARE_PHONE = r"^(?:\+[1-9]\d{9,14}|00[1-9]\d{9,12}|0[1-9]\d{8,9})$"
+THIN_SPACES = " \u00a0\u2009\u202f"
+
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|JPY|INR|RMB|Rs\.?)"
+_SHORT_UNIT = r"(?:[%‰元円万℃℉]|°[CF]?|[kmµ]?g|[kcm]?m|[m]?[ls]|lbs?|oz|ft|in|mi|h|hrs?|min|yrs?|k|kWh?|mph|km/h|m[2²])"
+_LETTER = r"A-Za-z%‰°µÀ-я\x{2100}-\x{214F}\x{3300}-\x{9FFF}"
+_ANY_UNIT = rf"[{_LETTER}][{_LETTER}/²³.]*"
+_GROUPED = rf"\d{{1,3}}(?:[,.'’_{THIN_SPACES}]\d{{2,3}})*[,.'’_{THIN_SPACES}]\d{{3}}"
+_DIGITS = rf"(?:(?:{_GROUPED}|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?|[.,]\d+)"
+# A number with marks, a unit, or an accountant's minus. It is never taken for a category without being asked.
+DRESSED = (
+    rf"^['(]?[-+−–]?(?:(?P<before>{_CURRENCY})[{THIN_SPACES}]*)?\(?[-+−]?{_DIGITS}\)?"
+    rf"(?P<after>[{THIN_SPACES}]?(?:{_CURRENCY}|{_ANY_UNIT}|m2))?[-)]?$"
+    rf'|^="{_DIGITS}"$|^[-－]?[０-９][０-９.．,，]*$'
+)
+# Digits with letters stuck on are codes, such as 4G and 12B, unless the letters are a common unit.
+_SUFFIXED = rf"^\d+{_ANY_UNIT}$"
+_WITH_COMMON_UNIT = rf"^\d+(?:{_CURRENCY}|{_SHORT_UNIT})$"
+_MAY_BE_DRESSED = r"^(?:[^A-Za-z]|[A-Z]{1,2}[^\w-]|[A-Z]{3}|Rs|[Ii][Nn][Ff])"
+_IP_ADDRESS = r"^\d{1,3}(?:\.\d{1,3}){3}$"
+_NUMERAL = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?$")
+_SAMPLE_CELLS = 8
+
+
+def parse_numbers(cells: pa.Array, csv: CsvSpec, unit: str = "") -> tuple[pa.Array, np.ndarray | None]:
+    """Float64 with null for gaps, and which cells are neither a finite number nor a gap, if any."""
+    if pa.types.is_dictionary(cells.type):
+        values, bad = parse_numbers(cells.dictionary, csv, unit)
+        return values.take(cells.indices), None if bad is None else _any(is_true(pa.array(bad).take(cells.indices)))
+    bad = None
+    if is_numeric(cells):
+        numbers = as_floats(cells)
+    elif (numbers := _cast_plain(cells, csv)) is None:
+        numbers, bad = _parse_text(cells, csv, unit)
+    return _only_finite(numbers, bad, listed_numbers(csv, unit))
+
+
+def starts_with_numbers(cells: pa.Array, csv: CsvSpec) -> bool:
+    sample = (text.strip() for text in cells.slice(0, _SAMPLE_CELLS).tolist() if text)
+    return all(_NUMERAL.match(text.lower()) or text.lower() in GAP_WORDS or text in csv.missing for text in sample)
+
+
+def find_dressed(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Of cells that are no plain numbers: which are surely meant as numbers, and which may be, or may be codes."""
+    found = matches_among(texts, matches(texts, _MAY_BE_DRESSED), f"{DRESSED}|{INFINITY}|{PLAIN}")
+    found &= ~matches_among(texts, found, _IP_ADDRESS)
+    suffixed = matches_among(texts, found, _SUFFIXED)
+    suffixed &= ~matches_among(texts, suffixed, _WITH_COMMON_UNIT)
+    return found & ~suffixed, suffixed
+
+
+def has_leading_zeros(texts: pa.Array) -> bool:
+    """As in the code 007. The texts are trimmed numbers."""
+    data, offsets = text_bytes(texts)
+    starts = offsets[:-1][np.diff(offsets) > 1]
+    seconds = data[starts[data[starts] == ord("0")] + 1]
+    return bool(((seconds >= ord("0")) & (seconds <= ord("9"))).any())
+
+
+def units_of(texts: pa.Array) -> list[str]:
+    """The distinct units and currency signs of dressed numbers."""
+    parts = pc.extract_regex(texts, DRESSED).drop_null()
+    units = trim(pc.binary_join_element_wise(parts.field("before"), parts.field("after"), ""))
+    return sorted(filter(None, units.unique().to_pylist()))
+
+
+def marks_of(csv: CsvSpec) -> tuple[str, str]:
+    """The decimal mark, and those that may stand between thousands."""
+    decimal = csv.decimal or ("," if csv.thousands == "." else ".")
+    return decimal, THIN_SPACES if csv.thousands and csv.thousands in THIN_SPACES else csv.thousands or ""
+
+
+def number_pattern(decimal: str, marks: str) -> str:
+    """Marks must stand between thousands (or lakhs), so that 1,5 is never read as 15."""
+    mark = "[" + "".join(f"\\x{{{ord(one):x}}}" for one in marks) + "]"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{mark}\d{{2,3}})*{mark}\d{{3}})" if marks else r"\d+"
+    return rf"^[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
+
+
+def unit_pattern(unit: str) -> str:
+    """Its one group is the sign before the unit, which is kept."""
+    return rf"^([-+]?)\Q{unit}\E[{THIN_SPACES}]*|[{THIN_SPACES}]*\Q{unit}\E$"
+
+
+def listed_numbers(csv: CsvSpec, unit: str = "") -> list[float]:
+    """-999 under `missing` also covers -999.0, and -99,9 in a file of decimal commas covers -99,90."""
+    return list(listed_words(csv, unit))
+
+
+def listed_words(csv: CsvSpec, unit: str = "") -> dict[float, str]:
+    """The entries of `missing` that are numbers, by their value."""
+    return _listed_words(tuple(csv.missing), csv.decimal, csv.thousands, unit) if csv.missing else {}
+
+
+def _any(mask: np.ndarray) -> np.ndarray | None:
+    return mask if mask.any() else None
+
+
+def _is_plain(csv: CsvSpec) -> bool:
+    return csv.decimal != "," and csv.thousands is None
+
+
+def _cast_plain(texts: pa.Array, csv: CsvSpec) -> pa.Array | None:
+    if _is_plain(csv):
+        with suppress(pa.ArrowInvalid):
+            # A cast goes on past a failure, and slowly, so a few cells are tried first.
+            for size in (1, 200) if len(texts) > 5000 else (1,):
+                texts.slice(0, size).cast(pa.float64())
+            return texts.cast(pa.float64())
+    return None
+
+
+def _parse_text(cells: pa.Array, csv: CsvSpec, unit: str) -> tuple[pa.Array, np.ndarray | None]:
+    texts = clean(cells, [*GAP_WORDS, *csv.missing])
+    if (numbers := _cast_plain(texts, csv)) is not None:
+        return numbers, None
+    texts = pc.replace_substring(texts, "−", "-")
+    if unit:
+        texts = pc.replace_substring_regex(texts, unit_pattern(unit), r"\1")
+    decimal, marks = marks_of(csv)
+    good = matches(texts, number_pattern(decimal, marks))
+    bad = ~good & is_true(texts.is_valid())
+    texts = pc.if_else(good, texts, NO_TEXT)
+    for mark in marks:
+        texts = pc.replace_substring(texts, mark, "")
+    return (texts if decimal == "." else pc.replace_substring(texts, decimal, ".")).cast(pa.float64()), _any(bad)
+
+
+@cache
+def _listed_words(missing: tuple[str, ...], decimal: str | None, thousands: str | None, unit: str) -> dict[float, str]:
+    notation = CsvSpec.model_validate({"decimal": decimal, "thousands": thousands})
+    written = _parse_text(pa.array(missing, pa.string()), notation, unit)[0].to_pylist()
+    # A number in the YAML has a decimal point, whatever the files have.
+    plain = {float(text): text for text in missing if re.match(rf"{PLAIN}|(?i:[-+]?inf(inity)?)$", text.strip())}
+    return plain | {number: text for number, text in zip(written, missing, strict=True) if number is not None}
+
+
+def _only_finite(numbers: pa.Array, bad: np.ndarray | None, missing: list[float]) -> tuple[pa.Array, np.ndarray | None]:
+    values = numbers.to_numpy(zero_copy_only=False)
+    finite = np.abs(values) <= limits.MAGNITUDE
+    if not missing and np.count_nonzero(finite) + numbers.null_count == len(values):
+        return numbers, bad
+    listed = np.isin(values, missing)
+    infinite = ~(finite | listed | np.isnan(values))
+    return pa.array(values, mask=listed | ~finite), _any(infinite if bad is None else infinite | bad)

@@ -1,0 +1,144 @@
+"""The columns of all files under one name each, and the spec's keys resolved to those names."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from tfx_linear.data.formats.header import ABOVE_HEADER_ADVICE, header_hint
+from tfx_linear.data.ingest.scanning import ScannedFile
+from tfx_linear.data.names import Names, fold, quoted
+from tfx_linear.data.parsing.cells import is_numeric
+from tfx_linear.data.schema.evidence import Evidence
+from tfx_linear.data.schema.layout import Choices, Layout
+from tfx_linear.data.sources.files import USUAL_LABELS
+from tfx_linear.spec.errors import InputError, did_you_mean
+from tfx_linear.spec.keys import DataSpec, FeaturesSpec
+
+DATE_PARTS = ("month", "weekday", "hour")
+
+
+def settle_names(headers: list[list[str]], preferred: list[str]) -> list[str]:
+    """Each column once, in order of appearance. It is spelled as the live model or the spec does, if they name it."""
+    names: list[str] = []
+    for header in dict.fromkeys(map(tuple, headers)):
+        known = set(Names(names).positions(list(header)).values())
+        names += [name for index, name in enumerate(header) if index not in known and name]
+    written = Names(names)
+    spellings = {written.find(name): name for name in reversed(preferred)}
+    return [spellings.get(name, name) for name in names]
+
+
+def named_columns(data: DataSpec, features: FeaturesSpec, carry: Sequence[str], live: Layout | None) -> list[str]:
+    """The spellings that callers will look columns up by, most binding first."""
+    held = [column.name for column in (*live.features, live.label, *live.carried)] if live else []
+    crossed = [name for cross in features.crosses for name in cross]
+    dates = [stem for name in crossed for stem, _, part in [name.rpartition(".")] if part in DATE_PARTS]
+    return [*held, *features.buckets, *crossed, *dates, *carry, *filter(None, [data.label, data.weight])]
+
+
+class Catalog:
+    def __init__(self, names: list[str], files: list[ScannedFile]) -> None:
+        self.files = files
+        self.evidence = {
+            name: Evidence(
+                name,
+                [file.profile(name) for file in files if name in file.positions and not file.is_test],
+                [file.profile(name) for file in files if name in file.positions and file.is_test],
+            )
+            for name in names
+        }
+        self.image_shape = files[0].scan.image_shape
+
+    def files_without(self, name: str) -> list[ScannedFile]:
+        return [file for file in self.files if name not in file.positions]
+
+    def header_hint(self, label: str) -> str:
+        """A sentence to append where the label is not found, if the header may be to blame."""
+        file = self.files[0]
+        for rows in islice(file.job.read_rows(as_written=False), 1 if file.scan.header_line else 0):
+            texts = (cells[:30].to_pylist() for cells in rows.columns if not is_numeric(cells))
+            for cells, line in zip(zip(*texts, strict=True), rows.lines, strict=False):
+                if fold(label) in (fold(cell) for cell in cells if cell):
+                    return f"\n  That name stands on line {line}. {ABOVE_HEADER_ADVICE} to {line - 1}."
+        return header_hint(file.scan.header, file.scan.header_line)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the spec asks for, under the catalog's names."""
+
+    choices: Choices
+    time: str | None
+    carry: list[str]
+    buckets: list[str]
+    crossed: list[tuple[str, str | None]]  # A column, and the date part, if any.
+
+
+def resolve(
+    catalog: Catalog, data: DataSpec, features: FeaturesSpec, carry: Sequence[str], live: Layout | None
+) -> Request:
+    """A column that the live model knew may be gone from all files. That is bad data, and not a bad spec."""
+    known = [*live.origin.readings, *live.ignored, *live.origin.choices.ignore] if live else []
+    present, former = Names(catalog.evidence), Names(known)
+    reasons: list[str] = []
+
+    def finder(key: str) -> Callable[[str], str]:
+        def find(name: str) -> str:
+            found = present.find(name) or former.find(name)
+            if found is None:
+                reasons.append(f"{key}: {_unknown_column(name, catalog)}")
+            return found or name
+
+        return find
+
+    def optional(key: str, name: str | None) -> str | None:
+        return None if name is None else finder(key)(name)
+
+    def cross_member(name: str) -> tuple[str, str | None]:
+        stem, _, part = name.rpartition(".")
+        is_part = part in DATE_PARTS and not present.find(name)
+        return finder("features.crosses")(stem if is_part else name), part if is_part else None
+
+    label = finder("data.label")(_label_name(data, catalog))
+    if reasons and (hint := catalog.header_hint(label)):
+        raise InputError(f"data.label: {catalog.files[0].name} has no column {quoted(label)}.{hint}")
+    buckets = list(map(finder("features.buckets"), features.buckets))
+    crossed = [cross_member(name) for cross in features.crosses for name in cross]
+    choices = Choices(
+        label=label,
+        weight=optional("data.weight", data.weight),
+        by=optional("data.split.by", data.split.by),
+        use=features.use and list(dict.fromkeys(map(finder("features.use"), features.use))),
+        ignore=list(map(finder("features.ignore"), features.ignore)),
+        types={finder("features.types")(name): kind for name, kind in features.types.items()},
+        derived=sorted({*buckets, *(name for name, _ in crossed)}),
+        positive=data.positive,
+        classes=data.classes,
+        label_map=data.label_map,
+    )
+    time = optional("data.split.time", data.split.time)
+    request = Request(choices, time, list(dict.fromkeys(map(finder("evaluate.slices"), carry))), buckets, crossed)
+    if reasons := list(dict.fromkeys(reasons)) + _conflicts(choices):
+        raise InputError(*reasons)
+    return request
+
+
+def _label_name(data: DataSpec, catalog: Catalog) -> str:
+    label = data.label or USUAL_LABELS.get(data.dataset or "") or ("label" if catalog.image_shape else None)
+    if label is None:
+        raise InputError(f"data.label: is required: the column to predict.{did_you_mean('', catalog.evidence)}")
+    return label
+
+
+def _unknown_column(name: str, catalog: Catalog) -> str:
+    return f"{catalog.files[0].name} has no column {quoted(name)}.{did_you_mean(name, catalog.evidence)}"
+
+
+def _conflicts(choices: Choices) -> list[str]:
+    use = choices.use or []
+    reasons = [f"features.use: {quoted(name)} is under features.ignore too." for name in use if name in choices.ignore]
+    if choices.label in use:
+        reasons.append(f"features.use: {quoted(choices.label)} is the label, and would give itself away.")
+    if choices.weight == choices.label:
+        reasons.append(f"data.weight: {quoted(choices.label)} is the label. Name another column.")
+    return reasons

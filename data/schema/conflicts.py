@@ -1,0 +1,80 @@
+"""Where a file's column is at odds with the live model, with other files, or with what the spec wants of it."""
+
+from collections.abc import Iterator
+
+from tfx_linear.data import limits
+from tfx_linear.data.ingest.scanning import ScannedFile
+from tfx_linear.data.names import quoted
+from tfx_linear.data.schema.catalog import Catalog, Request
+from tfx_linear.data.schema.evidence import ENOUGH_ROWS, NEARLY_ALL, is_of_other_type
+from tfx_linear.data.schema.layout import Reading
+
+PLURALS = {"number": "numbers", "date": "dates", "category": "words", "text": "text"}
+
+
+def changed_types(files: list[ScannedFile], held: Reading) -> Iterator[str]:
+    for file in files:
+        profile = file.profile(held.name)
+        if held.type in ("number", "date"):
+            has_changed = is_of_other_type(profile, held.type)
+        else:
+            has_changed = held.words_only and profile.filled >= 5 and not profile.words
+        if has_changed:
+            found = "dates" if profile.dates > profile.words else "words" if profile.words else "numbers"
+            example = profile.examples[0] if profile.examples else f"{profile.most:g}"
+            yield (
+                f"{file.name} column {quoted(held.name)} has changed type: the live model has {PLURALS[held.type]}"
+                f" there, but this file has {found}, such as {quoted(example)}."
+            )
+
+
+def changed_shapes(files: list[ScannedFile], reading: Reading) -> Iterator[str]:
+    for file in files:
+        if file.scan.image_shape != reading.shape:
+            yield (
+                f"{file.name} column {quoted(reading.name)} has the shape {file.scan.image_shape}, where"
+                f" {reading.shape} is needed."
+            )
+
+
+def numbers_against_words(files: list[ScannedFile], name: str) -> Iterator[str]:
+    """A real mixture is mixed within its files."""
+    profiles = [(file.name, file.profile(name)) for file in files]
+    numeric = [file for file, profile in profiles if profile.numbers == profile.filled >= ENOUGH_ROWS]
+    for file, profile in profiles if numeric else []:
+        if profile.words > NEARLY_ALL * profile.filled:
+            yield (
+                f"{file} column {quoted(name)} holds words, such as {quoted(profile.examples[0])}, but {numeric[0]}"
+                f" has numbers there.\n  Mend the file, or set features.types.{name} to category."
+            )
+
+
+def unfit_uses(request: Request, features: list[str], types: dict[str, str], ignored: dict[str, str]) -> Iterator[str]:
+    if not features:
+        why = "; ".join(f"{quoted(name)} is {reason}" for name, reason in list(ignored.items())[:6])
+        yield f"features.use: no column is left to learn from: {why or 'there is only the label'}."
+    uses = [("features.buckets", name, ["number"]) for name in request.buckets]
+    uses += [
+        ("features.crosses", name, ["date"] if part else ["number", "category", "date"])
+        for name, part in request.crossed
+    ]
+    for key, name, allowed in uses:
+        if name not in features:
+            yield f"{key}: {quoted(name)} is not a feature: it is {ignored.get(name, 'the label or the weight')}."
+        elif types[name] not in allowed:
+            yield f"{key}: needs a {' or '.join(allowed)}, and {quoted(name)} is read as {types[name]}."
+    if request.time and types[request.time] not in ("number", "date"):
+        yield (
+            f"data.split.time: needs dates or numbers, and {quoted(request.time)} is read as {types[request.time]}."
+            " For dates in another form, set data.csv.date_format."
+        )
+    yield from (f"evaluate.slices: {quoted(name)} holds images." for name in request.carry if types[name] == "image")
+
+
+def oversized_categories(catalog: Catalog, types: dict[str, str]) -> Iterator[str]:
+    for name, kind in types.items():
+        if kind == "category" and (distinct := catalog.evidence[name].whole.distinct) > limits.CATEGORIES:
+            yield (
+                f"features.ignore: column {quoted(name)} has about {distinct:,} distinct values, and the limit for a"
+                f" category is {limits.CATEGORIES:,}. Leave it out."
+            )

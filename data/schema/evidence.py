@@ -1,0 +1,181 @@
+"""What a column means, judged from its profiles: its type, and whether a model can learn from it."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+
+from tfx_linear.data.parsing.cells import fold_categories
+from tfx_linear.data.schema.layout import Reading
+from tfx_linear.data.schema.profiles import Profile, add_up
+from tfx_linear.spec.keys import ColumnType
+
+NEARLY_ALL = 0.9
+NEARLY_UNIQUE = 0.95
+ENOUGH_ROWS = 20  # Fewer cells are all distinct by chance.
+PLACEHOLDERS = 3
+_ENTITIES = "account|client|customer|employee|item|member|order|passenger|patient|product|record|row|student|user"
+ID_NAME = re.compile(
+    rf"(?i:(^|[\W_])(id|uuid|guid|key)($|[\W_])|({_ENTITIES})[\W_]?(id|no|num|number)$)|[a-z](ID|Id)($|[^a-z])|编号"
+)
+PERSON_NAME = re.compile(
+    r"(?i)(account|client|cust|customer|employee|member|patient|person|student|subscriber|user)"
+    r"[\W_]?(id|no|num|number|key)?|(客户|用户|会员)(id|编号)"
+)
+
+IDENTIFIER, COUNTER, CONSTANT, EMPTY = "an identifier", "a row counter", "constant", "empty"
+
+
+def infer_type(profile: Profile) -> ColumnType:
+    """A type that a few cells do not fit is still chosen, so that those cells are refused."""
+    if not profile.filled:
+        return "number"
+    if profile.leading_zeros and not profile.fractions and not profile.dressed:
+        return "category"
+    if _nearly_all(profile.dates, profile):
+        return "date"
+    if len(profile.units) > 1 and not profile.numbers and profile.distinct <= ENOUGH_ROWS:
+        return "category"  # Such as "1 low" and "2 high", or "1 month" and "2 years".
+    if _nearly_all(profile.numbers + profile.dressed, profile) or _is_measure(profile):
+        return "number"
+    return "text" if _is_text(profile) else "category"
+
+
+def is_of_other_type(profile: Profile, kind: str) -> bool:
+    """For a number or date column. A stray word is no other type: it is refused later, with its line."""
+    fitting = (
+        profile.dates
+        if kind == "date"
+        else profile.numbers + profile.dressed + (profile.suffixed if len(profile.units) == 1 else 0)
+    )
+    return fitting < profile.filled and infer_type(profile) != kind
+
+
+def is_mixture(profile: Profile) -> bool:
+    return profile.numbers + profile.dates >= 0.1 * profile.filled and profile.words > 0
+
+
+def near_twins(profile: Profile) -> tuple[str, str] | None:
+    """Two values that stay apart, and differ only in spacing, in the width of their letters or in a final stop."""
+    first: dict[str, tuple[str, str]] = {}
+    for text, key in zip(profile.examples, fold_categories(profile.examples), strict=True):
+        loose = "".join(unicodedata.normalize("NFKC", key).split()).rstrip(".。")
+        if first.setdefault(loose, (text, key))[1] != key:
+            return first[loose][0], text
+    return None
+
+
+def _nearly_all(count: int, profile: Profile) -> bool:
+    others = profile.filled - count
+    return count >= NEARLY_ALL * profile.filled or (others <= 2 and count > others)
+
+
+def _is_measure(profile: Profile) -> bool:
+    """Numbers, although many cells are words: mostly fractions, or varied beside a placeholder or with one unit."""
+    is_varied = profile.fractions > ENOUGH_ROWS or profile.distinct > ENOUGH_ROWS + PLACEHOLDERS
+    has_placeholder = profile.numbers > 0 and len(profile.examples) <= PLACEHOLDERS
+    has_one_unit = len(profile.units) == 1 and _nearly_all(profile.numbers + profile.suffixed, profile)
+    return is_varied and (has_placeholder or has_one_unit or 2 * profile.fractions > profile.filled)
+
+
+def _is_text(profile: Profile) -> bool:
+    if profile.uniqueness < 0.5 and (profile.distinct < 100 or profile.uniqueness < 0.05):
+        return False
+    words_per_cell = 1 + profile.spaces / profile.filled
+    reads_as_phrases = words_per_cell >= 2.5 and 2 * profile.phrases > profile.filled >= ENOUGH_ROWS
+    return words_per_cell >= 6 or reads_as_phrases or 2 * profile.unspaced_phrases > profile.filled >= ENOUGH_ROWS
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One column, in each file that has it."""
+
+    name: str
+    train: list[Profile]
+    test: list[Profile]
+
+    @cached_property
+    def learned(self) -> Profile:
+        return add_up(self.train)
+
+    @cached_property
+    def whole(self) -> Profile:
+        return add_up([self.learned, *self.test])
+
+    @cached_property
+    def type(self) -> ColumnType:
+        # Snapshots repeat their rows, which makes text look like a category over all files.
+        largest = max(self.train or self.test, key=lambda profile: profile.filled)
+        overall = infer_type(self.whole)
+        return "text" if overall == "category" and largest.filled >= 100 and infer_type(largest) == "text" else overall
+
+    @property
+    def is_named_like_id(self) -> bool:
+        return bool(ID_NAME.search(self.name)) or self._names_many_people()
+
+    def _names_many_people(self) -> bool:
+        return bool(PERSON_NAME.fullmatch(self.name)) and self.learned.distinct >= 5 * ENOUGH_ROWS
+
+    def reading(self, kind: ColumnType, drop_unit: bool = False, day_first: bool | None = None) -> Reading:
+        profile = self.whole
+        if day_first is None and bool(profile.only_day_first) != bool(profile.only_month_first):
+            day_first = bool(profile.only_day_first)
+        # 45% beside 0.45 would be read as 45 beside 0.45.
+        has_one_unit = len(profile.units) == 1 and not (profile.units == ["%"] and profile.numbers)
+        return Reading(
+            name=self.name,
+            type=kind,
+            day_first=day_first if kind == "date" else None,
+            unit=profile.units[0] if kind == "number" and drop_unit and has_one_unit else "",
+            words_only=kind != "number" and profile.words == profile.filled > 0,
+        )
+
+    def uselessness(self, kind: ColumnType, is_declared: bool) -> str | None:
+        """Why the column is left out by default, if it is."""
+        profile = self.learned
+        if not profile.filled and (kind in ("number", "date") or not profile.gaps or not profile.blanks):
+            return EMPTY
+        if profile.filled == profile.rows and _has_one_value(profile):
+            return CONSTANT
+        is_measure = kind == "number" and profile.fractions > 0
+        if is_declared or is_measure or kind in ("date", "text"):
+            return None
+        # A model would learn each recurring customer's label by heart, and be tested on the same customers.
+        if self._names_many_people() and (kind == "category" or ID_NAME.search(self.name)):
+            return IDENTIFIER
+        if not self._is_unique():
+            return None
+        if kind == "category" or self.is_named_like_id:
+            return IDENTIFIER
+        return COUNTER if self._is_counter() else None
+
+    @property
+    def labels_files(self) -> bool:
+        """As a batch code does: each file has one value with a digit in it, which no other file has."""
+        has_own_values = all(one.distinct == 1 for one in self.train) and self.learned.distinct == len(self.train)
+        return has_own_values and all(re.search(r"\d", text) for text in self.learned.examples)
+
+    def _is_unique(self) -> bool:
+        if self.learned.filled < (3 if self.is_named_like_id else ENOUGH_ROWS):
+            return False
+        if self.learned.uniqueness >= NEARLY_UNIQUE:
+            return True
+        # Snapshots hold each identifier once per file.
+        files = [profile for profile in self.train if profile.filled]
+        is_telling = self.is_named_like_id or max(profile.filled for profile in files) >= 5 * ENOUGH_ROWS
+        return is_telling and all(profile.uniqueness >= NEARLY_UNIQUE for profile in files)
+
+    def _is_counter(self) -> bool:
+        """Years are consecutive too, but they are few and do not start at 0 or 1."""
+        consecutive = _is_consecutive(self.learned) or all(_is_consecutive(one) for one in self.train if one.rows)
+        return consecutive and (self.learned.least in (0, 1) or self.learned.rows >= 500)
+
+
+def _has_one_value(profile: Profile) -> bool:
+    if profile.numbers == profile.filled and profile.fractions:
+        return profile.least == profile.most
+    return profile.distinct == 1 and not profile.fractions
+
+
+def _is_consecutive(profile: Profile) -> bool:
+    return profile.numbers == profile.rows == profile.most - profile.least + 1

@@ -1,0 +1,54 @@
+"""Which columns say which row is which. The files and `data` decide that, and never `features` or `model`."""
+
+from tfx_linear.data.schema.catalog import Catalog
+from tfx_linear.data.schema.evidence import CONSTANT, COUNTER, EMPTY, IDENTIFIER, Evidence
+from tfx_linear.data.schema.layout import Choices, Origin, Reading
+from tfx_linear.data.schema.profiles import Profile
+
+
+def group_column(catalog: Catalog, choices: Choices, live: Origin | None) -> str | None:
+    """The live model's holds under --accept-data too, so that its training rows stay out of the test."""
+    if choices.by:
+        return choices.by
+    if live and not live.choices.by:
+        return live.split_by
+    candidates = [
+        one
+        for name, one in catalog.evidence.items()
+        if name != choices.label
+        and not catalog.image_shape
+        and not catalog.files_without(name)
+        and _nature(one) == IDENTIFIER
+        and 2 * one.learned.filled > one.learned.rows
+    ]
+    best = min(candidates, key=lambda one: (not one.is_named_like_id, one.name.casefold()), default=None)
+    return best.name if best else None
+
+
+def hashed_columns(catalog: Catalog, label: str, live: Origin | None) -> list[Reading]:
+    """All but counters, which tell a row's place, and constants, such as the date of a snapshot."""
+    if live:
+        return live.split_columns
+    if catalog.image_shape:
+        image, classes = catalog.evidence.values()
+        return [Reading(name=image.name, type="image", shape=catalog.image_shape), _own_reading(classes)]
+    return [
+        _own_reading(one)
+        for name, one in catalog.evidence.items()
+        if name == label or _nature(one) not in (COUNTER, CONSTANT, EMPTY)
+    ]
+
+
+def all_fit(profile: Profile, reading: Reading) -> bool:
+    fitting = {"number": profile.numbers + profile.dressed * bool(reading.unit), "date": profile.dates}
+    return fitting.get(reading.type, profile.filled) == profile.filled
+
+
+def _nature(column: Evidence) -> str | None:
+    return column.uselessness(column.type, is_declared=False)
+
+
+def _own_reading(column: Evidence) -> Reading:
+    """One that loses no cell."""
+    reading = column.reading(column.type)
+    return reading if all_fit(column.whole, reading) else column.reading("category")

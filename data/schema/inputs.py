@@ -1,0 +1,61 @@
+"""What clients send to a model. TensorFlow refuses a request with one input too many or too few, so the list holds."""
+
+from collections.abc import Iterator
+
+from tfx_linear.data.names import listed
+from tfx_linear.data.schema.catalog import Catalog
+from tfx_linear.data.schema.evidence import CONSTANT, EMPTY, IDENTIFIER
+from tfx_linear.data.schema.layout import Choices, Column, Layout
+
+
+def choose_inputs(
+    catalog: Catalog, choices: Choices, features: list[Column], ignored: dict[str, str], live: Layout | None
+) -> list[Column]:
+    """The features, and unused inputs: columns that may come to vary, and those that clients already send."""
+    if not live:
+        idle = (name for name, reason in ignored.items() if reason in (CONSTANT, EMPTY))
+        return [*features, *(_idle_input(name, ignored[name], catalog, choices) for name in idle)]
+    now, before = ({column.name: column for column in columns} for columns in (features, live.features))
+    inputs = {}
+    for sent in live.served_inputs():
+        if feature := now.get(sent.name):
+            # Unless the type itself has changed, a number that clients send as a string stays one.
+            is_numeral = feature.type == "number" != sent.type and before.get(sent.name, feature).type == "number"
+            inputs[sent.name] = Column(name=sent.name, type="text") if is_numeral else feature
+        elif _is_open(sent.name, choices) and (
+            sent.name not in before or ignored.get(sent.name) in (CONSTANT, EMPTY, IDENTIFIER)
+        ):
+            inputs[sent.name] = sent
+    return [*inputs.values(), *(column for column in features if column.name not in inputs)]
+
+
+def notices_of_inputs(
+    inputs: list[Column], ignored: dict[str, str], withdrawn: list[str], live: Layout | None
+) -> Iterator[str]:
+    idle = {one.name for one in live.served_inputs()} - {one.name for one in live.features} if live else set()
+    if woken := [one.name for one in inputs if one.name in idle and one.name not in ignored]:
+        yield f"now used, having begun to vary: {listed(woken)}"
+    if unused := [one.name for one in inputs if one.name in ignored]:
+        yield f"serving_default takes {listed(unused)} all the same, so that its inputs stay as they are"
+    if live and (changes := _dtypes(inputs) ^ _dtypes(live.served_inputs())):
+        names = listed(sorted({name for name, _ in changes}))
+        yield f"serving_default differs from the live model's in {names}, so its clients must change their requests"
+    if withdrawn:
+        yield (
+            f"the live model holds values of {listed(withdrawn)}. New models do not, but earlier versions and their"
+            " reports keep them until you delete those"
+        )
+
+
+def _dtypes(inputs: list[Column]) -> set[tuple[str, bool]]:
+    return {(one.name, one.type in ("number", "image")) for one in inputs}
+
+
+def _idle_input(name: str, reason: str, catalog: Catalog, choices: Choices) -> Column:
+    """A string can carry whatever an empty column turns out to hold."""
+    inferred = "text" if reason == EMPTY else catalog.evidence[name].type
+    return Column(name=name, type=choices.types.get(name, inferred))
+
+
+def _is_open(name: str, choices: Choices) -> bool:
+    return choices.use is None and name not in (*choices.ignore, choices.label, choices.weight, choices.by)

@@ -1,0 +1,176 @@
+"""Counts that say what a column holds. They add up over batches and files, so types are settled over all rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.data.hashing import hash_cells, mix
+from tfx_linear.data.parsing.cells import (
+    GAP_WORDS,
+    blank_out,
+    dictionary_encode,
+    distinct_texts,
+    is_numeric,
+    matches,
+    spell_categories,
+    trim,
+)
+from tfx_linear.data.parsing.dates import is_all_digits, parse_dates
+from tfx_linear.data.parsing.numerals import BARE_PHONE, has_leading_zeros, parse_numbers, starts_with_numbers
+from tfx_linear.data.schema.traits import EXAMPLES, LEAST_PHONE, traits_of
+from tfx_linear.spec.keys import CsvSpec
+
+SAMPLE_SIZE = 512
+UNITS = 4
+
+
+@dataclass
+class Profile:
+    """Each cell is blank, a gap word, a number, a dressed number, a date or a word."""
+
+    rows: int = 0
+    blanks: int = 0
+    gaps: int = 0  # NA and its kin.
+    numbers: int = 0
+    dressed: int = 0  # With marks or a unit; infinity too.
+    dates: int = 0
+    words: int = 0
+
+    suffixed: int = 0  # Words such as 64GB.
+    phones: int = 0  # Numbers that are written as phone numbers are.
+    fractions: int = 0
+    total: float = 0
+    least: float = np.inf
+    most: float = -np.inf
+    leading_zeros: bool = False
+    only_day_first: int = 0
+    only_month_first: int = 0
+    spaces: int = 0
+    phrases: int = 0  # Cells that read like a sentence rather than a name.
+    unspaced_phrases: int = 0
+    units: list[str] = field(default_factory=list)
+    examples: list[str] = field(default_factory=list)  # The first distinct cells that are not numbers.
+
+    # The smallest hashes of the distinct values, with their counts: a fair sample that merges. Fractions are not in it.
+    sample: dict[int, int] = field(default_factory=dict)
+    distinct_at_most: int = 0
+    spelling_lost: bool = False  # The cached cells are numbers, from which the text cannot be had back.
+
+    @property
+    def filled(self) -> int:
+        return self.rows - self.blanks - self.gaps
+
+    @property
+    def distinct(self) -> int:
+        """Exact below the sample's size, and within about a tenth above it."""
+        if len(self.sample) < SAMPLE_SIZE:
+            return len(self.sample)
+        return min(round((SAMPLE_SIZE - 1) * 2**64 / max(self.sample)), self.distinct_at_most)
+
+    @property
+    def uniqueness(self) -> float:
+        """Distinct values per cell."""
+        if not self.sample or not self.filled:
+            return 0
+        return min(len(self.sample) / sum(self.sample.values()), self.distinct_at_most / self.filled)
+
+    def rows_with(self, texts: list[str]) -> int:
+        """As far as they are in the sample."""
+        hashes = mix(hash_cells(spell_categories(pa.array(texts, pa.string()))))
+        return sum(self.sample.get(key, 0) for key in set(hashes.tolist()))
+
+    def __add__(self, other: "Profile") -> "Profile":
+        merged = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "sample"}
+        sample = self.sample | {key: count + self.sample.get(key, 0) for key, count in other.sample.items()}
+        merged |= {
+            "least": min(self.least, other.least),
+            "most": max(self.most, other.most),
+            "leading_zeros": self.leading_zeros or other.leading_zeros,
+            "spelling_lost": self.spelling_lost or other.spelling_lost,
+            "units": sorted(set(merged["units"]))[:UNITS],
+            "examples": list(dict.fromkeys(merged["examples"]))[:EXAMPLES],
+            "sample": dict(sorted(sample.items())[:SAMPLE_SIZE]) if len(sample) > SAMPLE_SIZE else sample,
+        }
+        return Profile(**merged)
+
+
+def add_up(profiles: Iterable[Profile]) -> Profile:
+    every = list(profiles)
+    return reduce(Profile.__add__, every) if every else Profile()
+
+
+def profile_cells(cells: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
+    """The profile, and the cells in the form that is quickest to convert later."""
+    if pa.types.is_fixed_size_list(cells.type):
+        return Profile(rows=len(cells)), cells
+    if is_numeric(cells) or starts_with_numbers(cells, csv):
+        numbers, bad = parse_numbers(cells, csv)
+        if bad is None and not _are_dates(cells, csv):
+            profile, stored = _profile_numbers(cells, numbers)
+            if not profile.leading_zeros and (profile.fractions or stored.type == pa.int64() or is_numeric(cells)):
+                return profile, stored
+    encoded = dictionary_encode(cells)
+    return _profile_texts(encoded, csv), encoded
+
+
+def _are_dates(cells: pa.Array, csv: CsvSpec) -> bool:
+    if not is_all_digits(csv.date_format):
+        return False
+    sample = blank_out(trim(cells.drop_null().slice(0, 100).cast(pa.string())), GAP_WORDS).drop_null()
+    return 2 * int(np.isnan(parse_dates(sample, csv.date_format).day_first).sum()) < len(sample)
+
+
+def _profile_numbers(cells: pa.Array, numbers: pa.Array) -> tuple[Profile, pa.Array]:
+    profile = Profile(rows=len(cells), blanks=cells.null_count, gaps=numbers.null_count - cells.null_count)
+    _count_numbers(profile, (numbers.drop_null() if numbers.null_count else numbers).to_numpy())
+    if is_numeric(cells):
+        numbers = cells
+    elif profile.fractions:
+        profile.spelling_lost = True
+    else:
+        texts = trim(cells)
+        profile.leading_zeros = has_leading_zeros(texts)
+        profile.phones = int(matches(texts, BARE_PHONE).sum()) if profile.most >= LEAST_PHONE else 0
+        profile.spelling_lost = bool(profile.gaps or pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")).false_count)
+        numbers = numbers.cast(pa.int64()) if max(-profile.least, profile.most) < 2**53 else numbers
+    if not profile.fractions:
+        distinct = pc.value_counts(numbers.drop_null())
+        _take_sample(profile, hash_cells(distinct.field("values")), distinct.field("counts").to_numpy())
+    return profile, numbers
+
+
+def _count_numbers(profile: Profile, values: np.ndarray, counts: np.ndarray | None = None) -> None:
+    if len(values):
+        fractional = values != np.floor(values)
+        profile.numbers = len(values) if counts is None else int(counts.sum())
+        profile.fractions = int(np.count_nonzero(fractional) if counts is None else counts[fractional].sum())
+        with np.errstate(over="ignore", invalid="ignore"):
+            profile.total = float((values if counts is None else values * counts).sum())
+        profile.least, profile.most = float(values.min()), float(values.max())
+
+
+def _take_sample(profile: Profile, hashes: np.ndarray, counts: np.ndarray) -> None:
+    distinct, inverse = np.unique(mix(hashes), return_inverse=True)
+    totals = np.bincount(inverse, counts)[:SAMPLE_SIZE].astype(np.int64)
+    profile.sample = dict(zip(distinct[:SAMPLE_SIZE].tolist(), totals.tolist(), strict=True))
+    profile.distinct_at_most = len(distinct)
+
+
+def _profile_texts(cells: pa.DictionaryArray, csv: CsvSpec) -> Profile:
+    texts, indices = distinct_texts(cells)
+    counts = np.bincount(indices.drop_null().to_numpy(), minlength=len(texts))
+    traits = traits_of(texts, csv)
+    profile = Profile(
+        len(cells), leading_zeros=traits.leading_zeros, units=traits.units[:UNITS], examples=traits.examples
+    )
+    for name, scores in traits.scores.items():
+        setattr(profile, name, int(counts @ scores))
+    profile.blanks += cells.null_count
+    is_number, is_filled = ~np.isnan(traits.numbers), traits.hashes != 0
+    _count_numbers(profile, traits.numbers[is_number], counts[is_number])
+    _take_sample(profile, traits.hashes[is_filled], counts[is_filled])
+    return profile

@@ -1,0 +1,86 @@
+"""The few operations that losses, links and scores need, so that each formula serves NumPy arrays and tensors alike."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse, special
+
+type Array = Any  # A NumPy array or a tensor, of float64.
+type Op = Callable[..., Array]
+
+
+class Math(NamedTuple):
+    exp: Op
+    log: Op
+    sigmoid: Op
+    softplus: Op
+    maximum: Op
+    minimum: Op
+    ones_like: Op
+    zeros_like: Op
+    as_float: Op  # 1.0 for true.
+    # Along the last axis:
+    softmax: Op
+    log_softmax: Op
+    argmax: Op
+    concat: Op
+    row_sum: Op  # Keeps the axis.
+    # For each list of indices, the sum of those rows of a matrix:
+    sum_of_rows: Op
+    sum_of_ragged_rows: Op
+
+
+def _sum_of_ragged_rows(matrix: np.ndarray, indices: np.ndarray, splits: np.ndarray) -> np.ndarray:
+    return sparse.csr_array((np.ones(len(indices)), indices, splits), (len(splits) - 1, len(matrix))) @ matrix
+
+
+_NUMPY = Math(
+    np.exp,
+    np.log,
+    special.expit,
+    lambda values: -special.log_expit(-values),
+    np.maximum,
+    np.minimum,
+    np.ones_like,
+    np.zeros_like,
+    lambda values: values.astype(np.float64, copy=False),
+    lambda values: special.softmax(values, axis=-1),
+    lambda values: special.log_softmax(values, axis=-1),
+    lambda values: values.argmax(axis=-1),
+    lambda parts: np.concatenate(parts, axis=-1),
+    lambda values: values.sum(axis=-1, keepdims=True),
+    lambda matrix, lists: _sum_of_ragged_rows(matrix, lists.ravel(), np.arange(len(lists) + 1) * lists.shape[1]),
+    _sum_of_ragged_rows,
+)
+
+
+def math_of(array: Array) -> Math:
+    return _NUMPY if isinstance(array, np.ndarray) else _tensorflow()
+
+
+@cache
+def _tensorflow() -> Math:
+    import tensorflow as tf  # Whoever holds a tensor has loaded it.
+
+    return Math(
+        tf.exp,
+        tf.math.log,
+        tf.sigmoid,
+        tf.math.softplus,
+        tf.maximum,
+        tf.minimum,
+        tf.ones_like,
+        tf.zeros_like,
+        lambda values: tf.cast(values, tf.float64),
+        tf.nn.softmax,
+        tf.nn.log_softmax,
+        lambda values: tf.argmax(values, axis=-1),
+        lambda parts: tf.concat(parts, axis=-1),
+        lambda values: tf.reduce_sum(values, axis=-1, keepdims=True),
+        lambda matrix, lists: tf.reduce_sum(tf.gather(matrix, lists), axis=1),
+        lambda matrix, indices, splits: tf.math.unsorted_segment_sum(
+            tf.gather(matrix, indices), tf.ragged.row_splits_to_segment_ids(splits), tf.size(splits) - 1
+        ),
+    )

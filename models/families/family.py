@@ -1,0 +1,72 @@
+"""What every family has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from tfx_linear.models.arrays import Array
+from tfx_linear.models.families.losses import Loss
+from tfx_linear.spec import ModelSpec
+
+_FAMILIES: dict[str, type["Family"]] = {}
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """All that depends on `model.type`. A subclass gives the `name` of its entry in `spec/model_types.py`.
+
+    Scores are [rows, outputs], with an output for each column of weights.
+    """
+
+    model: ModelSpec
+
+    has_classes: ClassVar[bool] = False
+    has_probabilities: ClassVar[bool] = False
+    has_standard_errors: ClassVar[bool] = False
+    has_dispersion: ClassVar[bool] = False  # To estimate. Otherwise it is 1.
+    score_name: ClassVar[str] = "score"
+
+    def __init_subclass__(cls, name: str = "") -> None:
+        if name:
+            _FAMILIES[name] = cls
+
+    @property
+    @abstractmethod
+    def loss(self) -> Loss: ...
+
+    @abstractmethod
+    def link(self, mean: np.ndarray) -> np.ndarray:
+        """The best constant scores for targets of this mean."""
+
+    @abstractmethod
+    def answers(self, scores: Array) -> dict[str, Array]:
+        """What is served: `prediction`, which is the number or the class's index, `scores`, and any more."""
+
+    @property
+    def cutoff(self) -> float:
+        """The score from which a classifier with one output predicts the positive class."""
+        return 0.0
+
+    def outputs(self, classes: int) -> int:
+        return classes if classes > 2 or self.loss.coupled else 1
+
+    def output_classes(self, classes: Sequence[str]) -> list[str]:
+        return list(classes) if self.outputs(len(classes)) > 1 else [classes[-1] if classes else ""]
+
+    def target(self, label: np.ndarray, outputs: int) -> np.ndarray:
+        """Labels as the loss takes them."""
+        return label[:, None]
+
+    def row_losses(self, label: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return self.loss.value(self.target(label, scores.shape[1]), np.asarray(scores, np.float64)).sum(axis=1)
+
+    def loss_ranks_models(self, classes: int) -> bool:
+        """Whether the model with the lower loss is the one that predicts better."""
+        return True
+
+
+def family_of(model: ModelSpec) -> Family:
+    return _FAMILIES[model.type](model)

@@ -1,0 +1,169 @@
+"""Losses per row. They know no features.
+
+`target` and `score` are arrays or tensors, [rows, outputs].
+A target is the number itself, or 1 for the row's class and else 0.
+Each output is a problem of its own, unless the loss is `coupled`: so values are [rows, outputs] or [rows, 1].
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from tfx_linear.models.arrays import Array, math_of
+
+
+@dataclass(frozen=True)
+class Loss(ABC):
+    coupled = False  # Whether the outputs make one problem, which is blind to a shift of all scores.
+    quadratic = False  # Whether the curvature is the same everywhere.
+    kinked = False  # Whether Newton's method needs `smoothed`.
+    logarithmic = False  # Whether scores are log odds.
+
+    @abstractmethod
+    def value(self, target: Array, score: Array) -> Array: ...
+
+    @abstractmethod
+    def slope(self, target: Array, score: Array) -> Array: ...
+
+    @abstractmethod
+    def curvature(self, target: Array, score: Array) -> Array:
+        """The second derivative by each score."""
+
+    def slope_change(self, target: Array, score: Array, change: Array) -> Array:
+        """The row's Hessian times a change of its scores."""
+        return self.curvature(target, score) * change
+
+    def smoothed(self, width: Array) -> "Loss":
+        return self
+
+    def slack(self, target: Array, score: Array) -> Array:
+        """The row's part of the duality gap that smoothing leaves."""
+        return math_of(score).zeros_like(score[:, :1])
+
+
+class SquaredError(Loss):
+    """(target - score)^2 / 2."""
+
+    quadratic = True
+
+    def value(self, target: Array, score: Array) -> Array:
+        return (score - target) * (score - target) / 2
+
+    def slope(self, target: Array, score: Array) -> Array:
+        return score - target
+
+    def curvature(self, target: Array, score: Array) -> Array:
+        return math_of(score).ones_like(score)
+
+
+class LogLoss(Loss):
+    """log(1 + exp(-margin))."""
+
+    logarithmic = True
+
+    def value(self, target: Array, score: Array) -> Array:
+        # softplus stays finite where exp would overflow.
+        return math_of(score).softplus(-sign(target) * score)
+
+    def slope(self, target: Array, score: Array) -> Array:
+        # sigmoid(score) - target, without the cancellation near 1.
+        against = -sign(target)
+        return against * math_of(score).sigmoid(against * score)
+
+    def curvature(self, target: Array, score: Array) -> Array:
+        smaller = math_of(score).sigmoid(-abs(score))
+        return smaller * (1 - smaller)
+
+
+class CrossEntropy(Loss):
+    """-log(softmax(score)[class])."""
+
+    coupled = True
+    logarithmic = True
+
+    def value(self, target: Array, score: Array) -> Array:
+        return -row_sum(target * math_of(score).log_softmax(score))
+
+    def slope(self, target: Array, score: Array) -> Array:
+        return math_of(score).softmax(score) - target
+
+    def curvature(self, target: Array, score: Array) -> Array:
+        probability = math_of(score).softmax(score)
+        return probability * (1 - probability)
+
+    def slope_change(self, target: Array, score: Array, change: Array) -> Array:
+        probability = math_of(score).softmax(score)
+        return probability * (change - row_sum(probability * change))
+
+
+class SquaredHinge(Loss):
+    """max(0, 1 - margin)^2."""
+
+    def value(self, target: Array, score: Array) -> Array:
+        hinge = positive_part(shortfall(target, score))
+        return hinge * hinge
+
+    def slope(self, target: Array, score: Array) -> Array:
+        return -2 * sign(target) * positive_part(shortfall(target, score))
+
+    def curvature(self, target: Array, score: Array) -> Array:
+        return 2 * math_of(score).as_float(shortfall(target, score) > 0)
+
+
+class Hinge(Loss):
+    """max(0, 1 - margin)."""
+
+    kinked = True
+
+    def value(self, target: Array, score: Array) -> Array:
+        return positive_part(shortfall(target, score))
+
+    def slope(self, target: Array, score: Array) -> Array:
+        return -sign(target) * math_of(score).as_float(shortfall(target, score) > 0)
+
+    def curvature(self, target: Array, score: Array) -> Array:
+        return math_of(score).zeros_like(score)
+
+    def smoothed(self, width: Array) -> Loss:
+        return RoundedHinge(width)
+
+
+@dataclass(frozen=True)
+class RoundedHinge(Loss):
+    """The hinge, with a parabola in place of an interval of this width around its kink."""
+
+    width: Array
+
+    def value(self, target: Array, score: Array) -> Array:
+        short = shortfall(target, score)
+        dual = self._dual(short)
+        return dual * (short + self.width / 2 * (1 - dual))
+
+    def slope(self, target: Array, score: Array) -> Array:
+        return -sign(target) * self._dual(shortfall(target, score))
+
+    def curvature(self, target: Array, score: Array) -> Array:
+        return math_of(score).as_float(abs(shortfall(target, score)) < self.width / 2) / self.width
+
+    def slack(self, target: Array, score: Array) -> Array:
+        short = shortfall(target, score)
+        return positive_part(short) - self._dual(short) * short
+
+    def _dual(self, short: Array) -> Array:
+        """The row's variable in the dual of the SVM, from 0 to 1."""
+        return math_of(short).minimum(positive_part(short / self.width + 0.5), 1)
+
+
+def sign(target: Array) -> Array:
+    return 2 * target - 1
+
+
+def shortfall(target: Array, score: Array) -> Array:
+    return 1 - sign(target) * score
+
+
+def row_sum(values: Array) -> Array:
+    return math_of(values).row_sum(values)
+
+
+def positive_part(values: Array) -> Array:
+    return math_of(values).maximum(values, 0)
