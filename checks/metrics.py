@@ -122,7 +122,7 @@ class Tally:
             return cls({name: Mean.of(value, weight) for name, value in values.items()}, unexplained=unexplained)
         means = {"accuracy": Mean.of(1.0 * (answers.prediction == label), weight)}
         scores = answers.scores
-        if answers.model_type != "svm":
+        if answers.family.has_probabilities:
             scores = answers.log_probabilities()
             means["log_loss"] = Mean.of(-scores[np.arange(len(label)), label], weight)
         confusion = np.bincount(label * count + answers.prediction, weight, count**2).reshape(count, count)

@@ -11,39 +11,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow as tf
-from scipy.special import log_expit, log_softmax
 
 from tfx_linear.features.packing import pixel_matrix, strings
+from tfx_linear.models import family_of
 from tfx_linear.serving.card import ENCODING, Input, StoredModel
+from tfx_linear.serving.predictions import Predictions
 from tfx_linear.spec import InputError
 from tfx_linear.store import CARD
 
 DEVICE = "CPU"  # Also in a process that trains on a GPU: scoring is one small product, among ops on strings.
 _LOADING = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Predictions:
-    prediction: np.ndarray  # The number, or the class's index.
-    scores: np.ndarray
-    probabilities: np.ndarray | None
-    model_type: str
-
-    def take(self, rows: np.ndarray) -> "Predictions":
-        probabilities = None if self.probabilities is None else self.probabilities[rows]
-        return Predictions(self.prediction[rows], self.scores[rows], probabilities, self.model_type)
-
-    def log_probabilities(self) -> np.ndarray:
-        """From the scores, because a probability can round to zero."""
-        return log_softmax(self.scores, axis=1) if self.model_type == "softmax" else log_expit(self.scores)
-
-    def margin(self) -> np.ndarray:
-        """Of two classes: the log-odds or the margin of the positive one."""
-        return self.scores[:, 1] - (self.scores[:, 0] if self.model_type == "softmax" else 0)
-
-    def own_scores(self) -> np.ndarray:
-        """One column per column of weights, as the losses take them."""
-        return self.scores[:, 1:] if self.scores.shape[1] == 2 and self.model_type != "softmax" else self.scores
 
 
 class Scorer:
@@ -61,11 +38,11 @@ class Scorer:
     def __call__(self, batch: pa.RecordBatch) -> Predictions:
         with tf.device(DEVICE):
             outputs = self._score(**{item.name: _tensor(batch, item) for item in self.card.inputs})
-            prediction = outputs["prediction"]
+            answers = {name: tensor for name, tensor in outputs.items() if name != "all_classes"}
             if self.card.classes:
-                prediction = tf.argmax(outputs["all_classes"] == prediction[:, None], axis=1)
-        probabilities = outputs["probabilities"].numpy() if "probabilities" in outputs else None
-        return Predictions(prediction.numpy(), outputs["scores"].numpy(), probabilities, self.card.model.type)
+                answers["prediction"] = tf.argmax(outputs["all_classes"] == outputs["prediction"][:, None], axis=1)
+        family, answers = family_of(self.card.model), {name: tensor.numpy() for name, tensor in answers.items()}
+        return Predictions(family, answers["scores"][:, -family.outputs(len(self.card.classes)) :], answers)
 
     def answer_sample_row(self) -> None:
         """Raises unless the weights are finite, and so are the scores of a row of zeros and empty strings."""

@@ -28,8 +28,8 @@ def classified(classes, model_type, rows=600, seed=0):
     scores = (scores * 8).round() / 8 if classes == 2 else scores  # Ties that are exact in any arithmetic.
     if model_type != "softmax" and classes == 2:
         scores = (scores[:, 1] - scores[:, 0])[:, None] * [-1, 1]
-    probabilities = special.softmax(scores, axis=1) if model_type == "softmax" else special.expit(scores)
-    return label, Predictions(scores.argmax(axis=1), scores, probabilities, model_type), random.uniform(0, 3, rows)
+    family = family_of(ModelSpec(type=model_type))
+    return label, Predictions(family, scores[:, -family.outputs(classes) :]), random.uniform(0, 3, rows)
 
 
 @pytest.mark.parametrize(("classes", "model_type"), [(2, "logistic"), (2, "softmax"), (4, "softmax")])
@@ -54,7 +54,7 @@ def test_number_metrics_are_scikit_learns_also_far_from_zero():
     random = np.random.default_rng(0)
     label, weight = 1e9 + random.normal(size=500), random.uniform(0, 3, 500)
     guess = label + random.normal(size=500) / 2
-    found = tally_in_parts(label, Predictions(guess, guess[:, None], None, "linear"), weight).metrics()
+    found = tally_in_parts(label, Predictions(family_of(ModelSpec(type="linear")), guess[:, None]), weight).metrics()
     assert found == pytest.approx(
         {
             "mse": metrics.mean_squared_error(label, guess, sample_weight=weight),
@@ -145,7 +145,7 @@ def test_the_interval_of_r2_is_about_a_bootstraps(tail, scale):
     low, high = np.quantile(
         [metrics.r2_score(label[rows], guess[rows], sample_weight=weight[rows]) for rows in draws], [0.025, 0.975]
     )
-    answers = Predictions(guess * scale, guess[:, None] * scale, None, "linear")
+    answers = Predictions(family_of(ModelSpec(type="linear")), guess[:, None] * scale)
     with np.errstate(over="ignore", invalid="ignore"):  # In the error of the squared error, which R² does not use.
         found = tally_in_parts(label * scale, answers, weight).intervals()["r2"]
     assert found == pytest.approx((low, high), abs=(high - low) / 3)
