@@ -10,10 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.hashing import GOLDEN
+from tfx_linear.data.hashing import GOLDEN, distinct
+from tfx_linear.data.matrices import number_matrix, pixel_matrix, row_weights
+from tfx_linear.data.parsing.cells import distinct_texts
+from tfx_linear.data.parsing.dates import days_since_1970
+from tfx_linear.data.parsing.words import split_words
 from tfx_linear.data.schema.layout import Layout
-from tfx_linear.features import dates, text
-from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights, string_matrix
+from tfx_linear.data.schema.personal import CONTACT_DETAILS
 
 SAMPLE_CELLS = 4_000_000
 SAMPLE_ROWS = 50_000
@@ -103,8 +106,7 @@ def measured_columns(layout: Layout) -> list[str]:
 def summarise(batch: pa.RecordBatch, keys: np.ndarray, layout: Layout, with_pixels: bool = False) -> Summary:
     """`keys` are hashes of the rows, so the sample is the same however the rows are batched."""
     parts = [number_matrix(batch, names_of(layout, "number"))]
-    if date_names := names_of(layout, "date"):
-        parts.append(dates.parse(string_matrix(batch, date_names)).days.numpy())
+    parts += [days_since_1970(batch[name])[:, None] for name in names_of(layout, "date")]
     if not layout.classes:
         parts.append(number_matrix(batch, [layout.label.name]))
     numbers = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
@@ -115,7 +117,7 @@ def summarise(batch: pa.RecordBatch, keys: np.ndarray, layout: Layout, with_pixe
         Moments.of(numbers, weights),
         *_lowest(numbers, keys),
         {name: _value_counts(batch[name]) for name in names_of(layout, "category")},
-        {name: text.rows_per_word(string_matrix(batch, [name])[:, 0]) for name in names_of(layout, "text")},
+        {name: _rows_per_word(batch[name]) for name in names_of(layout, "text")},
         Moments.of(pixel_matrix(batch, images[0]) / 255, weights) if images else None,
         _value_counts(batch[layout.label.name]) if layout.classes else Counter(),
     )
@@ -134,3 +136,14 @@ def _value_counts(column: pa.Array) -> Counter[str]:
     counts = pc.value_counts(column)
     values = counts.field("values").cast(pa.large_string()).fill_null("")
     return Counter(dict(zip(values.to_pylist(), counts.field("counts").to_pylist(), strict=True)))
+
+
+def _rows_per_word(column: pa.Array) -> Counter[str]:
+    """Less the words of e-mail addresses and long numbers, which must not reach a model."""
+    texts, indices = distinct_texts(column)
+    words, text = split_words(pc.replace_substring_regex(texts, CONTACT_DETAILS, " "))
+    size = len(words.dictionary)
+    text, word = np.divmod(distinct(text * size + words.indices.to_numpy()), max(size, 1))
+    rows = np.bincount(word, np.bincount(indices.drop_null().to_numpy(), minlength=len(texts))[text], size)
+    held = np.flatnonzero(rows)
+    return Counter(dict(zip(words.dictionary.take(held).to_pylist(), rows[held].astype(int).tolist(), strict=True)))

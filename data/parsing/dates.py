@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.parsing.cells import is_true, matches, matches_among
+from tfx_linear.data.parsing.cells import blank_out, distinct_texts, is_true, matches, matches_among
 
 MONTHS = [
     *("january", "february", "march", "april", "may", "june"),
@@ -88,6 +88,14 @@ def to_seconds(dates: pa.Array) -> np.ndarray:
     if pa.types.is_dictionary(dates.type):
         return pa.array(to_seconds(dates.dictionary)).take(dates.indices).to_numpy(zero_copy_only=False)
     return _stamp_seconds(dates.cast(pa.timestamp("s")))
+
+
+def days_since_1970(texts: pa.Array) -> np.ndarray:
+    """Of dates as `format_dates` writes them, with NaN for a null or empty one."""
+    written, indices = distinct_texts(texts)
+    days, seconds = np.divmod(to_seconds(blank_out(written, [""])), 86_400)
+    # Whole days plus a fraction, so that the last bit is that of the served graph.
+    return pa.array(days + seconds / 86_400).take(indices).to_numpy(zero_copy_only=False)
 
 
 def _stamp_seconds(stamps: pa.Array) -> np.ndarray:

@@ -1,0 +1,23 @@
+"""Typed Arrow columns as NumPy arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.data.schema.layout import Layout
+
+
+def number_matrix(batch: pa.RecordBatch, names: Sequence[str]) -> np.ndarray:
+    """[rows, names], with NaN for a missing value."""
+    if not names:
+        return np.empty((batch.num_rows, 0))
+    return np.stack([batch[name].to_numpy(zero_copy_only=False) for name in names], axis=1, dtype=np.float64)
+
+
+def pixel_matrix(batch: pa.RecordBatch, name: str) -> np.ndarray:
+    return batch[name].flatten().to_numpy().reshape(batch.num_rows, -1)
+
+
+def row_weights(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:
+    return batch[layout.weight].to_numpy() if layout.weight else np.ones(batch.num_rows)
