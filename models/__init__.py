@@ -7,7 +7,7 @@ from tfx_linear.models.blocks import aligned_copy
 from tfx_linear.models.cluster import in_cluster
 from tfx_linear.models.families import Family, family_of
 from tfx_linear.models.results import Fit, Inference, Progress
-from tfx_linear.models.rows import Rows, Terms, Weights, Words
+from tfx_linear.models.rows import PenaltyBlock, Rows, Terms, Weights, Words
 from tfx_linear.models.scoring import row_scores
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Fit",
     "Inference",
+    "PenaltyBlock",
     "Progress",
     "Rows",
     "Terms",

@@ -1,9 +1,34 @@
 """Transformed rows, as the solvers take them, and the weights that they give back."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class PenaltyBlock:
+    """What the weights w of one term cost in each output: s/2 * w' matrix w + model.l1 * l1_weight * |w|_1.
+
+    s is `strength` times `model.l2`, or `strength` alone for a block that does not follow `model.l2`.
+    """
+
+    columns: range  # From 0 to Terms.count.
+    strength: float = 1.0
+    matrix: np.ndarray | None = None  # None is the identity: a ridge.
+    l1_weight: float = 1.0
+    follows_l2: bool = True
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.strength < np.inf and 0 <= self.l1_weight < np.inf):
+            raise ValueError(f"the penalty of {self.columns} needs a finite strength and L1 weight of 0 or more")
+        if (matrix := self.matrix) is None:
+            return
+        rounding = 1e-10 * np.abs(matrix).max(initial=0)
+        is_symmetric = matrix.shape == (len(self.columns),) * 2 and np.all(np.abs(matrix - matrix.T) <= rounding)
+        if not is_symmetric or np.any(np.linalg.eigvalsh(matrix) < -rounding):
+            raise ValueError(f"the penalty of {self.columns} needs a positive semidefinite matrix of that size")
 
 
 @dataclass(frozen=True)
@@ -12,6 +37,14 @@ class Terms:
 
     dense: int
     sparse: int = 0
+    # Blocks on the same columns add up. A column that none names has a block's defaults.
+    penalties: tuple[PenaltyBlock, ...] = ()
+
+    def __post_init__(self) -> None:
+        spans = sorted({(block.columns.start, block.columns.stop) for block in self.penalties})
+        edges = [0, *(edge for span in spans for edge in span), self.count]
+        if any(low > high for low, high in pairwise(edges)) or any(one.columns.step != 1 for one in self.penalties):
+            raise ValueError(f"penalties need equal or disjoint runs of the {self.count} columns, found {spans}")
 
     @property
     def count(self) -> int:
