@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -10,3 +11,13 @@ def reference_data():
     if not folder:
         pytest.skip("TFX_LINEAR_REFERENCE_DATA is not set")
     return Path(folder).resolve()
+
+
+def pytest_collection():
+    """The tests import millions of objects that live to the end, and each search for garbage would visit them all."""
+    gc.disable()
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.enable()

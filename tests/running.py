@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from forking import run_forked
 
 from tfx_linear.pipeline import create_pipeline
 from tfx_linear.spec import load_spec
@@ -71,6 +72,11 @@ def coefficients(spec):
 
 
 def cli(*arguments, **options):
+    return run_forked([COMMAND, *arguments], **options)
+
+
+def fresh_cli(*arguments, **options):
+    """In a new interpreter, which imports all that it needs by itself."""
     return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
 
 

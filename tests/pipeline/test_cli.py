@@ -7,7 +7,8 @@ import sys
 
 import psutil
 import pytest
-from running import COMMAND, EXAMPLES, churn_day, cli, cli_json, latest, live_path, write_spec
+from forking import Forked
+from running import COMMAND, EXAMPLES, churn_day, cli, cli_json, fresh_cli, latest, live_path, write_spec
 
 from tfx_linear.spec import load_spec
 from tfx_linear.store import Output
@@ -24,7 +25,8 @@ def loaded_modules(*arguments):
 
 @pytest.mark.parametrize("orchestrator", ["local", "beam"])
 def test_a_run_prints_a_line_per_step_and_one_json_object(tmp_path, orchestrator):
-    result = cli("run", EXAMPLES / "iris.yaml", "--set", f"output={tmp_path}", "--json", "--orchestrator", orchestrator)
+    options = ["--set", f"output={tmp_path}", "--json", "--orchestrator", orchestrator]
+    result = fresh_cli("run", EXAMPLES / "iris.yaml", *options)
     assert [line.split()[0] for line in result.stderr.splitlines() if " ... " not in line] == STEPS
     answer = json.loads(result.stdout)
     assert (result.returncode, answer["status"], answer["version"]) == (0, "pushed", 1)
@@ -90,11 +92,11 @@ def test_a_second_run_exits_5(project):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_ends_a_run_cleanly_and_it_listens_only_on_loopback(project, number):
     settings = ["--set", "train={solver: sgd, steps: 100000000, log_every: 100}"]
-    with subprocess.Popen([COMMAND, "run", project, *settings], stderr=subprocess.PIPE, text=True) as process:
+    with Forked([COMMAND, "run", project, *settings]) as process:
         next(line for line in process.stderr if line.startswith("train"))
         sockets = psutil.Process(process.pid).net_connections()
         process.send_signal(number)
-        rest = process.stderr.read()
+        _, rest = process.communicate(60)
     assert (process.returncode, "Traceback" in rest, "interrupted" in rest) == (128 + number, False, True)
     assert (latest(project).status, live_path(project).name) == ("error", "1")
     assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}

@@ -3,12 +3,11 @@
 import json
 import logging
 import shutil
-import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from forking import Forked, run_forked
 from running import COMMAND, churn_day, coefficients, latest, live_path, run
 
 from tfx_linear.serving.scorer import Scorer
@@ -28,8 +27,7 @@ def next_night(project):
 
 
 def doomed_runs(spec, *mishaps):
-    command = [sys.executable, "-P", Path(__file__).with_name("doomed_runs.py"), spec, *mishaps]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=400)
+    result = run_forked([Path(__file__).with_name("doomed_runs.py"), spec, *mishaps], timeout=400)
     assert result.returncode == 0, result.stderr[-3000:]
     return [json.loads(line) for line in result.stdout.splitlines()]
 
@@ -54,7 +52,7 @@ def test_a_killed_fit_resumes_and_ends_on_the_same_weights(project, tmp_path):
     train = "train={solver: adam, learning_rate: 0.01, steps: 12000, log_every: 500, checkpoint_every: 500}"
     settings = [train, f"output={tmp_path / 'broken'}"]
     command = [COMMAND, "run", project, "--set", settings[0], "--set", settings[1]]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with Forked(command) as process:
         next(line for line in process.stderr if "step 1,500" in line)
         process.kill()
     broken, unbroken = load_spec(project, settings), load_spec(project, [train, f"output={tmp_path / 'unbroken'}"])

@@ -1,10 +1,9 @@
 """The same result from several processes."""
 
-import subprocess
-
 import portpicker
 import pytest
 from apache_beam.runners.portability import local_job_service
+from forking import Forked
 from running import COMMAND, cli_json, latest, run
 
 from tfx_linear.spec import InputError, load_spec
@@ -45,11 +44,9 @@ def test_a_beam_option_that_beam_refuses_is_a_bad_spec(project, tmp_path):
 def test_a_cluster_of_two_processes(project, tmp_path):
     cluster = [f"localhost:{portpicker.pick_unused_port()}" for _ in range(2)]
     settings = ["--set", f"train.cluster={cluster}", "--set", f"output={tmp_path / 'cluster'}"]
-    with subprocess.Popen([COMMAND, "worker", project, "1", *settings]) as worker:
-        try:
-            code, answer = cli_json("run", project, *settings)
-            assert (code, worker.wait(60)) == (0, 0), answer
-        finally:
-            worker.kill()
+    with Forked([COMMAND, "worker", project, "1", *settings]) as worker:
+        code, answer = cli_json("run", project, *settings)
+        _, errors = worker.communicate(60)
+    assert (code, worker.returncode) == (0, 0), (answer, errors)
     assert answer["fit"]["workers"] == 2
     assert_same_result(answer, project)

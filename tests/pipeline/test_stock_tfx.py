@@ -1,6 +1,5 @@
 """Our components among stock ones, and our artifacts in stock loaders."""
 
-import subprocess
 import sys
 
 import numpy as np
@@ -11,6 +10,7 @@ import tensorflow_data_validation as tfdv
 import tensorflow_model_analysis as tfma
 import tensorflow_transform as tft
 from apache_beam.options.pipeline_options import PipelineOptions
+from forking import run_forked
 from ml_metadata.metadata_store import MetadataStore
 from running import EXAMPLES, artifact, churn_day, latest, live_path, run, statistics_figures, write_spec
 from tensorflow_data_validation.utils.anomalies_util import load_anomalies_binary
@@ -66,8 +66,7 @@ def test_our_trainer_in_a_stock_pipeline(tmp_path):
     (tmp_path / "data").mkdir()
     table = rows.drop(columns="churn").assign(label=(rows.churn == "Yes").astype(int))
     table.to_csv(tmp_path / "data/rows.csv", index=False)
-    command = [sys.executable, EXAMPLES / "stock_pipeline.py", tmp_path / "data", tmp_path]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = run_forked([EXAMPLES / "stock_pipeline.py", tmp_path / "data", tmp_path])
     assert result.returncode == 0, result.stderr[-3000:]
     [pushed] = (tmp_path / "serving").iterdir()
     model = tf.saved_model.load(str(pushed))
