@@ -10,10 +10,9 @@ from tfx.orchestration.portable import base_driver as portable
 from tfx.orchestration.portable.data_types import ExecutionInfo
 from tfx.proto.orchestration import driver_output_pb2
 
-from tfx_linear.components.kept import name_for
 from tfx_linear.data.sources.files import source_digests
 from tfx_linear.spec import DataSpec, UserError, ValidateSpec
-from tfx_linear.store.fingerprint import product_digest
+from tfx_linear.store.cache import cache_key
 
 PROPERTY = "content_digest"
 
@@ -40,7 +39,7 @@ def _content_digest(parameters: Mapping[str, Any]) -> str:
     never_again = uuid.uuid4().hex
     if "spec" in parameters:  # A whole spec names an output folder, which every run and rollback changes.
         return never_again
-    contents: list[object] = [product_digest()]
+    contents: list[object] = []
     try:
         if "data" in parameters:
             contents.append(source_digests(DataSpec.model_validate_json(parameters["data"])))
@@ -48,4 +47,4 @@ def _content_digest(parameters: Mapping[str, Any]) -> str:
             contents.append(path.read_bytes())
     except (UserError, OSError):
         return never_again  # The executor meets the same fault, and records it.
-    return name_for(*contents)
+    return cache_key(*contents)

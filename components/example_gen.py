@@ -13,7 +13,6 @@ from tfx.types import artifact_utils, standard_artifacts
 from tfx_bsl.public.tfxio import RecordBatchToExamplesEncoder
 
 from tfx_linear.components.run import refusal, say
-from tfx_linear.components.shards import MANIFEST, TFX_SPLITS
 from tfx_linear.components.step import (
     Channel,
     LiveModel,
@@ -30,6 +29,7 @@ from tfx_linear.data.examples import keys_path
 from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.schema.layout import Ingested
+from tfx_linear.data.shards import MANIFEST, TFX_SPLITS
 from tfx_linear.spec import DataSpec, EvaluateSpec, FeaturesSpec, InvalidData, ModelSpec
 from tfx_linear.store.files import link_or_copy
 

@@ -1,11 +1,11 @@
 """TFDV's statistics of the examples."""
 
+from pathlib import Path
+
 from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
-from tfx_linear.components.shards import TFX_SPLITS, read_manifest, shards
-from tfx_linear.components.sketches import Sketches
 from tfx_linear.components.step import (
     Channel,
     LiveModel,
@@ -16,20 +16,36 @@ from tfx_linear.components.step import (
     parameters,
     required,
 )
+from tfx_linear.data.schema.layout import Layout
+from tfx_linear.data.shards import TFX_SPLITS, read_manifest, shards
+from tfx_linear.features.protos import as_proto
+from tfx_linear.features.statistics import StoredStatistics
+from tfx_linear.store.cache import Cache
+from tfx_linear.store.files import link_or_copy
 
 STATISTICS_FILE = "FeatureStats.pb"
+MERGEABLE_FOLDER = "Mergeable"  # Beside the splits, where stock components do not look. It holds samples of rows.
+
+
+def given_statistics(step: Step, layout: Layout) -> StoredStatistics:
+    """Those of the input `statistics`. Stock StatisticsGen's has none."""
+    folder = step.input("statistics") if "statistics" in step.inputs else step.scratch
+    return StoredStatistics(Cache(folder / MERGEABLE_FOLDER), layout)
 
 
 class StatisticsExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
-        files, sketches = read_manifest(step.input("examples")).files, Sketches(step)
-        sketches.measure(shards(files, *TFX_SPLITS))
+        ingested, output = read_manifest(step.input("examples")), step.output("statistics")
+        stored = StoredStatistics(Cache(step.work_folder("statistics")), ingested.layout)
+        totals = stored.update([shards(ingested.files, split) for split in TFX_SPLITS], step.beam_sum)
         step.outputs["statistics"].split_names = step.inputs["examples"].split_names
-        for split, name in TFX_SPLITS.items():
-            folder = step.output("statistics") / f"Split-{name}"
-            folder.mkdir()
-            (folder / STATISTICS_FILE).write_bytes(sketches.statistics(shards(files, split)).SerializeToString())
-        sketches.keep_only(*(shards(files, split) for split in TFX_SPLITS))
+        for name, total in zip(TFX_SPLITS.values(), totals, strict=True):
+            (output / f"Split-{name}").mkdir()
+            (output / f"Split-{name}" / STATISTICS_FILE).write_bytes(
+                as_proto(total, ingested.layout).SerializeToString()
+            )
+        for path in filter(Path.is_file, stored.cache.folder.iterdir()):
+            link_or_copy(path, output / MERGEABLE_FOLDER / path.name)
 
 
 class TableStatisticsGenSpec(types.ComponentSpec):
@@ -39,7 +55,10 @@ class TableStatisticsGenSpec(types.ComponentSpec):
 
 
 class TableStatisticsGen(StepComponent):
-    """Writes the `statistics` that stock StatisticsGen would, but measures each file only once."""
+    """Writes the `statistics` that stock StatisticsGen would, but measures each file only once.
+
+    DataGate and FeatureTransform take from them what they would otherwise measure again.
+    """
 
     SPEC_CLASS = TableStatisticsGenSpec
     EXECUTOR_SPEC = BeamExecutorSpec(StatisticsExecutor)

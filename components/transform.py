@@ -1,7 +1,5 @@
 """The tf.Transform graph, learned from the training rows."""
 
-import operator
-from functools import partial, reduce
 from pathlib import Path
 
 import tensorflow as tf
@@ -12,9 +10,8 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
-from tfx_linear.components.kept import keep, last_kept, name_for, read_kept, sum_names
 from tfx_linear.components.run import say
-from tfx_linear.components.shards import Part, content_name, parts, read_manifest, shards
+from tfx_linear.components.statistics import given_statistics
 from tfx_linear.components.step import (
     Channel,
     LiveModel,
@@ -28,19 +25,17 @@ from tfx_linear.components.step import (
     required,
 )
 from tfx_linear.data.names import counted
-from tfx_linear.data.schema.layout import Ingested, Layout
+from tfx_linear.data.schema.layout import Ingested
+from tfx_linear.data.shards import read_manifest, shards
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import input_specs, preprocess
 from tfx_linear.features.learn import learn_encoding
-from tfx_linear.features.summary import Summary, summarise
+from tfx_linear.features.statistics import StoredStatistics, summarise_part  # noqa: F401
+from tfx_linear.features.summary import Summary
 from tfx_linear.spec import FeaturesSpec, InputError
-from tfx_linear.store.fingerprint import product_digest
+from tfx_linear.store.cache import Cache
 
 ENCODING_FILE = "encoding.json"
-
-
-def summarise_part(part: Part, layout: Layout, with_pixels: bool = False) -> Summary:
-    return summarise(part.rows(), part.ids().row, layout, with_pixels)
 
 
 def write_transform_graph(encoding: Encoding, folder: Path) -> None:
@@ -53,29 +48,18 @@ def write_transform_graph(encoding: Encoding, folder: Path) -> None:
     (folder / ENCODING_FILE).write_text(encoding.model_dump_json())
 
 
-def _summary(step: Step, ingested: Ingested, with_pixels: bool) -> Summary:
-    """The last run's is kept, and serves if its files are the first of these."""
-    layout, folder = ingested.layout, step.work_folder("summary")
-    files = [file for file in ingested.files if "train" in file.shards]
-    start = name_for(layout.features, layout.label, layout.weight, with_pixels, product_digest())
-    paths = [folder / name for name in sum_names([start, *map(content_name, shards(files, "train"))])]
-    known = last_kept(paths)
-    sums = [read_kept(paths[known])] if known else []
-    if new := parts(files[known:], "train"):
-        sums.append(step.beam_sum(partial(summarise_part, layout=layout, with_pixels=with_pixels), new))
-    summary = reduce(operator.add, sums)
-    if paths[known] != paths[-1]:
-        keep(paths[-1], summary)
-    for path in set(folder.iterdir()) - {paths[-1]}:
-        path.unlink()
-    return summary
+def _summary(step: Step, ingested: Ingested) -> Summary:
+    train, cache = shards(ingested.files, "train"), Cache(step.work_folder("summary"))
+    if given := given_statistics(step, ingested.layout).stored_total(train):
+        cache.prune()
+        return given.summary
+    return StoredStatistics(cache, ingested.layout).update([train], step.beam_sum)[0].summary
 
 
 class TransformExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
         ingested, features = read_manifest(step.input("examples")), step.section("features", FeaturesSpec)
-        summary = _summary(step, ingested, with_pixels=bool(features.kernel))
-        encoding = learn_encoding(summary, ingested.layout, features, step.parameters["seed"])
+        encoding = learn_encoding(_summary(step, ingested), ingested.layout, features, step.parameters["seed"])
         count = encoding.dense_count + encoding.sparse_count - len(encoding.slots)
         if not count:
             raise InputError("features.use: the only features are texts, and no word stands in two training rows.")
@@ -88,15 +72,17 @@ class FeatureTransformSpec(types.ComponentSpec):
     INPUTS = {
         "examples": required(standard_artifacts.Examples),
         "anomalies": optional(standard_artifacts.ExampleAnomalies),
+        "statistics": optional(standard_artifacts.ExampleStatistics),
         "live": optional(LiveModel),
     }
     OUTPUTS = {"transform_graph": required(standard_artifacts.TransformGraph)}
 
 
 class FeatureTransform(StepComponent):
-    """Learns scales, vocabularies and buckets in one columnar pass on Beam, and writes them as a `transform_graph`.
+    """Learns scales, vocabularies and buckets, and writes them as a `transform_graph`.
 
-    Give it a DataGate's `anomalies`, so that it waits for the gate.
+    Give it a DataGate's `anomalies`, so that it waits for the gate, and a TableStatisticsGen's `statistics`, so that
+    it need not measure the examples itself.
     """
 
     SPEC_CLASS = FeatureTransformSpec
@@ -109,6 +95,7 @@ class FeatureTransform(StepComponent):
         seed: int = 0,
         anomalies: Channel | None = None,
         live: Channel | None = None,
+        statistics: Channel | None = None,
     ) -> None:
         keys = as_parameters(features=features, seed=seed)
-        super().__init__(examples=examples, anomalies=anomalies, live=live, **keys)
+        super().__init__(examples=examples, anomalies=anomalies, statistics=statistics, live=live, **keys)

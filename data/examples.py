@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tfx_linear.data.cache import writing
 from tfx_linear.data.parsing.cells import is_true
+from tfx_linear.store.cache import writing
 
 GROUP_ROWS = 65_536
 GROUP_CELLS = 4_000_000  # As float64 they stay below 32 MiB, up to which malloc recycles memory.
@@ -40,23 +40,8 @@ def _footer(shard: Path, _written: int) -> tuple[pq.FileMetaData, dict[str, int]
     return metadata, {name: index for index, name in enumerate(metadata.schema.to_arrow_schema().names)}
 
 
-@contextmanager
-def _reading(shard: Path, **options: object) -> Iterator[pq.ParquetReader]:
-    """Not a ParquetFile, which indexes all columns in Python, and takes a dot in a name for a path."""
-    reader = pq.ParquetReader()
-    reader.open(shard, metadata=metadata_of(shard), **options)
-    with closing(reader):
-        yield reader
-
-
 def row_groups(shard: Path) -> int:
     return metadata_of(shard).num_row_groups
-
-
-def read_lists(shard: Path, positions: Sequence[int], groups: Sequence[int]) -> pa.Table:
-    """Some columns as they are stored, which is how TFDV takes them."""
-    with _reading(shard) as reader:
-        return reader.read_row_groups(groups, column_indices=positions)
 
 
 def read_keys(shard: Path, group: int) -> RowKeys:
@@ -72,7 +57,10 @@ def read_shard(
     """One flat batch per row group. Strings are dictionary-encoded."""
     metadata, positions = _footer(shard, shard.stat().st_mtime_ns)
     names = list(positions if columns is None else columns)
-    with _reading(shard, read_dictionary=range(metadata.num_columns)) as reader:
+    # Not a ParquetFile, which indexes all columns in Python, and takes a dot in a name for a path.
+    reader = pq.ParquetReader()
+    reader.open(shard, metadata=metadata, read_dictionary=range(metadata.num_columns))
+    with closing(reader):
         for group in range(metadata.num_row_groups) if groups is None else groups:
             table = reader.read_row_group(group, column_indices=[positions[name] for name in names])
             yield pa.RecordBatch.from_arrays([_flat(column) for column in table.columns], names=names)

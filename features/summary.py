@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from tfx_linear.data.hashing import GOLDEN, distinct
 from tfx_linear.data.matrices import number_matrix, pixel_matrix, row_weights
-from tfx_linear.data.parsing.cells import distinct_texts
+from tfx_linear.data.parsing.cells import as_counter, count_texts, value_counts
 from tfx_linear.data.parsing.dates import days_since_1970
 from tfx_linear.data.parsing.words import split_words
 from tfx_linear.data.schema.layout import Layout
@@ -27,29 +27,31 @@ class Moments:
     """Per column, over the values that are present. By row weights, so that a weight of 2 is a repeated row."""
 
     count: np.ndarray
+    zeros: np.ndarray
     weight: np.ndarray
     mean: np.ndarray
-    squares: np.ndarray  # About the mean, so that large values keep their spread.
+    squares: np.ndarray  # sum(weight * (value - mean)²): about the mean, so that large values keep their spread.
     low: np.ndarray
     high: np.ndarray
 
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray) -> "Moments":
-        missing = np.isnan(values)
-        weight = np.einsum("ij,i->j", ~missing, weights)
-        gaps = np.where(missing, 0, values)
-        mean = _ratio(np.einsum("ij,i->j", gaps, weights), weight)
-        np.subtract(values, mean, out=gaps, where=~missing if missing.any() else True, casting="same_kind")
-        squares = np.einsum("ij,ij,i->j", gaps, gaps, weights)
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        return cls(len(values) - np.count_nonzero(missing, axis=0), weight, mean, squares, low, high)
+        missing, zeros = np.isnan(values), np.count_nonzero(values == 0, axis=0)
+        count, weight = np.full(len(low), len(values)), np.full(len(low), weights.sum())
+        if any_missing := missing.any():
+            count, weight = count - np.count_nonzero(missing, axis=0), np.einsum("ij,i->j", ~missing, weights)
+            values = np.where(missing, 0, values)
+        mean = _ratio(np.einsum("ij,i->j", values, weights), weight)
+        deviations = np.subtract(values, mean, out=values, where=~missing) if any_missing else values - mean
+        return cls(count, zeros, weight, mean, np.einsum("ij,ij,i->j", deviations, deviations, weights), low, high)
 
     def __add__(self, other: "Moments") -> "Moments":
-        weight = self.weight + other.weight
-        gap, share = other.mean - self.mean, _ratio(other.weight, weight)
-        squares = self.squares + other.squares + gap**2 * self.weight * share
+        count, zeros, weight = self.count + other.count, self.zeros + other.zeros, self.weight + other.weight
+        shift, share = other.mean - self.mean, _ratio(other.weight, weight)
+        squares = self.squares + other.squares + shift**2 * self.weight * share
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Moments(self.count + other.count, weight, self.mean + gap * share, squares, low, high)
+        return Moments(count, zeros, weight, self.mean + shift * share, squares, low, high)
 
     @cached_property
     def variance(self) -> np.ndarray:
@@ -116,10 +118,10 @@ def summarise(batch: pa.RecordBatch, keys: np.ndarray, layout: Layout, with_pixe
         batch.num_rows,
         Moments.of(numbers, weights),
         *_lowest(numbers, keys),
-        {name: _value_counts(batch[name]) for name in names_of(layout, "category")},
+        {name: value_counts(batch[name]) for name in names_of(layout, "category")},
         {name: _rows_per_word(batch[name]) for name in names_of(layout, "text")},
         Moments.of(pixel_matrix(batch, images[0]) / 255, weights) if images else None,
-        _value_counts(batch[layout.label.name]) if layout.classes else Counter(),
+        value_counts(batch[layout.label.name]) if layout.classes else Counter(),
     )
 
 
@@ -132,18 +134,10 @@ def _lowest(rows: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return rows[chosen], keys[chosen]
 
 
-def _value_counts(column: pa.Array) -> Counter[str]:
-    counts = pc.value_counts(column)
-    values = counts.field("values").cast(pa.large_string()).fill_null("")
-    return Counter(dict(zip(values.to_pylist(), counts.field("counts").to_pylist(), strict=True)))
-
-
 def _rows_per_word(column: pa.Array) -> Counter[str]:
     """Less the words of e-mail addresses and long numbers, which must not reach a model."""
-    texts, indices = distinct_texts(column)
+    texts, counts = count_texts(column)
     words, text = split_words(pc.replace_substring_regex(texts, CONTACT_DETAILS, " "))
     size = len(words.dictionary)
     text, word = np.divmod(distinct(text * size + words.indices.to_numpy()), max(size, 1))
-    rows = np.bincount(word, np.bincount(indices.drop_null().to_numpy(), minlength=len(texts))[text], size)
-    held = np.flatnonzero(rows)
-    return Counter(dict(zip(words.dictionary.take(held).to_pylist(), rows[held].astype(int).tolist(), strict=True)))
+    return as_counter(words.dictionary, np.bincount(word, counts[text], size).astype(int))

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tfx_linear.spec import InputError
+from tfx_linear.store.files import replacing
 
 type Sink = BinaryIO | gzip.GzipFile
 
@@ -26,16 +27,12 @@ def write_csv(batches: Iterable[pa.RecordBatch], sink: Sink) -> None:
 
 def write_file(batches: Iterable[pa.RecordBatch], path: Path) -> None:
     """Parquet or gzipped if the name says so. The file appears only once it is whole."""
-    partial = path.with_name(f".{path.name}.partial")
+    suffix = path.suffix.lower()
     try:
-        with gzip.open(partial, "wb") if path.suffix.lower() == ".gz" else partial.open("wb") as sink:
-            (_write_parquet if path.suffix.lower() == ".parquet" else write_csv)(batches, sink)
-        partial.replace(path)
+        with replacing(path) as partial, gzip.open(partial, "wb") if suffix == ".gz" else partial.open("wb") as sink:
+            (_write_parquet if suffix == ".parquet" else write_csv)(batches, sink)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
-    finally:
-        if partial.exists():
-            partial.unlink()
 
 
 def _write_parquet(batches: Iterable[pa.RecordBatch], sink: Sink) -> None:

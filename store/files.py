@@ -2,8 +2,24 @@
 
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path, is_durable: bool = False, writer: str = "partial") -> Iterator[Path]:
+    """Gives a hidden path beside `path`, which takes its place if the block succeeds.
+
+    Processes that may write one file at the same time each name their own `writer`.
+    """
+    partial = path.with_name(f".{path.name}.{writer}")
+    partial.unlink(missing_ok=True)  # One that a kill left behind would keep its mode.
+    try:
+        yield partial
+        (rename_durably if is_durable else os.replace)(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: str | bytes, mode: int = 0o666) -> None:
@@ -11,11 +27,11 @@ def write_atomically(path: Path, content: str | bytes, mode: int = 0o666) -> Non
     path.parent.mkdir(parents=True, exist_ok=True)
     with suppress(FileNotFoundError):
         mode &= path.stat().st_mode | 0o700
-    partial = path.with_name(f".{path.name}.partial")
-    partial.unlink(missing_ok=True)  # One that a kill left behind would keep its mode.
-    with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+    with (
+        replacing(path, is_durable=True) as partial,
+        open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file,
+    ):
         file.write(content.encode() if isinstance(content, str) else content)
-    rename_durably(partial, path)
 
 
 def rename_durably(source: Path, target: Path) -> None:

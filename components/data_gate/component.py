@@ -2,8 +2,8 @@
 
 import json
 import operator
+from collections.abc import Iterator
 from functools import reduce
-from pathlib import Path
 
 import tensorflow_data_validation as tfdv
 from tensorflow_metadata.proto.v0 import schema_pb2
@@ -19,9 +19,7 @@ from tfx_linear.components.baseline import Ids, has_only_grown, load_ids, take_r
 from tfx_linear.components.data_gate import schema as schemas
 from tfx_linear.components.data_gate.files import FileCheck
 from tfx_linear.components.run import Run, refusal, say
-from tfx_linear.components.shards import MANIFEST, narrowed, parts, read_manifest, shards
-from tfx_linear.components.sketches import Sketches, Statistics
-from tfx_linear.components.statistics import STATISTICS_FILE
+from tfx_linear.components.statistics import STATISTICS_FILE, given_statistics
 from tfx_linear.components.step import (
     Channel,
     LiveModel,
@@ -34,7 +32,9 @@ from tfx_linear.components.step import (
     parameters,
     required,
 )
-from tfx_linear.data.schema.layout import Ingested, IngestedFile
+from tfx_linear.data.schema.layout import Ingested
+from tfx_linear.data.shards import MANIFEST, narrowed, parts, read_manifest
+from tfx_linear.features.protos import as_proto
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import InvalidData, ValidateSpec
 
@@ -55,7 +55,10 @@ class DataGateExecutor(StepExecutor):
 
 def _check_schema(step: Step, ingested: Ingested | None) -> None:
     splits = artifact_utils.decode_split_names(step.inputs["statistics"].split_names)
-    statistics = {split: _load(step.input("statistics") / f"Split-{split}" / STATISTICS_FILE) for split in splits}
+    statistics = {
+        split: tfdv.load_stats_binary(str(step.input("statistics") / f"Split-{split}" / STATISTICS_FILE))
+        for split in splits
+    }
     path = step.section("validate", ValidateSpec).schema_file
     if "schema" in step.inputs:
         path = next(step.input("schema").iterdir())
@@ -71,18 +74,19 @@ def _check_schema(step: Step, ingested: Ingested | None) -> None:
         (step.output("anomalies") / f"Split-{split}" / ANOMALIES_FILE).write_bytes(anomalies.SerializeToString())
         faults += [f"{split} rows: {fault}" for fault in schemas.describe(anomalies)]
     if faults:
-        by_file = _anomalies_by_file(step, ingested.files, schema) if ingested else []
+        by_file = list(_anomalies_by_file(step, ingested, schema)) if ingested else []
         raise InvalidData(*(by_file or faults), f"The data must fit the schema{f' in {path}' if path else ''}.")
 
 
-def _anomalies_by_file(step: Step, files: list[IngestedFile], schema: schema_pb2.Schema) -> list[str]:
+def _anomalies_by_file(step: Step, ingested: Ingested, schema: schema_pb2.Schema) -> Iterator[str]:
     """Only once the whole has failed: which files are to blame."""
-    return [
-        f"{file.name}: {fault}"
-        for file in files
-        if file.shards
-        for fault in schemas.describe(schemas.find_anomalies(_statistics_of(step, file), schema))
-    ]
+    stored = given_statistics(step, ingested.layout)
+    for file in ingested.files:
+        if file.shards:
+            statistics = as_proto(stored.total(file.shards.values()), ingested.layout)
+            yield from (
+                f"{file.name}: {fault}" for fault in schemas.describe(schemas.find_anomalies(statistics, schema))
+            )
 
 
 def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, float]:
@@ -100,6 +104,7 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     known_ids = None if ids is None else Ids.write(ids, step.scratch / "known.npy")
     check = FileCheck(
         layout=ingested.layout,
+        statistics=given_statistics(step, ingested.layout),
         live=run.live.path,
         reference=step.scratch / "reference.parquet",
         jumps=output.history.jumps(JUMPS_KEPT, without={file.digest for file in new}),
@@ -137,14 +142,6 @@ def _stand_in(live: StoredModel, ingested: Ingested, known_ids: Ids | None) -> R
         files = [narrowed(parts(ingested.files, "train", "test"), known_ids.has_row_or_group)]
     test = test or next(filter(None, reversed(files)), [])
     return take_reference(test, files, layout) if test else None
-
-
-def _statistics_of(step: Step, file: IngestedFile) -> Statistics:
-    return Sketches(step).statistics(shards([file], "train", "test"))
-
-
-def _load(path: Path) -> Statistics:
-    return tfdv.load_stats_binary(str(path))
 
 
 class DataGateSpec(types.ComponentSpec):

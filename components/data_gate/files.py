@@ -13,12 +13,12 @@ from tfx_linear.checks.gate.effects import Model
 from tfx_linear.checks.gate.judgement import NEW_SHARE, Gate, Judgement, describe
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.components.baseline import Ids
-from tfx_linear.components.shards import Part, narrowed, parts, sampled_rows
-from tfx_linear.components.transform import summarise_part
 from tfx_linear.data.hashing import distinct
 from tfx_linear.data.schema.layout import IngestedFile, Layout
+from tfx_linear.data.shards import Part, narrowed, parts, sampled_rows
 from tfx_linear.data.sources.files import begins_with
 from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.statistics import StoredStatistics, summarise_part
 from tfx_linear.features.summary import Summary
 from tfx_linear.serving.scorer import shared_scorer
 
@@ -28,6 +28,7 @@ MINORITY = 0.9
 @dataclass(frozen=True)
 class FileCheck:
     layout: Layout
+    statistics: StoredStatistics
     live: Path
     reference: Path  # A file, because Beam would take seconds to compress its rows.
     jumps: list[float]
@@ -42,11 +43,11 @@ class FileCheck:
         if not file.shards:
             fault = f'{file.name}: the label "{self.layout.label.name}" is empty in all {file.unlabelled:,} rows.'
             return Judgement([fault] if file.unlabelled >= FEWEST_ROWS else []), None
-        summary = self._summary(parts([file], "train", "test"))
+        summary = self._summary(file)
         return self._judge(file, describe(summary, self.layout)), summary
 
     def _judge(self, file: IngestedFile, described: Encoding) -> Judgement:
-        latest = partial(self._describe, parts([self.latest_known], "train", "test")) if self.latest_known else None
+        latest = partial(self._describe_file, self.latest_known) if self.latest_known else None
         gate = Gate(Model.of(shared_scorer(self.live)), self.layout, Reference.read(self.reference), self.jumps, latest)
         whole = parts([file], "train", "test")
         if faults := gate.judge_columns(described):
@@ -79,11 +80,14 @@ class FileCheck:
         appended = (begins_with(file.path, size, digest) for digest, size in self.replaced.items())
         return bool(self.layout.origin.split_by) and not any(appended)
 
-    def _summary(self, rows: list[Part]) -> Summary:
-        return reduce(operator.add, (summarise_part(part, self.layout) for part in rows))
+    def _summary(self, file: IngestedFile) -> Summary:
+        return self.statistics.total(file.shards.values()).summary
+
+    def _describe_file(self, file: IngestedFile) -> Encoding:
+        return describe(self._summary(file), self.layout)
 
     def _describe(self, rows: list[Part]) -> Encoding:
-        return describe(self._summary(rows), self.layout)
+        return describe(reduce(operator.add, (summarise_part(part, self.layout) for part in rows)), self.layout)
 
 
 def _count(rows: list[Part]) -> int:

@@ -6,13 +6,15 @@ from pathlib import Path
 
 import tensorflow_data_validation as tfdv
 from google.protobuf import text_format
-from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
+from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
 
-from tfx_linear.components.sketches import BAND_COLUMNS, Statistics
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.features.summary import names_of
 from tfx_linear.spec import InputError
 
+type Statistics = statistics_pb2.DatasetFeatureStatisticsList
+
+BAND_COLUMNS = 100
 SCHEMA_FILE = "schema.pbtxt"
 
 

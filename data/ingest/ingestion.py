@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tfx_linear.data.cache import Cache
-from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, untrained_classes
-from tfx_linear.data.ingest.scanning import Scan, ScanJob, ScannedFile, stamp_of
-from tfx_linear.data.ingest.sharding import Plan, ShardJob
+from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, notices_of_snapshots, untrained_classes
+from tfx_linear.data.ingest.scanning import ScanJob, ScannedFile, stamp_of
+from tfx_linear.data.ingest.sharding import RowCounts, ShardJob, ShardPlan
 from tfx_linear.data.ingest.surveying import Survey, refuse_misfits, survey
 from tfx_linear.data.names import Names
 from tfx_linear.data.schema.catalog import Catalog, Request, named_columns, resolve, settle_names
@@ -21,6 +20,7 @@ from tfx_linear.data.split import Sides, sides_by_time
 from tfx_linear.spec.errors import InputError, UserError
 from tfx_linear.spec.keys import CsvSpec, DataSpec, FeaturesSpec
 from tfx_linear.spec.model_types import MODEL_TYPES
+from tfx_linear.store.cache import Cache, are_intact, load, save
 
 MapFiles = Callable[[Callable[[Any], Any], list[Any]], list[Any]]
 
@@ -60,8 +60,7 @@ def scan_files(data: DataSpec, cache: Cache, spellings: list[str], map_files: Ma
         stamp, digest = stamp_of(source), source.digest()
         jobs.append(ScanJob(source, data.csv, cache.entry("scan", digest, data.csv), stamp))
         digests.append(digest)
-    _run(jobs, map_files)
-    scans = [Scan.model_validate_json(job.summary.read_bytes()) for job in jobs]
+    scans = _results(jobs, map_files)
     names = settle_names([scan.header for scan in scans], spellings)
     lookup = Names(names)
     files = [
@@ -98,16 +97,20 @@ class Ingestion:
         columns.carried = [*self.request.carry, *self._read_former_features(columns)]
         choose_classes = self._class_chooser(surveys)
         classes = choose_classes([])
-        jobs = self._write(columns, surveys, classes)
-        if untrained := untrained_classes([job.tally() for job in jobs]):
+        jobs, counts = self._write(columns, surveys, classes)
+        if untrained := untrained_classes(counts):
             classes = choose_classes(untrained)
-            jobs = self._write(columns, surveys, classes)
-        notices = [f"{file.name}: {notice}" for file in files for notice in file.scan.notices][:5] + columns.notices
-        return Ingested(
-            layout=_layout(columns, self.request, classes, self.data.csv),
-            files=[_ingested_file(file, job) for file, job in zip(files, jobs, strict=True)],
-            notices=notices + notices_of_rows(files, jobs, untrained),
-        )
+            jobs, counts = self._write(columns, surveys, classes)
+        ingested = list(map(_ingested_file, files, jobs, counts))
+        training = [(one, its) for file, one, its in zip(files, ingested, counts, strict=True) if not file.is_test]
+        notices = [
+            *[f"{file.name}: {notice}" for file in files for notice in file.scan.notices][:5],
+            *columns.notices,
+            *(f"{file.name} has no rows" for file in files if not file.scan.rows),
+            *notices_of_rows(counts, untrained),
+            *notices_of_snapshots(training, jobs[0].plan.sides.rule == "hash"),
+        ]
+        return Ingested(layout=_layout(columns, self.request, classes, self.data.csv), files=ingested, notices=notices)
 
     def _survey(self, file: ScannedFile, columns: Columns) -> Survey:
         label, time = columns.readings[self.request.choices.label], columns.readings.get(self.request.time or "")
@@ -133,19 +136,20 @@ class Ingestion:
         if not MODEL_TYPES[self.model_type].most_classes:
             return lambda untrained: None
         files = [
-            LabelledFile(file.name, file.is_test, one.labels)
-            for file, one in zip(self.catalog.files, surveys, strict=True)
+            LabelledFile(file.name, file.is_test, one) for file, one in zip(self.catalog.files, surveys, strict=True)
         ]
         return ClassChooser(files, self.request.choices, self.model_type, self.live, self.accept_data).choose
 
-    def _write(self, columns: Columns, surveys: list[Survey], classes: Classes | None) -> list[ShardJob]:
+    def _write(
+        self, columns: Columns, surveys: list[Survey], classes: Classes | None
+    ) -> tuple[list[ShardJob], list[RowCounts]]:
         jobs = [
-            self._shard_job(file, columns, classes.among(found.labels.counts) if classes else None, sides)
+            self._shard_job(file, columns, classes.among(found.counts) if classes else None, sides)
             for file, found, sides in zip(self.catalog.files, surveys, self._sides(columns, surveys), strict=True)
         ]
-        _run(jobs, self.map_files)
-        check_sides([job.tally() for job in jobs], self.request)
-        return jobs
+        counts = _results(jobs, self.map_files)
+        check_sides(counts, self.request)
+        return jobs, counts
 
     def _sides(self, columns: Columns, surveys: list[Survey]) -> list[Sides]:
         files, test = self.catalog.files, self.data.split.test
@@ -158,7 +162,7 @@ class Ingestion:
     def _shard_job(self, file: ScannedFile, columns: Columns, classes: dict[str, str] | None, sides: Sides) -> ShardJob:
         choices = self.request.choices
         stored = [*columns.features, choices.label, *filter(None, [choices.weight]), *columns.carried]
-        plan = Plan(
+        plan = ShardPlan(
             readings=list(columns.readings.values()),
             stored=list(dict.fromkeys(stored)),
             label=choices.label,
@@ -174,17 +178,20 @@ class Ingestion:
         return ShardJob(file.job, file.converter(choices.label), plan, file.needs_text(plan.readings), entry)
 
 
-def _run(jobs: Sequence[ScanJob | ShardJob], map_files: MapFiles) -> None:
-    pending = {job.entry: job for job in reversed(jobs) if not job.is_done()}  # Of equal files, the first.
+def _results(jobs: Sequence[ScanJob | ShardJob], map_files: MapFiles) -> list[Any]:
+    """What each job gives. It is run unless the cache has its result, and all its files."""
+    known = [(job, load(job.entry)) for job in reversed(jobs)]  # Of equal files, the first is run.
+    pending = {job.entry: job for job, result in known if not (result and are_intact(*job.files(result)))}
     outcomes = map_files(_attempt, list(pending.values())[::-1]) if pending else []
     if reasons := [reason for outcome in outcomes for reason in outcome]:
         raise InputError(*list(dict.fromkeys(reasons))[:MOST_REASONS])
+    return [load(job.entry) if job.entry in pending else result for job, result in reversed(known)]
 
 
 def _attempt(job: ScanJob | ShardJob) -> list[str]:
     """Faults come back as values, because a runner would wrap an exception beyond recognition."""
     try:
-        job.run()
+        save(job.entry, job.run())
     except UserError as error:
         return error.reasons
     return []
@@ -222,16 +229,14 @@ def _layout(columns: Columns, request: Request, classes: Classes | None, csv: Cs
     )
 
 
-def _ingested_file(file: ScannedFile, job: ShardJob) -> IngestedFile:
-    tally = job.tally()
-    shards = {split: job.shard(split) for split, rows in tally.rows.items() if rows}
+def _ingested_file(file: ScannedFile, job: ShardJob, counts: RowCounts) -> IngestedFile:
     path = file.job.source.path
     return IngestedFile(
         name=file.name,
         path=path,
         size=path.stat().st_size,
         digest=file.digest,
-        shards=shards,
-        rows=tally.rows,
-        unlabelled=tally.unlabelled,
+        shards=job.shards(counts),
+        rows=counts.rows,
+        unlabelled=counts.unlabelled,
     )

@@ -4,22 +4,22 @@ from collections import Counter
 
 import numpy as np
 
-from tfx_linear.data.examples import read_keys, row_groups
 from tfx_linear.data.hashing import among, distinct
-from tfx_linear.data.ingest.scanning import ScannedFile
-from tfx_linear.data.ingest.sharding import SPLITS, ShardJob, Tally
+from tfx_linear.data.ingest.sharding import SPLITS, RowCounts
 from tfx_linear.data.names import counted, listed, quoted
 from tfx_linear.data.schema.catalog import Request
+from tfx_linear.data.schema.layout import IngestedFile
+from tfx_linear.data.shards import parts
 from tfx_linear.spec.errors import InputError
 
 
-def check_sides(tallies: list[Tally], request: Request) -> None:
+def check_sides(files: list[RowCounts], request: Request) -> None:
     choices = request.choices
-    total = sum(rows for tally in tallies for rows in tally.rows.values())
+    total = sum(rows for file in files for rows in file.rows.values())
     if not total:
         raise InputError(f"data.label: no row has a value in {quoted(choices.label)}.")
     for split in SPLITS:
-        if not any(tally.rows[split] for tally in tallies):
+        if not any(file.rows[split] for file in files):
             few = (
                 f"{quoted(choices.by)} has too few groups"
                 if choices.by
@@ -29,54 +29,52 @@ def check_sides(tallies: list[Tally], request: Request) -> None:
                 f"data.split: no row is left to {split} on: {few}. Add rows, change data.split.test, or give test rows"
                 " under data.test_path."
             )
-        if not any(tally.weights[split] for tally in tallies):
+        if not any(file.weights[split] for file in files):
             raise InputError(f"data.weight: every {split} row has a weight of 0 in {quoted(choices.weight)}.")
 
 
-def untrained_classes(tallies: list[Tally]) -> Counter[str]:
+def untrained_classes(files: list[RowCounts]) -> Counter[str]:
     """The classes that have only test rows, with the number of those."""
-    trained = {name for tally in tallies for name in tally.classes["train"]}
-    tested = sum((tally.classes["test"] for tally in tallies), Counter[str]())
+    trained = {name for file in files for name in file.classes["train"]}
+    tested = sum((file.classes["test"] for file in files), Counter[str]())
     return Counter({name: count for name, count in tested.items() if name not in trained})
 
 
-def notices_of_rows(files: list[ScannedFile], jobs: list[ShardJob], untrained: Counter[str]) -> list[str]:
-    tallies = [job.tally() for job in jobs]
-    notices = [f"{file.name} has no rows" for file in files if not file.scan.rows]
-    if unlabelled := sum(tally.unlabelled for tally in tallies):
+def notices_of_rows(files: list[RowCounts], untrained: Counter[str]) -> list[str]:
+    notices = []
+    if unlabelled := sum(file.unlabelled for file in files):
         notices.append(f"dropped {counted(unlabelled, 'row')} without a label")
     if untrained:
         notices.append(
             f"left out the class {listed(untrained)}: too rare to reach the training side"
             f" ({counted(untrained.total(), 'row')}, all on the test side)"
         )
-    trained, tested = ({name for tally in tallies for name in tally.classes[split]} for split in SPLITS)
+    trained, tested = ({name for file in files for name in file.classes[split]} for split in SPLITS)
     if trained - tested:
         notices.append(
             f"the class {listed(sorted(trained - tested))} is too rare to reach the test side, and is not scored"
         )
-    latest = [(file, job) for file, job in zip(files, jobs, strict=True) if not file.is_test][-2:]
-    if len(latest) == 2 and _repeats(latest[1][1], latest[0][1]):
-        notices.append(
-            f"{latest[1][0].name} repeats most of {latest[0][0].name}. If each file is a full snapshot, set data.window"
-            " to 1 (window: 1), so that no row counts twice"
-        )
     return notices
 
 
-def _repeats(later: ShardJob, earlier: ShardJob) -> bool:
+def notices_of_snapshots(latest: list[tuple[IngestedFile, RowCounts]], is_split_by_hash: bool) -> list[str]:
     """Files of few kinds of row share their rows without being snapshots, and files of events share their groups."""
-    tally = earlier.tally()
-    if 4 * tally.repeats >= sum(tally.rows.values()):
-        return False
+    if len(latest) < 2:
+        return []
+    (earlier, counts), (later, _) = latest[-2:]
+    if 4 * counts.repeats >= sum(counts.rows.values()):
+        return []
     before, after = _keys(earlier), _keys(later)
-    is_row_per_group = earlier.plan.sides.rule == "hash" and len(distinct(before[1])) == before.shape[1]
+    is_row_per_group = is_split_by_hash and len(distinct(before[1])) == before.shape[1]
     key = int(is_row_per_group)
-    return bool(among(np.sort(before[key]), np.sort(after[key])).mean() > 0.5)
+    if among(np.sort(before[key]), np.sort(after[key])).mean() <= 0.5:
+        return []
+    return [
+        f"{later.name} repeats most of {earlier.name}. If each file is a full snapshot, set data.window to 1"
+        " (window: 1), so that no row counts twice"
+    ]
 
 
-def _keys(job: ShardJob) -> np.ndarray:
+def _keys(file: IngestedFile) -> np.ndarray:
     """The row ids, and the group ids."""
-    shards = [job.shard(split) for split, rows in job.tally().rows.items() if rows]
-    keys = [read_keys(shard, group)[:2] for shard in shards for group in range(row_groups(shard))]
-    return np.concatenate([np.empty((2, 0), np.uint64), *keys], axis=1)
+    return np.concatenate([np.empty((2, 0), np.uint64), *(part.ids()[:2] for part in parts([file], *SPLITS))], axis=1)

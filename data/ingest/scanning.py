@@ -6,9 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict
 
-from tfx_linear.data.cache import are_intact, writing
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import Rows
 from tfx_linear.data.parsing.ambiguities import DottedThousands, refuse_totals_row
@@ -19,11 +17,11 @@ from tfx_linear.data.sources.files import Source, naming_os_errors
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
+from tfx_linear.store.cache import writing
 
 
-class Scan(BaseModel):
-    model_config = ConfigDict(ser_json_inf_nan="constants")
-
+@dataclass(frozen=True)
+class Scan:
     header: list[str]
     profiles: list[Profile]
     header_line: int
@@ -43,17 +41,13 @@ class ScanJob:
     stamp: tuple[int, ...]  # As it was before the digest was taken.
 
     @property
-    def summary(self) -> Path:
-        return self.entry.with_suffix(".json")
-
-    @property
     def cells(self) -> Path:
         return self.entry.with_suffix(".arrows")
 
-    def is_done(self) -> bool:
-        return are_intact(self.summary, self.cells)
+    def files(self, _: Scan) -> list[Path]:
+        return [self.cells]
 
-    def run(self) -> None:
+    def run(self) -> Scan:
         table = open_table(self.source, self.csv)
         profiles, last = [Profile() for _ in table.header], None
         dots = DottedThousands(table, self.csv)
@@ -65,15 +59,7 @@ class ScanJob:
         dots.refuse_if_ambiguous(self.source.name)
         if last is not None:
             refuse_totals_row(self.source.name, last, profiles, self.csv)
-        scan = Scan(
-            header=table.header,
-            profiles=profiles,
-            header_line=table.header_line,
-            image_shape=list(table.image_shape),
-            notices=list(table.notices),
-        )
-        with writing(self.summary) as path:
-            path.write_text(scan.model_dump_json(), "utf-8")
+        return Scan(table.header, profiles, table.header_line, list(table.image_shape), list(table.notices))
 
     def read_rows(self, as_written: bool) -> Iterator[Rows]:
         if as_written:
@@ -115,6 +101,9 @@ class ScannedFile:
 
     def converter(self, label: str) -> Converter:
         return Converter(self.name, self.positions, self.job.csv, self.scan.header_line, label)
+
+    def read_rows(self, readings: Iterable[Reading] = ()) -> Iterator[Rows]:
+        return self.job.read_rows(self.needs_text(readings))
 
     def needs_text(self, readings: Iterable[Reading]) -> bool:
         """Whether a column that looked like numbers has turned out not to be, so that the file is parsed again."""

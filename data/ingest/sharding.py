@@ -1,22 +1,20 @@
 """The pass that turns one scanned file into typed examples, on their sides of the split."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel
 
-from tfx_linear.data.cache import are_intact, writing
 from tfx_linear.data.examples import as_lists, keys_path, writing_shard
 from tfx_linear.data.formats.table import Rows
 from tfx_linear.data.hashing import hash_cells, mix
 from tfx_linear.data.ingest.scanning import ScanJob
 from tfx_linear.data.ingest.surveying import times_of
 from tfx_linear.data.names import quoted
-from tfx_linear.data.parsing.cells import distinct_texts, encode, is_numeric, is_true
+from tfx_linear.data.parsing.cells import distinct_texts, encode, is_numeric, is_true, value_counts
 from tfx_linear.data.parsing.conversion import Converter, convert
 from tfx_linear.data.schema.layout import Reading, Split
 from tfx_linear.data.split import (
@@ -35,7 +33,7 @@ SPLITS: tuple[Split, Split] = ("train", "test")
 
 
 @dataclass(frozen=True)
-class Plan:
+class ShardPlan:
     """All that decides a file's shards, beside its cells."""
 
     readings: list[Reading]
@@ -50,10 +48,11 @@ class Plan:
     sides: Sides
 
 
-class Tally(BaseModel):
-    rows: dict[Split, int] = {"train": 0, "test": 0}
-    classes: dict[Split, Counter[str]] = {"train": Counter(), "test": Counter()}
-    weights: dict[Split, float] = {"train": 0, "test": 0}
+@dataclass
+class RowCounts:
+    rows: dict[Split, int] = field(default_factory=lambda: dict.fromkeys(SPLITS, 0))
+    weights: dict[Split, float] = field(default_factory=lambda: dict.fromkeys(SPLITS, 0))
+    classes: dict[Split, Counter[str]] = field(default_factory=lambda: {split: Counter() for split in SPLITS})
     unlabelled: int = 0
     repeats: int = 0  # Rows that are identical to an earlier one.
 
@@ -79,43 +78,39 @@ class _Grouping:
 class ShardJob:
     scan: ScanJob
     converter: Converter
-    plan: Plan
+    plan: ShardPlan
     as_written: bool
     entry: Path
 
     def shard(self, split: Split) -> Path:
-        return self.entry.with_suffix(f".{split}.parquet")
+        return self.entry.parent / "shards" / f"{self.entry.stem}.{split}.parquet"
 
-    def tally(self) -> Tally:
-        return Tally.model_validate_json(self.entry.with_suffix(".json").read_bytes())
+    def shards(self, counts: RowCounts) -> dict[Split, Path]:
+        return {split: self.shard(split) for split, rows in counts.rows.items() if rows}
 
-    def is_done(self) -> bool:
-        if not are_intact(self.entry.with_suffix(".json")):
-            return False
-        shards = [self.shard(split) for split, rows in self.tally().rows.items() if rows]
-        return are_intact(*shards, *map(keys_path, shards))
+    def files(self, counts: RowCounts) -> list[Path]:
+        return [path for shard in self.shards(counts).values() for path in (shard, keys_path(shard))]
 
-    def run(self) -> None:
+    def run(self) -> RowCounts:
         """Most files are written once. Only the whole file tells whether its identical rows are copies."""
-        tally, grouping = self._write(_Grouping())
-        if grouping != _Grouping():
-            for split in SPLITS:
-                self.shard(split).unlink(missing_ok=True)
-            tally, _ = self._write(grouping)
-        with writing(self.entry.with_suffix(".json")) as path:
-            path.write_text(tally.model_dump_json(), "utf-8")
+        counts, grouping = self._write(_Grouping())
+        if grouping == _Grouping():
+            return counts
+        for split in SPLITS:
+            self.shard(split).unlink(missing_ok=True)
+        return self._write(grouping)[0]
 
-    def _write(self, grouping: _Grouping) -> tuple[Tally, _Grouping]:
+    def _write(self, grouping: _Grouping) -> tuple[RowCounts, _Grouping]:
         """Also gives the grouping that suits the file."""
-        tally, keyer = Tally(), _Keyer(grouping)
+        counts, keyer = RowCounts(), _Keyer(grouping)
         keyed = map(keyer, in_threads(self._type, self.scan.read_rows(self.as_written)))
         with writing_shard(self.shard("train")) as train, writing_shard(self.shard("test")) as test:
             for sides in in_threads(self._split, keyed):
                 for split, writer, (examples, keys) in zip(SPLITS, (train, test), sides, strict=True):
                     writer.write(examples, keys)
-                    self._count(examples, split, tally)
-        tally.unlabelled, tally.repeats = keyer.unlabelled, keyer.numberer.repeats
-        return tally, keyer.fitting_grouping(self.plan.is_split_by_inferred)
+                    self._count(examples, split, counts)
+        counts.unlabelled, counts.repeats = keyer.unlabelled, keyer.numberer.repeats
+        return counts, keyer.fitting_grouping(self.plan.is_split_by_inferred)
 
     def _type(self, rows: Rows) -> _Typed:
         plan = self.plan
@@ -176,13 +171,12 @@ class ShardJob:
             sides.append((pa.RecordBatch.from_arrays(list(map(as_lists, side.columns)), names=stored), keys.take(rows)))
         return sides
 
-    def _count(self, examples: pa.RecordBatch, split: Split, tally: Tally) -> None:
+    def _count(self, examples: pa.RecordBatch, split: Split, counts: RowCounts) -> None:
         plan = self.plan
-        tally.rows[split] += len(examples)
-        tally.weights[split] += (pc.sum(examples[plan.weight].values).as_py() or 0) if plan.weight else len(examples)
+        counts.rows[split] += len(examples)
+        counts.weights[split] += (pc.sum(examples[plan.weight].values).as_py() or 0) if plan.weight else len(examples)
         if plan.classes is not None:
-            for found in pc.value_counts(examples[plan.label].values).to_pylist():
-                tally.classes[split][found["values"].decode()] += found["counts"]
+            counts.classes[split].update(value_counts(examples[plan.label].values))
 
 
 class _Keyer:

@@ -2,51 +2,43 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel
 
 from tfx_linear.data import limits
-from tfx_linear.data.cache import Cache, are_intact, writing
 from tfx_linear.data.ingest.scanning import ScannedFile
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import distinct_texts, is_true
 from tfx_linear.data.parsing.dates import to_seconds
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.spec.errors import InputError
-
-
-class Labels(BaseModel):
-    counts: dict[str, int] = {}  # By spelling.
-    first_lines: dict[str, int] = {}
+from tfx_linear.store.cache import Cache, load, save
 
 
 @dataclass(frozen=True)
 class Survey:
-    labels: Labels
+    counts: Counter[str]  # Of a classifier's labels, by spelling.
+    first_lines: dict[str, int]  # Of the same.
     times: np.ndarray  # Of the labelled rows, under a time split.
 
 
 def survey(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | None, cache: Cache) -> Survey:
     if not has_classes and not time:
-        return Survey(Labels(), np.empty(0))
-    entry = cache.entry(
-        "survey", file.job.entry.name, has_classes, [(one, file.positions[one.name]) for one in (label, time) if one]
-    )
-    summary, times = entry.with_suffix(".json"), entry.with_suffix(".npy")
-    if not are_intact(summary, times):
-        _save(_take(file, label, has_classes, time), summary, times)
-    return Survey(Labels.model_validate_json(summary.read_bytes()), np.load(times))
+        return Survey(Counter(), {}, np.empty(0))
+    columns = [(one, file.positions[one.name]) for one in (label, time) if one]
+    entry = cache.entry("survey", file.job.entry.name, has_classes, columns)
+    if not (found := load(entry)):
+        save(entry, found := _take(file, label, has_classes, time))
+    return found
 
 
 def refuse_misfits(file: ScannedFile, readings: list[Reading], label: str) -> None:
     """Name a units row or a stray word now, before its label is taken for one more class."""
     suspects = [one for one in readings if one.type == "number" and file.profile(one.name).words]
     if suspects:
-        for rows in file.job.read_rows(as_written=False):
+        for rows in file.read_rows():
             file.converter(label).typed(rows, suspects)
 
 
@@ -54,19 +46,12 @@ def times_of(values: pa.Array) -> np.ndarray:
     return to_seconds(values) if pa.types.is_dictionary(values.type) else values.to_numpy(zero_copy_only=False)
 
 
-def _save(found: Survey, summary: Path, times: Path) -> None:
-    with writing(times) as path, path.open("wb") as file:
-        np.save(file, found.times)
-    with writing(summary) as path:
-        path.write_text(found.labels.model_dump_json(), "utf-8")
-
-
 def _take(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | None) -> Survey:
     readings = [label, time] if time else [label]
     counts: Counter[str] = Counter()
     first_lines: dict[str, int] = {}
     times = [np.empty(0)]
-    for rows in file.job.read_rows(file.needs_text(readings)):
+    for rows in file.read_rows(readings):
         typed = file.converter(label.name).typed(rows, readings)
         labelled = is_true(pc.is_valid(typed[label.name]))
         lines = rows.lines[labelled]
@@ -85,7 +70,7 @@ def _take(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | 
                     f"{file.name}:{lines[np.isnan(times[-1]).argmax()]} column {quoted(time.name)} is missing, so"
                     " data.split.time cannot place this row. Fill the cell, or remove the row."
                 )
-    return Survey(Labels(counts=counts, first_lines=first_lines), np.concatenate(times))
+    return Survey(counts, first_lines, np.concatenate(times))
 
 
 def too_many_classes(label: str, count: int) -> InputError:

@@ -1,6 +1,7 @@
 """Text cells: trimmed, composed, and told apart from gaps."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, wraps
 from typing import Concatenate
@@ -115,6 +116,24 @@ def distinct_texts(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
     """The distinct cells as strings, and each row's index into them. Work on text is done once per distinct cell."""
     encoded = cells if pa.types.is_dictionary(cells.type) else dictionary_encode(cells)
     return encoded.dictionary.cast(pa.string()), encoded.indices
+
+
+def count_texts(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct cells that are not null, as strings, and how often each occurs."""
+    texts, indices = distinct_texts(cells)
+    counts = np.bincount((indices.drop_null() if indices.null_count else indices).to_numpy(), minlength=len(texts))
+    return (texts, counts) if counts.all() else (texts.filter(counts > 0), counts[counts > 0])
+
+
+def as_counter(texts: pa.Array, counts: np.ndarray) -> Counter[str]:
+    return Counter(dict(zip(texts.to_numpy(zero_copy_only=False), counts.tolist(), strict=True)))
+
+
+def value_counts(cells: pa.Array) -> Counter[str]:
+    """With the null cells under ""."""
+    counts = as_counter(*count_texts(cells))
+    counts.update({"": cells.null_count} if cells.null_count else {})
+    return counts
 
 
 def clean(texts: pa.Array, missing: Sequence[str]) -> pa.Array:

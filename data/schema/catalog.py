@@ -55,7 +55,7 @@ class Catalog:
     def header_hint(self, label: str) -> str:
         """A sentence to append where the label is not found, if the header may be to blame."""
         file = self.files[0]
-        for rows in islice(file.job.read_rows(as_written=False), 1 if file.scan.header_line else 0):
+        for rows in islice(file.read_rows(), 1 if file.scan.header_line else 0):
             texts = (cells[:30].to_pylist() for cells in rows.columns if not is_numeric(cells))
             for cells, line in zip(zip(*texts, strict=True), rows.lines, strict=False):
                 if fold(label) in (fold(cell) for cell in cells if cell):

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.data import limits
-from tfx_linear.data.ingest.surveying import Labels, too_many_classes
+from tfx_linear.data.ingest.surveying import Survey, too_many_classes
 from tfx_linear.data.names import counted, listed, quoted
 from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.data.parsing.numerals import PLAIN
@@ -40,7 +40,7 @@ def class_positions(classes: Sequence[str], among: Sequence[str]) -> np.ndarray:
 class LabelledFile:
     name: str
     is_test: bool
-    labels: Labels
+    labels: Survey
 
 
 @dataclass(frozen=True)

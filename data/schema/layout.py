@@ -71,6 +71,11 @@ class Layout(BaseModel):
     def served_inputs(self) -> list[Column]:
         return self.inputs or self.features
 
+    def stored_columns(self) -> list[Column]:
+        """Those of the examples, in their order."""
+        weight = [Column(name=self.weight, type="number")] if self.weight else []
+        return list({one.name: one for one in (*self.features, self.label, *weight, *self.carried)}.values())
+
     def feature_readings(self) -> list[Reading]:
         return [self.origin.readings.get(one.name) or Reading(**one.model_dump()) for one in self.features]
 

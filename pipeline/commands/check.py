@@ -5,13 +5,13 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from tfx_linear.data.cache import Cache
 from tfx_linear.data.ingest.ingestion import Ingestion, scan_files
-from tfx_linear.data.ingest.summary import count_classes, summarise_columns
+from tfx_linear.data.ingest.overview import count_classes, describe_columns
 from tfx_linear.data.names import shorten
 from tfx_linear.data.schema.catalog import named_columns, resolve
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.spec.keys import Spec
+from tfx_linear.store.cache import Cache
 from tfx_linear.store.modes import private_folder
 
 
@@ -27,7 +27,7 @@ def check_data(spec: Spec, live: Layout | None) -> dict[str, Any]:
         spec.model.check_class_names(layout.classes)
         return {
             "rows": sum(file.scan.rows for file in catalog.files),
-            "columns": summarise_columns(catalog, layout),
+            "columns": describe_columns(catalog, layout),
             "files": len(ingested.files),
             "split": dict(sum((Counter(file.rows) for file in ingested.files), Counter())),
             "unlabelled": sum(file.unlabelled for file in ingested.files),

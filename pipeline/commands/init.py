@@ -5,7 +5,6 @@ import os
 import re
 from pathlib import Path
 
-from tfx_linear.data.cache import Cache
 from tfx_linear.data.ingest.ingestion import scan_files
 from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.schema.catalog import Catalog
@@ -13,6 +12,7 @@ from tfx_linear.data.schema.evidence import Evidence
 from tfx_linear.data.sources.files import USUAL_LABELS
 from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.keys import DataSpec
+from tfx_linear.store.cache import Cache
 from tfx_linear.store.modes import private_folder
 
 LABEL_NAMES = ("label", "target", "class", "y", "outcome")

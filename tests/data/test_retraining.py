@@ -70,9 +70,9 @@ def test_moved_time_cut_rewrites_only_the_files_that_it_crosses(desk, run, add):
 def test_cache_follows_the_window_and_keeps_what_is_not_ours(desk, run, add):
     add(1)
     run(window=1)
-    foreign = desk.write("mine", "cache/entries/notes.txt")
+    foreign = desk.write("mine", "cache/notes.txt")
     count = len(list(desk.cache.rglob("*")))
-    desk.write("half", f"cache/entries/.{'0' * 32}.arrows.1234")
+    desk.write("half", f"cache/.{'0' * 32}.arrows.1234")
     add(2)
     assert [file.name for file in run(window=1).files] == ["2.csv"]
     assert len(list(desk.cache.rglob("*"))) == count and foreign.exists()

@@ -1,0 +1,100 @@
+"""Reading the Examples that TableExampleGen writes, a row group at a time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.data.examples import GROUP_ROWS, RowKeys, metadata_of, read_keys, read_shard, row_groups
+from tfx_linear.data.schema.layout import Ingested, IngestedFile, Split
+from tfx_linear.spec import InputError
+
+MANIFEST = "ingested.json"
+SAMPLED_GROUPS = 4
+TFX_SPLITS: dict[Split, str] = {"train": "train", "test": "eval"}
+
+
+@dataclass(frozen=True)
+class Part:
+    """A row group: the unit of work that goes to a Beam worker."""
+
+    shard: Path
+    group: int
+    stride: int = 1  # Take every so many rows, for a sample.
+    chosen: Callable[[RowKeys], np.ndarray] | None = None  # Which rows to take, by their ids.
+
+    def rows(self, columns: Sequence[str] | None = None) -> pa.RecordBatch:
+        [batch] = read_shard(self.shard, columns, [self.group])
+        return batch if self._is_whole else batch.filter(self._taken(read_keys(self.shard, self.group)))
+
+    def ids(self) -> RowKeys:
+        keys = read_keys(self.shard, self.group)
+        if self._is_whole:
+            return keys
+        taken = self._taken(keys)
+        return RowKeys(keys.row[taken], keys.group[taken], None if keys.time is None else keys.time[taken])
+
+    @property
+    def _is_whole(self) -> bool:
+        return self.stride == 1 and not self.chosen
+
+    def _taken(self, keys: RowKeys) -> np.ndarray:
+        # At random, because a fixed step can beat against a period in the rows.
+        sampled = np.random.default_rng(self.group).permutation(len(keys.row)) % self.stride == 0
+        return sampled & self.chosen(keys) if self.chosen else sampled
+
+
+def narrowed(every: Iterable[Part], chosen: Callable[[RowKeys], np.ndarray]) -> list[Part]:
+    """Less the parts that have no such row."""
+    return [part for part in (replace(part, chosen=chosen) for part in every) if len(part.ids().row)]
+
+
+def read_manifest(examples: Path) -> Ingested:
+    if not (examples / MANIFEST).exists():
+        raise InputError(f"{examples} does not hold the Parquet examples of a TableExampleGen.")
+    return Ingested.model_validate_json((examples / MANIFEST).read_bytes())
+
+
+def shards(files: Iterable[IngestedFile], *splits: Split) -> list[Path]:
+    return [file.shards[split] for file in files for split in splits if split in file.shards]
+
+
+def content_name(shard: Path) -> str:
+    """A shard's name less its place in the order: a digest of all that went into it."""
+    return shard.name.rpartition("-")[2]
+
+
+def parts(files: Iterable[IngestedFile], *splits: Split) -> list[Part]:
+    return [Part(shard, group) for shard in shards(files, *splits) for group in range(row_groups(shard))]
+
+
+def sampled_parts(files: Sequence[IngestedFile], *splits: Split, rows: int) -> list[Part]:
+    """At most about `rows` rows, from row groups spread over the files."""
+    every = parts(files, *splits)
+    chosen = _spread(every, SAMPLED_GROUPS)
+    available = sum(file.rows.get(split, 0) for file in files for split in splits) * len(chosen) // len(every)
+    return [Part(part.shard, part.group, max(round(available / rows), 1)) for part in chosen]
+
+
+def sampled_rows(every: Sequence[Part], rows: int, columns: Sequence[str] | None = None) -> pa.RecordBatch:
+    """At most `rows` rows, from parts spread over these, of which none is empty."""
+    size = max(metadata_of(part.shard).row_group(part.group).num_rows for part in every[-SAMPLED_GROUPS:])
+    count = max(SAMPLED_GROUPS, GROUP_ROWS // size)  # Many small parts, or a few large ones.
+    batches = [part.rows(columns) for part in _spread(every, count)]
+    taken = np.random.default_rng(0).permutation(sum(map(len, batches))) < rows
+    masks = np.split(taken, np.cumsum([len(batch) for batch in batches[:-1]]))
+    return joined([batch.filter(mask) for batch, mask in zip(batches, masks, strict=True)])
+
+
+def joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    """Strings are written out, because a dictionary would keep the values of rows that were not taken."""
+    table = pa.Table.from_batches(batches)
+    plain = [field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field for field in table.schema]
+    columns = [column.combine_chunks() for column in table.cast(pa.schema(plain)).columns]
+    return pa.record_batch(columns, names=table.schema.names)
+
+
+def _spread(every: Sequence[Part], count: int) -> list[Part]:
+    return [every[index] for index in np.unique(np.linspace(0, len(every) - 1, count).round().astype(int))]
