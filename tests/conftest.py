@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+# Before NumPy loads. BLAS's threads spin while they wait, and xdist has a process for each core already.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def reference_data():
