@@ -51,6 +51,14 @@ def artifact(spec, component, output):
     return max(folders, key=lambda folder: int(folder.name))
 
 
+def cached_files(spec):
+    """What a run has left for later ones, with the time that each file was written. Checksums do not count."""
+    output = Output.of(load_spec(spec))
+    folders = set(output.work.iterdir()) - {output.artifacts, output.log(0).parent}
+    paths = (path for folder in folders for path in folder.rglob("*") if path.is_file() and path.suffix != ".crc")
+    return {path: path.stat().st_mtime_ns for path in paths}
+
+
 def statistics_figures(source):
     """Of a FeatureStats.pb, or of the training rows of a spec's latest run."""
     import tensorflow_data_validation as tfdv

@@ -1,11 +1,12 @@
 """Ways in which a wrong model could reach serving, each through the whole pipeline."""
 
+import re
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from running import churn_day, cli, live_path, run, trips, write_spec
+from running import churn_day, cli, coefficients, live_path, run, trips, write_spec
 
 from tfx_linear.pipeline.commands.history import describe_history, read_history
 from tfx_linear.pipeline.commands.predict import check_rows
@@ -160,8 +161,8 @@ def test_sites_that_differ_are_sampled_by_rows_and_pass(tmp_path):
     spec = write_spec(tmp_path, data=data, features={"buckets": {"x": 4}}, model=LINEAR)
     save(tmp_path, 1, day(1))
     run(spec, force=True)
-    [buckets] = StoredModel(live_path(spec)).encoding.slots
-    assert all(0.7 < edge < 1.5 for edge in buckets.factors[0].edges)
+    edges = {float(edge) for term in coefficients(spec).index for edge in re.findall(r"\d[\d.]*", term)}
+    assert len(edges) == 3 and all(0.7 < edge < 1.5 for edge in edges)
     save(tmp_path, 2, day(2))
     assert run(spec, force=True).version == 2
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from running import churn_day, cli, live_path, run
+from running import cached_files, churn_day, cli, live_path, run
 
 from tfx_linear.spec import InputError, load_spec
 from tfx_linear.store import Output
@@ -32,7 +32,7 @@ def test_copies_are_private_from_their_first_byte_and_open_up_with_their_source(
     output, source = Output.of(spec), project.parent / "exports/day3.csv"
     churn_day(3).to_csv(source, index=False)
     source.chmod(0o600)
-    born = {}
+    born, cached = {}, cached_files(spec)
 
     def watch(real, old, new):
         born[Path(new)] = os.stat(old).st_mode & 0o777
@@ -42,7 +42,8 @@ def test_copies_are_private_from_their_first_byte_and_open_up_with_their_source(
         monkeypatch.setattr(os, name, partial(watch, getattr(os, name)))
     assert run(spec).version == 2
     of_copies = {path: mode for path, mode in born.items() if any(map(path.is_relative_to, copies(output)))}
-    assert {path.suffix for path in of_copies} >= {".arrows", ".parquet", ".sketch", ".sum", ".json", ".html"}
+    assert {path.suffix for path in of_copies} >= {".parquet", ".json", ".html"}
+    assert of_copies.keys() >= cached_files(spec).keys() - cached.keys()
     assert set(of_copies.values()) == modes(*copies(output)) == {0o600}
     served = [live_path(spec), *live_path(spec).rglob("*")]
     assert {path.stat().st_mode & 0o777 for path in served} == {0o644, 0o755}

@@ -7,7 +7,18 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from running import EXAMPLES, artifact, churn_day, coefficients, latest, live_path, run, statistics_figures, write_spec
+from running import (
+    EXAMPLES,
+    artifact,
+    cached_files,
+    churn_day,
+    coefficients,
+    latest,
+    live_path,
+    run,
+    statistics_figures,
+    write_spec,
+)
 
 from tfx_linear.components.evaluator.evaluation import Evaluation
 from tfx_linear.pipeline.commands.rollback import roll_back
@@ -37,22 +48,24 @@ def test_only_a_change_of_content_is_a_change(project):
 
 
 def test_a_warm_start_ends_where_a_cold_one_does_and_only_new_files_are_read(project, tmp_path):
-    work = Output.of(load_spec(project)).work
-    kept = [*work.glob("shards/**/*.parquet"), *work.glob("statistics/*.sketch")]
-    stamps = [path.stat().st_mtime_ns for path in kept]
+    before = cached_files(project)
     add(project, 3, churn_day(3).assign(extra=1.5, plan=lambda rows: rows.plan.mask(rows.index < 5, "Aardvark")))
     add(project, 4, churn_day(4, 40).query("churn == 'No'"))
     add(project, 5, churn_day(5).assign(churn=lambda rows: rows.churn.mask(rows.index < 300)))
     warm = run(project)
     assert (warm.version, len(warm.files)) == (2, 5) and "extra" in " ".join(warm.notices)
-    assert len(kept) >= 8 and [path.stat().st_mtime_ns for path in kept] == stamps
+    after = cached_files(project)
+    kept = before.keys() & after.keys()
+    assert all(before[path] == after[path] for path in kept)
+    assert {path for path in before if path.suffix == ".parquet"} <= kept
+    for folder in ("shards", "statistics"):
+        assert sum(folder in path.parts for path in kept) >= 4, "of both splits of both files"
     cold = load_spec(project, [f"output={tmp_path / 'cold'}", "features.ignore=[extra]"])
     assert run(cold).fit["objective"] == pytest.approx(warm.fit["objective"], rel=1e-6)
-    assert len(list(work.glob("summary/*"))) == 1
+    assert len(after) == len(cached_files(cold)), "no total of the earlier files stays behind"
     assert coefficients(project).coefficient.to_dict() == pytest.approx(
         coefficients(cold).coefficient.to_dict(), abs=1e-6
     )
-    assert len(list(work.glob("statistics/*.sum"))) == 2, "of each split"
     assert statistics_figures(load_spec(project)) == pytest.approx(statistics_figures(cold))
     np.testing.assert_allclose(coefficients(project).coefficient, coefficients(cold).coefficient, atol=1e-3)
     assert "tenure" in (artifact(project, "DataGate", "anomalies") / "drift.json").read_text()

@@ -2,6 +2,7 @@
 
 import portpicker
 import pytest
+from apache_beam.portability.api import beam_job_api_pb2
 from apache_beam.runners.portability import local_job_service
 from forking import Forked
 from running import COMMAND, cli_json, latest, run
@@ -29,10 +30,10 @@ def test_beams_portable_job_service(project, tmp_path):
     beam = f"beam=[--runner=PortableRunner, '--job_endpoint=localhost:{port}', --environment_type=LOOPBACK]"
     try:
         code, answer = cli_json("run", project, "--set", beam, "--set", f"output={tmp_path / 'portable'}")
-        jobs = len(service.GetJobs(None).job_info)
+        states = {job.state for job in service.GetJobs(None).job_info}
     finally:
         service.stop()
-    assert (code, jobs >= 4) == (0, True), answer
+    assert (code, states) == (0, {beam_job_api_pb2.JobState.DONE}), answer
     assert_same_result(answer, project)
 
 
