@@ -67,7 +67,7 @@ def read_shard(
 
 
 def as_lists(values: pa.Array) -> pa.Array:
-    """One value per row, and a null list for a gap."""
+    """One value per row, and a null list for a missing value."""
     if pa.types.is_fixed_size_list(values.type):
         return pa.LargeListArray.from_arrays(np.arange(len(values) + 1) * values.type.list_size, values.flatten())
     if pa.types.is_dictionary(values.type):

@@ -17,7 +17,7 @@ ALL_COPIES = 2**62
 RENUMBERED = 0.75  # Distinct rows per row. Above this, a few equal customers stay customers.
 FEWEST_GROUPS = 20
 MOST_ROWS_PER_GROUP = 20  # On average.
-_HASHED_AT_ONCE = 50_000  # Cells. The short columns of a wide table go together.
+_HASHED_AT_ONCE = 50_000  # RawBatch. The short columns of a wide table go together.
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _time_cut(times: np.ndarray, test: float | str, column: Reading) -> float:
 
 
 def hash_rows(columns: dict[str, pa.Array], rows: int) -> np.ndarray:
-    """A sum over the columns, so that their order does not matter, and a gap adds nothing."""
+    """A sum over the columns, so that their order does not matter, and a missing value adds nothing."""
     total = np.zeros(rows, np.uint64)
     floats = [name for name, values in columns.items() if values.type == pa.float64()]
     for names in batched(floats, max(_HASHED_AT_ONCE // max(rows, 1), 1)):

@@ -10,11 +10,12 @@ from itertools import chain, combinations
 import numpy as np
 import pyarrow as pa
 
+from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.features.encoding import Encoding, Factor, Number
 
 FEWEST_ROWS = 10
 MOSTLY = 0.5
-GAP_ODDS = 30
+MISSING_ODDS = 30
 UNIT_FACTOR = 30  # A quiet day can be a tenth of a usual one. Cents are a hundred times dollars.
 MANY_ROWS = 200
 UNIT_FACTOR_OF_MANY = 8
@@ -22,7 +23,7 @@ WILD_FACTOR = 100
 RENAMED_SHARE = 0.6
 WILD_DAYS = 50 * 365
 PLACEHOLDER = re.compile("-99+|999+")
-GAP_ADVICE = "If that stands for a gap, list it under data.csv.missing."
+MISSING_ADVICE = "If that stands for a missing value, list it under data.csv.missing."
 EMPTY_WORDS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
 
 _NAMES = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:], *calendar.day_name, *calendar.day_abbr, "sept"])
@@ -77,12 +78,12 @@ class Amounts:
         for value in (self.quantiles[0], self.quantiles[-1]) if low < high else ():
             is_placeholder = PLACEHOLDER.fullmatch(f"{value:.10g}") and not 2 * low - high <= value <= 2 * high - low
             if is_placeholder or abs(value) > WILD_FACTOR * max(-low, high):
-                return f"holds {value:.10g}, and lay between {low:.6g} and {high:.6g}. {GAP_ADVICE}"
+                return f"holds {value:.10g}, and lay between {low:.6g} and {high:.6g}. {MISSING_ADVICE}"
         return None
 
 
 @dataclass(frozen=True)
-class Codes:
+class Shares:
     """A category column."""
 
     shares: dict[str, float]  # Among the rows that have a value.
@@ -91,8 +92,8 @@ class Codes:
     novelty: float  # The share of values seen once: Good and Turing's estimate of how often a new one comes.
 
     @classmethod
-    def of(cls, factor: Factor, rows: int) -> "Codes":
-        counts = {level.lower(): count for level, count in zip(factor.levels, factor.counts, strict=True)}
+    def of(cls, factor: Factor, rows: int) -> "Shares":
+        counts = dict(zip(fold_categories(factor.levels), factor.counts, strict=True))
         counts = {level: count for level, count in counts.items() if level not in EMPTY_WORDS}
         total = sum(counts.values())
         novelty = sum(count == 1 for count in counts.values()) / max(total, 1)
@@ -102,11 +103,11 @@ class Codes:
     def constant(self) -> bool:
         return len(self.shares) <= 1
 
-    def distance(self, other: "Codes") -> float:
+    def distance(self, other: "Shares") -> float:
         """Total variation."""
         return 1 - sum(min(share, other.shares.get(level, 0)) for level, share in self.shares.items())
 
-    def change_from(self, normal: "Codes", name: str) -> str | None:
+    def change_from(self, normal: "Shares", name: str) -> str | None:
         unseen = {level: share for level, share in self.shares.items() if level not in normal.shares}
         share = sum(unseen.values())
         if share < RENAMED_SHARE + normal.novelty or _names_calendar(name) and len(unseen) <= 2:
@@ -118,7 +119,7 @@ class Codes:
         )
 
 
-type Shape = Amounts | Codes
+type Shape = Amounts | Shares
 
 
 def broken_columns(new: Encoding, normals: Sequence[Encoding]) -> list[str]:
@@ -146,7 +147,7 @@ def _shapes(encoding: Encoding) -> dict[str, Shape]:
     for number in numbers:
         if number.name != number.column:  # A date may go empty, but is expected to move.
             shapes[number.column] = Amounts(np.zeros(1), number.missing, encoding.rows)
-    return shapes | {factor.column: Codes.of(factor, encoding.rows) for factor in encoding.categories}
+    return shapes | {factor.column: Shares.of(factor, encoding.rows) for factor in encoding.categories}
 
 
 def _faults(new: dict[str, Shape], normal: dict[str, Shape]) -> Iterator[tuple[str, str]]:
@@ -172,12 +173,12 @@ def _faults(new: dict[str, Shape], normal: dict[str, Shape]) -> Iterator[tuple[s
 
 
 def _has_gone_empty(now: Shape, before: Shape) -> bool:
-    """By the odds, because the gaps of a column that always had some come and go."""
+    """By the odds, because the missing values of a column that always had some come and go."""
     is_beyond_chance = now.empty - before.empty > max(0.3, _noise(now, before))
     return (
         is_beyond_chance
         and now.empty > MOSTLY
-        and now.empty * (1 - before.empty) > GAP_ODDS * before.empty * (1 - now.empty)
+        and now.empty * (1 - before.empty) > MISSING_ODDS * before.empty * (1 - now.empty)
     )
 
 
@@ -191,7 +192,7 @@ def _wild_dates(new: Encoding, normal: Encoding) -> Iterator[tuple[str, str]]:
                     date = np.datetime64(int(days), "D")
                     yield (
                         number.column,
-                        f'column "{number.column}" holds {date}, decades from its other dates. {GAP_ADVICE}',
+                        f'column "{number.column}" holds {date}, decades from its other dates. {MISSING_ADVICE}',
                     )
 
 

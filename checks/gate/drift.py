@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import jensenshannon
 
+from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.features.encoding import Encoding, Number
 
 FEWEST_VALUES = 50  # Among fewer, chance alone looks like drift.
@@ -32,7 +33,8 @@ def _shares(encoding: Encoding) -> dict[str, dict[str, float]]:
     shares = {}
     for name, counts in (columns | {encoding.layout.label.name: encoding.class_counts}).items():
         if (total := sum(count for value, count in counts.items() if value)) >= FEWEST_VALUES:
-            shares[name] = {value.lower(): count / total for value, count in counts.items() if value}
+            folded = zip(fold_categories(list(counts)), counts.values(), strict=True)
+            shares[name] = {value: count / total for value, count in folded if value}
     return shares
 
 

@@ -14,9 +14,9 @@ import pyarrow.csv as arrow_csv
 
 from tfx_linear.data import limits
 from tfx_linear.data.formats.header import ABOVE_HEADER_ADVICE, Header, read_header
-from tfx_linear.data.formats.records import Block, StrayQuote, read_blocks
+from tfx_linear.data.formats.records import StrayQuote, TextBlock, read_blocks
 from tfx_linear.data.formats.streams import count_lines, read_text
-from tfx_linear.data.formats.table import Rows, Table
+from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.parsing.cells import is_true, trim
 from tfx_linear.data.sources.files import Source
@@ -28,7 +28,7 @@ SAMPLE_LINES = 1000
 LINE = re.compile(rb"[^\r\n]*+(?:\r\n|\n|\r(?!\Z))")
 
 
-def read_delimited(source: Source, csv: CsvSpec) -> Table:
+def read_delimited(source: Source, csv: CsvSpec) -> RawTable:
     lines, notices = _first_lines(source, csv), []
     header = read_header(lines, source.name, csv)
     if csv.quote is None and header.dialect.delimiter == "\t" and _has_stray_quotes(source, csv, header):
@@ -38,7 +38,7 @@ def read_delimited(source: Source, csv: CsvSpec) -> Table:
     if not header.names[0]:
         notices.append("left out the first column, which has no name")
     batches = in_threads(partial(_parse, header=header, name=source.name), _blocks(source, csv, header))
-    return Table(header.names, filter(len, batches), header.dialect.delimiter, header.line, notices=tuple(notices))
+    return RawTable(header.names, filter(len, batches), header.dialect.delimiter, header.line, notices=tuple(notices))
 
 
 def _after_lines(source: Source, csv: CsvSpec, count: int) -> Iterator[bytes]:
@@ -65,7 +65,7 @@ def _first_lines(source: Source, csv: CsvSpec) -> list[str]:
     return lines[:-1] if len(lines) > 10 else lines  # The last one may go on in the next chunk.
 
 
-def _blocks(source: Source, csv: CsvSpec, header: Header) -> Iterator[Block]:
+def _blocks(source: Source, csv: CsvSpec, header: Header) -> Iterator[TextBlock]:
     chunks = _after_lines(source, csv, header.lines_above_rows)
     return read_blocks(chunks, source.name, header.dialect, header.lines_above_rows + 1, header.width)
 
@@ -83,7 +83,7 @@ def _has_stray_quotes(source: Source, csv: CsvSpec, header: Header) -> bool:
         return True
 
 
-def _parse(block: Block, header: Header, name: str) -> Rows:
+def _parse(block: TextBlock, header: Header, name: str) -> RawBatch:
     blank: list[int] = []
     ragged: list[arrow_csv.InvalidRow] = []
     filler = f" \t\u00a0{header.dialect.delimiter}{header.dialect.quote or ''}\x1a"
@@ -101,7 +101,7 @@ def _parse(block: Block, header: Header, name: str) -> Rows:
         if not ragged:
             raise
         raise _ragged_row(ragged[0], block, header, name) from None
-    rows = Rows(columns, _line_numbers(block, columns, blank))
+    rows = RawBatch(columns, _line_numbers(block, columns, blank))
     _refuse_large_cells(rows, header, name)
     rows = rows.filter(~_rows_of(rows, [""] * header.width))
     _refuse_unnamed_cells(rows, header, name)
@@ -129,7 +129,7 @@ def _read_cells(text: bytes, header: Header, on_invalid: object) -> list[pa.Arra
     return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
 
 
-def _line_numbers(block: Block, columns: list[pa.Array], blank: list[int]) -> np.ndarray:
+def _line_numbers(block: TextBlock, columns: list[pa.Array], blank: list[int]) -> np.ndarray:
     spans = np.ones(len(columns[0]) + len(blank), np.int64)
     kept = np.delete(np.arange(len(spans)), blank)
     if len(spans) < block.lines:
@@ -138,7 +138,7 @@ def _line_numbers(block: Block, columns: list[pa.Array], blank: list[int]) -> np
     return (block.first_line + np.cumsum(spans) - spans)[kept]
 
 
-def _rows_of(rows: Rows, cells: list[str]) -> np.ndarray:
+def _rows_of(rows: RawBatch, cells: list[str]) -> np.ndarray:
     """Which rows hold just these cells. Nearly all are ruled out by their first."""
     candidates = np.arange(len(rows))
     for column, cell in zip(rows.columns, cells, strict=True):
@@ -151,7 +151,7 @@ def _rows_of(rows: Rows, cells: list[str]) -> np.ndarray:
     return found
 
 
-def _ragged_row(row: arrow_csv.InvalidRow, block: Block, header: Header, name: str) -> InputError:
+def _ragged_row(row: arrow_csv.InvalidRow, block: TextBlock, header: Header, name: str) -> InputError:
     start = re.search(rb"(?:\A|[\r\n])(" + re.escape(row.text.encode()) + rb")[\r\n]", block.text)
     line = block.first_line + (count_lines(block.text[: start.start(1)]) if start else row.number - 1)
     trailing = header.dialect.aligned
@@ -169,7 +169,7 @@ def _ragged_row(row: arrow_csv.InvalidRow, block: Block, header: Header, name: s
     )
 
 
-def _refuse_large_cells(rows: Rows, header: Header, name: str) -> None:
+def _refuse_large_cells(rows: RawBatch, header: Header, name: str) -> None:
     for column, title in zip(rows.columns, header.names, strict=False):
         if column.buffers()[2] and column.buffers()[2].size > limits.CELL_BYTES:
             large = is_true(pc.greater(pc.binary_length(column), limits.CELL_BYTES))
@@ -180,7 +180,7 @@ def _refuse_large_cells(rows: Rows, header: Header, name: str) -> None:
                 )
 
 
-def _refuse_unnamed_cells(rows: Rows, header: Header, name: str) -> None:
+def _refuse_unnamed_cells(rows: RawBatch, header: Header, name: str) -> None:
     for index, column in enumerate(rows.columns[1:], 1):
         if index >= len(header.names) or not header.names[index]:
             filled = is_true(pc.not_equal(trim(column), ""))

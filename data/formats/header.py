@@ -152,14 +152,14 @@ def _given_header(rows: list[_Row], name: str, dialect: Dialect, columns: list[s
 
 
 def _refuse_lines_above(rows: list[_Row], named: int, name: str) -> None:
-    """A title has fewer cells than the rows, and the upper half of a two-row header has gaps."""
+    """A title has fewer cells than the rows, and the upper half of a two-row header has blank cells."""
     top, body = rows[0], rows[1:]
-    gaps = [index for index in range(1, named) if not top.cells[index].strip()]
-    used_gaps = [index for index in gaps if any(row.cells[index:] and row.cells[index].strip() for row in body)]
+    blanks = [index for index in range(1, named) if not top.cells[index].strip()]
+    used_blanks = [index for index in blanks if any(row.cells[index:] and row.cells[index].strip() for row in body)]
     usual = _usual_width(body, trimmed=True)
-    if usual <= named and not used_gaps:
+    if usual <= named and not used_blanks:
         return
-    fault = f"column {used_gaps[0] + 1} has no name" if used_gaps else f"the rows have {usual} cells"
+    fault = f"column {used_blanks[0] + 1} has no name" if used_blanks else f"the rows have {usual} cells"
     header = next((row for row in body if row.filled >= usual), None)
     if header and not looks_like_data([cell.strip() for cell in header.cells]):
         advice = f"{ABOVE_HEADER_ADVICE} to {header.first_line - 1}."

@@ -10,14 +10,14 @@ import pyarrow as pa
 
 from tfx_linear.data import limits
 from tfx_linear.data.formats.streams import open_bytes
-from tfx_linear.data.formats.table import Rows, Table
+from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.sources.files import Source
 from tfx_linear.spec.errors import InputError
 
 BATCH_PIXELS = 4_000_000
 
 
-def read_idx(source: Source) -> Table:
+def read_idx(source: Source) -> RawTable:
     count, *shape = _dimensions_of(source.path, source.name)
     if not shape:
         raise InputError(f"{source.name} holds IDX labels. Name the file of images, or their folder.")
@@ -28,10 +28,10 @@ def read_idx(source: Source) -> Table:
             f"{source.name} claims {count:,} images, but {source.labels.name} claims {math.prod(claimed):,} labels."
         )
     header = ["image", "label"] if source.labels else ["image"]
-    return Table(header, _batches(source, math.prod(shape)), image_shape=tuple(shape))
+    return RawTable(header, _batches(source, math.prod(shape)), image_shape=tuple(shape))
 
 
-def _batches(source: Source, pixels: int) -> Iterator[Rows]:
+def _batches(source: Source, pixels: int) -> Iterator[RawBatch]:
     size = BATCH_PIXELS // pixels
     labels = _items(source.labels, source.labels.name, size) if source.labels else None
     start = 1
@@ -39,7 +39,7 @@ def _batches(source: Source, pixels: int) -> Iterator[Rows]:
         columns = [pa.FixedSizeListArray.from_arrays(pa.array(images), pixels)]
         if labels:
             columns.append(pa.array(next(labels).astype(np.int64)))
-        yield Rows(columns, np.arange(start, start + len(columns[0])))
+        yield RawBatch(columns, np.arange(start, start + len(columns[0])))
         start += len(columns[0])
 
 

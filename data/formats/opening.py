@@ -1,4 +1,4 @@
-"""From a file to its Table, by what the file holds rather than by its name."""
+"""From a file to its RawTable, by what the file holds rather than by its name."""
 
 import re
 
@@ -7,7 +7,7 @@ from tfx_linear.data.formats.delimited import read_delimited
 from tfx_linear.data.formats.idx import read_idx
 from tfx_linear.data.formats.parquet import read_parquet
 from tfx_linear.data.formats.streams import open_bytes
-from tfx_linear.data.formats.table import Table
+from tfx_linear.data.formats.table import RawTable
 from tfx_linear.data.sources.files import Source
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
@@ -21,7 +21,7 @@ OTHER_FORMATS = {
 }
 
 
-def open_table(source: Source, csv: CsvSpec) -> Table:
+def open_table(source: Source, csv: CsvSpec) -> RawTable:
     if csv.thousands and (csv.thousands == csv.decimal or csv.thousands.isalnum()):
         raise InputError(f'data.csv.thousands: needs a sign other than the decimal mark, found "{csv.thousands}"')
     with open_bytes(source.path, source.name) as read:

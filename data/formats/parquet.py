@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tfx_linear.data import limits
-from tfx_linear.data.formats.table import Rows, Table
+from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.names import listed, quoted, tidy
 from tfx_linear.data.parsing.cells import is_true
 from tfx_linear.data.sources.files import Source
@@ -21,7 +21,7 @@ BATCH_CELLS = 6_000_000
 BATCH_BYTES = 1_000_000_000
 
 
-def read_parquet(source: Source) -> Table:
+def read_parquet(source: Source) -> RawTable:
     with _naming_faults(source.name), source.path.open("rb") as file:
         schema, rows = pq.read_schema(file), pq.read_metadata(file).num_rows
     if rows * len(schema) > max(limits.INFLATION_FREE_BYTES, limits.INFLATION * source.path.stat().st_size):
@@ -35,7 +35,7 @@ def read_parquet(source: Source) -> Table:
     if not kept:
         raise InputError(f"{source.name} has no column of single values.")
     notices = (f"left out {listed(nested)}, whose cells hold lists or records",) if nested else ()
-    return Table(header, _batches(source, kept), notices=notices)
+    return RawTable(header, _batches(source, kept), notices=notices)
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def _naming_faults(name: str) -> Iterator[None]:
         raise InputError(f"{name} cannot be read as Parquet, and may be cut off or damaged: {cause}") from None
 
 
-def _batches(source: Source, names: list[str]) -> Iterator[Rows]:
+def _batches(source: Source, names: list[str]) -> Iterator[RawBatch]:
     start = 1
     with _naming_faults(source.name), source.path.open("rb") as file:
         size = max(1, min(BATCH_ROWS, BATCH_CELLS // len(names)))
@@ -55,7 +55,7 @@ def _batches(source: Source, names: list[str]) -> Iterator[Rows]:
         reader = pq.ParquetFile(file, read_dictionary=range(pq.read_metadata(file).num_columns))
         for batch in filter(len, reader.iter_batches(size, columns=names)):
             columns = [_as_cells(batch.column(name), f"{source.name} column {quoted(name)}") for name in names]
-            yield Rows(columns, np.arange(start, start + len(batch)))
+            yield RawBatch(columns, np.arange(start, start + len(batch)))
             start += len(batch)
 
 

@@ -33,13 +33,15 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     text: bytes
     first_line: int
     lines: int
 
 
-def read_blocks(chunks: Iterable[bytes], name: str, dialect: Dialect, first_line: int, width: int) -> Iterator[Block]:
+def read_blocks(
+    chunks: Iterable[bytes], name: str, dialect: Dialect, first_line: int, width: int
+) -> Iterator[TextBlock]:
     quoting = _Quoting(dialect) if dialect.quote else None
     rest, line = b"", first_line
     for text, lines in _whole_lines(chunks, name, first_line, width):
@@ -52,7 +54,7 @@ def read_blocks(chunks: Iterable[bytes], name: str, dialect: Dialect, first_line
             if rest and not quoting.may_go_on(rest):
                 raise StrayQuote(f"{name}:{line + lines} has a quote that does not enclose a cell.\n  {QUOTE_ADVICE}")
         if text and not text.isspace():
-            yield Block(text, line, lines)
+            yield TextBlock(text, line, lines)
         line += lines
         if len(rest) > limits.ROW_BYTES:
             break

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 
 @dataclass(frozen=True)
-class Rows:
+class RawBatch:
     """Cells by column: strings, int64, float64 or images, with null for an empty cell."""
 
     columns: list[pa.Array]
@@ -17,17 +17,17 @@ class Rows:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def filter(self, keep: np.ndarray) -> "Rows":
+    def filter(self, keep: np.ndarray) -> "RawBatch":
         if keep.all():
             return self
         mask = pa.array(keep)
-        return Rows([column.filter(mask) for column in self.columns], self.lines[keep])
+        return RawBatch([column.filter(mask) for column in self.columns], self.lines[keep])
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     header: list[str]
-    batches: Iterator[Rows]
+    batches: Iterator[RawBatch]
     delimiter: str = ""
     header_line: int = 0  # 0 where the names do not stand on a line of the file.
     image_shape: tuple[int, ...] = ()

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from tfx_linear.data.formats.header import OtherWidth, header_hint
 from tfx_linear.data.formats.opening import open_table
-from tfx_linear.data.formats.table import Rows, Table
+from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.names import Names, listed, quoted
 from tfx_linear.data.parsing.ambiguities import DottedThousands
 from tfx_linear.data.parsing.cells import distinct_texts, fold_categories
@@ -30,7 +30,7 @@ def read_for_prediction(
     kept = _kept_positions(table, keep, path.name)
     converter = Converter(path.name, positions, csv, table.header_line, types_are_held=True)
 
-    def read(rows: Rows) -> tuple[pa.RecordBatch, pa.RecordBatch]:
+    def read(rows: RawBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
         features = pa.record_batch(converter.typed(rows, readings))
         texts = [rows.columns[position].cast(pa.string()).fill_null("") for position in kept]
         return features, pa.RecordBatch.from_arrays(texts, names=list(keep)) if keep else features.select([])
@@ -66,7 +66,7 @@ def _source(path: Path) -> Source:
     return Source(path, path.name)
 
 
-def _open(source: Source, layout: Layout, csv: CsvSpec) -> Table:
+def _open(source: Source, layout: Layout, csv: CsvSpec) -> RawTable:
     """A file without a header may lack the label's column too."""
     label = Names(csv.columns or []).find(layout.label.name)
     try:
@@ -77,7 +77,7 @@ def _open(source: Source, layout: Layout, csv: CsvSpec) -> Table:
     return open_table(source, csv.model_copy(update={"columns": [one for one in csv.columns or [] if one != label]}))
 
 
-def _feature_positions(table: Table, readings: list[Reading], file: str) -> dict[str, int]:
+def _feature_positions(table: RawTable, readings: list[Reading], file: str) -> dict[str, int]:
     positions = Names(reading.name for reading in readings).positions(table.header)
     if lacking := [reading.name for reading in readings if reading.name not in positions]:
         hint = header_hint(table.header, table.header_line)
@@ -89,7 +89,7 @@ def _feature_positions(table: Table, readings: list[Reading], file: str) -> dict
     return positions
 
 
-def _kept_positions(table: Table, keep: Sequence[str], file: str) -> list[int]:
+def _kept_positions(table: RawTable, keep: Sequence[str], file: str) -> list[int]:
     names, positions = [] if table.image_shape else table.header, []
     for name in keep:
         if (found := Names(names).find(name)) is None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from tfx_linear.data.formats.opening import open_table
-from tfx_linear.data.formats.table import Rows
+from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.parsing.ambiguities import DottedThousands, refuse_totals_row
 from tfx_linear.data.parsing.conversion import Converter
 from tfx_linear.data.schema.layout import Reading
@@ -61,7 +61,7 @@ class ScanJob:
             refuse_totals_row(self.source.name, last, profiles, self.csv)
         return Scan(table.header, profiles, table.header_line, list(table.image_shape), list(table.notices))
 
-    def read_rows(self, as_written: bool) -> Iterator[Rows]:
+    def read_rows(self, as_written: bool) -> Iterator[RawBatch]:
         if as_written:
             yield from open_table(self.source, self.csv).batches
             self._refuse_if_changed()
@@ -74,7 +74,7 @@ class ScanJob:
                 (batch,) = pa.ipc.open_stream(file)
                 start = file.tell()
             *columns, lines = batch.columns
-            yield Rows(columns, lines.to_numpy())
+            yield RawBatch(columns, lines.to_numpy())
 
     def _refuse_if_changed(self) -> None:
         if stamp_of(self.source) != self.stamp:
@@ -102,7 +102,7 @@ class ScannedFile:
     def converter(self, label: str) -> Converter:
         return Converter(self.name, self.positions, self.job.csv, self.scan.header_line, label)
 
-    def read_rows(self, readings: Iterable[Reading] = ()) -> Iterator[Rows]:
+    def read_rows(self, readings: Iterable[Reading] = ()) -> Iterator[RawBatch]:
         return self.job.read_rows(self.needs_text(readings))
 
     def needs_text(self, readings: Iterable[Reading]) -> bool:
@@ -115,12 +115,12 @@ def stamp_of(source: Source) -> tuple[int, ...]:
         return tuple(part for stat in map(Path.stat, source.paths) for part in (stat.st_size, stat.st_mtime_ns))
 
 
-def _profile_rows(rows: Rows, csv: CsvSpec) -> tuple[list[Profile], Rows]:
+def _profile_rows(rows: RawBatch, csv: CsvSpec) -> tuple[list[Profile], RawBatch]:
     profiled = [profile_cells(cells, csv) for cells in rows.columns]
-    return [profile for profile, _ in profiled], Rows([cells for _, cells in profiled], rows.lines)
+    return [profile for profile, _ in profiled], RawBatch([cells for _, cells in profiled], rows.lines)
 
 
-def _write_rows(rows: Rows, file: pa.NativeFile) -> None:
+def _write_rows(rows: RawBatch, file: pa.NativeFile) -> None:
     """A stream of its own, because a column may be numbers in one batch and text in the next."""
     columns = [*rows.columns, pa.array(rows.lines)]
     batch = pa.RecordBatch.from_arrays(columns, names=[str(index) for index in range(len(columns))])

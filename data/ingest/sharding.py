@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.data.examples import as_lists, keys_path, writing_shard
-from tfx_linear.data.formats.table import Rows
+from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.hashing import hash_cells, mix
 from tfx_linear.data.ingest.scanning import ScanJob
 from tfx_linear.data.ingest.surveying import times_of
@@ -112,7 +112,7 @@ class ShardJob:
         counts.unlabelled, counts.repeats = keyer.unlabelled, keyer.numberer.repeats
         return counts, keyer.fitting_grouping(self.plan.is_split_by_inferred)
 
-    def _type(self, rows: Rows) -> _Typed:
+    def _type(self, rows: RawBatch) -> _Typed:
         plan = self.plan
         columns = self.converter.typed(rows, plan.readings)
         groups = self._hash_of_group(rows)
@@ -130,7 +130,7 @@ class ShardJob:
         times = times_of(columns[plan.time]) if plan.time else None
         return _Typed(columns, kept, unlabelled, others + label, others, groups, times)
 
-    def _hash_of_group(self, rows: Rows) -> np.ndarray:
+    def _hash_of_group(self, rows: RawBatch) -> np.ndarray:
         by, positions = self.plan.split_by, self.converter.positions
         if by is None or by not in positions:
             return np.zeros(len(rows), np.uint64)
@@ -139,7 +139,7 @@ class ShardJob:
             cells = convert(cells, Reading(name=by, type="category"), self.converter.csv)[0]
         return hash_cells(cells)
 
-    def _hashed_values(self, rows: Rows, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    def _hashed_values(self, rows: RawBatch, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         """Read in their own way, whatever the spec makes of them. Nothing in them is refused."""
         typed = {(one.name, one.type, one.unit): columns[one.name] for one in self.plan.readings}
         values = {}

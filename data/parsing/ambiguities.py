@@ -5,7 +5,7 @@ import re
 
 import pyarrow as pa
 
-from tfx_linear.data.formats.table import Rows, Table
+from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import is_numeric, matches
 from tfx_linear.data.parsing.numerals import parse_numbers
@@ -16,7 +16,7 @@ from tfx_linear.spec.keys import CsvSpec
 TOTAL = re.compile(r"((grand|sub) ?)?totals?|sum|summe|gesamt|totale|totaal|итого|[合总總小][计計]", re.IGNORECASE)
 
 
-def refuse_totals_row(file: str, last_batch: Rows, profiles: list[Profile], csv: CsvSpec) -> None:
+def refuse_totals_row(file: str, last_batch: RawBatch, profiles: list[Profile], csv: CsvSpec) -> None:
     """The last row is a total if it says so, or if its numbers are the sums of the rows above."""
     last = [cells.slice(len(cells) - 1) for cells in last_batch.columns]
     numeric = [(cell, profile) for cell, profile in zip(last, profiles, strict=True) if profile.numbers > 3]
@@ -35,7 +35,7 @@ def _is_sum(value: float, profile: Profile) -> bool:
     return is_varied and math.isclose(2 * value, profile.total, rel_tol=1e-5)
 
 
-def _says_total(rows: Rows) -> bool:
+def _says_total(rows: RawBatch) -> bool:
     first = next((cells for cells in rows.columns if cells[-1].is_valid), None)
     if first is None or not pa.types.is_dictionary(first.type) or len(rows) < 3:
         return False
@@ -46,12 +46,12 @@ def _says_total(rows: Rows) -> bool:
 class DottedThousands:
     """Where semicolons separate the cells, 1.234 often means 1234. It is ambiguous unless some cell is like 1.5."""
 
-    def __init__(self, table: Table, csv: CsvSpec) -> None:
+    def __init__(self, table: RawTable, csv: CsvSpec) -> None:
         self._header = table.header
         self._is_settled = table.delimiter != ";" or bool(csv.decimal or csv.thousands)
         self._example: tuple[int, str, str] | None = None
 
-    def watch(self, rows: Rows) -> Rows:
+    def watch(self, rows: RawBatch) -> RawBatch:
         for name, cells in zip(self._header, rows.columns, strict=True):
             if self._is_settled or is_numeric(cells):
                 break

@@ -1,4 +1,4 @@
-"""Text cells: trimmed, composed, and told apart from gaps."""
+"""Text cells: trimmed, composed, and told apart from missing values."""
 
 import unicodedata
 from collections import Counter
@@ -87,9 +87,9 @@ def trim(texts: pa.Array) -> pa.Array:
     return pc.utf8_trim(texts, SPACES)
 
 
-def blank_out(texts: pa.Array, gaps: Sequence[str]) -> pa.Array:
+def blank_out(texts: pa.Array, words: Sequence[str]) -> pa.Array:
     """Null in place of these words, in any letter case."""
-    found = pc.is_in(pc.utf8_lower(texts), pc.utf8_lower(pa.array([gap.strip(SPACES) for gap in gaps])))
+    found = pc.is_in(pc.utf8_lower(texts), pc.utf8_lower(pa.array([word.strip(SPACES) for word in words])))
     return pc.if_else(found, NO_TEXT, texts) if found.true_count else texts
 
 
@@ -168,7 +168,7 @@ def fold(texts: pa.Array) -> pa.Array:
 
 
 def fold_categories(texts: Iterable[str]) -> list[str]:
-    return fold(pa.array(texts, pa.string())).to_pylist()
+    return fold(pa.array(texts, pa.string())).to_numpy(zero_copy_only=False).tolist()
 
 
 def encode(values: pa.Array, indices: pa.Array) -> pa.DictionaryArray:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data import limits
-from tfx_linear.data.formats.table import Rows
+from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import (
     GAP_WORDS,
@@ -58,7 +58,7 @@ class Converter:
     label: str | None = None
     types_are_held: bool = False  # So that a change of type is no way out.
 
-    def typed(self, rows: Rows, readings: Iterable[Reading]) -> dict[str, pa.Array]:
+    def typed(self, rows: RawBatch, readings: Iterable[Reading]) -> dict[str, pa.Array]:
         columns: dict[str, pa.Array] = {}
         reasons: list[str] = []
         for reading in readings:

@@ -36,7 +36,7 @@ _ISO_WITH_EXTRAS = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?
 
 
 @dataclass(frozen=True)
-class Dates:
+class ParsedDates:
     """Seconds since 1970 under both orders, with NaN where a cell is no date. Most forms have only one order."""
 
     day_first: np.ndarray
@@ -49,10 +49,10 @@ class Dates:
         return np.where(earlier == later, earlier, np.nan)
 
 
-def parse_dates(texts: pa.Array, date_format: str | None) -> Dates:
+def parse_dates(texts: pa.Array, date_format: str | None) -> ParsedDates:
     """The texts are trimmed."""
     seconds = _by_format(texts, date_format) if date_format else np.full(len(texts), np.nan)
-    dates = Dates(seconds, seconds.copy())
+    dates = ParsedDates(seconds, seconds.copy())
     left = np.flatnonzero(np.isnan(seconds) & matches(texts, _MAY_BE_DATE))
     if len(left) and (iso := _iso(texts.take(left))) is not None:
         dates.day_first[left] = dates.month_first[left] = iso

@@ -51,7 +51,7 @@ _SAMPLE_CELLS = 8
 
 
 def parse_numbers(cells: pa.Array, csv: CsvSpec, unit: str = "") -> tuple[pa.Array, np.ndarray | None]:
-    """Float64 with null for gaps, and which cells are neither a finite number nor a gap, if any."""
+    """Float64 with null for missing values, and which cells are neither a finite number nor a missing value, if any."""
     if pa.types.is_dictionary(cells.type):
         values, bad = parse_numbers(cells.dictionary, csv, unit)
         return values.take(cells.indices), None if bad is None else _any(is_true(pa.array(bad).take(cells.indices)))

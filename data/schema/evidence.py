@@ -133,7 +133,7 @@ class Evidence:
     def uselessness(self, kind: ColumnType, is_declared: bool) -> str | None:
         """Why the column is left out by default, if it is."""
         profile = self.learned
-        if not profile.filled and (kind in ("number", "date") or not profile.gaps or not profile.blanks):
+        if not profile.filled and (kind in ("number", "date") or not profile.missing_words or not profile.blanks):
             return EMPTY
         if profile.filled == profile.rows and _has_one_value(profile):
             return CONSTANT

@@ -30,11 +30,11 @@ UNITS = 4
 
 @dataclass
 class Profile:
-    """Each cell is blank, a gap word, a number, a dressed number, a date or a word."""
+    """Each cell is blank, a word for a missing value, a number, a dressed number, a date or a word."""
 
     rows: int = 0
     blanks: int = 0
-    gaps: int = 0  # NA and its kin.
+    missing_words: int = 0  # NA and its kin.
     numbers: int = 0
     dressed: int = 0  # With marks or a unit; infinity too.
     dates: int = 0
@@ -62,7 +62,7 @@ class Profile:
 
     @property
     def filled(self) -> int:
-        return self.rows - self.blanks - self.gaps
+        return self.rows - self.blanks - self.missing_words
 
     @property
     def distinct(self) -> int:
@@ -125,7 +125,7 @@ def _are_dates(cells: pa.Array, csv: CsvSpec) -> bool:
 
 
 def _profile_numbers(cells: pa.Array, numbers: pa.Array) -> tuple[Profile, pa.Array]:
-    profile = Profile(rows=len(cells), blanks=cells.null_count, gaps=numbers.null_count - cells.null_count)
+    profile = Profile(rows=len(cells), blanks=cells.null_count, missing_words=numbers.null_count - cells.null_count)
     _count_numbers(profile, (numbers.drop_null() if numbers.null_count else numbers).to_numpy())
     if is_numeric(cells):
         numbers = cells
@@ -135,7 +135,9 @@ def _profile_numbers(cells: pa.Array, numbers: pa.Array) -> tuple[Profile, pa.Ar
         texts = trim(cells)
         profile.leading_zeros = has_leading_zeros(texts)
         profile.phones = int(matches(texts, BARE_PHONE).sum()) if profile.most >= LEAST_PHONE else 0
-        profile.spelling_lost = bool(profile.gaps or pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")).false_count)
+        profile.spelling_lost = bool(
+            profile.missing_words or pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")).false_count
+        )
         numbers = numbers.cast(pa.int64()) if max(-profile.least, profile.most) < 2**53 else numbers
     if not profile.fractions:
         distinct = pc.value_counts(numbers.drop_null())

@@ -35,7 +35,7 @@ class Traits:
 
     scores: dict[str, np.ndarray]  # What a cell with the text adds to the profile's field of this name.
     numbers: np.ndarray  # NaN for a text that is none.
-    hashes: np.ndarray  # 0 for a gap.
+    hashes: np.ndarray  # 0 for a missing value.
     leading_zeros: bool
     units: list[str]
     examples: list[str]
@@ -69,7 +69,7 @@ def _traits(
     is_blank, is_filled = is_true(spelled.is_null()), is_date | is_number | is_other
     scores = {
         "blanks": is_blank,
-        "gaps": ~is_blank & ~is_filled,
+        "missing_words": ~is_blank & ~is_filled,
         "dates": is_date,
         "only_day_first": day_first & ~month_first,
         "only_month_first": month_first & ~day_first,

@@ -92,7 +92,7 @@ def _label(catalog: Catalog, wanted: str | None) -> tuple[str, str]:
 def _model_type(label: Evidence) -> tuple[str, str]:
     """The model for this label, and a comment on it."""
     profile = label.whole
-    classes = profile.distinct + (label.type != "number" and profile.gaps > 0)
+    classes = profile.distinct + (label.type != "number" and profile.missing_words > 0)
     if label.type == "number":
         # A few whole numbers from 0 or 1 on, each seen several times, are the codes of classes.
         are_codes = profile.least in (0, 1) and profile.most - profile.least + 1 == classes <= MOST_NUMBERED_CLASSES

@@ -20,9 +20,9 @@ def refusal(desk, cells, **keys):
     return str(caught.value)
 
 
-@pytest.mark.parametrize("gap", ["", " ", "NA", "n/a", "NaN", "null", "?", "#DIV/0!", "#N/A", "#VALUE!"])
-def test_gap_among_numbers_is_missing_and_counted(desk, gap):
-    assert read(desk, [*NUMBERS, gap]) == ("number", [*map(float, NUMBERS), None])
+@pytest.mark.parametrize("word", ["", " ", "NA", "n/a", "NaN", "null", "?", "#DIV/0!", "#N/A", "#VALUE!"])
+def test_a_missing_word_among_numbers_is_null_and_counted(desk, word):
+    assert read(desk, [*NUMBERS, word]) == ("number", [*map(float, NUMBERS), None])
     assert desk.check()["columns"]["a"]["missing"] == 1
 
 
