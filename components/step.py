@@ -125,7 +125,7 @@ class Step:
         with self.make_pipeline() as pipeline:
             jobs = pipeline | beam.Create(enumerate(batches))
             sums = jobs | beam.Map(_apply_and_add, _packed(function), len(batches))
-            _ = sums | beam.CombineGlobally(_Sum()).without_defaults() | beam.Map(_save, folder / "sum")
+            _ = sums | beam.CombineGlobally(_sum).without_defaults() | beam.Map(_save, folder / "sum")
         return pickle.loads((folder / "sum").read_bytes())
 
 
@@ -190,18 +190,9 @@ def _run_of(live: types.Artifact, component: str) -> Run:
     return Run.read(live.uri)
 
 
-class _Sum(beam.CombineFn):
-    def create_accumulator(self) -> Any:
-        return None
-
-    def add_input(self, total: Any, value: Any) -> Any:
-        return value if total is None else total if value is None else total + value
-
-    def merge_accumulators(self, totals: Iterable[Any]) -> Any:
-        return reduce(self.add_input, totals, None)
-
-    def extract_output(self, total: Any) -> Any:
-        return total
+def _sum(values: Iterable[Any]) -> Any:
+    present = [value for value in values if value is not None]  # Beam also combines no values at all.
+    return reduce(operator.add, present) if present else None
 
 
 def _packed(function: Callable[[Any], Any]) -> bytes:

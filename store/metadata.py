@@ -1,10 +1,12 @@
 """ML Metadata's file. No verdict depends on it, so a damaged one makes way for a new one."""
 
+import os
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 # A lock, a full disk or a missing permission is no fault of the file.
 NOT_DAMAGE = re.compile("is locked|disk is full|disk I/O error|unable to open|readonly database")
@@ -32,15 +34,32 @@ def damage_notice(path: Path, aside: Path) -> str:
     return f"{path.name} was damaged, and is kept as {aside.name}. The lineage starts anew, and the history is whole."
 
 
+def mark_deleted(path: Path, under: str) -> None:
+    """Of the live artifacts with `under` in their path, those that are gone. What fails here, the next run does."""
+    import ml_metadata as mlmd
+
+    with suppress(mlmd.errors.StatusError, RuntimeError):
+        store, states = _open(path), mlmd.proto.Artifact
+        live = (one for one in store.get_artifacts() if one.state == states.LIVE and under in one.uri)
+        gone = [one for one in live if not os.path.exists(one.uri)]
+        for artifact in gone:
+            artifact.state = states.DELETED
+        store.put_artifacts(gone)
+
+
+def _open(path: Path) -> Any:
+    import ml_metadata as mlmd  # Late, because an unchanged run has no use for it.
+
+    return mlmd.MetadataStore(mlmd.proto.ConnectionConfig(sqlite={"filename_uri": str(path)}))
+
+
 def _stem_before(path: Path, run: int) -> str:
     return f"{path.stem}.damaged-{run}-"
 
 
 def _is_damaged(path: Path) -> bool:
-    import ml_metadata as mlmd  # Late, because an unchanged run has no use for it.
+    import ml_metadata as mlmd
 
-    config = mlmd.proto.ConnectionConfig()
-    config.sqlite.filename_uri = str(path)
     try:
         with closing(sqlite3.connect(path, timeout=0)) as database:
             # This also fails on an emptied file, which to SQLite is a sound one.
@@ -48,7 +67,7 @@ def _is_damaged(path: Path) -> bool:
             if database.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
                 return True
         # SQLite checks pages and indexes. Of what the rows mean, a run needs only the schema and the types.
-        store = mlmd.MetadataStore(config)
+        store = _open(path)
         store.get_artifact_types(), store.get_execution_types(), store.get_context_types()
     except (sqlite3.Error, mlmd.errors.StatusError, RuntimeError, ValueError) as error:
         return not NOT_DAMAGE.search(str(error))

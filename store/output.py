@@ -16,7 +16,7 @@ from tfx_linear.spec import InputError, OutputBusy, Spec
 from tfx_linear.spec.errors import INTERRUPTED
 from tfx_linear.store.files import numbered, write_atomically
 from tfx_linear.store.history import History, Record
-from tfx_linear.store.metadata import damage_notice, set_aside_before, set_aside_if_damaged
+from tfx_linear.store.metadata import damage_notice, mark_deleted, set_aside_before, set_aside_if_damaged
 from tfx_linear.store.recovery import missing_records
 from tfx_linear.store.references import References
 from tfx_linear.store.versions import Versions
@@ -166,6 +166,8 @@ class Output:
             for execution in numbered(outputs).values():
                 if execution != keep:
                     shutil.rmtree(execution, ignore_errors=True)
+        if self.metadata.exists():  # By the end of the path, because the output folder may have been moved.
+            mark_deleted(self.metadata, under=f"/{self.artifacts.relative_to(self.folder)}/")
         for old in list(numbered(self.work / "logs", ".log").values())[:-LOGS_KEPT]:
             old.unlink()
 
