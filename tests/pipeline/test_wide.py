@@ -1,4 +1,4 @@
-"""A table of several bands of columns, which TFDV measures and checks one at a time."""
+"""A table of hundreds of columns."""
 
 import json
 
@@ -19,7 +19,7 @@ def wide_day(day):
     return table.assign(n150=table.n150.mask(random.random(1000) < 0.1), kind=random.choice(["a", "b"], 1000))
 
 
-def test_every_band_is_measured_checked_and_watched_for_drift(tmp_path):
+def test_every_column_is_measured_checked_and_watched_for_drift(tmp_path):
     (exports := tmp_path / "exports").mkdir()
     wide_day(1).to_csv(exports / "day1.csv", index=False)
     path = write_spec(tmp_path, data={"path": "exports", "label": "y"}, model={"type": "linear", "l2": 0.1})

@@ -10,7 +10,7 @@ from tfx_linear.serving.card import Card
 from tfx_linear.spec import DataSpec, InputError, ModelSpec, Spec, TrainSpec, load_spec, load_spec_file, reference
 from tfx_linear.spec.load import load_keys
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 WHOLE = "data: {dataset: iris}\nmodel: {type: softmax}\n"
 
 
