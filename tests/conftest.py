@@ -41,6 +41,12 @@ def pytest_collection():
     gc.disable()
 
 
+def pytest_collection_modifyitems(items):
+    """A long test that came last would leave xdist's other workers idle."""
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
+
+
 def pytest_collection_finish():
     gc.freeze()
+    gc.set_threshold(50_000)  # At Python's 700, a twentieth of a run goes to these searches.
     gc.enable()

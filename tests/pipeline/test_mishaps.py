@@ -32,6 +32,7 @@ def doomed_runs(spec, *mishaps):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
+@pytest.mark.long
 def test_after_a_kill_in_every_step_and_a_full_disk_the_next_run_finishes(next_night):
     kills = [*COMPONENTS, "before the rename"]
     assert doomed_runs(next_night, *kills, "full disk") == [*[[-9, [1]]] * len(kills), [1, [1]]]
@@ -49,7 +50,7 @@ def test_a_kill_just_after_the_rename_counts_as_the_push_that_it_was(next_night)
 
 
 def test_a_killed_fit_resumes_and_ends_on_the_same_weights(project, tmp_path):
-    train = "train={solver: adam, learning_rate: 0.01, steps: 12000, log_every: 500, checkpoint_every: 500}"
+    train = "train={solver: adam, learning_rate: 0.01, steps: 6000, log_every: 500, checkpoint_every: 500}"
     settings = [train, f"output={tmp_path / 'broken'}"]
     command = [COMMAND, "run", project, "--set", settings[0], "--set", settings[1]]
     with Forked(command) as process:

@@ -17,6 +17,7 @@ def assert_same_result(record, project):
     assert record["metrics"] == pytest.approx(alone.metrics, rel=1e-5)
 
 
+@pytest.mark.long
 def test_beam_workers_in_other_processes(project, tmp_path):
     beam = "beam=[--direct_num_workers=2, --direct_running_mode=multi_processing]"
     code, answer = cli_json("run", project, "--set", beam, "--set", f"output={tmp_path / 'many'}")
