@@ -1,9 +1,8 @@
 """The DataGate component."""
 
 import json
-import operator
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial
 
 import tensorflow_data_validation as tfdv
 from tensorflow_metadata.proto.v0 import schema_pb2
@@ -11,13 +10,12 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import artifact_utils, standard_artifacts
 
-from tfx_linear.checks.gate.columns import FEWEST_ROWS
-from tfx_linear.checks.gate.drift import measure_drift
-from tfx_linear.checks.gate.judgement import JUMPS_KEPT, describe
+from tfx_linear.checks.gate import schema as schemas
+from tfx_linear.checks.gate.changes import Changes, stand_in_rows
+from tfx_linear.checks.gate.files import FileCheck, drift_of, load_model
+from tfx_linear.checks.gate.judgement import JUMPS_KEPT
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.components.baseline import Ids, has_only_grown, load_ids, take_reference
-from tfx_linear.components.data_gate import schema as schemas
-from tfx_linear.components.data_gate.files import FileCheck
 from tfx_linear.components.run import Run, refusal, say
 from tfx_linear.components.statistics import STATISTICS_FILE, given_statistics
 from tfx_linear.components.step import (
@@ -33,12 +31,12 @@ from tfx_linear.components.step import (
     required,
 )
 from tfx_linear.data.schema.layout import Ingested
-from tfx_linear.data.shards import MANIFEST, narrowed, parts, read_manifest
+from tfx_linear.data.shards import MANIFEST, read_manifest
 from tfx_linear.features.protos import as_proto
-from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import InvalidData, ValidateSpec
 
 ANOMALIES_FILE = "SchemaDiff.pb"
+SCHEMA_FILE = "schema.pbtxt"
 DRIFT_FILE = "drift.json"
 
 
@@ -62,14 +60,14 @@ def _check_schema(step: Step, ingested: Ingested | None) -> None:
     path = step.section("validate", ValidateSpec).schema_file
     if "schema" in step.inputs:
         path = next(step.input("schema").iterdir())
-    schema = schemas.read_schema(path) if path else schemas.learned_schema(statistics[splits[0]])
+    schema = schemas.read_schema(path) if path else _learned_schema(statistics[splits[0]])
     if ingested:
         schema = schemas.for_table_examples(schema, ingested.layout)
-    tfdv.write_schema_text(schema, str(step.output("checked_schema") / schemas.SCHEMA_FILE))
+    tfdv.write_schema_text(schema, str(step.output("checked_schema") / SCHEMA_FILE))
     step.outputs["anomalies"].split_names = step.inputs["statistics"].split_names
     faults = []
     for split, its_statistics in statistics.items():
-        anomalies = schemas.find_anomalies(its_statistics, schema)
+        anomalies = schemas.find_anomalies(its_statistics, schema, tfdv.validate_statistics)
         (step.output("anomalies") / f"Split-{split}").mkdir()
         (step.output("anomalies") / f"Split-{split}" / ANOMALIES_FILE).write_bytes(anomalies.SerializeToString())
         faults += [f"{split} rows: {fault}" for fault in schemas.describe(anomalies)]
@@ -78,42 +76,41 @@ def _check_schema(step: Step, ingested: Ingested | None) -> None:
         raise InvalidData(*(by_file or faults), f"The data must fit the schema{f' in {path}' if path else ''}.")
 
 
+def _learned_schema(statistics: schemas.Statistics) -> schema_pb2.Schema:
+    return schemas.only_types(tfdv.infer_schema(statistics, infer_feature_shape=False, max_string_domain_size=0))
+
+
 def _anomalies_by_file(step: Step, ingested: Ingested, schema: schema_pb2.Schema) -> Iterator[str]:
     """Only once the whole has failed: which files are to blame."""
     stored = given_statistics(step, ingested.layout)
-    for file in ingested.files:
-        if file.shards:
-            statistics = as_proto(stored.total(file.shards.values()), ingested.layout)
-            yield from (
-                f"{file.name}: {fault}" for fault in schemas.describe(schemas.find_anomalies(statistics, schema))
-            )
+    for file in (file for file in ingested.files if file.shards):
+        statistics = as_proto(stored.total(file.shards.values()), ingested.layout)
+        for fault in schemas.describe(schemas.find_anomalies(statistics, schema, tfdv.validate_statistics)):
+            yield f"{file.name}: {fault}"
 
 
 def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, float]:
     assert run.live
-    passed = set(run.live.card.files) | run.output.history.accepted_files()
-    files = [file for file in ingested.files if file.shards or file.unlabelled]
-    new = [file for file in files if file.digest not in passed]
-    if not new:
+    output, card, encoding = run.output, run.live.card, run.live.encoding
+    changes = Changes.of(ingested, card.files, output.history.accepted_files())
+    if not (new := changes.new):
         return {}
-    known = [file for file in files if file.digest in passed and sum(file.rows.values()) >= FEWEST_ROWS]
-    output, card = run.output, run.live.card
-    present = {file.digest for file in files}
-    replaced = {digest: size for digest, size in card.files.items() if digest not in present}
-    ids = load_ids(output, [*card.trained_on, *card.tested_on]) if replaced else None
+    ids = load_ids(output, [*card.trained_on, *card.tested_on]) if changes.replaced else None
     known_ids = None if ids is None else Ids.write(ids, step.scratch / "known.npy")
     check = FileCheck(
         layout=ingested.layout,
         statistics=given_statistics(step, ingested.layout),
-        live=run.live.path,
+        load_live=partial(load_model, run.live.path),
         reference=step.scratch / "reference.parquet",
         jumps=output.history.jumps(JUMPS_KEPT, without={file.digest for file in new}),
-        latest_known=next(reversed(known), None),
+        changes=changes,
         known_ids=known_ids,
-        replaced=replaced,
         grown={file.digest for file in new if known_ids and file.shards and has_only_grown(output, card, file)},
     )
-    if reference := Reference.read(output.references.path(card.run)) or _stand_in(run.live, ingested, known_ids):
+    reference = Reference.read(output.references.path(card.run))
+    if not reference and (rows := stand_in_rows(ingested, encoding.layout, card.files, known_ids)):
+        reference = take_reference(*rows)
+    if reference:
         check.reference.write_bytes(reference.to_bytes())
     judgements, summaries = zip(*step.beam_map(check, new), strict=True)
     faults = [fault for judgement in judgements for fault in judgement.faults]
@@ -124,24 +121,7 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
         step.notice(f"accepted: {fault}" for fault in faults)
         run.record(accepted=[file.digest for file in new])
     run.record(jumps={file.digest: one.jump for file, one in zip(new, judgements, strict=True) if one.jump is not None})
-    if not any(summaries):
-        return {}
-    return measure_drift(describe(reduce(operator.add, filter(None, summaries)), ingested.layout), run.live.encoding)
-
-
-def _stand_in(live: StoredModel, ingested: Ingested, known_ids: Ids | None) -> Reference | None:
-    """For reference rows that a model never kept, or that are gone: its rows among today's data."""
-    its = live.encoding.layout
-    if its.label != ingested.layout.label:
-        return None
-    features = [column for column in ingested.layout.features if column in its.features]
-    layout = ingested.layout.model_copy(update={"features": features})
-    known = [file for file in ingested.files if file.digest in live.card.files]
-    test, files = parts(known, "test"), [parts([file], "train", "test") for file in known]
-    if known_ids and not any(files):
-        files = [narrowed(parts(ingested.files, "train", "test"), known_ids.has_row_or_group)]
-    test = test or next(filter(None, reversed(files)), [])
-    return take_reference(test, files, layout) if test else None
+    return drift_of(summaries, ingested.layout, encoding)
 
 
 class DataGateSpec(types.ComponentSpec):

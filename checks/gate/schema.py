@@ -1,10 +1,11 @@
-"""TFDV's part of the gate: the schema and its anomalies."""
+"""What we ask of a TFDV schema, and which of its anomalies count. The caller brings TFDV, which loads Beam."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from itertools import batched
 from pathlib import Path
 
-import tensorflow_data_validation as tfdv
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
 
@@ -13,14 +14,13 @@ from tfx_linear.features.summary import names_of
 from tfx_linear.spec import InputError
 
 type Statistics = statistics_pb2.DatasetFeatureStatisticsList
+type Validate = Callable[[Statistics, schema_pb2.Schema], anomalies_pb2.Anomalies]
 
-BAND_COLUMNS = 100
-SCHEMA_FILE = "schema.pbtxt"
+COLUMNS_AT_ONCE = 100
 
 
-def learned_schema(statistics: Statistics) -> schema_pb2.Schema:
-    """Columns and their types. New categories and first blanks are normal, so it allows them."""
-    schema = tfdv.infer_schema(statistics, infer_feature_shape=False, max_string_domain_size=0)
+def only_types(schema: schema_pb2.Schema) -> schema_pb2.Schema:
+    """Of an inferred schema. New categories and first missing values are normal, so it must allow them."""
     for feature in schema.feature:
         feature.ClearField("presence")
         feature.ClearField("domain_info")
@@ -36,7 +36,9 @@ def read_schema(path: Path) -> schema_pb2.Schema:
 
 def for_table_examples(curated: schema_pb2.Schema, layout: Layout) -> schema_pb2.Schema:
     """Our examples hold every number as a float, and lack the columns that are not used."""
-    schema = _only_features(curated, {feature.name for feature in curated.feature} - set(layout.ignored))
+    schema = deepcopy(curated)
+    del schema.feature[:]
+    schema.feature.extend(feature for feature in curated.feature if feature.name not in layout.ignored)
     images = names_of(layout, "image")
     for feature in schema.feature:
         if feature.type == schema_pb2.INT and feature.name not in images:
@@ -46,17 +48,11 @@ def for_table_examples(curated: schema_pb2.Schema, layout: Layout) -> schema_pb2
     return schema
 
 
-def _only_features(schema: schema_pb2.Schema, names: Collection[str]) -> schema_pb2.Schema:
-    narrowed = schema_pb2.Schema()
-    narrowed.CopyFrom(schema)
-    del narrowed.feature[:]
-    narrowed.feature.extend(feature for feature in schema.feature if feature.name in names)
-    return narrowed
-
-
-def find_anomalies(statistics: Statistics, schema: schema_pb2.Schema) -> anomalies_pb2.Anomalies:
+def find_anomalies(statistics: Statistics, schema: schema_pb2.Schema, validate: Validate) -> anomalies_pb2.Anomalies:
     """A column that the schema does not name is none."""
-    anomalies = _validate(statistics, schema)
+    anomalies = anomalies_pb2.Anomalies()
+    for part in _by_columns(statistics, schema):
+        anomalies.MergeFrom(validate(*part))
     for name, info in list(anomalies.anomaly_info.items()):
         if all(reason.type == anomalies_pb2.AnomalyInfo.SCHEMA_NEW_COLUMN for reason in info.reason):
             del anomalies.anomaly_info[name]
@@ -71,24 +67,17 @@ def describe(anomalies: anomalies_pb2.Anomalies) -> list[str]:
     return columns + [reason.description for reason in anomalies.dataset_anomaly_info.reason]
 
 
-def _validate(statistics: Statistics, schema: schema_pb2.Schema) -> anomalies_pb2.Anomalies:
-    """TFDV's time grows with the square of the columns. A schema of nothing but columns can be checked in bands."""
+def _by_columns(statistics: Statistics, schema: schema_pb2.Schema) -> Iterator[tuple[Statistics, schema_pb2.Schema]]:
+    """TFDV's time grows with the square of the columns. A schema of nothing but columns can be checked in parts."""
     is_plain = [field.name for field, _ in schema.ListFields()] == ["feature"] and len(statistics.datasets) == 1
-    if len(schema.feature) <= BAND_COLUMNS or not is_plain:
-        return tfdv.validate_statistics(statistics, schema)
-    anomalies, bands = anomalies_pb2.Anomalies(), list(batched(schema.feature, BAND_COLUMNS))
-    for band, part in zip(bands, _in_bands(statistics, bands), strict=True):
-        anomalies.MergeFrom(tfdv.validate_statistics(part, schema_pb2.Schema(feature=band)))
-    return anomalies
-
-
-def _in_bands(statistics: Statistics, bands: list[tuple[schema_pb2.Feature, ...]]) -> list[Statistics]:
-    """Less the columns that the schema does not name."""
-    dataset = statistics.datasets[0]
+    if len(schema.feature) <= COLUMNS_AT_ONCE or not is_plain:
+        yield statistics, schema
+        return
+    [dataset] = statistics.datasets
     counts = {"num_examples": dataset.num_examples, "weighted_num_examples": dataset.weighted_num_examples}
-    parts = [type(statistics)(datasets=[counts]) for _ in bands]
-    part_of = {feature.name: part for band, part in zip(bands, parts, strict=True) for feature in band}
+    measured = defaultdict(list)  # A struct's fields go with it.
     for feature in dataset.features:
-        if part := part_of.get(feature.name or feature.path.step[0]):
-            part.datasets[0].features.append(feature)
-    return parts
+        measured[feature.name or feature.path.step[0]].append(feature)
+    for features in batched(schema.feature, COLUMNS_AT_ONCE):
+        own = [one for feature in features for one in measured[feature.name]]
+        yield type(statistics)(datasets=[counts | {"features": own}]), schema_pb2.Schema(feature=features)

@@ -1,6 +1,7 @@
 """Each new file on its own against the data of the live model, so that one bad day is not diluted."""
 
 import operator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
@@ -8,11 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from tfx_linear.checks.gate import reference
+from tfx_linear.checks.gate.changes import Changes, KnownIds
 from tfx_linear.checks.gate.columns import FEWEST_ROWS
+from tfx_linear.checks.gate.drift import measure_drift
 from tfx_linear.checks.gate.effects import Model
 from tfx_linear.checks.gate.judgement import NEW_SHARE, Gate, Judgement, describe
 from tfx_linear.checks.gate.reference import Reference
-from tfx_linear.components.baseline import Ids
 from tfx_linear.data.hashing import distinct
 from tfx_linear.data.schema.layout import IngestedFile, Layout
 from tfx_linear.data.shards import Part, narrowed, parts, sampled_rows
@@ -29,15 +31,12 @@ MINORITY = 0.9
 class FileCheck:
     layout: Layout
     statistics: StoredStatistics
-    live: Path
+    load_live: Callable[[], Model]
     reference: Path  # A file, because Beam would take seconds to compress its rows.
     jumps: list[float]
-    # The newest file of some size that has passed. It shows what is normal since a change was accepted.
-    latest_known: IngestedFile | None
-
-    known_ids: Ids | None
-    replaced: dict[str, int]  # The digest and size of each of the live model's files that is no longer there.
-    grown: set[str]  # The digests of the new files that have all the rows of one of those.
+    changes: Changes
+    known_ids: KnownIds | None  # Of the live model's rows, where a file was replaced.
+    grown: set[str]  # The digests of the new files that have all the rows of a replaced one.
 
     def __call__(self, file: IngestedFile) -> tuple[Judgement, Summary | None]:
         if not file.shards:
@@ -47,8 +46,8 @@ class FileCheck:
         return self._judge(file, describe(summary, self.layout)), summary
 
     def _judge(self, file: IngestedFile, described: Encoding) -> Judgement:
-        latest = partial(self._describe_file, self.latest_known) if self.latest_known else None
-        gate = Gate(Model.of(shared_scorer(self.live)), self.layout, Reference.read(self.reference), self.jumps, latest)
+        latest = partial(self._describe_file, known) if (known := self.changes.latest_known) else None
+        gate = Gate(self.load_live(), self.layout, Reference.read(self.reference), self.jumps, latest)
         whole = parts([file], "train", "test")
         if faults := gate.judge_columns(described):
             return Judgement([f"{file.name}: {fault}" for fault in faults])
@@ -77,7 +76,7 @@ class FileCheck:
 
     def _may_be_snapshot(self, file: IngestedFile) -> bool:
         """Then its new identifiers are new customers, whose columns are unlike the rest for good reasons."""
-        appended = (begins_with(file.path, size, digest) for digest, size in self.replaced.items())
+        appended = (begins_with(file.path, size, digest) for digest, size in self.changes.replaced.items())
         return bool(self.layout.origin.split_by) and not any(appended)
 
     def _summary(self, file: IngestedFile) -> Summary:
@@ -88,6 +87,16 @@ class FileCheck:
 
     def _describe(self, rows: list[Part]) -> Encoding:
         return describe(reduce(operator.add, (summarise_part(part, self.layout) for part in rows)), self.layout)
+
+
+def load_model(path: Path) -> Model:
+    return Model.of(shared_scorer(path))
+
+
+def drift_of(summaries: Iterable[Summary | None], layout: Layout, live: Encoding) -> dict[str, float]:
+    """Of the new files together."""
+    present = list(filter(None, summaries))
+    return measure_drift(describe(reduce(operator.add, present), layout), live) if present else {}
 
 
 def _count(rows: list[Part]) -> int:

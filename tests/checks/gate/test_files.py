@@ -1,0 +1,102 @@
+"""Which files the gate judges, and which of their rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+from gate_streams import Stream
+from running import trips
+
+from tfx_linear.checks.gate.changes import Changes, stand_in_rows
+from tfx_linear.checks.gate.files import FileCheck, drift_of
+from tfx_linear.checks.gate.reference import Reference
+from tfx_linear.data.ingest.ingestion import ingest
+from tfx_linear.data.shards import parts, sampled_rows
+from tfx_linear.features.statistics import StoredStatistics
+from tfx_linear.spec import DataSpec, FeaturesSpec
+from tfx_linear.store.cache import Cache
+
+
+@dataclass(frozen=True)
+class Ids:
+    ids: np.ndarray
+
+    def lacks_row(self, keys):
+        return ~np.isin(keys.row, self.ids)
+
+    def has_row_or_group(self, keys):
+        return np.isin(keys.row, self.ids) | np.isin(keys.group, self.ids)
+
+
+class Folder:
+    """Of exports. A model has learned from the first, `a`."""
+
+    def __init__(self, path):
+        self.path, self.layout = path, None
+        first = self.ingest(a=trips(0, 3000))
+        self.layout, self.learned = first.layout, {file.digest: file.size for file in first.files}
+        train, test = (sampled_rows(parts(first.files, split), 5000) for split in ("train", "test"))
+        self.model = Stream(first.layout, "", {}).fit(train.to_pandas())
+        self.ids = Ids(np.concatenate([part.ids().row for part in parts(first.files, "train", "test")]))
+        (path / "reference").write_bytes(Reference(test, [test]).to_bytes())
+
+    def ingest(self, **tables):
+        for path in self.path.glob("*.csv"):
+            path.unlink()
+        for name, table in tables.items():
+            table.to_csv(self.path / f"{name}.csv", index=False)
+        data = DataSpec(path=self.path / "*.csv", label="fuel")
+        return ingest(data, FeaturesSpec(), "linear", seed=0, cache=self.path / "cache", live=self.layout)
+
+    def check(self, **tables):
+        """The faults, and the drift."""
+        changes = Changes.of(self.ingest(**tables), self.learned, ())
+        statistics = StoredStatistics(Cache(self.path / "statistics"), self.layout)
+        ids, grown = (self.ids, {file.digest for file in changes.new}) if changes.replaced else (None, set())
+        check = FileCheck(self.layout, statistics, lambda: self.model, self.path / "reference", [], changes, ids, grown)
+        judgements, summaries = zip(*map(check, changes.new), strict=True)
+        faults = [fault for judgement in judgements for fault in judgement.faults]
+        return faults, drift_of(summaries, self.layout, self.model.encoding)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path)
+
+
+def test_a_file_is_new_unless_it_was_learned_from_or_accepted(folder):
+    ingested = folder.ingest(a=trips(0, 3000), b=trips(1), c=trips(2, 5), d=trips(3), e=trips(4)[:0])
+    _, b, c, d, _ = ingested.files
+    assert Changes.of(ingested, folder.learned | {"gone": 7}, [b.digest, c.digest]) == Changes([d], b, {"gone": 7})
+
+
+def test_sound_files_pass_and_their_drift_is_measured(folder):
+    faults, drift = folder.check(a=trips(0, 3000), b=trips(1, longer=1.5))
+    assert not faults and drift["distance"] > 10 * drift["load"]
+
+
+def test_one_bad_file_is_not_diluted_by_sound_ones(folder):
+    [fault], _ = folder.check(a=trips(0, 3000), b=trips(1), c=trips(2, 100).eval("load = load * 100"), d=trips(3))
+    assert fault.startswith('c.csv: column "load" is typically')
+
+
+def test_the_new_rows_of_a_file_that_has_grown_are_judged_alone(folder):
+    assert not folder.check(a=pd.concat([trips(0, 3000), trips(1, 200)]))[0]
+    [fault], _ = folder.check(a=pd.concat([trips(0, 3000), trips(1, 200).eval("load = load * 20")]))
+    assert fault.startswith('a.csv, in the rows that are new: column "load"')
+
+
+@pytest.mark.parametrize(("rows", "faults"), [(9, []), (10, ['b.csv: the label "fuel" is empty in all 10 rows.'])])
+def test_a_file_without_labels_is_refused_unless_it_is_tiny(folder, rows, faults):
+    assert folder.check(a=trips(0, 3000), b=trips(1, rows).assign(fuel=None)) == (faults, {})
+
+
+def test_lost_reference_rows_are_found_among_todays_by_file_or_else_by_id(folder):
+    ingested = folder.ingest(a=trips(0, 3000), b=trips(1))
+    test, _, _ = stand_in_rows(ingested, folder.layout, folder.learned, None)
+    assert test == parts(ingested.files[:1], "test")
+    ingested = folder.ingest(a=pd.concat([trips(1), trips(0, 3000)[:500]]))
+    test, _, _ = stand_in_rows(ingested, folder.layout, folder.learned, folder.ids)
+    assert sum(len(part.rows()) for part in test) == 500
+    assert stand_in_rows(ingested, folder.layout, folder.learned, None) is None
