@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +10,13 @@ import pyarrow as pa
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from tfx_linear.checks.gate.effects import Model
 from tfx_linear.data.schema.layout import Column, Layout
-from tfx_linear.features.encoding import Encoding
-from tfx_linear.features.graph import preprocess
-from tfx_linear.features.learn import learn_encoding
-from tfx_linear.features.packing import pack
+from tfx_linear.features.backends.arrow import ArrowBackend
+from tfx_linear.features.encoder import Encoder
+from tfx_linear.features.encoding import Encoding, learn_encoding
 from tfx_linear.features.summary import summarise
-from tfx_linear.models import Rows, Weights, family_of, row_scores
-from tfx_linear.serving.export import as_arrays
+from tfx_linear.models import Weights, family_of
+from tfx_linear.serving.model import Model
 from tfx_linear.spec import FeaturesSpec, ModelSpec
 
 L2 = 0.003
@@ -52,25 +49,19 @@ class Stream:
     def fit(self, rows: pd.DataFrame) -> Model:
         """The product's terms and objective with scikit-learn's solver, which has no graph to trace for each fit."""
         encoding = self.describe(rows)
-        terms = self._terms(rows, encoding)
+        terms = Encoder(encoding)(ArrowBackend(self.batch(rows)))
         starts = np.arange(len(rows) + 1) * terms.categories.shape[1]
         ones = np.ones(terms.categories.size), terms.categories.ravel(), starts
         design = sparse.hstack([terms.dense, sparse.csr_array(ones, (len(rows), encoding.sparse_count))], "csr")
         strength = L2 * len(rows)
         peer = LogisticRegression(C=1 / strength, solver="newton-cg") if self.layout.classes else Ridge(strength)
-        peer.fit(design, terms.label)
+        peer.fit(design, self.label(rows))
         weights = Weights(peer.coef_.reshape(-1, 1), np.reshape(peer.intercept_, 1))
-        return Model(encoding, weights, np.ravel(design.mean(axis=0)), partial(preprocess, encoding=encoding))
+        family = family_of(ModelSpec(type="logistic" if self.layout.classes else "linear"))
+        return Model(encoding, weights, np.ravel(design.mean(axis=0)), family)
 
     def losses(self, model: Model, rows: pd.DataFrame) -> np.ndarray:
-        kind = ModelSpec(type="logistic" if self.layout.classes else "linear")
-        return family_of(kind).row_losses(
-            self.label(rows), row_scores(self._terms(rows, model.encoding), model.weights)
-        )
-
-    def _terms(self, rows: pd.DataFrame, encoding: Encoding) -> Rows:
-        terms = preprocess(pack(self.batch(rows), self.layout.features), encoding)
-        return Rows(*as_arrays(terms, len(rows))[:2], self.label(rows))
+        return model.family.row_losses(self.label(rows), model(self.batch(rows)).raw_scores)
 
 
 def streams(data: Path) -> dict[str, Stream]:

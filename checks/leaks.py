@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pyarrow as pa
 
+from tfx_linear.data.matrices import number_matrix
 from tfx_linear.data.names import quoted
 from tfx_linear.data.schema.labels import labels
 from tfx_linear.features.encoding import Encoding
-from tfx_linear.features.packing import number_matrix
 from tfx_linear.serving.influence import Influence
 
 SUSPICIOUS_SCORE = 0.99  # AUC or R².

@@ -27,9 +27,8 @@ from tfx_linear.components.step import (
 from tfx_linear.data.names import counted
 from tfx_linear.data.schema.layout import Ingested
 from tfx_linear.data.shards import read_manifest, shards
-from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.encoding import Encoding, learn_encoding
 from tfx_linear.features.graph import input_specs, preprocess
-from tfx_linear.features.learn import learn_encoding
 from tfx_linear.features.statistics import StoredStatistics, summarise_part  # noqa: F401
 from tfx_linear.features.summary import Summary
 from tfx_linear.spec import FeaturesSpec, InputError

@@ -1,127 +1,107 @@
-"""What was learned from the training rows, and the terms that follow from it. Stored with each model."""
+"""The terms that were learned from the training rows. Stored with each model."""
 
-import math
-from itertools import product
-from typing import Literal
+from itertools import accumulate, pairwise
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SerializeAsAny, field_validator
 
 from tfx_linear.data.schema.layout import Layout
-
-INTERCEPT, MISSING, UNSEEN = "(intercept)", "(missing)", "(unseen)"
-
-
-class Number(BaseModel):
-    """A number column, or the trend of a date column. Its term is (value - centre) / scale."""
-
-    column: str
-    name: str
-    mean: float  # Fills the gaps.
-    centre: float
-    scale: float
-    missing: float  # The share of rows. A column with gaps has a flag as a second term.
-    quantiles: list[float]  # Evenly spaced, from the lowest value to the highest.
-
-
-class Factor(BaseModel):
-    """Something that takes one of several levels in each row, or none that training saw."""
-
-    kind: Literal["category", "buckets", "month", "weekday", "hour"]
-    column: str
-    name: str
-    levels: list[str]  # If training saw gaps, the last is "", which stands for them.
-    counts: list[int] = []  # Of a category's levels.
-    edges: list[float] = []  # Between buckets. A value on an edge lies in the upper one.
-
-
-class Slot(BaseModel):
-    """One factor, or a cross of several: a term for each combination of levels, and a last one for the unseen."""
-
-    factors: list[Factor]
-
-    @property
-    def size(self) -> int:
-        return math.prod(len(factor.levels) for factor in self.factors) + 1
-
-    @property
-    def name(self) -> str:
-        return ":".join(factor.name for factor in self.factors)
-
-    def terms(self, spellings: dict[str, str]) -> list[str]:
-        named = [[f"{factor.name}={spellings.get(level, level)}" for level in factor.levels] for factor in self.factors]
-        terms = [*map(":".join, product(*named)), f"{self.name}={UNSEEN}"]
-        if [factor.kind for factor in self.factors] == ["buckets"] and not self.factors[0].levels[-1]:
-            terms[-2] = f"{self.name}.bucket={MISSING}"  # The plain name is that of the number's flag.
-        return terms
-
-
-class Text(BaseModel):
-    column: str
-    words: list[str]
-
-
-class Kernel(BaseModel):
-    size: int
-    gamma: float
-    height: float  # The kernel's value at a distance of 0.
-    seed: int
+from tfx_linear.features.summary import Summary
+from tfx_linear.features.terms.factors.category import Category
+from tfx_linear.features.terms.kernel import Kernel
+from tfx_linear.features.terms.number import Flag, Number
+from tfx_linear.features.terms.pixels import Pixels
+from tfx_linear.features.terms.slot import Slot
+from tfx_linear.features.terms.term import INTERCEPT, KINDS, DenseTerm, Term, TrainingData
+from tfx_linear.features.terms.text import Text
+from tfx_linear.models.rows import Terms
+from tfx_linear.spec import FeaturesSpec
 
 
 class Encoding(BaseModel):
-    """Dense terms are numbers, their flags, pixels and kernel features. Sparse ones are slots, then words."""
-
     layout: Layout
     rows: int
     numbers: list[Number]
-    slots: list[Slot]  # The category columns come first, in the layout's order.
+    slots: list[Slot]
     texts: list[Text]
     kernel: Kernel | None = None
+    more: dict[str, list[SerializeAsAny[Term]]] = {}  # By `kind`. The four above have their own keys in format 1.
     has_unique_terms: bool = False  # A model stored without it keeps the names that its coefficients have.
     # To compare new data with:
     label: Number | None = None
     class_counts: dict[str, int] = {}
 
+    @field_validator("more", mode="before")
+    @classmethod
+    def _by_kind(cls, stored: dict[str, list[Any]]) -> dict[str, list[Term]]:
+        if unknown := stored.keys() - KINDS.keys():
+            raise ValueError(f"unknown kinds of term: {unknown}")
+        return {kind: [*map(KINDS[kind].model_validate, terms)] for kind, terms in stored.items()}
+
     @property
-    def flagged(self) -> list[int]:
-        return [index for index, number in enumerate(self.numbers) if number.missing]
+    def terms(self) -> list[Term]:
+        """In the order of their weights: dense ones, then those of one index, then words."""
+        images = [Pixels(image=column) for column in self.layout.features if column.type == "image"]
+        more = [term for terms in self.more.values() for term in terms]
+        terms = [*self.numbers, *Flag.of(self.numbers), *images, *filter(None, [self.kernel]), *self.slots, *more]
+        return [*sorted(terms, key=lambda term: not isinstance(term, DenseTerm)), *self.texts]
+
+    def spans(self) -> list[tuple[Term, slice]]:
+        """Each term, with the place of its weights."""
+        terms = self.terms
+        ends = pairwise(accumulate((term.width for term in terms), initial=0))
+        return [(term, slice(*its)) for term, its in zip(terms, ends, strict=True)]
 
     @property
     def pixels(self) -> int:
-        return sum(math.prod(column.shape) for column in self.layout.features if column.type == "image")
+        return sum(term.width for term in self.terms if isinstance(term, Pixels))
 
     @property
-    def categories(self) -> list[Factor]:
-        return [slot.factors[0] for slot in self.slots if [factor.kind for factor in slot.factors] == ["category"]]
+    def categories(self) -> list[Category]:
+        return [
+            first for first, *rest in (one.factors for one in self.slots) if isinstance(first, Category) and not rest
+        ]
 
     @property
     def dense_count(self) -> int:
-        return len(self.numbers) + len(self.flagged) + self.pixels + (self.kernel.size if self.kernel else 0)
+        return sum(term.width for term in self.terms if isinstance(term, DenseTerm))
 
     @property
     def sparse_count(self) -> int:
-        return sum(slot.size for slot in self.slots) + sum(len(text.words) for text in self.texts)
+        return sum(term.width for term in self.terms if not isinstance(term, DenseTerm))
 
-    def terms(self) -> list[str]:
-        images = [column.name for column in self.layout.features if column.type == "image"]
-        arrays = [(name, self.pixels) for name in images] + ([("kernel", self.kernel.size)] if self.kernel else [])
-        spellings = {"": MISSING} | {word: f'"{word}"' for word in (MISSING, UNSEEN) if self.has_unique_terms}
-        terms = [
-            *(number.name for number in self.numbers),
-            *(f"{number.name}={MISSING}" for number in self.numbers if number.missing),
-            *(f"{name}[{index}]" for name, size in arrays for index in range(size)),
-            *(term for slot in self.slots for term in slot.terms(spellings)),
-            *(f"{text.column}={word}" for text in self.texts for word in text.words),
-        ]
-        return _numbered(terms) if self.has_unique_terms else terms
+    def design(self) -> Terms:
+        """All that the solvers know of the terms."""
+        blocks = (block for term, span in self.spans() for block in term.penalties(range(span.start, span.stop)))
+        return Terms(self.dense_count, self.sparse_count, tuple(blocks))
+
+    def names(self) -> list[str]:
+        """Of all weights."""
+        if not self.has_unique_terms:
+            its = (term.names(quoting=False) if isinstance(term, Slot) else term.names() for term in self.terms)
+            return [name for names in its for name in names]
+        taken = {INTERCEPT: None}
+        for stem in (name for term in self.terms for name in term.names()):
+            name, copy = stem, 1
+            while name in taken:  # A column may be named like another's weight, as `plan=Pro` or `day.trend`.
+                copy += 1
+                name = f"{stem} #{copy}"
+            taken[name] = None
+        return list(taken)[1:]
 
 
-def _numbered(terms: list[str]) -> list[str]:
-    """A column may be named like another's term, as `plan=Pro` or `day.trend`."""
-    taken = {INTERCEPT: None}
-    for term in terms:
-        name, copy = term, 1
-        while name in taken:
-            copy += 1
-            name = f"{term} #{copy}"
-        taken[name] = None
-    return list(taken)[1:]
+def learn_encoding(summary: Summary, layout: Layout, features: FeaturesSpec, seed: int = 0) -> Encoding:
+    data = TrainingData(summary, layout, features, seed)
+    numbers = Number.learn(data)
+    return Encoding(
+        layout=layout,
+        rows=summary.rows,
+        numbers=numbers,
+        label=None if layout.classes else Number.of(data, len(numbers), layout.label.name),
+        slots=Slot.learn(data),
+        texts=Text.learn(data),
+        kernel=next(iter(Kernel.learn(data)), None),
+        more={kind: terms for kind in sorted(KINDS) if (terms := list(KINDS[kind].learn(data)))},
+        has_unique_terms=True,
+        class_counts=summary.classes,
+    )

@@ -12,9 +12,9 @@ def row_scores(rows: Encoded, weights: Weights) -> Array:
     math, width = math_of(rows.dense), rows.dense.shape[1]
     scores = math.as_float(rows.dense) @ weights.coefficients[:width] + weights.intercept
     if rows.categories.shape[1]:
-        scores += math.sum_of_rows(weights.coefficients[width:], rows.categories)
+        scores += math.sum_of_rows(weights.coefficients, rows.categories + width)
     if rows.words is not None:
-        scores += math.sum_of_ragged_rows(weights.coefficients[width:], rows.words.indices, rows.words.row_splits)
+        scores += math.sum_of_ragged_rows(weights.coefficients, rows.words.indices + width, rows.words.row_splits)
     return scores
 
 

@@ -66,7 +66,10 @@ class StoredModel:
         try:
             return kind.model_validate_json((self.path / name).read_bytes())
         except (OSError, ValidationError):
-            raise InputError(f"{self.path} is not a whole tfx-linear model: {name} is missing or damaged.") from None
+            raise self.damaged(name) from None
+
+    def damaged(self, name: Path) -> InputError:
+        return InputError(f"{self.path} is not a whole tfx-linear model: {name} is missing or damaged.")
 
 
 def live_model(spec: Spec) -> StoredModel | None:

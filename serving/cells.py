@@ -1,4 +1,4 @@
-"""A client's cells, read as `data.conversion` reads a file's, with standard TensorFlow ops."""
+"""A client's cells, read as `data.parsing.conversion` reads a file's, with standard TensorFlow ops."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,7 @@ import tensorflow as tf
 from tfx_linear.data.parsing.cells import GAP_WORDS, NO_BREAK, SPACES
 from tfx_linear.data.parsing.numerals import listed_numbers, marks_of, number_pattern, unit_pattern
 from tfx_linear.data.schema.layout import Layout
-from tfx_linear.features.text import compositions
+from tfx_linear.features.backends.tensorflow import compositions
 from tfx_linear.serving.dates import read_dates
 
 _LAST_CASED_LETTER = 0x1E943
@@ -64,7 +64,7 @@ class CellReader:
         if marks:
             plain = tf.strings.regex_replace(plain, _one_of(marks), "")
         plain = tf.where(fits, tf.strings.regex_replace(plain, ",", "."), "nan")
-        with _refusing(cells, fits, "A number column was given text that is neither a number nor a gap:"):
+        with _refusing(cells, fits, "A number column was given text that is neither a number nor missing:"):
             return tf.strings.to_number(plain, tf.float64)
 
     def _categories(self, cells: tf.Tensor) -> tf.Tensor:
@@ -97,8 +97,8 @@ def _trim(cells: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(cells, f"^{_one_of(SPACES)}+|{_one_of(SPACES)}+$", "")
 
 
-def _blank_out(cells: tf.Tensor, gaps: Sequence[str]) -> tf.Tensor:
-    forms = sorted({form for gap in gaps for form in compositions(gap.strip(SPACES))})
+def _blank_out(cells: tf.Tensor, missing: Sequence[str]) -> tf.Tensor:
+    forms = sorted({form for word in missing for form in compositions(word.strip(SPACES))})
     words = "|".join("".join(_one_of(_cases().get(letter, letter)) for letter in form) for form in forms)
     return tf.strings.regex_replace(cells, f"^{_one_of(SPACES)}*(?:{words}){_one_of(SPACES)}*$", "")
 

@@ -5,8 +5,8 @@ import pyarrow as pa
 import tensorflow as tf
 
 from tfx_linear.data.parsing.numerals import listed_words, parse_numbers
+from tfx_linear.features.backends.tensorflow import lookup_table
 from tfx_linear.features.encoding import Encoding
-from tfx_linear.features.graph import lookup_table
 
 _EXACT_IN_FLOAT32 = 2**24
 _EXACT_IN_FLOAT64 = 2**53
@@ -39,7 +39,7 @@ class Codes(tf.Module):
 
 
 def _cells(encoding: Encoding) -> dict[str, str]:
-    """Where a number's plain spelling will not do. A value that training saw goes before a listed gap."""
+    """Where a number's plain spelling will not do. A value that training saw goes before a listed missing one."""
     features, csv = encoding.layout.features, encoding.layout.origin.csv
     position = {column.name: index for index, column in enumerate(features)}
     cells = {

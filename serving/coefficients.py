@@ -6,40 +6,18 @@ import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from tfx_linear.features.encoding import INTERCEPT, Encoding
+from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.terms.number import in_file_units, in_scaled_units
+from tfx_linear.features.terms.term import INTERCEPT
 from tfx_linear.models import Fit
 from tfx_linear.models.rows import Weights
-
-
-def in_file_units(stacked: np.ndarray, encoding: Encoding) -> np.ndarray:
-    """The first row is the intercept. Where a number is missing, its flag's coefficient then stands in for it."""
-    mean, centre, scale, numbers, flags = _scaling(encoding)
-    own = stacked.copy()
-    own[numbers] /= scale
-    own[0] -= (own[numbers] * centre).sum(axis=0)
-    own[flags] += (own[numbers] * mean)[encoding.flagged]
-    return own
-
-
-def in_scaled_units(own: np.ndarray, encoding: Encoding) -> np.ndarray:
-    mean, centre, scale, numbers, flags = _scaling(encoding)
-    stacked = own.copy()
-    stacked[flags] -= (own[numbers] * mean)[encoding.flagged]
-    stacked[0] += (own[numbers] * centre).sum(axis=0)
-    stacked[numbers] *= scale
-    return stacked
-
-
-def output_classes(classes: Sequence[str], model_type: str) -> list[str]:
-    """The class of each column of weights."""
-    return list(classes) if model_type == "softmax" or len(classes) > 2 else [classes[-1] if classes else ""]
 
 
 def coefficient_table(fit: Fit, terms: Sequence[str], classes: Sequence[str], encoding: Encoding | None) -> pa.Table:
     """Without an encoding, the units are those of the terms. Terms that no training row has are left out."""
 
     def convert(stacked: np.ndarray) -> np.ndarray:
-        return in_file_units(stacked, encoding) if encoding else stacked
+        return in_file_units(stacked, encoding.numbers) if encoding else stacked
 
     own = convert(np.vstack([fit.weights.intercept, fit.weights.coefficients]))
     shown = np.r_[True, fit.term_means != 0]
@@ -69,15 +47,9 @@ def starting_weights(table: pa.Table, encoding: Encoding, classes: Sequence[str]
             strict=True,
         )
     )
-    own = np.array([[known.get((name, term), 0.0) for name in classes] for term in (INTERCEPT, *encoding.terms())])
-    stacked = in_scaled_units(own, encoding)
+    own = np.array([[known.get((name, term), 0.0) for name in classes] for term in (INTERCEPT, *encoding.names())])
+    stacked = in_scaled_units(own, encoding.numbers)
     return Weights(stacked[1:], stacked[0])
-
-
-def _scaling(encoding: Encoding) -> tuple[np.ndarray, np.ndarray, np.ndarray, slice, slice]:
-    table = np.array([(number.mean, number.centre, number.scale) for number in encoding.numbers]).reshape(-1, 3, 1)
-    end = 1 + len(table)
-    return table[:, 0], table[:, 1], table[:, 2], slice(1, end), slice(end, end + len(encoding.flagged))
 
 
 def _inference_columns(values: np.ndarray, errors: np.ndarray, freedom: float | None) -> dict[str, np.ndarray]:

@@ -7,8 +7,8 @@ such as 12345 as an integer or a string. So the protocol buffers are decoded her
 import numpy as np
 import tensorflow as tf
 
+from tfx_linear.features.backends.tensorflow import lookup_table
 from tfx_linear.features.encoding import Encoding
-from tfx_linear.features.graph import lookup_table
 from tfx_linear.serving.cells import CellReader
 from tfx_linear.serving.codes import Codes
 

@@ -1,24 +1,21 @@
 """The SavedModel: a front end that turns raw inputs into terms, the weights, and the two signatures."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
-import numpy as np
 import tensorflow as tf
 
 from tfx_linear.data.parsing.numerals import PLAIN
 from tfx_linear.features.encoding import Encoding
-from tfx_linear.features.graph import input_specs
+from tfx_linear.features.graph import Tensors, as_encoded, input_specs
 from tfx_linear.features.summary import names_of
-from tfx_linear.models import aligned_copy
-from tfx_linear.models.rows import Weights, Words
+from tfx_linear.models import Family, family_of, row_scores
+from tfx_linear.models.rows import Weights
 from tfx_linear.serving.card import Input, input_names
 from tfx_linear.serving.cells import CellReader
 from tfx_linear.serving.examples import ExampleParser
 from tfx_linear.spec import ModelSpec
-
-Tensors = Mapping[str, Any]
 
 
 class FrontEnd(Protocol):
@@ -103,7 +100,7 @@ def export(path: Path, front_end: FrontEnd, weights: Weights, model: ModelSpec, 
         module.intercept = tf.Variable(weights.intercept, trainable=False)
 
     def answer(terms: Tensors) -> dict[str, tf.Tensor]:
-        return _outputs(_scores(terms, module.coefficients) + module.intercept, model, classes)
+        return _outputs(terms, Weights(module.coefficients, module.intercept), family_of(model), classes)
 
     from_columns = tf.function(lambda **columns: answer(front_end.from_columns(columns)), autograph=False)
     from_examples = tf.function(lambda examples: answer(front_end.from_examples(examples)), autograph=False)
@@ -118,57 +115,17 @@ def export(path: Path, front_end: FrontEnd, weights: Weights, model: ModelSpec, 
     tf.saved_model.save(module, str(path), signatures, options)
 
 
-def as_arrays(terms: Tensors, rows: int) -> tuple[np.ndarray, np.ndarray, Words | None]:
-    """The dense values, the categories and the words, as the solvers take them."""
-    dense = aligned_copy(np.asarray(_dense_values(terms))) if "dense" in terms else np.empty((rows, 0))
-    categories = np.asarray(terms["categories"]) if "categories" in terms else np.empty((rows, 0))
-    words = terms.get("words")
-    ragged = None if words is None else Words(words.values.numpy().astype(np.int32), words.row_splits.numpy())
-    return dense, categories.astype(np.int32), ragged
-
-
 def _plain_numbers(texts: tf.Tensor, _columns: tf.Tensor) -> tf.Tensor:
-    """A later model's rows may hold words there, which are gaps to this one."""
+    """A later model's rows may hold words there, which are missing values to this one."""
     return tf.strings.to_number(tf.where(tf.strings.regex_full_match(texts, PLAIN), texts, "nan"), tf.float64)
 
 
-def _dense_values(terms: Tensors) -> tf.Tensor:
-    dense = terms["dense"]
-    return tf.bitcast(dense, tf.float64) if dense.dtype == tf.int64 else dense
-
-
-def _scores(terms: Tensors, coefficients: tf.Variable) -> tf.Tensor:
-    first_sparse = terms["dense"].shape[1] if "dense" in terms else 0
-    parts = []
-    if first_sparse:
-        parts.append(tf.cast(_dense_values(terms), tf.float64) @ coefficients[:first_sparse])
-    if "categories" in terms:
-        parts.append(tf.reduce_sum(tf.gather(coefficients, terms["categories"] + first_sparse), axis=1))
-    if "words" in terms:
-        words = terms["words"]
-        per_word = tf.gather(coefficients, words.values + first_sparse)
-        parts.append(tf.math.unsorted_segment_sum(per_word, words.value_rowids(), words.nrows()))
-    scores = tf.ensure_shape(tf.add_n(parts), [None, coefficients.shape[1]])
-    return tf.debugging.check_numerics(
-        scores, "An input is infinite, or is missing where the preprocessing has no value for a gap"
-    )
-
-
-def _outputs(scores: tf.Tensor, model: ModelSpec, classes: Sequence[str]) -> dict[str, tf.Tensor]:
+def _outputs(terms: Tensors, weights: Weights, family: Family, classes: Sequence[str]) -> dict[str, tf.Tensor]:
+    scores = tf.ensure_shape(row_scores(as_encoded(terms), weights), [None, weights.intercept.shape[0]])
+    fault = "An input is infinite, or is missing where the preprocessing has no value for that"
+    answers = family.answers(tf.debugging.check_numerics(scores, fault))
     if not classes:
-        return {"prediction": scores[:, 0], "scores": scores}
-    if scores.shape[1] == 1:
-        # The threshold is compared as log-odds, which do not round to 0 or 1.
-        chosen = tf.cast(scores[:, 0] >= np.log(model.threshold / (1 - model.threshold)), tf.int64)
-        scores = tf.concat([-scores, scores], axis=1)
-    else:
-        chosen = tf.argmax(scores, axis=1)
+        return answers
     names = tf.constant(list(classes))
-    outputs = {
-        "prediction": tf.gather(names, chosen),
-        "scores": scores,
-        "all_classes": tf.tile(names[None], [tf.shape(scores)[0], 1]),
-    }
-    if model.type != "svm":
-        outputs["probabilities"] = tf.sigmoid(scores) if model.type == "logistic" else tf.nn.softmax(scores)
-    return outputs
+    every = tf.tile(names[None], [tf.shape(scores)[0], 1])
+    return answers | {"prediction": tf.gather(names, answers["prediction"]), "all_classes": every}

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import tensorflow as tf
 
-from tfx_linear.features.packing import pixel_matrix, strings
+from tfx_linear.data.matrices import pixel_matrix
 from tfx_linear.models import family_of
 from tfx_linear.serving.card import ENCODING, Input, StoredModel
+from tfx_linear.serving.model import column_as
 from tfx_linear.serving.predictions import Predictions
 from tfx_linear.spec import InputError
 from tfx_linear.store import CARD
@@ -95,20 +95,11 @@ def _load(content: _Content) -> Any:
 
 
 def _tensor(batch: pa.RecordBatch, item: Input) -> tf.Tensor:
-    """An earlier model may read a column that is gone, or that has another type by now. It gets what a client would."""
     if item.type == "image":
         return tf.constant(pixel_matrix(batch, item.column).astype(np.float64))
-    position = batch.schema.get_field_index(item.column)
-    column = batch.column(position) if position >= 0 else pa.nulls(batch.num_rows, pa.string())
-    if item.type == "number" and not pa.types.is_floating(column.type):
-        column = _where_matching(column, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$").cast(pa.float64())
+    column = column_as(batch, item.column, item.type)
     if item.type == "number":
         return tf.constant(column.to_numpy(zero_copy_only=False))
-    if item.type == "date":
-        column = _where_matching(column, r"^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T ]\d\d:\d\d.*)?$")
-    return tf.constant(strings(column.cast(pa.string()) if pa.types.is_floating(column.type) else column), tf.string)
-
-
-def _where_matching(column: pa.Array, pattern: str) -> pa.Array:
-    cells = column.cast(pa.string())
-    return pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
+    coded = column.dictionary_encode()  # One Python object is made per distinct value, and none per row.
+    distinct = np.append(coded.dictionary.cast(pa.large_binary()).to_numpy(zero_copy_only=False), np.array(b"", object))
+    return tf.constant(distinct[coded.indices.cast(pa.int32()).fill_null(-1).to_numpy()], tf.string)

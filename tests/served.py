@@ -13,7 +13,7 @@ from tfx_linear.components.trainer.training import SERVING_FOLDER
 from tfx_linear.components.transform import summarise_part, write_transform_graph
 from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.ingest.prediction import read_for_prediction
-from tfx_linear.features.learn import learn_encoding
+from tfx_linear.features.encoding import learn_encoding
 from tfx_linear.serving.scorer import Scorer
 from tfx_linear.spec import load_spec
 

@@ -11,7 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data.parsing.cells import fold_categories
-from tfx_linear.features.encoding import Encoding, Factor, Number
+from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.terms.factors.category import Category
+from tfx_linear.features.terms.number import Number
 
 FEWEST_ROWS = 10
 MOSTLY = 0.5
@@ -92,7 +94,7 @@ class Shares:
     novelty: float  # The share of values seen once: Good and Turing's estimate of how often a new one comes.
 
     @classmethod
-    def of(cls, factor: Factor, rows: int) -> "Shares":
+    def of(cls, factor: Category, rows: int) -> "Shares":
         counts = dict(zip(fold_categories(factor.levels), factor.counts, strict=True))
         counts = {level: count for level, count in counts.items() if level not in EMPTY_WORDS}
         total = sum(counts.values())

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.spatial.distance import jensenshannon
 
 from tfx_linear.data.parsing.cells import fold_categories
-from tfx_linear.features.encoding import Encoding, Number
+from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.terms.number import Number
 
 FEWEST_VALUES = 50  # Among fewer, chance alone looks like drift.
 

@@ -12,7 +12,6 @@ from tfx_linear.checks.gate import reference
 from tfx_linear.checks.gate.changes import Changes, KnownIds
 from tfx_linear.checks.gate.columns import FEWEST_ROWS
 from tfx_linear.checks.gate.drift import measure_drift
-from tfx_linear.checks.gate.effects import Model
 from tfx_linear.checks.gate.judgement import NEW_SHARE, Gate, Judgement, describe
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.data.hashing import distinct
@@ -22,7 +21,7 @@ from tfx_linear.data.sources.files import begins_with
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.statistics import StoredStatistics, summarise_part
 from tfx_linear.features.summary import Summary
-from tfx_linear.serving.scorer import shared_scorer
+from tfx_linear.serving.model import Model
 
 MINORITY = 0.9
 
@@ -90,7 +89,7 @@ class FileCheck:
 
 
 def load_model(path: Path) -> Model:
-    return Model.of(shared_scorer(path))
+    return Model.load(path)
 
 
 def drift_of(summaries: Iterable[Summary | None], layout: Layout, live: Encoding) -> dict[str, float]:

@@ -10,8 +10,10 @@ import numpy as np
 from scipy.special import entr
 
 from tfx_linear.checks.gate.effects import Effects
-from tfx_linear.checks.gate.refit import losses, mean_of, refit
+from tfx_linear.checks.gate.refit import LogOdds, StandardUnits, refit
 from tfx_linear.checks.metrics import Mean
+from tfx_linear.models import Family
+from tfx_linear.models.families.regression import Regression
 
 CERTAINTY = 3  # Standard errors.
 CHANCE = 0.25  # Of the usual correlation.
@@ -33,24 +35,27 @@ class _Seen:
 class HarmTest:
     """Scores are first calibrated on the reference rows, which makes log odds of an SVM's and undoes class weights."""
 
-    def __init__(self, reference: Effects, has_classes: bool) -> None:
-        self._has_classes, self._columns = has_classes, reference.columns
+    def __init__(self, reference: Effects, family: Family) -> None:
+        self._family, self._columns, has_classes = family, reference.columns, family.has_classes
         self._centre = reference.parts.mean(axis=0)
         self._scale, self._offset = 1.0, reference.intercept + self._centre.sum(axis=0)
-        self._origin, self._size = 0.0, 1.0
-        if not has_classes:
-            error = reference.label - reference.parts.sum(axis=1)[:, 0] - reference.intercept
+        self._units: LogOdds | StandardUnits = LogOdds()
+        self._origin, self._spread = 0.0, 1.0  # Of the labels.
+        if isinstance(family, Regression):
+            error = reference.label - family.mean(reference.parts.sum(axis=1)[:, 0] + reference.intercept)
             self._origin = reference.label.mean()
-            self._size = np.sqrt(error.var() + LEAST_LOSS[False] * reference.label.var())
-            self._scale, self._offset = 1 / self._size, (self._offset - self._origin) / self._size
+            self._spread = np.sqrt(error.var() + LEAST_LOSS[False] * reference.label.var())
+            self._units = units = StandardUnits(family, self._origin, self._spread)
+            self._scale, self._offset = 1 / units.size, (self._offset - units.origin[0]) / units.size
         self._calibrate(self._see(reference))
         self._old = old = self._see(reference)
         self._loss = self._mean_loss(old, old.scores)
-        if has_classes:
-            shares = old.weight @ old.target
-            constant = entr(shares if len(shares) > 1 else np.r_[shares, 1 - shares]).sum()
+        mean = old.weight @ old.target
+        if isinstance(family, Regression):
+            best = (family.link(self._origin + self._spread * mean) - units.origin) / units.size
+            constant = self._mean_loss(old, np.full_like(old.scores, best)).value
         else:
-            constant = self._mean_loss(old, np.full_like(old.scores, old.weight @ old.target)).value
+            constant = entr(mean if len(mean) > 1 else np.r_[mean, 1 - mean]).sum()
         loss = max(self._loss.value, LEAST_LOSS[has_classes] * constant)
         self._unit = min(loss, max(constant - loss, LEAST_EDGE * loss))
 
@@ -58,8 +63,8 @@ class HarmTest:
     def squared_error(self) -> float:
         """On the reference rows: in the label's units, or Brier's score over all classes."""
         old = self._old
-        error = old.weight @ ((mean_of(old.scores, self._has_classes) - old.target) ** 2).sum(axis=1)
-        return error * self._size**2 * (2 if self._has_classes and old.target.shape[1] == 1 else 1)
+        error = old.weight @ ((self._units.mean(old.scores) - old.target) ** 2).sum(axis=1)
+        return error * self._spread**2 * (2 if self._family.has_classes and old.target.shape[1] == 1 else 1)
 
     def loss_ratio(self, rows: Effects) -> float:
         new = self._see(rows)
@@ -87,10 +92,10 @@ class HarmTest:
 
     def has_lost_class(self, rows: Effects) -> bool:
         """Whether a class has all but gone from the labels. The loss falls with it, so it is no jump."""
-        if not self._has_classes:
+        if not self._family.has_classes:
             return False
         new = self._see(rows)
-        expected, found = (new.weight @ one for one in (mean_of(new.scores, True), new.target))
+        expected, found = (new.weight @ one for one in (self._units.mean(new.scores), new.target))
         if len(expected) == 1:
             expected, found = np.r_[expected, 1 - expected], np.r_[found, 1 - found]
         return bool(np.any((found < LOST * expected) & (expected > FEWEST_EXPECTED * new.weight @ new.weight)))
@@ -101,7 +106,7 @@ class HarmTest:
         Its own predictions stand for the reference labels, so that their noise plays no part.
         """
         old, new = self._old, self._see(rows)
-        expected, leading = mean_of(old.scores, self._has_classes), self._leading_parts(new)
+        expected, leading = self._units.mean(old.scores), self._leading_parts(new)
         parts = np.concatenate([old.parts, new.parts])
         parts = np.concatenate([parts[:, leading], np.delete(parts, leading, 1).sum(1, keepdims=True)], axis=1)
         added = new.unlearned.shape[1] - old.unlearned.shape[1]
@@ -109,9 +114,9 @@ class HarmTest:
         terms, count = terms[:, terms.any(axis=0)], len(expected)
         scores, target = np.concatenate([old.scores, new.scores]), np.concatenate([expected, new.target])
         weight = np.r_[(1 - share) * old.weight, share * new.weight]
-        shift = refit(scores, parts, terms, target, weight, self._has_classes, ridge=1 / count)
-        after = losses(old.scores + shift(parts, terms)[:count], expected, self._has_classes)
-        before = losses(old.scores, expected, self._has_classes)
+        shift = refit(scores, parts, terms, target, weight, self._units, ridge=1 / count)
+        after = self._units.losses(old.scores + shift(parts, terms)[:count], expected)
+        before = self._units.losses(old.scores, expected)
         return float(old.weight @ (after - before) / self._unit)
 
     def shares(self, rows: Effects) -> dict[str, float]:
@@ -129,24 +134,21 @@ class HarmTest:
 
     def _calibrate(self, seen: _Seen) -> None:
         parts, ones = seen.parts.sum(axis=1, keepdims=True), np.ones((len(seen.weight), 1))
-        shift = refit(seen.scores, parts, ones, seen.target, seen.weight, self._has_classes, ridge=1 / len(ones))
+        shift = refit(seen.scores, parts, ones, seen.target, seen.weight, self._units, ridge=1 / len(ones))
         self._scale *= 1 + shift(np.ones_like(parts[:1]), 0 * ones[:1])[0, 0]
         self._offset = self._offset + shift(0 * parts[:1], ones[:1])[0]
 
     def _see(self, rows: Effects) -> _Seen:
         parts, outputs = (rows.parts - self._centre) * self._scale, len(self._offset)
-        if self._has_classes:
-            target = 1.0 * (rows.label[:, None] == (np.arange(outputs) if outputs > 1 else 1))
-        else:
-            target = (rows.label[:, None] - self._origin) / self._size
+        target = (self._family.target(rows.label, outputs) - self._origin) / self._spread
         return _Seen(parts.sum(axis=1) + self._offset, parts, rows.unlearned, target, rows.weight / rows.weight.sum())
 
     def _mean_loss(self, seen: _Seen, scores: np.ndarray) -> Mean:
-        return Mean.of(losses(scores, seen.target, self._has_classes), seen.weight)
+        return Mean.of(self._units.losses(scores, seen.target), seen.weight)
 
     def _correlation(self, seen: _Seen) -> tuple[float, float]:
         """Of predictions and labels, and the predictions' spread. No spread where all labels are alike."""
-        means, target = (one - seen.weight @ one for one in (mean_of(seen.scores, self._has_classes), seen.target))
+        means, target = (one - seen.weight @ one for one in (self._units.mean(seen.scores), seen.target))
         spread, size = (np.sqrt(seen.weight @ (one**2).sum(axis=1)) for one in (means, target))
         if min(spread, size) < 1e-9:
             return 0, 0
@@ -154,10 +156,10 @@ class HarmTest:
 
     def _growth(self, new: _Seen) -> float:
         """Where labels and predictions have both grown, as in a real shift, errors may grow with them."""
-        if self._has_classes:
+        if self._family.has_classes:
             return 1
         old, ratios = self._old, []
-        for now, before in ((new.target, old.target), (new.scores, old.scores)):
+        for now, before in ((new.target, old.target), (self._units.mean(new.scores), self._units.mean(old.scores))):
             usual = Mean.of(before[:, 0], old.weight)
             ratios.append(new.weight @ (now[:, 0] - usual.value) ** 2 / max(usual.squares, self._unit))
         return max(min(ratios), 1)

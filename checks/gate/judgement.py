@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.checks.gate.columns import FEWEST_ROWS, broken_columns, has_moved
-from tfx_linear.checks.gate.effects import Effects, Model
+from tfx_linear.checks.gate.effects import Effects
 from tfx_linear.checks.gate.harm import HarmTest
 from tfx_linear.checks.gate.labelled import labelled
 from tfx_linear.checks.gate.new_leaks import new_tellers
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.data.names import quoted, shorten
 from tfx_linear.data.schema.layout import Layout
-from tfx_linear.features.encoding import Encoding
-from tfx_linear.features.learn import learn_encoding
+from tfx_linear.features.encoding import Encoding, learn_encoding
 from tfx_linear.features.summary import Summary, summarise
+from tfx_linear.serving.model import Model
 from tfx_linear.spec import FeaturesSpec
 
 # Of the weight in the refit. A fault that goes on fills the window, so a long window must not hide its first file.
@@ -135,7 +135,7 @@ class Gate:
             return None
         rows = self._reference_rows[1]
         is_enough = len(rows) >= FEWEST_REFERENCE_ROWS and rows.label.min() < rows.label.max()
-        return HarmTest(rows, bool(live.classes)) if is_enough else None
+        return HarmTest(rows, self.live.family) if is_enough else None
 
     @cached_property
     def _reference_rows(self) -> tuple[pa.RecordBatch, Effects]:

@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.checks.gate.effects import Effects, Model
+from tfx_linear.checks.gate.effects import Effects
 from tfx_linear.data.schema.labels import class_positions
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.data.split import ALL_COPIES, copies_per_group, hash_rows
+from tfx_linear.serving.model import Model
 
 MOST_LEVELS = 10
 
@@ -34,7 +35,7 @@ def labelled(batch: pa.RecordBatch, layout: Layout, model: Model) -> tuple[pa.Re
     usable = (weight > 0) & (values >= 0 if live.classes else ~np.isnan(values))
     rows = np.flatnonzero(usable & _without_copies(columns, label))
     chosen = pa.record_batch(columns | {live.label.name: label}).take(rows)
-    effects = model.effects(chosen, values[rows], weight[rows])
+    effects = Effects.of(model, chosen, values[rows], weight[rows])
     unlearned = np.column_stack([effects.unlearned, *(_terms(chosen[name]) for name in added)])
     return chosen, replace(effects, unlearned=unlearned)
 

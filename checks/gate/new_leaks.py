@@ -47,12 +47,12 @@ def _error_alone(column: pa.Array, target: np.ndarray, bins: int) -> float:
     residuals = []
     if pa.types.is_floating(column.type):
         values = column.to_numpy(zero_copy_only=False)
-        gaps, filled = np.isnan(values), np.sort(values[~np.isnan(values)])
+        missing, filled = np.isnan(values), np.sort(values[~np.isnan(values)])
         edges = filled[np.arange(bins) * len(filled) // bins] if len(filled) else filled
         # A value that several edges share, such as 0, is a bin of its own.
         shared = np.unique(edges[1:][edges[1:] == edges[:-1]])
-        groups = np.where(gaps, 0, np.searchsorted(edges, values, "right") + np.searchsorted(shared, values, "left"))
-        line = np.where(gaps, 0, values - (filled.mean() if len(filled) else 0))[:, None]
+        groups = np.where(missing, 0, np.searchsorted(edges, values, "right") + np.searchsorted(shared, values, "left"))
+        line = np.where(missing, 0, values - (filled.mean() if len(filled) else 0))[:, None]
         residuals.append(target - line @ (line.T @ target) / (np.sum(line**2) or 1))
     else:
         groups = column.cast(pa.string()).dictionary_encode("encode").indices.to_numpy()

@@ -4,10 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from tfx_linear.features.backends.arrow import ArrowBackend
 from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.terms.factors.category import Category
+from tfx_linear.features.terms.term import Mapper
 
 MOST_NOTICES = 10
 
@@ -23,13 +26,16 @@ class Novelty:
         """Passes the batch on."""
         self.rows += batch.num_rows
         self._count_numbers(batch)
-        for name, known in self._levels.items():
-            self._count_categories(name, batch[name], known)
+        if categories := self.encoding.categories:
+            for factor, levels in zip(categories, self._look_up(ArrowBackend(batch)).T, strict=True):
+                is_present = np.asarray(batch[factor.column].is_valid())
+                self.present[factor.column] += int(is_present.sum())
+                self.outside[factor.column] += int((is_present & (levels == len(factor.levels))).sum())
         return batch
 
     @cached_property
-    def _levels(self) -> dict[str, pa.Array]:
-        return {one.column: pc.utf8_lower(pa.array(one.levels, pa.string())) for one in self.encoding.categories}
+    def _look_up(self) -> Mapper:
+        return Category.mapper(self.encoding.categories, [])
 
     def notices(self) -> list[str]:
         """Of the columns with the most such values."""
@@ -44,11 +50,6 @@ class Novelty:
                 below, above = int((values < number.quantiles[0]).sum()), int((values > number.quantiles[-1]).sum())
                 self.present[number.column] += len(values)
                 self.outside[number.column] += below + above
-
-    def _count_categories(self, name: str, column: pa.Array, known: pa.Array) -> None:
-        values = column.cast(pa.string()).drop_null()
-        self.present[name] += len(values)
-        self.outside[name] += pc.is_in(pc.utf8_lower(values), known).false_count
 
     def _describe(self, name: str) -> str:
         ranges = {number.column: number.quantiles for number in self.encoding.numbers}

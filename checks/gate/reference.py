@@ -40,7 +40,7 @@ class Reference:
     files: list[pa.RecordBatch]  # Samples of the latest, oldest first. They show how much sound files differ.
 
     def filled_like(self, batch: pa.RecordBatch) -> "Reference":
-        """Less the rows with a gap where the batch has none. Their larger losses would hide a fault in it."""
+        """Less the rows with a missing value where the batch has none. Their larger losses would hide a fault in it."""
         present = set(batch.schema.names)
         names = [name for name in self.test.schema.names if name in present and not batch[name].null_count]
 

@@ -5,22 +5,50 @@ from collections.abc import Callable
 import numpy as np
 from scipy import optimize, special
 
+from tfx_linear.models.families.losses import CrossEntropy, LogLoss
+from tfx_linear.models.families.regression import Regression
+
 type Shift = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def mean_of(scores: np.ndarray, has_classes: bool) -> np.ndarray:
-    """The number, or the probabilities."""
-    if not has_classes:
-        return scores
-    return special.expit(scores) if scores.shape[1] == 1 else special.softmax(scores, axis=1)
+class LogOdds:
+    """The cross-entropy of any classifier's scores, against classes or probabilities. One output is the second's."""
+
+    def mean(self, scores: np.ndarray) -> np.ndarray:
+        return special.expit(scores) if scores.shape[1] == 1 else special.softmax(scores, axis=1)
+
+    def losses(self, scores: np.ndarray, target: np.ndarray) -> np.ndarray:
+        if scores.shape[1] > 1:
+            return CrossEntropy().value(target, scores)[:, 0]
+        return (LogLoss().value(1, scores) + (1 - target) * scores)[:, 0]
+
+    def slope(self, scores: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return self.mean(scores) - target
 
 
-def losses(scores: np.ndarray, target: np.ndarray, has_classes: bool) -> np.ndarray:
-    """Half the squared error, or the cross-entropy. The gradient of both is mean - target."""
-    if not has_classes:
-        return (scores - target)[:, 0] ** 2 / 2
-    total = np.logaddexp(0, scores[:, 0]) if scores.shape[1] == 1 else special.logsumexp(scores, axis=1)
-    return total - np.einsum("no,no->n", scores, target)
+class StandardUnits:
+    """A regression's own loss, in units where it is (score - target)^2 / 2 near the mean label.
+
+    A target is (label - centre) / spread, and a score (the family's score - origin) / size.
+    """
+
+    def __init__(self, family: Regression, centre: float, spread: float) -> None:
+        self.family, self.centre, self.spread = family, centre, spread
+        self.origin = family.link(np.full((1, 1), centre))
+        self.size = (family.link(np.full((1, 1), centre + spread)) - self.origin).item()
+        self._unit = self.size**2 * family.loss.curvature(np.full((1, 1), centre), self.origin).item()
+
+    def mean(self, scores: np.ndarray) -> np.ndarray:
+        return (self.family.mean(self.origin + self.size * scores) - self.centre) / self.spread
+
+    def losses(self, scores: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return self.family.loss.value(*self._own(scores, target))[:, 0] / self._unit
+
+    def slope(self, scores: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return self.family.loss.slope(*self._own(scores, target)) * self.size / self._unit
+
+    def _own(self, scores: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.centre + self.spread * target, self.origin + self.size * scores
 
 
 def refit(
@@ -29,7 +57,7 @@ def refit(
     terms: np.ndarray,
     target: np.ndarray,
     weight: np.ndarray,
-    has_classes: bool,
+    loss: LogOdds | StandardUnits,
     ridge: float,
 ) -> Shift:
     """The best `sum(a_j * parts_j) + terms @ b` to add to the scores, as a function of parts and terms."""
@@ -45,9 +73,9 @@ def refit(
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         moved = scores + shift(point, parts, terms)
-        slope = (mean_of(moved, has_classes) - target) * weight[:, None]
+        slope = loss.slope(moved, target) * weight[:, None]
         gradient = np.r_[np.einsum("npo,no->p", parts, slope) / part_sizes, (terms.T @ slope / term_sizes).ravel()]
-        return weight @ losses(moved, target, has_classes) + penalty @ point**2 / 2, gradient + penalty * point
+        return weight @ loss.losses(moved, target) + penalty @ point**2 / 2, gradient + penalty * point
 
     options = {"ftol": 1e-7, "maxiter": 300}
     best = optimize.minimize(objective, np.zeros(len(penalty)), jac=True, method="L-BFGS-B", options=options).x

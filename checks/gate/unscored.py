@@ -5,17 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.checks.gate.effects import Model
 from tfx_linear.checks.gate.judgement import JUMPS_KEPT, Gate, describe
 from tfx_linear.checks.gate.reference import NEW_ROWS, Reference, affordable, joined
 from tfx_linear.data.threads import in_threads
 from tfx_linear.features.summary import Summary, summarise
-from tfx_linear.serving.card import StoredModel
-from tfx_linear.serving.scorer import shared_scorer
+from tfx_linear.serving.model import Model
 from tfx_linear.store import Output
 
 
-def judge_file(batches: Iterable[pa.RecordBatch], live: StoredModel, output: Output) -> list[str]:
+def judge_file(batches: Iterable[pa.RecordBatch], live: Model, run: int | None, output: Output) -> list[str]:
     """Where the batches have labels, these help to find a broken feature. They are not judged themselves."""
     layout = live.encoding.layout.model_copy(update={"weight": None})
     label, size, random = layout.label.name, affordable(NEW_ROWS, layout), np.random.default_rng(0)
@@ -40,8 +38,8 @@ def judge_file(batches: Iterable[pa.RecordBatch], live: StoredModel, output: Out
             sample, ranks = joined([*filter(None, [sample]), rows]).take(kept), ranks[kept]
     if not summary:
         return []
-    reference = Reference.read(output.references.path(live.card.run))
-    gate = Gate(Model.of(shared_scorer(live.path)), layout, reference, output.history.jumps(JUMPS_KEPT))
+    reference = Reference.read(output.references.path(run))
+    gate = Gate(live, layout, reference, output.history.jumps(JUMPS_KEPT))
     if faults := gate.judge_columns(describe(summary, judged).model_copy(update={"label": None, "class_counts": {}})):
         return faults
     found = gate.judge_rows(sample) if sample and len(sample[label].drop_null().unique()) > 1 else None

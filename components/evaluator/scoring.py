@@ -14,9 +14,9 @@ from tfx_linear.components.evaluator.sample import Sample
 from tfx_linear.components.shards import Part
 from tfx_linear.data.examples import RowKeys
 from tfx_linear.data.hashing import GOLDEN
+from tfx_linear.data.matrices import number_matrix, pixel_matrix, row_weights
 from tfx_linear.data.schema.labels import class_positions, labels
 from tfx_linear.data.schema.layout import Layout, Split
-from tfx_linear.features.packing import number_matrix, pixel_matrix, row_weights
 from tfx_linear.features.summary import names_of
 from tfx_linear.models import family_of
 from tfx_linear.serving.scorer import Predictions, Scorer, shared_scorer

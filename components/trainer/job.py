@@ -12,10 +12,11 @@ from tfx_linear.components.trainer.table_source import TableSource
 from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data.names import listed
-from tfx_linear.models import Fit, Inference, Progress, fit, join_workers
+from tfx_linear.features.terms.term import INTERCEPT
+from tfx_linear.models import Fit, Inference, Progress, family_of, fit, join_workers
 from tfx_linear.models.rows import Weights
 from tfx_linear.serving.card import COEFFICIENTS, ENCODING, WEIGHTS, Card, StoredModel
-from tfx_linear.serving.coefficients import INTERCEPT, coefficient_table, output_classes, starting_weights
+from tfx_linear.serving.coefficients import coefficient_table, starting_weights
 from tfx_linear.serving.export import export
 from tfx_linear.spec import ModelSpec, TrainSpec
 from tfx_linear.store import CARD
@@ -67,7 +68,7 @@ class Job(BaseModel):
         card = StoredModel(self.live).card
         if (card.label, card.model.type) != (source.label, self.model.type):
             return None
-        classes = output_classes(source.classes, self.model.type)
+        classes = family_of(self.model).output_classes(source.classes)
         return starting_weights(pq.read_table(self.live / COEFFICIENTS), source.encoding, classes)
 
     def _write_model(self, source: Source, result: Fit) -> None:
@@ -85,7 +86,7 @@ class Job(BaseModel):
         (folder / CARD).write_text(card.model_dump_json(indent=1))
         if source.encoding:
             (folder / ENCODING).write_text(source.encoding.model_dump_json())
-        classes = output_classes(source.classes, self.model.type)
+        classes = family_of(self.model).output_classes(source.classes)
         pq.write_table(coefficient_table(result, source.term_names, classes, source.encoding), folder / COEFFICIENTS)
         np.savez(folder / WEIGHTS, **vars(result.weights), term_means=result.term_means)
         training = Training.model_validate({**vars(result), "solver": self.train.solver, "notices": notices})

@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_transform as tft
 
+from tfx_linear.features.graph import Tensors, as_encoded
 from tfx_linear.models.rows import Rows, Terms
 from tfx_linear.serving.card import Input, input_names
-from tfx_linear.serving.export import Tensors, as_arrays
 from tfx_linear.spec import InputError, did_you_mean
 from tfx_linear.spec.model_types import MODEL_TYPES
 
@@ -30,7 +30,7 @@ class RecordFrontEnd(tf.Module):
         for name, spec in specs.items():
             if not isinstance(spec, tf.io.FixedLenFeature) or spec.dtype == tf.string:
                 raise InputError(
-                    f'The Transform output "{name}" must be dense numbers or indices. Fill its gaps first.'
+                    f'The Transform output "{name}" must be dense numbers or indices. Fill its missing values first.'
                 )
         domains = {name: domain for name, domain in output.transformed_domains().items() if name in specs}
         ranges = {
@@ -139,13 +139,14 @@ class RecordSource:
         label = features[self.label]
         if not isinstance(label, tf.Tensor):
             raise InputError(
-                f'The Transform output "{self.label}" is sparse, as a label with gaps is. Drop the rows without one.'
+                f'The Transform output "{self.label}" is sparse, so it may be missing. Drop the rows without one.'
             )
         return label.numpy().ravel()
 
     def _rows(self, features: Tensors) -> Rows:
         label = self._labels(features)
-        dense, categories, _ = as_arrays(self.front_end.from_transformed(features), len(label))
+        rows = as_encoded(self.front_end.from_transformed(features))
+        dense, categories = np.array(rows.dense), np.array(rows.categories, np.int32)
         if self.classes:
             known = np.isin(label, self._values)  # A test row of another class cannot be scored.
             dense, categories, label = dense[known], categories[known], np.searchsorted(self._values, label[known])

@@ -1,6 +1,7 @@
-"""Training rows from TableExampleGen's Parquet, through FeatureTransform's graph."""
+"""Training rows from TableExampleGen's Parquet, encoded as FeatureTransform's graph would."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,15 @@ import tensorflow_transform as tft
 from tfx_linear.components.shards import Part, parts, read_manifest, sampled_parts
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data.examples import read_keys
+from tfx_linear.data.matrices import row_weights
 from tfx_linear.data.schema.labels import labels
 from tfx_linear.data.threads import in_threads
+from tfx_linear.features.backends.arrow import ArrowBackend
+from tfx_linear.features.encoder import Encoder
 from tfx_linear.features.encoding import Encoding
-from tfx_linear.features.packing import pack, row_weights
-from tfx_linear.models.rows import Rows, Terms
-from tfx_linear.serving.export import TableFrontEnd, as_arrays
+from tfx_linear.models import aligned_copy
+from tfx_linear.models.rows import Rows
+from tfx_linear.serving.export import TableFrontEnd
 
 TEST_SAMPLE_ROWS = 2000
 
@@ -26,10 +30,13 @@ class TableSource:
         self.encoding = Encoding.model_validate_json((transform_graph / ENCODING_FILE).read_bytes())
         self._layout = self.encoding.layout
         self.label, self.classes = self._layout.label.name, self._layout.classes
-        self.terms = Terms(self.encoding.dense_count, self.encoding.sparse_count)
-        self.term_names = self.encoding.terms()
-        graph = tft.TFTransformOutput(str(transform_graph)).transform_features_layer()
-        self.front_end = TableFrontEnd(self.encoding, graph)
+        self.terms = self.encoding.design()
+        self.term_names, self._encoder = self.encoding.names(), Encoder(self.encoding)
+        self._graph = transform_graph
+
+    @cached_property
+    def front_end(self) -> TableFrontEnd:
+        return TableFrontEnd(self.encoding, tft.TFTransformOutput(str(self._graph)).transform_features_layer())
 
     def training_rows(self, worker: int, workers: int) -> Iterator[Rows]:
         return filter(None, in_threads(self._shared_rows, _share(parts(self._files, "train"), worker, workers)))
@@ -46,10 +53,10 @@ class TableSource:
         return self._rows(batch)
 
     def _rows(self, batch: pa.RecordBatch, group: np.ndarray | None = None, time: np.ndarray | None = None) -> Rows:
-        terms = self.front_end.transform(pack(batch, self._layout.features))
-        dense, categories, words = as_arrays(terms, batch.num_rows)
+        rows = self._encoder(ArrowBackend(batch))
+        dense, categories = aligned_copy(rows.dense), np.ascontiguousarray(rows.categories, np.int32)
         weight = row_weights(batch, self._layout) if self._layout.weight else None
-        return Rows(dense, categories, labels(batch, self._layout).astype(np.float64), weight, words, group, time)
+        return Rows(dense, categories, labels(batch, self._layout).astype(np.float64), weight, rows.words, group, time)
 
 
 def _share(every: Sequence[Part], worker: int, workers: int) -> list[tuple[Part, slice]]:

@@ -1,5 +1,6 @@
 """Text cells: trimmed, composed, and told apart from missing values."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -25,6 +26,7 @@ MAY_COMPOSE = (
     r"[\p{M}\x{0374}-\x{0387}\x{0958}-\x{0FB9}\x{1100}-\x{11FF}\x{1F71}-\x{2001}\x{2126}-\x{212B}\x{2329}\x{232A}"
     r"\x{F900}-\x{FB4E}\x{2F800}-\x{2FA1D}]"
 )
+NEWER_CAPITALS = "\u2c2f\ua7c0\ua7d0\ua7d6\ua7d8\U00010570-\U00010595"
 NO_TEXT = pa.scalar(None, pa.string())
 FEW_TEXTS = 32
 
@@ -150,11 +152,12 @@ def spell_categories(texts: pa.Array, missing: tuple[str, ...] = (), decimal: st
 
 
 def lower(texts: pa.Array) -> pa.Array:
-    """Unicode's full mapping, as TensorFlow has it. Arrow's own lacks the final sigma and the dot of the Turkish İ."""
-    if is_ascii(texts) or not (special := matches(texts, "[Σİ]")).any():
+    """Unicode 13's full mapping, as TensorFlow has it. Arrow's lacks the final sigma and the dot of the Turkish İ."""
+    if is_ascii(texts) or not (special := matches(texts, f"[Σİ{NEWER_CAPITALS}]")).any():
         return pc.utf8_lower(texts)
-    lowered = pa.array([text.lower() for text in texts.filter(special).to_pylist()], pa.string())
-    return pc.replace_with_mask(pc.utf8_lower(texts), pa.array(special), lowered)
+    older = re.compile(f"[^{NEWER_CAPITALS}]+")
+    lowered = [older.sub(lambda run: run[0].lower(), text) for text in texts.filter(special).to_pylist()]
+    return pc.replace_with_mask(pc.utf8_lower(texts), pa.array(special), pa.array(lowered, pa.string()))
 
 
 def fold(texts: pa.Array) -> pa.Array:

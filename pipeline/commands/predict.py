@@ -6,13 +6,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from tfx_linear.checks.gate.novelty import Novelty
+from tfx_linear.checks.gate.unscored import judge_file
 from tfx_linear.data.ingest.prediction import has_label, read_for_prediction, read_labels
-from tfx_linear.pipeline.console import importing_quickly
+from tfx_linear.data.threads import in_threads
 from tfx_linear.serving.card import StoredModel
+from tfx_linear.serving.explain import Explainer
+from tfx_linear.serving.model import Model
 from tfx_linear.spec import CsvSpec, InputError, InvalidData, Spec
 from tfx_linear.store import Output
-
-EXPLAINED_ROWS = 2048  # At a time, because an explanation takes memory per row and term.
 
 
 def check_destination(path: Path, spec: Spec, inputs: Sequence[Path]) -> None:
@@ -31,11 +32,8 @@ def check_rows(live: StoredModel, path: Path, spec: Spec, keep: Sequence[str], a
         features.append_column(layout.label.name, read_labels(kept.columns[-1], layout, csv)) if label else features
         for features, kept in read_for_prediction(path, layout, csv, [*keep, *label])
     )
-    with importing_quickly():
-        from tfx_linear.checks.gate.unscored import judge_file
-
     novelty = Novelty(live.encoding)
-    faults = judge_file(map(novelty.count, batches), live, Output.of(spec))
+    faults = judge_file(map(novelty.count, batches), Model.of(live), live.card.run, Output.of(spec))
     if not novelty.rows:
         raise InputError(f"{path} has no rows to score.")
     if faults and not accept_data:
@@ -47,26 +45,19 @@ def check_rows(live: StoredModel, path: Path, spec: Spec, keep: Sequence[str], a
 def predictions(
     live: StoredModel, path: Path, csv: CsvSpec, keep: Sequence[str] = (), explain: int = 0
 ) -> Iterator[pa.RecordBatch]:
-    with importing_quickly():
-        from tfx_linear.serving.explain import Explainer
-        from tfx_linear.serving.scorer import shared_scorer
+    model, classes = Model.of(live), live.card.classes
+    explainer = Explainer(model) if explain else None
 
-    scorer = shared_scorer(live.path)
-    explainer = Explainer(scorer) if explain else None
-    classes = live.card.classes
-    for features, kept in read_for_prediction(path, live.encoding.layout, csv, keep):
-        size = EXPLAINED_ROWS if explain else max(features.num_rows, 1)
-        for start in range(0, features.num_rows, size):
-            rows = features.slice(start, size)
-            answers = scorer(rows)
-            columns = {"prediction": pa.array(classes).take(answers.prediction) if classes else answers.prediction}
-            prefix, values = ("score", answers.scores)
-            if answers.probabilities is not None:
-                prefix, values = "probability", answers.probabilities
-            columns |= {f"{prefix}_{name}": values[:, index] for index, name in enumerate(classes)}
-            columns |= explainer.largest(rows, answers, explain) if explainer else {}
-            carried = {
-                f"input_{name}" if name in columns else name: kept[name].slice(start, size).cast(pa.string())
-                for name in kept.schema.names
-            }
-            yield pa.record_batch(carried | columns)
+    def score(batches: tuple[pa.RecordBatch, pa.RecordBatch]) -> pa.RecordBatch:
+        features, kept = batches
+        answers = model.predict(rows := model.encode(features))
+        columns = {"prediction": pa.array(classes).take(answers.prediction) if classes else answers.prediction}
+        prefix, values = ("score", answers.scores)
+        if answers.probabilities is not None:
+            prefix, values = "probability", answers.probabilities
+        columns |= {f"{prefix}_{name}": values[:, index] for index, name in enumerate(classes)}
+        columns |= explainer.largest(rows, answers, explain) if explainer else {}
+        carried = {f"input_{name}" if name in columns else name: kept[name] for name in kept.schema.names}
+        return pa.record_batch(carried | columns)
+
+    return in_threads(score, (one for one in read_for_prediction(path, live.encoding.layout, csv, keep) if len(one[0])))

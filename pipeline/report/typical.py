@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tfx_linear.features.encoding import Factor
+from tfx_linear.features.terms.factors.category import Category
 
 
-def commonest_level(factor: Factor) -> str:
+def commonest_level(factor: Category) -> str:
     """Empty where no value comes twice."""
     shared = [(count, level) for level, count in zip(factor.levels, factor.counts, strict=True) if level and count > 1]
     return max(shared, key=lambda pair: pair[0], default=(0, ""))[1]

@@ -13,12 +13,12 @@ from tfx_linear.components.shards import MANIFEST, parts
 from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
 from tfx_linear.components.transform import summarise_part
 from tfx_linear.data.ingest.ingestion import ingest
-from tfx_linear.features.learn import learn_encoding
+from tfx_linear.features.encoding import learn_encoding
+from tfx_linear.models import family_of
 from tfx_linear.pipeline.report.artifacts import Artifacts
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.page import write_report
 from tfx_linear.serving.card import COEFFICIENTS, ENCODING, WEIGHTS, Card, Input, input_names
-from tfx_linear.serving.coefficients import output_classes
 from tfx_linear.spec import load_spec
 from tfx_linear.store import CARD, Output, Record
 
@@ -67,7 +67,7 @@ class MadeUpRun:
         """Again after a change to the encoding."""
         random, layout = np.random.default_rng(0), self.encoding.layout
         terms = self.encoding.dense_count + self.encoding.sparse_count
-        outputs = len(output_classes(layout.classes, self.spec.model.type))
+        outputs = len(family_of(self.spec.model).output_classes(layout.classes))
         self.weights, self.intercept = random.normal(size=(terms, outputs)), np.zeros(outputs)
         self.term_means = np.full(terms, 0.25)
         self.training, self.evaluation = made_up_training(), made_up_evaluation(layout, random)

@@ -9,7 +9,8 @@ from report.made_up_runs import FORMULA, SCRIPT, SHELL, MadeUpRun, Page, custome
 
 from tfx_linear.components.evaluator.evaluation import Slice
 from tfx_linear.data.schema.layout import Column
-from tfx_linear.features.encoding import Factor, Slot
+from tfx_linear.features.terms.factors.category import Category
+from tfx_linear.features.terms.slot import Slot
 from tfx_linear.pipeline.report.page import write_report
 from tfx_linear.store import Output, Record
 
@@ -173,7 +174,9 @@ def test_zero_weights_gaps_and_one_test_row_still_draw(tmp_path, model, names):
 def widen(run, columns=2000, levels=100_000):
     names = [f"a rather long name for the column with the number {index}" for index in range(columns)]
     numbers = [run.encoding.numbers[0].model_copy(update={"column": name, "name": name}) for name in names]
-    factor = Factor(kind="category", column="shop", name="shop", levels=[*map(str, range(levels))], counts=[2] * levels)
+    factor = Category(
+        kind="category", column="shop", name="shop", levels=[*map(str, range(levels))], counts=[2] * levels
+    )
     features = [*(Column(name=name, type="number") for name in names), Column(name="shop", type="category")]
     layout = run.encoding.layout.model_copy(update={"features": features})
     run.encoding = run.encoding.model_copy(

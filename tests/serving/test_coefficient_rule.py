@@ -9,9 +9,8 @@ import pytest
 from encodings_for_tests import encode
 from served import Served, write
 
-from tfx_linear.features.packing import pack
 from tfx_linear.serving.card import COEFFICIENTS
-from tfx_linear.serving.export import as_arrays
+from tfx_linear.serving.model import Model
 
 FEATURES = {
     "types": {"note": "text"},
@@ -99,7 +98,7 @@ def by_the_rule(row, listed, means, kernel):
 def check(model, new):
     rows = model.read(write(new, model.work / "new.csv"))
     answers, encoding = model.scorer(rows), model.scorer.stored.encoding
-    dense = as_arrays(model.scorer.saved_model.front_end.transform(pack(rows, model.layout.features)), len(new))[0]
+    dense = Model.load(model.path).encode(rows).dense
     kernels = dense[:, dense.shape[1] - (encoding.kernel.size if encoding.kernel else 0) :].astype(float)
     means = {number.name: number.mean for number in encoding.numbers}
     tables = pq.read_table(model.path / COEFFICIENTS).to_pandas().groupby("class", sort=False)
@@ -130,7 +129,7 @@ def test_the_rule_holds_after_a_start_from_terms_that_have_lost_their_weight(tmp
 
 def test_no_two_terms_share_a_name():
     table = pd.DataFrame({"(intercept)": [1, 2], "a=x": [1, 2], "a": ["x", "y"], "b": ["x", "y"]})
-    assert encode(table, crosses=[["a", "b"]] * 2).terms() == [
+    assert encode(table, crosses=[["a", "b"]] * 2).names() == [
         *("(intercept) #2", "a=x", "a=x #2", "a=y", "a=(unseen)", "b=x", "b=y", "b=(unseen)"),
         *("a=x:b=x", "a=x:b=y", "a=y:b=x", "a=y:b=y", "a:b=(unseen)"),
     ]

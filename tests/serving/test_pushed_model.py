@@ -14,9 +14,11 @@ from running import artifact, cli, cli_table, coefficients, latest, live_path, r
 from scipy.special import expit
 
 from tfx_linear.components.shards import parts, read_manifest
-from tfx_linear.serving.card import StoredModel
+from tfx_linear.serving.agreement import check_agreement
+from tfx_linear.serving.card import WEIGHTS, StoredModel
 from tfx_linear.serving.coefficients import starting_weights
 from tfx_linear.serving.explain import Explainer
+from tfx_linear.serving.model import Model
 from tfx_linear.serving.scorer import Scorer
 from tfx_linear.spec import InputError
 
@@ -102,9 +104,9 @@ def test_coefficients_give_the_next_fit_its_start(spec):
 
 
 def test_contributions_add_up_to_the_distance_from_the_average_score(spec):
-    scorer, batch = Scorer(live_path(spec)), as_batch(pd.DataFrame(split_rows(spec, "train")))
-    answers = scorer(batch)
-    columns = Explainer(scorer).largest(batch, answers, 20)
+    model, batch = Model.load(live_path(spec)), as_batch(pd.DataFrame(split_rows(spec, "train")))
+    answers = Scorer(live_path(spec))(batch)
+    columns = Explainer(model).largest(model.encode(batch), answers, 20)
     values = np.stack([columns[f"contribution_{rank}"].fill_null(0) for rank in range(1, 21)], axis=1)
     np.testing.assert_allclose(values.sum(axis=1), answers.scores[:, 1] - answers.scores[:, 1].mean(), atol=1e-6)
     assert np.all(np.diff(np.abs(values), axis=1) <= 0)
@@ -157,3 +159,23 @@ def test_a_copy_counts_as_loaded_only_if_it_is_whole(name, spec, tmp_path):
     (copy / name).write_bytes((copy / name).read_bytes()[:-100])
     with pytest.raises(InputError, match="cannot be loaded"):
         Scorer(copy)
+
+
+def test_a_saved_model_that_scores_otherwise_is_found_out(spec, table, tmp_path):
+    copy, batch = shutil.copytree(live_path(spec), tmp_path / "copy"), as_batch(table)
+    check_agreement(Scorer(copy), batch)
+    arrays = dict(np.load(copy / WEIGHTS))
+    arrays["coefficients"][StoredModel(copy).encoding.names().index("plan=Basic")] += 0.01
+    np.savez(copy / WEIGHTS, **arrays)
+    with pytest.raises(RuntimeError, match=f"disagree on {(table.plan == 'Basic').sum()} of 1,500 test rows"):
+        check_agreement(Scorer(copy), batch)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda old: b"", lambda old: old[:-100], lambda old: old[:300] + b"\0" * 8 + old[308:]]
+)
+def test_damaged_weights_are_named(damage, spec, tmp_path):
+    copy = shutil.copytree(live_path(spec), tmp_path / "copy")
+    (copy / WEIGHTS).write_bytes(damage((copy / WEIGHTS).read_bytes()))
+    with pytest.raises(InputError, match="weights.npz is missing or damaged"):
+        Model.load(copy)

@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from tfx_linear.data.names import quoted
+from tfx_linear.models import family_of
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.blocks import Bar, Block, Cell, Listing, Section, Table, heads
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.serving.card import COEFFICIENTS
-from tfx_linear.serving.coefficients import output_classes
 
 MOST_TERMS = 40
 TERMS_PER_CLASS = 6
@@ -38,7 +38,7 @@ def section(facts: Facts) -> Section:
 
 
 def _outputs(facts: Facts) -> list[str]:
-    return output_classes(facts.classes, facts.spec.model.type)
+    return family_of(facts.spec.model).output_classes(facts.classes)
 
 
 def _score_name(facts: Facts) -> str:
@@ -58,7 +58,7 @@ def _largest(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _term_tables(facts: Facts, effects: np.ndarray) -> list[Table]:
-    terms, outputs, sizes = facts.model.encoding.terms(), _outputs(facts), np.abs(effects)
+    terms, outputs, sizes = facts.model.encoding.names(), _outputs(facts), np.abs(effects)
     largest, coefficients = sizes.max(), facts.influence.coefficients[1:]
 
     def row(term: int, output: int, detail: str = "") -> list[Cell]:

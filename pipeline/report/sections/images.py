@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from tfx_linear.models import family_of
 from tfx_linear.pipeline.report.blocks import Gallery, Picture, Section
 from tfx_linear.pipeline.report.drawing.pictures import data_uri, tinted
 from tfx_linear.pipeline.report.drawing.plot import BLUE, INK, ORANGE
 from tfx_linear.pipeline.report.facts import Facts
-from tfx_linear.serving.coefficients import output_classes
 
 MOST_CLASSES = 30
 MOST_MISTAKES = 20
@@ -19,7 +19,7 @@ def section(facts: Facts) -> Section:
 
 
 def _weights(facts: Facts, shape: list[int]) -> Gallery:
-    names = output_classes(facts.classes, facts.spec.model.type)
+    names = family_of(facts.spec.model).output_classes(facts.classes)
     weights = facts.influence.weights[facts.influence.pixels]
     if weights.shape[1] > 1 and facts.spec.model.type == "softmax":
         weights = weights - weights.mean(axis=1, keepdims=True)  # What all classes share moves no probability.

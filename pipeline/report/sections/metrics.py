@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from tfx_linear.components.evaluator.evaluation import Evaluation, Slice
 from tfx_linear.data.names import quoted
-from tfx_linear.features.encoding import MISSING
+from tfx_linear.features.terms.term import MISSING
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.blocks import Bar, Cell, Section, Table, heads
 from tfx_linear.pipeline.report.facts import Facts

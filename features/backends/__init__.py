@@ -1,0 +1,1 @@
+"""The primitives that terms are written in, once for Arrow and NumPy and once for TensorFlow."""

@@ -1,0 +1,1 @@
+"""The kinds of factor that a slot is made of."""

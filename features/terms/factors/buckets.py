@@ -1,0 +1,59 @@
+"""Intervals of a number."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Literal, Self
+
+import numpy as np
+
+from tfx_linear.data.names import Names
+from tfx_linear.features.terms.factors.factor import Factor
+from tfx_linear.features.terms.term import Mapper, Term, TrainingData
+
+# In a cross, a number with at most this many values has a level for each, and any other gets ten buckets.
+MAX_NUMBER_LEVELS = 60
+CROSS_BUCKETS = 10
+
+
+class Buckets(Factor):
+    kind: Literal["buckets"] = "buckets"
+    edges: list[float] = []  # A value on an edge lies in the upper bucket.
+
+    @classmethod
+    def learn(cls, data: TrainingData) -> list[Self]:
+        counts = {Names(data.samples).find(name) or name: count for name, count in data.features.buckets.items()}
+        return [cls._by_quantiles(data, name, count) for name, count in counts.items()]
+
+    @classmethod
+    def for_cross(cls, data: TrainingData, column: str) -> Self:
+        distinct = np.unique(data.samples[column])
+        if not 0 < len(distinct) <= MAX_NUMBER_LEVELS:
+            return cls._by_quantiles(data, column, CROSS_BUCKETS)
+        return cls._of(data, column, list(map(_shortest, distinct)), distinct[1:])
+
+    @classmethod
+    def _by_quantiles(cls, data: TrainingData, column: str, count: int) -> Self:
+        values, edges = data.samples[column], np.empty(0)
+        if len(values):
+            # A value that fills a bucket alone, such as a gain of 0, gets just one. The other rows share the rest.
+            distinct, times = np.unique(values, return_counts=True)
+            heavy = times >= len(values) / count
+            light = values[~np.isin(values, distinct[heavy])]
+            shares = np.linspace(0, 1, max(count - int(heavy.sum()), 1) + 1)[1:-1]
+            cuts = np.quantile(light, shares, method="higher") if len(light) else []
+            edges = np.unique(np.concatenate([cuts, distinct[heavy], distinct[1:][heavy[:-1]]]))
+            edges = edges[edges > distinct[0]]
+        bounds = ["-inf", *map(_shortest, edges), "inf"]
+        return cls._of(data, column, [f"[{low}, {high})" for low, high in pairwise(bounds)], edges)
+
+    @classmethod
+    def _of(cls, data: TrainingData, column: str, levels: list[str], edges: np.ndarray) -> Self:
+        return cls(column=column, name=column, levels=levels + [""] * (column in data.incomplete), edges=edges.tolist())
+
+    @classmethod
+    def mapper(cls, factors: Sequence[Self], others: Sequence[Term]) -> Mapper:
+        return lambda rows: rows.join([rows.bin(rows.numbers([one.column]), one.edges) for one in factors])
+
+
+def _shortest(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")

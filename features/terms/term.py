@@ -1,0 +1,149 @@
+"""A term is one summand of the score: some weights, and how a row maps to them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from tfx_linear.data.schema.layout import Layout
+from tfx_linear.features.backends.primitives import Backend
+from tfx_linear.features.summary import Summary, measured_columns
+from tfx_linear.models.arrays import Array
+from tfx_linear.models.rows import PenaltyBlock
+from tfx_linear.spec import FeaturesSpec
+
+INTERCEPT, MISSING, UNSEEN = "(intercept)", "(missing)", "(unseen)"
+KINDS: dict[str, type["Term"]] = {}
+
+type Mapper = Callable[[Backend], Any]
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """What terms are learned from."""
+
+    summary: Summary
+    layout: Layout
+    features: FeaturesSpec
+    seed: int = 0
+
+    @cached_property
+    def samples(self) -> dict[str, np.ndarray]:
+        """Of each column of numbers or dates, without the missing values."""
+        columns = zip(measured_columns(self.layout), self.summary.sample.T, strict=True)
+        return {name: values[~np.isnan(values)] for name, values in columns}
+
+    @cached_property
+    def incomplete(self) -> set[str]:
+        """Those of them that have missing values."""
+        counts = zip(self.samples, self.summary.numbers.count, strict=True)
+        return {name for name, count in counts if count < self.summary.rows}
+
+
+class Contributions(NamedTuple):
+    """To each row's score, measured from the average row. Those of one `cause` are added up."""
+
+    cause: str | None
+    values: np.ndarray  # [rows, any]
+    weights: np.ndarray  # Like `values`: the weight that each is named after. `width` for the cause, and -1 for none.
+
+
+class Term(BaseModel, ABC):
+    """A subclass that gives a `kind` is learned in every run, and stored under that name.
+
+    `weights` are the term's own, [width, outputs], `means` their inputs' means over the training rows, and `inputs`
+    the term's part of some encoded rows.
+    """
+
+    is_readable: ClassVar[bool] = True  # Whether its weights mean something one by one.
+
+    def __init_subclass__(cls, kind: str = "", **keys: Any) -> None:
+        super().__init_subclass__(**keys)
+        if kind:
+            KINDS[kind] = cls
+
+    @classmethod
+    def learn(cls, data: TrainingData) -> Sequence[Self]:
+        """None of a kind that follows from the layout or from another term."""
+        return []
+
+    @classmethod
+    @abstractmethod
+    def mapper(cls, terms: Sequence[Self], others: Sequence["Term"]) -> Mapper:
+        """From a back end's rows to the inputs of all terms of the kind, side by side."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """Of its weights."""
+
+    @property
+    def width(self) -> int:
+        return len(self.names())
+
+    def penalties(self, place: range) -> list[PenaltyBlock]:
+        """On its weights, which have this place among all. With none, they get the spec's `l2` and `l1`."""
+        return []
+
+    def effect(self, inputs: Array, weights: np.ndarray) -> np.ndarray:
+        """Its part of the scores."""
+        return inputs @ weights
+
+    @abstractmethod
+    def contributions(
+        self, inputs: Array, weights: np.ndarray, means: np.ndarray, output: np.ndarray
+    ) -> Iterator[Contributions]:
+        """To the score of one output in each row."""
+
+    def spreads(self, means: np.ndarray) -> np.ndarray:
+        """The standard deviation of each input: sqrt(p (1 - p)) for one that is 0 or 1."""
+        return np.sqrt(np.clip(means * (1 - means), 0, None)) * self.is_readable
+
+    def variance(self, weights: np.ndarray, means: np.ndarray) -> float:
+        """Of its effect, averaged over the outputs, as if its inputs were independent."""
+        return float(np.mean(self.spreads(means) ** 2 @ weights**2))
+
+    def unlearned(self, inputs: Array, means: np.ndarray) -> list[np.ndarray]:
+        """Columns of what these rows hold and training never saw, so that it has no weight."""
+        return []
+
+
+class DenseTerm(Term):
+    """Its inputs are a number for each weight."""
+
+    def contributions(
+        self, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, output: np.ndarray
+    ) -> Iterator[Contributions]:
+        yield Contributions(None, (inputs - means) * weights.T[output], np.arange(len(means)))
+
+
+class IndexTerm(Term):
+    """Its input is the index of the one weight that a row gets."""
+
+    def effect(self, inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return weights[inputs]
+
+    def contributions(
+        self, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, output: np.ndarray
+    ) -> Iterator[Contributions]:
+        yield Contributions(None, (weights[inputs, output] - (means @ weights)[output])[:, None], inputs[:, None])
+
+    def variance(self, weights: np.ndarray, means: np.ndarray) -> float:
+        return float(np.mean(means @ weights**2 - (means @ weights) ** 2))
+
+    def unlearned(self, inputs: np.ndarray, means: np.ndarray) -> list[np.ndarray]:
+        return [means[inputs] == 0]
+
+
+def mappers(terms: Sequence[Any], others: Sequence[Term]) -> list[Mapper]:
+    """One for each run of terms, or of factors, of the same class."""
+    runs = (list(run) for _, run in groupby(terms, type))
+    return [run[0].mapper(run, others) for run in runs]
