@@ -7,24 +7,12 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import tensorflow as tf
-from tfx import types
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-from tfx.types import artifact_utils, standard_artifacts
+from tfx.types import artifact_utils
+from tfx.types.standard_artifacts import Examples
 from tfx_bsl.public.tfxio import RecordBatchToExamplesEncoder
 
 from tfx_linear.components.run import refusal, say
-from tfx_linear.components.step import (
-    Channel,
-    LiveModel,
-    Section,
-    Step,
-    StepComponent,
-    StepExecutor,
-    as_parameters,
-    optional,
-    parameters,
-    required,
-)
+from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_parameters
 from tfx_linear.data.examples import keys_path
 from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.names import counted, quoted
@@ -111,12 +99,6 @@ def _example_type(kind: pa.DataType) -> pa.DataType:
     return pa.int64() if pa.types.is_integer(kind) else pa.large_binary()
 
 
-class TableExampleGenSpec(types.ComponentSpec):
-    PARAMETERS = parameters(data=str, features=str, model=str, evaluate=str, seed=int, output_format=str)
-    INPUTS = {"live": optional(LiveModel)}
-    OUTPUTS = {"examples": required(standard_artifacts.Examples)}
-
-
 class TableExampleGen(StepComponent):
     """Reads CSV, Parquet or IDX files into the splits `train` and `eval` of `examples`.
 
@@ -125,8 +107,9 @@ class TableExampleGen(StepComponent):
     reads, with numbers as float32.
     """
 
-    SPEC_CLASS = TableExampleGenSpec
-    EXECUTOR_SPEC = BeamExecutorSpec(ExampleGenExecutor)
+    EXECUTOR = ExampleGenExecutor
+    PARAMETERS = {"data": str, "features": str, "model": str, "evaluate": str, "seed": int, "output_format": str}
+    OUTPUTS = {"examples": Examples}
 
     def __init__(
         self,

@@ -2,11 +2,8 @@
 
 import time
 
-from tfx import types
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-
 from tfx_linear.components.run import RUN_FILE, Run, say
-from tfx_linear.components.step import LiveModel, Step, StepComponent, StepExecutor, parameters, required
+from tfx_linear.components.step import LiveModel, Step, StepComponent, StepExecutor
 from tfx_linear.data.sources.files import source_digests
 from tfx_linear.data.sources.provenance import former_sources, source_paths
 from tfx_linear.serving.scorer import shared_scorer
@@ -73,12 +70,6 @@ def _try_live_model(run: Run) -> None:
         run.live_path = None
 
 
-class LiveModelResolverSpec(types.ComponentSpec):
-    PARAMETERS = parameters(spec=str, force=int, accept_data=int)
-    INPUTS = {}
-    OUTPUTS = {"live": required(LiveModel)}
-
-
 class LiveModelResolver(StepComponent):
     """Finds the model being served, and opens a run in the spec's output folder.
 
@@ -86,8 +77,9 @@ class LiveModelResolver(StepComponent):
     A component that is given `live` locks the output folder while it works, and writes to the run's record.
     """
 
-    SPEC_CLASS = LiveModelResolverSpec
-    EXECUTOR_SPEC = BeamExecutorSpec(LiveModelExecutor)
+    EXECUTOR = LiveModelExecutor
+    PARAMETERS = {"spec": str, "force": int, "accept_data": int}
+    OUTPUTS = {"live": LiveModel}
 
     def __init__(self, spec: SpecSource, force: bool = False, accept_data: bool = False) -> None:
         super().__init__(spec=load_spec(spec).model_dump_json(), force=int(force), accept_data=int(accept_data))

@@ -2,20 +2,9 @@
 
 from pathlib import Path
 
-from tfx import types
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-from tfx.types import standard_artifacts
+from tfx.types.standard_artifacts import Examples, ExampleStatistics
 
-from tfx_linear.components.step import (
-    Channel,
-    LiveModel,
-    Step,
-    StepComponent,
-    StepExecutor,
-    optional,
-    parameters,
-    required,
-)
+from tfx_linear.components.step import Channel, Step, StepComponent, StepExecutor
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.data.shards import TFX_SPLITS, read_manifest, shards
 from tfx_linear.features.protos import as_proto
@@ -48,20 +37,15 @@ class StatisticsExecutor(StepExecutor):
             link_or_copy(path, output / MERGEABLE_FOLDER / path.name)
 
 
-class TableStatisticsGenSpec(types.ComponentSpec):
-    PARAMETERS = parameters()
-    INPUTS = {"examples": required(standard_artifacts.Examples), "live": optional(LiveModel)}
-    OUTPUTS = {"statistics": required(standard_artifacts.ExampleStatistics)}
-
-
 class TableStatisticsGen(StepComponent):
     """Writes the `statistics` that stock StatisticsGen would, but measures each file only once.
 
     DataGate and FeatureTransform take from them what they would otherwise measure again.
     """
 
-    SPEC_CLASS = TableStatisticsGenSpec
-    EXECUTOR_SPEC = BeamExecutorSpec(StatisticsExecutor)
+    EXECUTOR = StatisticsExecutor
+    INPUTS = {"examples": Examples}
+    OUTPUTS = {"statistics": ExampleStatistics}
 
     def __init__(self, examples: Channel, live: Channel | None = None) -> None:
         super().__init__(examples=examples, live=live)

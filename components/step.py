@@ -2,6 +2,7 @@
 
 import operator
 import pickle
+import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import batched
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, get_args
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions, SetupOptions, StandardOptions
@@ -18,6 +19,7 @@ from pydantic import BaseModel
 from tfx import types
 from tfx.dsl.components.base.base_beam_component import BaseBeamComponent
 from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
+from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from tfx_linear.components.driver import ContentDriver
@@ -69,7 +71,26 @@ def as_parameters(**keys: Any) -> dict[str, Any]:
 
 
 class StepComponent(BaseBeamComponent):
+    """A subclass declares these four, and gets TFX's specs from them. It takes a `live` too, unless it gives one."""
+
+    EXECUTOR: ClassVar[type["StepExecutor"]]
+    PARAMETERS: ClassVar[dict[str, type]] = {}
+    INPUTS: ClassVar[dict[str, Any]] = {}  # An artifact's type, with `| None` where it is optional.
+    OUTPUTS: ClassVar[dict[str, Any]]
     DRIVER_CLASS = ContentDriver
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "EXECUTOR" in vars(cls):
+            inputs = ({} if "live" in cls.OUTPUTS else {"live": LiveModel | None}) | cls.INPUTS
+            declared = {
+                "PARAMETERS": {name: ExecutionParameter(kind, optional=True) for name, kind in cls.PARAMETERS.items()},
+                "INPUTS": {name: _channel(kind) for name, kind in inputs.items()},
+                "OUTPUTS": {name: _channel(kind) for name, kind in cls.OUTPUTS.items()},
+            }
+            spec = type(f"{cls.__name__}Spec", (types.ComponentSpec,), {"__module__": cls.__module__, **declared})
+            setattr(sys.modules[cls.__module__], spec.__name__, spec)  # TFX serialises a class by its name.
+            cls.SPEC_CLASS, cls.EXECUTOR_SPEC = spec, BeamExecutorSpec(cls.EXECUTOR)
 
     def __init__(self, **arguments: Any) -> None:
         outputs = {name: types.Channel(type=channel.type) for name, channel in self.SPEC_CLASS.OUTPUTS.items()}
@@ -169,6 +190,11 @@ class StepExecutor(BaseBeamExecutor):
         except (ValueError, SystemExit) as error:  # argparse exits on a value of the wrong type.
             reason = str(error.__context__ if isinstance(error, SystemExit) else error).splitlines()[0][:200]
             raise InputError(f"beam: Beam refuses these options: {reason}") from None
+
+
+def _channel(kind: Any) -> ChannelParameter:
+    artifact, *or_none = get_args(kind) or [kind]
+    return ChannelParameter(artifact, optional=bool(or_none))
 
 
 def _one_each(channels: Mapping[str, Sequence[types.Artifact]], component: str) -> dict[str, types.Artifact]:

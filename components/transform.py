@@ -6,24 +6,11 @@ import tensorflow as tf
 import tensorflow_transform as tft
 from tensorflow_transform import impl_helper
 from tensorflow_transform.tf_metadata import metadata_io
-from tfx import types
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-from tfx.types import standard_artifacts
+from tfx.types.standard_artifacts import ExampleAnomalies, Examples, ExampleStatistics, TransformGraph
 
 from tfx_linear.components.run import say
 from tfx_linear.components.statistics import given_statistics
-from tfx_linear.components.step import (
-    Channel,
-    LiveModel,
-    Section,
-    Step,
-    StepComponent,
-    StepExecutor,
-    as_parameters,
-    optional,
-    parameters,
-    required,
-)
+from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_parameters
 from tfx_linear.data.names import counted
 from tfx_linear.data.schema.layout import Ingested
 from tfx_linear.data.shards import read_manifest, shards
@@ -66,17 +53,6 @@ class TransformExecutor(StepExecutor):
         say("transform", counted(count, "term"))
 
 
-class FeatureTransformSpec(types.ComponentSpec):
-    PARAMETERS = parameters(features=str, seed=int)
-    INPUTS = {
-        "examples": required(standard_artifacts.Examples),
-        "anomalies": optional(standard_artifacts.ExampleAnomalies),
-        "statistics": optional(standard_artifacts.ExampleStatistics),
-        "live": optional(LiveModel),
-    }
-    OUTPUTS = {"transform_graph": required(standard_artifacts.TransformGraph)}
-
-
 class FeatureTransform(StepComponent):
     """Learns scales, vocabularies and buckets, and writes them as a `transform_graph`.
 
@@ -84,8 +60,10 @@ class FeatureTransform(StepComponent):
     it need not measure the examples itself.
     """
 
-    SPEC_CLASS = FeatureTransformSpec
-    EXECUTOR_SPEC = BeamExecutorSpec(TransformExecutor)
+    EXECUTOR = TransformExecutor
+    PARAMETERS = {"features": str, "seed": int}
+    INPUTS = {"examples": Examples, "anomalies": ExampleAnomalies | None, "statistics": ExampleStatistics | None}
+    OUTPUTS = {"transform_graph": TransformGraph}
 
     def __init__(
         self,

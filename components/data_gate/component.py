@@ -6,9 +6,8 @@ from functools import partial
 
 import tensorflow_data_validation as tfdv
 from tensorflow_metadata.proto.v0 import schema_pb2
-from tfx import types
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-from tfx.types import artifact_utils, standard_artifacts
+from tfx.types import artifact_utils
+from tfx.types.standard_artifacts import ExampleAnomalies, Examples, ExampleStatistics, Schema
 
 from tfx_linear.checks.gate import schema as schemas
 from tfx_linear.checks.gate.changes import Changes, stand_in_rows
@@ -18,18 +17,7 @@ from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.components.baseline import Ids, has_only_grown, load_ids, take_reference
 from tfx_linear.components.run import Run, refusal, say
 from tfx_linear.components.statistics import STATISTICS_FILE, given_statistics
-from tfx_linear.components.step import (
-    Channel,
-    LiveModel,
-    Section,
-    Step,
-    StepComponent,
-    StepExecutor,
-    as_json,
-    optional,
-    parameters,
-    required,
-)
+from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json
 from tfx_linear.data.schema.layout import Ingested
 from tfx_linear.data.shards import MANIFEST, read_manifest
 from tfx_linear.features.protos import as_proto
@@ -124,20 +112,6 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     return drift_of(summaries, ingested.layout, encoding)
 
 
-class DataGateSpec(types.ComponentSpec):
-    PARAMETERS = parameters(validate=str)
-    INPUTS = {
-        "statistics": required(standard_artifacts.ExampleStatistics),
-        "schema": optional(standard_artifacts.Schema),
-        "examples": optional(standard_artifacts.Examples),
-        "live": optional(LiveModel),
-    }
-    OUTPUTS = {
-        "anomalies": required(standard_artifacts.ExampleAnomalies),
-        "checked_schema": required(standard_artifacts.Schema),
-    }
-
-
 class DataGate(StepComponent):
     """Raises InvalidData where stock ExampleValidator would only take a note.
 
@@ -146,8 +120,10 @@ class DataGate(StepComponent):
     data that the live model learned from, and must not harm that model.
     """
 
-    SPEC_CLASS = DataGateSpec
-    EXECUTOR_SPEC = BeamExecutorSpec(DataGateExecutor)
+    EXECUTOR = DataGateExecutor
+    PARAMETERS = {"validate": str}
+    INPUTS = {"statistics": ExampleStatistics, "schema": Schema | None, "examples": Examples | None}
+    OUTPUTS = {"anomalies": ExampleAnomalies, "checked_schema": Schema}
 
     def __init__(
         self,
