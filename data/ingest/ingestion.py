@@ -1,6 +1,6 @@
 """From a spec's files to typed, split examples: scan each file, settle columns and classes, then write shards."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from tfx_linear.data.names import Names
 from tfx_linear.data.schema.catalog import Catalog, Request, named_columns, resolve, settle_names
 from tfx_linear.data.schema.columns import MOST_REASONS, ColumnChooser, Columns
 from tfx_linear.data.schema.identity import all_fit
-from tfx_linear.data.schema.labels import ClassChooser, Classes, LabelledFile
+from tfx_linear.data.schema.labels import ClassChooser, Classes
 from tfx_linear.data.schema.layout import Column, Ingested, IngestedFile, Layout, Origin
 from tfx_linear.data.sources.files import find_sources
 from tfx_linear.data.split import Sides, sides_by_time
@@ -55,18 +55,12 @@ def ingest(
 
 
 def scan_files(data: DataSpec, cache: Cache, spellings: list[str], map_files: MapFiles = serial_map) -> Catalog:
-    jobs, digests = [], []
-    for source in find_sources(data):
-        stamp, digest = stamp_of(source), source.digest()
-        jobs.append(ScanJob(source, data.csv, cache.entry("scan", digest, data.csv), stamp))
-        digests.append(digest)
+    stamped = [(source, stamp_of(source), source.digest()) for source in find_sources(data)]
+    jobs = [ScanJob(source, data.csv, cache.entry("scan", key, data.csv), stamp, key) for source, stamp, key in stamped]
     scans = _results(jobs, map_files)
     names = settle_names([scan.header for scan in scans], spellings)
     lookup = Names(names)
-    files = [
-        ScannedFile(job, digest, scan, lookup.positions(scan.header))
-        for job, digest, scan in zip(jobs, digests, scans, strict=True)
-    ]
+    files = [ScannedFile(job, scan, lookup.positions(scan.header)) for job, scan in zip(jobs, scans, strict=True)]
     for is_test in (False, True):
         side = [file for file in files if file.is_test == is_test]
         if side and not any(file.scan.rows for file in side):
@@ -90,16 +84,15 @@ class Ingestion:
 
     def run(self) -> Ingested:
         files = self.catalog.files
-        columns = ColumnChooser(self.catalog, self.request, self.live, self.accept_data).choose(
-            not MODEL_TYPES[self.model_type].most_classes
-        )
-        surveys = [self._survey(file, columns) for file in files]
+        has_classes = bool(MODEL_TYPES[self.model_type].most_classes)
+        columns = ColumnChooser(self.catalog, self.request, self.live, self.accept_data).choose(not has_classes)
+        surveys = [self._survey(file, columns, has_classes) for file in files]
         columns.carried = [*self.request.carry, *self._read_former_features(columns)]
-        choose_classes = self._class_chooser(surveys)
-        classes = choose_classes([])
+        chooser = ClassChooser(surveys, self.request.choices, self.model_type, self.live, self.accept_data)
+        classes = chooser.choose() if has_classes else None
         jobs, counts = self._write(columns, surveys, classes)
         if untrained := untrained_classes(counts):
-            classes = choose_classes(untrained)
+            classes = chooser.choose(untrained)
             jobs, counts = self._write(columns, surveys, classes)
         ingested = list(map(_ingested_file, files, jobs, counts))
         training = [(one, its) for file, one, its in zip(files, ingested, counts, strict=True) if not file.is_test]
@@ -112,10 +105,10 @@ class Ingestion:
         ]
         return Ingested(layout=_layout(columns, self.request, classes, self.data.csv), files=ingested, notices=notices)
 
-    def _survey(self, file: ScannedFile, columns: Columns) -> Survey:
+    def _survey(self, file: ScannedFile, columns: Columns, has_classes: bool) -> Survey:
         label, time = columns.readings[self.request.choices.label], columns.readings.get(self.request.time or "")
         refuse_misfits(file, list(columns.readings.values()), label.name)
-        return survey(file, label, bool(MODEL_TYPES[self.model_type].most_classes), time, self.cache)
+        return survey(file, label, has_classes, time, self.cache)
 
     def _read_former_features(self, columns: Columns) -> list[str]:
         """The live model needs the features that the spec has since dropped, to be compared fairly.
@@ -131,14 +124,6 @@ class Ingestion:
             if not self.catalog.files_without(name) and all_fit(self.catalog.evidence[name].whole, reading):
                 columns.readings.setdefault(name, reading)
         return [name for name in former if name in columns.readings]
-
-    def _class_chooser(self, surveys: list[Survey]) -> Callable[[Collection[str]], Classes | None]:
-        if not MODEL_TYPES[self.model_type].most_classes:
-            return lambda untrained: None
-        files = [
-            LabelledFile(file.name, file.is_test, one) for file, one in zip(self.catalog.files, surveys, strict=True)
-        ]
-        return ClassChooser(files, self.request.choices, self.model_type, self.live, self.accept_data).choose
 
     def _write(
         self, columns: Columns, surveys: list[Survey], classes: Classes | None
@@ -235,7 +220,7 @@ def _ingested_file(file: ScannedFile, job: ShardJob, counts: RowCounts) -> Inges
         name=file.name,
         path=path,
         size=path.stat().st_size,
-        digest=file.digest,
+        digest=file.job.digest,
         shards=job.shards(counts),
         rows=counts.rows,
         unlabelled=counts.unlabelled,

@@ -39,6 +39,7 @@ class ScanJob:
     csv: CsvSpec
     entry: Path
     stamp: tuple[int, ...]  # As it was before the digest was taken.
+    digest: str
 
     @property
     def cells(self) -> Path:
@@ -84,7 +85,6 @@ class ScanJob:
 @dataclass(frozen=True)
 class ScannedFile:
     job: ScanJob
-    digest: str
     scan: Scan
     positions: dict[str, int]  # By each column's settled name.
 

@@ -1,7 +1,7 @@
 """A light pass over a file's labels and times. The classes and the cut of a time split depend on all files."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,8 @@ from tfx_linear.store.cache import Cache, load, save
 
 @dataclass(frozen=True)
 class Survey:
+    name: str
+    is_test: bool
     counts: Counter[str]  # Of a classifier's labels, by spelling.
     first_lines: dict[str, int]  # Of the same.
     times: np.ndarray  # Of the labelled rows, under a time split.
@@ -26,12 +28,12 @@ class Survey:
 
 def survey(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | None, cache: Cache) -> Survey:
     if not has_classes and not time:
-        return Survey(Counter(), {}, np.empty(0))
+        return Survey(file.name, file.is_test, Counter(), {}, np.empty(0))
     columns = [(one, file.positions[one.name]) for one in (label, time) if one]
     entry = cache.entry("survey", file.job.entry.name, has_classes, columns)
     if not (found := load(entry)):
         save(entry, found := _take(file, label, has_classes, time))
-    return found
+    return replace(found, name=file.name, is_test=file.is_test)  # Files of equal content share an entry.
 
 
 def refuse_misfits(file: ScannedFile, readings: list[Reading], label: str) -> None:
@@ -70,7 +72,7 @@ def _take(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | 
                     f"{file.name}:{lines[np.isnan(times[-1]).argmax()]} column {quoted(time.name)} is missing, so"
                     " data.split.time cannot place this row. Fill the cell, or remove the row."
                 )
-    return Survey(counts, first_lines, np.concatenate(times))
+    return Survey(file.name, file.is_test, counts, first_lines, np.concatenate(times))
 
 
 def too_many_classes(label: str, count: int) -> InputError:

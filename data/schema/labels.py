@@ -37,13 +37,6 @@ def class_positions(classes: Sequence[str], among: Sequence[str]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class LabelledFile:
-    name: str
-    is_test: bool
-    labels: Survey
-
-
-@dataclass(frozen=True)
 class Classes:
     names: list[str]  # In the model's order.
     of_label: dict[str, str]  # By the label as written. The rows of any other label are dropped.
@@ -57,12 +50,12 @@ class ClassChooser:
     """Labels are compared by key: after `label_map`, and in lower case."""
 
     def __init__(
-        self, files: list[LabelledFile], choices: Choices, model_type: str, live: Layout | None, accept_data: bool
+        self, files: list[Survey], choices: Choices, model_type: str, live: Layout | None, accept_data: bool
     ) -> None:
         self._files, self._choices, self._model_type = files, choices, model_type
         self._live = live if live and live.classes and live.label.name == choices.label else None
         self._held = None if accept_data else self._live
-        written = list(dict.fromkeys(label for file in files for label in file.labels.counts))
+        written = list(dict.fromkeys(label for file in files for label in file.counts))
         self._renames = dict(zip(fold_categories(list(choices.label_map)), choices.label_map.values(), strict=True))
         self._folded = dict(zip(written, fold_categories(written), strict=True))
         self._renamed = {label: self._renames.get(self._folded[label], label) for label in written}
@@ -97,7 +90,7 @@ class ClassChooser:
         by_spelling: Counter[tuple[str, str]] = Counter()
         sizes: Counter[str] = Counter()
         for file in self._files:
-            for label, count in ({} if file.is_test else file.labels.counts).items():
+            for label, count in ({} if file.is_test else file.counts).items():
                 if self._keys[label]:
                     by_spelling[self._keys[label], self._renamed[label].strip()] += count
                     sizes[self._keys[label]] += count
@@ -139,13 +132,11 @@ class ClassChooser:
                 " out with data.classes."
             )
 
-    def _places(self, keys: set[str], files: list[LabelledFile]) -> list[tuple[str, str]]:
+    def _places(self, keys: set[str], files: list[Survey]) -> list[tuple[str, str]]:
         """For each file with labels of these keys: the first such line, and the labels."""
         places = []
         for file in files:
-            found = sorted(
-                (line, label) for label, line in file.labels.first_lines.items() if self._keys[label] in keys
-            )
+            found = sorted((line, label) for label, line in file.first_lines.items() if self._keys[label] in keys)
             if found:
                 places.append((f"{file.name}:{found[0][0]}", listed(label for _, label in found)))
         return places
