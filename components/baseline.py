@@ -19,10 +19,6 @@ from tfx_linear.store import Output
 from tfx_linear.store.files import write_atomically
 
 
-def baseline_statistics(output: Output, card: Card) -> Path:
-    return output.baselines / "statistics" / f"{card.run}.pb"
-
-
 def take_reference(test: Sequence[Part], files: Sequence[Sequence[Part]], layout: Layout) -> Reference:
     """Of the columns that a model of this layout reads."""
     names = [*(column.name for column in layout.features), layout.label.name, *filter(None, [layout.weight])]

@@ -7,8 +7,9 @@ from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
-from tfx_linear.components.baseline import baseline_statistics, save_ids, take_reference
-from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
+from tfx_linear.checks.evaluation.findings import EVALUATION_FILE, Evaluation
+from tfx_linear.checks.verdict.decision import push_remarks
+from tfx_linear.components.baseline import save_ids, take_reference
 from tfx_linear.components.run import say
 from tfx_linear.components.shards import TFX_SPLITS, parts, read_manifest
 from tfx_linear.components.statistics import STATISTICS_FILE
@@ -51,10 +52,8 @@ class PusherExecutor(StepExecutor):
             partial(_prepare, step, evaluation),
             above=run.output.highest_version() if run else 0,
         )
-        remarks = [f"Pushed by --force, although: {objection}" for objection in objections]
-        if evaluation and evaluation.comparison and not any(evaluation.comparison in one for one in objections):
-            remarks.append(evaluation.comparison)
-        step.record(status="pushed", version=version, reasons=remarks)
+        comparison = evaluation.comparison if evaluation else ""
+        step.record(status="pushed", version=version, reasons=push_remarks(objections, comparison))
         pushed.set_int_custom_property("pushed", 1)
         pushed.set_string_custom_property("pushed_destination", str(path / str(version)))
         pushed.set_string_custom_property("pushed_version", str(version))
@@ -80,7 +79,7 @@ def _prepare(step: Step, evaluation: Evaluation | None, staged: Path, version: i
         run.output.references.write(run.number, reference.to_bytes())
     if run and "statistics" in step.inputs:
         statistics = (step.input("statistics") / "Split-train" / STATISTICS_FILE).read_bytes()
-        write_atomically(baseline_statistics(run.output, card), statistics)
+        write_atomically(run.output.baselines / "statistics" / f"{run.number}.pb", statistics)
     (staged / CARD).write_text(card.model_dump_json(indent=1))
     Scorer(staged).answer_sample_row()
 

@@ -1,23 +1,23 @@
 """The LinearEvaluator component."""
 
-from functools import partial
+from datetime import datetime
+from functools import lru_cache, partial
+from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 from tfx import types
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import standard_artifacts
 
-from tfx_linear.checks import verdict
-from tfx_linear.checks.leaks import leak_warning
-from tfx_linear.checks.sums import Sums
-from tfx_linear.checks.trend import decline
-from tfx_linear.components.evaluator.contest import FORCE_ADVICE, Contest, scores_since_force
-from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
-from tfx_linear.components.evaluator.findings import findings
-from tfx_linear.components.evaluator.rival import find_rival
-from tfx_linear.components.evaluator.scoring import Scoring
-from tfx_linear.components.evaluator.tfma_files import write_tfma_files
-from tfx_linear.components.run import say
+from tfx_linear.checks.evaluation.baseline import Baseline, learned_ids, measure, obstacle
+from tfx_linear.checks.evaluation.scoring import Scoring
+from tfx_linear.checks.metrics.sums import Sums
+from tfx_linear.checks.verdict.decision import BaselineHistory, Candidate
+from tfx_linear.checks.verdict.trend import pushes_since_force
+from tfx_linear.components.baseline import Ids, load_ids
+from tfx_linear.components.evaluator.evaluation import write_evaluation
+from tfx_linear.components.run import Run, say
 from tfx_linear.components.shards import Part, parts, read_manifest, sampled_parts, sampled_rows
 from tfx_linear.components.step import (
     Channel,
@@ -33,58 +33,65 @@ from tfx_linear.components.step import (
 )
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
 from tfx_linear.data.names import Names
-from tfx_linear.data.schema.layout import Ingested, Layout
+from tfx_linear.data.schema.layout import Ingested, Layout, Split
+from tfx_linear.serving.agreement import check_agreement
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.influence import Influence
-from tfx_linear.spec import EvaluateSpec, InputError
+from tfx_linear.serving.model import Model
+from tfx_linear.serving.predictions import Predictions
+from tfx_linear.serving.scorer import shared_scorer
+from tfx_linear.spec import EvaluateSpec, InputError, ModelSpec
 from tfx_linear.spec.load import load_keys
 
 TRAIN_SAMPLE_ROWS = 10_000
 LEAK_SAMPLE_ROWS = 5000
+AGREEMENT_ROWS = 200
 MAX_SLICES = 1000
 
 
 class EvaluatorExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
         ingested, settings = read_manifest(step.input("examples")), step.section("evaluate", EvaluateSpec)
-        candidate, training = StoredModel(step.input("model") / SERVING_FOLDER), Training.read(step.input("model"))
-        load_keys(model={"type": candidate.card.model.type}, evaluate=settings)  # Only now is the type known.
-        rival, obstacle = find_rival(step, ingested, candidate.card)
-        slices = _slice_columns(settings, ingested.layout)
-        scoring = Scoring(ingested.layout, candidate.path, training.class_weights, slices, rival)
+        model, training = StoredModel(step.input("model") / SERVING_FOLDER), Training.read(step.input("model"))
+        load_keys(model={"type": model.card.model.type}, evaluate=settings)  # Only now is the type known.
+        check_agreement(shared_scorer(model.path), sampled_rows(parts(ingested.files, "test")[-1:], AGREEMENT_ROWS))
+        baseline, slices = _read_baseline(step, ingested, model.card.model), _slice_columns(settings, ingested.layout)
+        scoring = Scoring(ingested.layout, partial(_served, model.path), training.class_weights, slices, baseline)
         sums = _score(step, scoring, ingested)
-
-        model, test, loss = candidate.card.model, sums["test"], sums["loss"]
-        constant = verdict.constant_loss(model, test, training.class_weights)
-        reasons = verdict.missed_requirements(settings.require, test.metrics())
-        # An SVM answers with a class, and can be right far more often than a constant whose loss is lower.
-        if model.type != "svm" or not verdict.is_right_more_often(test, training.class_weights, loss.effective_rows):
-            reasons += verdict.no_better_than_constant(model, loss.value, constant)
-        if training.solver == "auto" and not training.converged:
-            reasons.append(f"The fit did not converge in {training.iterations} steps. A larger model.l2 would help.")
-
-        evaluation = findings(sums, reasons)
         training_rows = partial(sampled_rows, parts(ingested.files, "train"), LEAK_SAMPLE_ROWS)
-        influence = Influence.of(candidate)
-        evaluation.leak = leak_warning(influence, evaluation.metrics, evaluation.constant_metrics, training_rows)
-        if obstacle:
-            evaluation.reasons.append(
-                f"The model cannot be compared with the live one, because {obstacle}. {FORCE_ADVICE}"
-            )
-        elif rival and step.run:
-            evaluation.comparison, objection = Contest(step.run, scoring, candidate, constant).judge(sums, evaluation)
-            evaluation.reasons += [objection] if objection else []
+        unconverged_after = training.iterations if training.solver == "auto" and not training.converged else None
+        candidate = Candidate(scoring, sums, Influence.of(model), training_rows, unconverged_after)
+        evaluation = candidate.judged(settings.require, _read_history(step.run))
 
-        (step.output("evaluation") / EVALUATION_FILE).write_text(evaluation.model_dump_json())
-        write_tfma_files(evaluation, test.rows, candidate.card.label, candidate.path, step.output("evaluation"))
+        write_evaluation(evaluation, sums["test"].rows, model.card.label, model.path, step.output("evaluation"))
         _write_blessing(step, evaluation.reasons)
-        say("evaluate", _headline(evaluation))
-        warnings = [evaluation.leak]
-        if step.run and rival and not evaluation.reasons:
-            earlier = scores_since_force(step.run)
-            warnings.append(decline(evaluation.metrics, evaluation.intervals, evaluation.constant_metrics, earlier))
-        step.notice(filter(None, warnings))
-        step.record(metrics=evaluation.metrics, warnings=list(filter(None, warnings)))
+        say("evaluate", evaluation.headline())
+        warnings = list(filter(None, [evaluation.leak, evaluation.decline]))
+        step.notice(warnings)
+        step.record(metrics=evaluation.metrics, warnings=warnings)
+
+
+def _read_baseline(step: Step, ingested: Ingested, candidate: ModelSpec) -> Baseline | None:
+    if not step.run or not (live := step.run.live) or obstacle(live.encoding.layout, ingested.layout):
+        return None
+    output, card, trained_on = step.run.output, live.card, None
+    if (ids := load_ids(output, card.trained_on)) is None:
+        lost = f"the record of the live model's training rows is gone from {output.baselines}"
+        step.notice([f"{lost}, so it is scored on all test rows. Any that it trained on count in its favour"])
+    else:
+        test = (part.ids() for part in parts(ingested.files, "test"))
+        ids, by_group = learned_ids(card.spec.get("data", {}), ids, partial(load_ids, output, card.tested_on), test)
+        known = Ids.write(ids, step.scratch / "trained.npy")
+        trained_on = known.has_row_or_group if by_group else known.has_row if len(ids) else None
+    by = measure(card.model, live.encoding.layout, candidate, ingested.layout)
+    return Baseline(partial(_computed, live.path, card.created), card.classes, by, trained_on)
+
+
+def _read_history(run: Run | None) -> BaselineHistory | None:
+    if not run or not run.live:
+        return None
+    reference, records = run.output.references.path(run.live.card.run), run.output.history.newest_first()
+    return BaselineHistory(run.live, reference, pushes_since_force(records), run.spec.model_dump(mode="json"))
 
 
 def _slice_columns(settings: EvaluateSpec, layout: Layout) -> list[str]:
@@ -104,10 +111,29 @@ def _score(step: Step, scoring: Scoring, ingested: Ingested) -> Sums:
         if len(set().union(*step.beam_map(partial(_some_values, column=column), test))) > MAX_SLICES:
             raise InputError(f'evaluate.slices: "{column}" has more than {MAX_SLICES:,} values')
     train = sampled_parts(ingested.files, "train", rows=TRAIN_SAMPLE_ROWS)
-    sums = step.beam_sum(scoring, [("test", part) for part in test] + [("train", part) for part in train])
+    jobs: list[tuple[Split, Part]] = [*(("test", part) for part in test), *(("train", part) for part in train)]
+    sums = step.beam_sum(partial(_score_part, scoring), jobs)
     if not sums["test"].rows:
         raise InputError("data.weight: every test row has a weight of 0")
     return sums
+
+
+def _score_part(scoring: Scoring, job: tuple[Split, Part]) -> Sums:
+    split, part = job
+    return scoring(split, part.rows(), part.ids())
+
+
+def _served(path: Path, batch: pa.RecordBatch) -> Predictions:
+    return shared_scorer(path)(batch)
+
+
+def _computed(path: Path, created: datetime, batch: pa.RecordBatch) -> Predictions:
+    return _shared_model(path, created)(batch)
+
+
+@lru_cache(maxsize=1)
+def _shared_model(path: Path, _created: datetime) -> Model:
+    return Model.load(path)
 
 
 def _some_values(part: Part, column: str) -> set[object]:
@@ -121,19 +147,6 @@ def _write_blessing(step: Step, reasons: list[str]) -> None:
     blessing.set_string_custom_property("current_model", model.uri)
     blessing.set_int_custom_property("current_model_id", model.id)
     blessing.set_string_custom_property("blessing_message", "\n".join(reasons))
-
-
-def _headline(evaluation: Evaluation) -> str:
-    first, second = ("accuracy", "auc") if "accuracy" in evaluation.metrics else ("r2", "rmse")
-    if first not in evaluation.metrics:
-        return f"rmse {evaluation.metrics['rmse']:.4g}"
-    text = "{} {:.3f} ({:.3f} to {:.3f})".format(first, evaluation.metrics[first], *evaluation.intervals[first])
-    forms = {first: ".3f", second: ".3f" if second == "auc" else ",.6g"}
-    if second in evaluation.metrics:
-        text += f", {second} {evaluation.metrics[second]:{forms[second]}}"
-    theirs = evaluation.live_metrics
-    live = [f"{name} {theirs[name]:{form}}" for name, form in forms.items() if name in theirs]
-    return text + (f"; the live model has {', '.join(live)}" if live else "")
 
 
 class LinearEvaluatorSpec(types.ComponentSpec):

@@ -1,37 +1,37 @@
-"""What an evaluation found, as the pusher and the report read it."""
+"""The files of the `evaluation` artifact: ours, and those that `tfma.load_eval_result` opens."""
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
+import tensorflow as tf
+from google.protobuf import json_format
+from tensorflow_model_analysis import version
+from tensorflow_model_analysis.proto import config_pb2, metrics_for_slice_pb2
 
-EVALUATION_FILE = "evaluation.json"
-
-
-class Slice(BaseModel):
-    column: str
-    value: str | float | None
-    rows: int
-    metrics: dict[str, float]
+from tfx_linear.checks.evaluation.findings import EVALUATION_FILE, Evaluation
 
 
-class Evaluation(BaseModel):
-    model_config = ConfigDict(ser_json_inf_nan="constants")
+def write_evaluation(evaluation: Evaluation, rows: int, label: str, model: Path, folder: Path) -> None:
+    (folder / EVALUATION_FILE).write_text(evaluation.model_dump_json())
+    columns = dict.fromkeys(part.column for part in evaluation.slices)
+    config = config_pb2.EvalConfig(
+        model_specs=[config_pb2.ModelSpec(label_key=label, signature_name="examples")],
+        slicing_specs=[config_pb2.SlicingSpec(), *(config_pb2.SlicingSpec(feature_keys=[name]) for name in columns)],
+    )
+    run = config_pb2.EvalRun(eval_config=config, version=version.VERSION, model_locations={"": str(model)})
+    (folder / "eval_config.json").write_text(json_format.MessageToJson(run))
+    with tf.io.TFRecordWriter(str(folder / "metrics.tfrecord")) as writer:
+        writer.write(_record({}, rows, evaluation.metrics))
+        for part in evaluation.slices:
+            writer.write(_record({part.column: part.value}, part.rows, part.metrics))
 
-    reasons: list[str]  # To reject the model.
-    comparison: str = ""  # With the live model.
-    metrics: dict[str, float]
-    intervals: dict[str, tuple[float, float]]
-    train_metrics: dict[str, float]  # On a sample.
-    live_metrics: dict[str, float]
-    constant_metrics: dict[str, float]
-    slices: list[Slice]
-    leak: str | None = None  # A warning that some columns give the label away.
-    confusion: list[list[float]]
-    ranking: dict[str, list[float]]  # Of two classes: `scores`, rising, with the `positive` and `negative` weight.
-    # "train" and "test" hold `label`, `scores`, and `x` if the features are one or two numbers.
-    # "mistakes" holds `image`, `label` and `prediction`.
-    samples: dict[str, dict[str, list]]
 
-    @classmethod
-    def read(cls, folder: Path) -> "Evaluation":
-        return cls.model_validate_json((folder / EVALUATION_FILE).read_bytes())
+def _record(key: dict[str, str | float | None], rows: int, metrics: dict[str, float]) -> bytes:
+    record = metrics_for_slice_pb2.MetricsForSlice()
+    record.slice_key.SetInParent()
+    for column, value in key.items():
+        typed = {"float_value": value} if isinstance(value, float) else {"bytes_value": (value or "").encode()}
+        record.slice_key.single_slice_keys.add(column=column, **typed)
+    for name, number in {"example_count": rows, **metrics}.items():
+        entry = record.metric_keys_and_values.add()
+        entry.key.name, entry.value.double_value.value = name, number
+    return record.SerializeToString()

@@ -1,6 +1,5 @@
 """All that is known of a run that reached its evaluation."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,17 +7,15 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.components.data_gate.component import DRIFT_FILE
-from tfx_linear.components.evaluator.evaluation import Evaluation
-from tfx_linear.components.shards import parts, read_manifest, sampled_rows
-from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
+from tfx_linear.checks.evaluation.findings import Evaluation
+from tfx_linear.components.shards import parts, sampled_rows
+from tfx_linear.components.trainer.training import Training
 from tfx_linear.data.schema.layout import Ingested, Layout, Split
+from tfx_linear.models import Family, family_of
 from tfx_linear.pipeline.report import wording
-from tfx_linear.pipeline.report.artifacts import Artifacts
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.influence import Influence
 from tfx_linear.spec import Spec
-from tfx_linear.store import Record
 
 _SAMPLE_ROWS = 5000
 
@@ -26,24 +23,21 @@ _SAMPLE_ROWS = 5000
 @dataclass(frozen=True)
 class Facts:
     spec: Spec
-    record: Record
+    notices: list[str]
     ingested: Ingested
     drift: dict[str, float]
     model: StoredModel
     training: Training
     evaluation: Evaluation
+    version: int | None  # As which the model was pushed.
 
-    @classmethod
-    def read(cls, spec: Spec, record: Record, artifacts: Artifacts) -> "Facts":
-        return cls(
-            spec,
-            record,
-            read_manifest(artifacts.examples),
-            json.loads((artifacts.anomalies / DRIFT_FILE).read_bytes()),
-            StoredModel(artifacts.model / SERVING_FOLDER),
-            Training.read(artifacts.model),
-            Evaluation.read(artifacts.evaluation),
-        )
+    @property
+    def family(self) -> Family:
+        return family_of(self.model.card.model)
+
+    @property
+    def score_is_prediction(self) -> bool:
+        return self.family.score_name == "prediction"
 
     @property
     def layout(self) -> Layout:
@@ -61,9 +55,16 @@ class Facts:
     def influence(self) -> Influence:
         return Influence.of(self.model)
 
+    def rows(self, split: Split) -> int:
+        return sum(file.rows.get(split, 0) for file in self.ingested.files)
+
     def scored(self, split: Split, key: str) -> np.ndarray:
         """One array of the evaluator's sample: `label`, `scores` or `x`."""
         return np.array(self.evaluation.samples[split][key], dtype=float)
+
+    def answers(self) -> dict[str, np.ndarray]:
+        """For that sample of the test rows."""
+        return self.family.answers(self.scored("test", "scores"))
 
     def training_rows(self, columns: Sequence[str]) -> pa.RecordBatch:
         """A bounded sample of a few columns."""

@@ -5,10 +5,10 @@ from pathlib import Path
 import jinja2
 
 from tfx_linear.pipeline.report import wording
-from tfx_linear.pipeline.report.artifacts import Artifacts
-from tfx_linear.pipeline.report.blocks import Listing, Section
 from tfx_linear.pipeline.report.drawing import plot
 from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.headline import headline, key_figures, subject
+from tfx_linear.pipeline.report.panels import Listing, PageSection
 from tfx_linear.pipeline.report.sections import (
     classes,
     columns,
@@ -21,7 +21,6 @@ from tfx_linear.pipeline.report.sections import (
     request,
     residuals,
 )
-from tfx_linear.pipeline.report.summary import summarise
 from tfx_linear.spec import Spec
 from tfx_linear.store import Output
 from tfx_linear.store.copies import Copies
@@ -37,27 +36,28 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.globals["canvas"] = f"0 0 {plot.WIDTH} {plot.HEIGHT}"
 
 
-def write_report(spec: Spec, run: int, artifacts: Artifacts | None) -> Path:
-    """A run that stopped before its evaluation has no artifacts. Its page has the verdict, reasons and history."""
+def write_report(spec: Spec, run: int, facts: Facts | None) -> Path:
+    """A run that stopped before its evaluation has no facts. Its page has the verdict, reasons and history."""
     output = Output.of(spec)
     record = output.history.read(run)
-    facts = Facts.read(spec, record, artifacts) if artifacts else None
     past = history.section(output.history, run)
     notes = [Listing("From reading the data", wording.bounded(record.notices))] if record.notices else []
-    sections = _sections(facts, past) if facts else [Section("Notes", [*notes]), past]
+    sections = _sections(facts, past) if facts else [PageSection("Notes", notes), past]
     page = _TEMPLATES.get_template("page.html").render(
         name=wording.name(spec.name),
         record=record,
-        summary=summarise(spec, record, output.versions.live(), facts),
+        headline=headline(spec, record, output.versions.live(), facts),
+        subject=facts and subject(facts),
+        figures=facts and key_figures(facts),
         warning=facts.evaluation.leak if facts else None,
-        sections=[section for section in sections if section.blocks],
+        sections=[section for section in sections if section.panels],
     )
     mode = Copies(output).report_mode(history.LISTED_RUNS)
     write_atomically(output.report(run), page.encode(errors="replace"), mode)  # A path need not be valid Unicode.
     return output.report(run)
 
 
-def _sections(facts: Facts, past: Section) -> list[Section]:
+def _sections(facts: Facts, past: PageSection) -> list[PageSection]:
     return [
         metrics.section(facts),
         images.section(facts) if facts.model.encoding.pixels else geometry.section(facts),

@@ -3,23 +3,12 @@
 import math
 from collections.abc import Mapping
 
+from tfx_linear.checks.metrics import Interval
+from tfx_linear.checks.metrics.catalog import METRICS
 from tfx_linear.data.names import shorten
 from tfx_linear.data.schema.personal import masked
 
 ABSENT = "–"
-METRIC_NAMES = {
-    "accuracy": "Accuracy",
-    "auc": "AUC",
-    "f1": "F1",
-    "precision": "Precision",
-    "recall": "Recall",
-    "log_loss": "Log loss",
-    "r2": "R²",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "mse": "MSE",
-}
-_IN_LABEL_UNITS = ("rmse", "mae", "mse")
 
 
 def name(text: object) -> str:
@@ -44,19 +33,19 @@ def grouping(size: float) -> str:
 def metric(key: str, value: float | None) -> str:
     if value is None or not math.isfinite(value):
         return ABSENT
-    if key not in _IN_LABEL_UNITS and abs(value) < 100:
+    if not (key in METRICS and METRICS[key].in_label_units) and abs(value) < 100:
         return _typeset(f"{value:z.3f}")
     return number(value) if 1e-4 <= abs(value) < 1e7 else _typeset(f"{value:.3g}")
+
+
+def interval(key: str, intervals: Mapping[str, Interval]) -> str:
+    return " to ".join(metric(key, end) for end in intervals.get(key, ()))
 
 
 def percent(share: float) -> str:
     if 0 < share < 0.001:
         return "<0.1%"
     return f"{share:.1%}".replace(".0%", "%")
-
-
-def headline_metric(metrics: Mapping[str, float]) -> str | None:
-    return next((key for key in ("accuracy", "r2", "rmse") if key in metrics), None)
 
 
 def bounded(lines: list[str], most: int = 20) -> list[str]:

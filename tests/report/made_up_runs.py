@@ -1,26 +1,24 @@
 """The artifacts of a run without the run: real rows and a real encoding, with made-up weights and scores."""
 
-import json
 from html.parser import HTMLParser
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from made_up_models import MadeUpModel
 
-from tfx_linear.components.data_gate.component import DRIFT_FILE
-from tfx_linear.components.evaluator.evaluation import EVALUATION_FILE, Evaluation
-from tfx_linear.components.shards import MANIFEST, parts
-from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
+from tfx_linear.checks.evaluation.findings import Evaluation
+from tfx_linear.components.shards import parts
+from tfx_linear.components.trainer.training import Training
 from tfx_linear.components.transform import summarise_part
 from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.features.encoding import learn_encoding
 from tfx_linear.models import family_of
-from tfx_linear.pipeline.report.artifacts import Artifacts
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.page import write_report
-from tfx_linear.serving.card import COEFFICIENTS, ENCODING, WEIGHTS, Card, Input, input_names
+from tfx_linear.serving.card import COEFFICIENTS, WEIGHTS, Card, Input, input_names
 from tfx_linear.spec import load_spec
-from tfx_linear.store import CARD, Output, Record
+from tfx_linear.store import Output, Record
 
 
 class Page(HTMLParser):
@@ -61,45 +59,41 @@ class MadeUpRun:
         self.encoding = learn_encoding(summarise_part(part, layout), layout, self.spec.features)
         self.record = Record(run=1, status="pushed", version=1, rows=self.ingested.files[0].rows)
         self.drift, self.notes, self.coefficients = {}, [], pa.table({"term": ["(intercept)"]})
+        self.model, self.version = self.spec.model, 1
         self.make_up_fit()
 
     def make_up_fit(self):
         """Again after a change to the encoding."""
         random, layout = np.random.default_rng(0), self.encoding.layout
         terms = self.encoding.dense_count + self.encoding.sparse_count
-        outputs = len(family_of(self.spec.model).output_classes(layout.classes))
+        outputs = family_of(self.model).outputs(len(layout.classes))
         self.weights, self.intercept = random.normal(size=(terms, outputs)), np.zeros(outputs)
         self.term_means = np.full(terms, 0.25)
-        self.training, self.evaluation = made_up_training(), made_up_evaluation(layout, random)
+        self.training, self.evaluation = made_up_training(), made_up_evaluation(layout, outputs, random)
         self.record.metrics = self.evaluation.metrics
 
     def page(self):
-        return Page(write_report(self.spec, self.record.run, self.write()))
+        Output.of(self.spec).history.write(self.record)
+        return Page(write_report(self.spec, self.record.run, self.facts()))
 
     def facts(self):
-        return Facts.read(self.spec, self.record, self.write())
-
-    def write(self):
-        folder, layout, model = self.folder, self.encoding.layout, self.folder / SERVING_FOLDER
+        folder, layout = self.folder, self.encoding.layout
         names = input_names(column.name for column in layout.features)
         inputs = [Input(name=name, column=c.name, type=c.type) for name, c in zip(names, layout.features, strict=True)]
-        card = Card(
-            inputs=inputs, label=layout.label.name, classes=layout.classes, model=self.spec.model, notes=self.notes
+        card = Card(inputs=inputs, label=layout.label.name, classes=layout.classes, model=self.model, notes=self.notes)
+        (folder / WEIGHTS).parent.mkdir(exist_ok=True)
+        np.savez(folder / WEIGHTS, coefficients=self.weights, intercept=self.intercept, term_means=self.term_means)
+        pq.write_table(self.coefficients, folder / COEFFICIENTS)
+        return Facts(
+            spec=self.spec,
+            notices=self.record.notices,
+            ingested=self.ingested.model_copy(update={"layout": layout}),
+            drift=self.drift,
+            model=MadeUpModel(folder, card, self.encoding),
+            training=self.training,
+            evaluation=Evaluation.model_validate_json(self.evaluation.model_dump_json()),
+            version=self.version,
         )
-        (model / CARD).parent.mkdir(parents=True, exist_ok=True)
-        for path, content in {
-            folder / MANIFEST: self.ingested.model_copy(update={"layout": layout}),
-            folder / TRAINING_FILE: self.training,
-            folder / EVALUATION_FILE: self.evaluation,
-            model / CARD: card,
-            model / ENCODING: self.encoding,
-        }.items():
-            path.write_text(content.model_dump_json(), encoding="utf-8")
-        (folder / DRIFT_FILE).write_text(json.dumps(self.drift))
-        np.savez(model / WEIGHTS, coefficients=self.weights, intercept=self.intercept, term_means=self.term_means)
-        pq.write_table(self.coefficients, model / COEFFICIENTS)
-        Output.of(self.spec).history.write(self.record)
-        return Artifacts(folder, folder, folder, folder)
 
 
 def made_up_training():
@@ -121,24 +115,20 @@ def made_up_training():
     )
 
 
-def made_up_evaluation(layout, random, rows=20):
+def made_up_evaluation(layout, outputs, random, rows=20):
     count = len(layout.classes)
     first, second = ("accuracy", "auc") if count else ("r2", "rmse")
     numbers = sum(column.type == "number" for column in layout.features)
     sample = {
         "label": (np.arange(rows) % (count or rows)).tolist(),
-        "scores": random.normal(size=(rows, count or 1)).tolist(),
+        "scores": random.normal(size=(rows, outputs)).tolist(),
         "x": random.normal(size=(rows, numbers if numbers == len(layout.features) <= 2 else 0)).tolist(),
     }
     return Evaluation(
-        reasons=[],
-        comparison="",
         metrics={first: 0.812, second: 0.845},
         intervals={first: (0.785, 0.826)},
         train_metrics={first: 0.834},
-        live_metrics={},
         constant_metrics={first: 0.5},
-        slices=[],
         confusion=(1 + 8 * np.eye(count)).tolist(),
         ranking={"scores": [-2, 0, 2], "positive": [1, 3, 6], "negative": [6, 3, 1]} if count == 2 else {},
         samples={"train": sample, "test": dict(sample)},

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from report.made_up_runs import FORMULA, SCRIPT, SHELL, MadeUpRun, Page, customers, hostile_columns
 
-from tfx_linear.components.evaluator.evaluation import Slice
+from tfx_linear.checks.evaluation.findings import Slice
 from tfx_linear.data.schema.layout import Column
 from tfx_linear.features.terms.factors.category import Category
 from tfx_linear.features.terms.slot import Slot
@@ -58,21 +58,27 @@ def test_the_test_figure_stands_beside_train_live_and_constant(run):
 def test_a_rejected_run_says_why_and_what_is_still_served(run):
     (run.spec.push_path / "4").mkdir(parents=True)
     (run.spec.push_path / "4" / "saved_model.pb").touch()
-    run.record.status, run.record.version, run.record.reasons = "rejected", None, ["It is worse."]
+    run.version, run.evaluation.reasons = None, ["It is worse."]
     text = run.page().text
     assert "Model rejected It is worse. Nothing was pushed. Version 4 is still the live model." in text
     assert "This model was not pushed." in text
 
 
 def test_a_forced_push_does_not_claim_to_have_passed(run):
-    run.evaluation.reasons, run.record.reasons = ["It is worse."], ["Pushed by --force, although: It is worse."]
+    run.evaluation.reasons = ["It is worse."]
     text = run.page().text
-    assert "Pushed as version 1 Pushed by --force" in text
+    assert "Pushed as version 1 Pushed by --force, although: It is worse." in text
     assert "beats a constant" not in text
 
 
+def test_a_leak_warning_stands_under_the_verdict(run):
+    run.evaluation.leak = '"<copy>" alone gives "y".'
+    text = run.page().text
+    assert text.index("Pushed") < text.index('give the label away. "<copy>" alone gives "y"') < text.index("Scores")
+
+
 def test_a_run_that_stopped_early_has_its_reasons_and_the_history(run):
-    run.write()
+    Output.of(run.spec).history.write(run.record)
     reasons = [f"column {index} is <b>empty</b>" for index in range(2000)]
     Output.of(run.spec).history.write(Record(run=2, status="invalid_data", reasons=reasons))
     page = Page(write_report(run.spec, 2, None))
@@ -85,7 +91,7 @@ def test_a_run_that_stopped_early_has_its_reasons_and_the_history(run):
 def test_names_and_values_stay_text_and_nothing_is_fetched(tmp_path):
     run = MadeUpRun(tmp_path, hostile_columns(), "softmax")
     run.evaluation.slices = [Slice(column=FORMULA, value=SCRIPT, rows=9, metrics={"accuracy": 1})]
-    run.record.notices = run.record.reasons = run.notes = [SCRIPT]
+    run.record.notices = run.record.reasons = run.evaluation.reasons = run.notes = [SCRIPT]
     page = run.page()
     assert all(text in page.text for text in (SCRIPT, FORMULA, SHELL, "流失", "</svg><hr>", '结果"><hr>'))
     assert not {"script", "hr"} & {tag for tag, _ in page.elements}
@@ -113,12 +119,12 @@ def test_the_request_has_typical_values_and_no_raw_text(tmp_path):
     assert row == {"note": "sample text", "code": "", "plan": "basic"}
 
 
-def test_columns_show_type_gaps_drift_and_what_was_left_out(tmp_path):
+def test_columns_show_type_missing_values_drift_and_what_was_left_out(tmp_path):
     run = MadeUpRun(tmp_path, {"age": [None, 30.5, 40.5, 50.5] * 30, "same": [1] * 120, **customers()})
     run.drift = {"age": 0.321}
-    gaps = f"{run.encoding.numbers[0].missing:.1%}".replace(".0%", "%")
+    missing = f"{run.encoding.numbers[0].missing:.1%}".replace(".0%", "%")
     text = run.page().text
-    assert f"age number: 30.5 to 50.5, median 40.5 {gaps} 0.321" in text
+    assert f"age number: 30.5 to 50.5, median 40.5 {missing} 0.321" in text
     assert 'plan category: 3 values, most often "basic" 0%' in text
     assert text.count('left out "same"') == 1
 
@@ -157,7 +163,7 @@ def test_images_show_weights_and_only_real_mistakes(tmp_path):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("model", ["linear", "logistic", "softmax", "svm"])
 @pytest.mark.parametrize("names", ["a", "ab"])
-def test_zero_weights_gaps_and_one_test_row_still_draw(tmp_path, model, names):
+def test_zero_weights_missing_values_and_one_test_row_still_draw(tmp_path, model, names):
     random = np.random.default_rng(0)
     label = random.normal(size=60) if model == "linear" else ["yes", "no"] * 30
     run = MadeUpRun(tmp_path, {**{name: random.normal(size=60) for name in names}, "y": label}, model)

@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pytest
 import tensorflow as tf
+from made_up_models import counts_model
 from report.made_up_runs import MadeUpRun, customers
 
 from tfx_linear.pipeline.report.drawing.axes import Axis
@@ -59,17 +60,30 @@ def test_the_fitted_line_is_in_the_files_units(tmp_path):
     run = MadeUpRun(tmp_path, {"a": A, "y": B}, "linear")
     [number] = run.encoding.numbers
     run.weights[0], run.intercept[0] = -3 * number.scale, 2 - 3 * number.centre
-    [plot] = geometry.section(run.facts()).blocks
+    [plot] = geometry.section(run.facts()).panels
     x, y = drawn(plot, "model")
     assert y == pytest.approx(2 - 3 * x, abs=0.03)
     assert plot.note.startswith("y = 2 − 3 · a.")
     assert drawn(plot, "test")[1] == pytest.approx(run.evaluation.samples["test"]["label"], abs=0.03)
 
 
+def test_a_log_link_is_drawn_by_its_predictions(tmp_path, monkeypatch):
+    run = MadeUpRun(tmp_path, {"a": A, "y": B}, "linear", {"scale": "none"})
+    run.model, run.weights[0], run.intercept[0] = counts_model(monkeypatch), 0.5, 1
+    run.evaluation.samples["test"] = {"label": [3, 4], "scores": np.log([[1], [5]]).tolist(), "x": [[0], [1]]}
+    [line], (_, errors) = geometry.section(run.facts()).panels, residuals.section(run.facts()).panels
+    x, y = drawn(line, "model")
+    assert len(x) > 100 and y == pytest.approx(np.exp(1 + x / 2), abs=0.03)
+    assert np.array(drawn(errors)) == pytest.approx(np.array([[1, 5], [2, -1]]), abs=0.01)
+    text = run.page().text
+    assert 'A model of counts that predicts "y"' in text and 'the change in the log mean of "y"' in text
+    assert "The log mean of y = 1 + 0.5 · a." in text
+
+
 def test_the_separating_line_and_margin_lie_at_scores_of_zero_and_one(tmp_path):
     run = MadeUpRun(tmp_path, {"a": A, "b": B, "y": ["yes", "no"] * 50}, "svm", {"scale": "none"})
     run.weights[:, 0], run.intercept[0] = [2, -1], 0.5
-    for plot in geometry.section(run.facts()).blocks:
+    for plot in geometry.section(run.facts()).panels:
         for label, score in (("boundary", 0), ("margin", 1)):
             a, b = drawn(plot, label)
             assert np.abs(2 * a - b + 0.5) == pytest.approx(score, abs=0.01)
@@ -89,5 +103,5 @@ def test_roc_trade_off_and_calibration_match_the_counts(tmp_path):
 def test_residuals_are_actual_minus_predicted(tmp_path):
     run = MadeUpRun(tmp_path, {"a": A, "y": B}, "linear")
     run.evaluation.samples["test"] |= {"label": [3, 4], "scores": [[1], [5]]}
-    _, plot = residuals.section(run.facts()).blocks
+    _, plot = residuals.section(run.facts()).panels
     assert np.array(drawn(plot)) == pytest.approx(np.array([[1, 5], [2, -1]]), abs=0.01)

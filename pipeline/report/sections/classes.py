@@ -3,20 +3,18 @@
 import numpy as np
 
 from tfx_linear.pipeline.report import wording
-from tfx_linear.pipeline.report.blocks import Block, Cell, Section, Table, heads
 from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.panels import Cell, DataTable, PageSection, heads
 from tfx_linear.pipeline.report.sections.thresholds import threshold_plots
 
 MATRIX_CLASSES = 12
 LISTED_CLASSES = 50
 
 
-def section(facts: Facts) -> Section:
+def section(facts: Facts) -> PageSection:
     confusion = np.array(facts.evaluation.confusion)
-    blocks: list[Block] = [_matrix(facts, confusion)]
-    if len(confusion) > 2:
-        blocks.append(_by_class(facts, confusion))
-    return Section("Errors", [*blocks, *threshold_plots(facts)])
+    by_class = [_by_class(facts, confusion)] if len(confusion) > 2 else []
+    return PageSection("Errors", [_matrix(facts, confusion), *by_class, *threshold_plots(facts)])
 
 
 def _count(weight: float) -> str:
@@ -33,7 +31,7 @@ def _most_confused(confusion: np.ndarray) -> list[int]:
     return sorted(list(dict.fromkeys(pairs.ravel().tolist()))[:MATRIX_CLASSES])
 
 
-def _matrix(facts: Facts, confusion: np.ndarray) -> Table:
+def _matrix(facts: Facts, confusion: np.ndarray) -> DataTable:
     shown, totals = _most_confused(confusion), confusion.sum(axis=1)
     names = [facts.classes[index] for index in shown]
     is_crowded = len(names) * max(map(len, names)) > 48 and len(names) > 2
@@ -49,7 +47,7 @@ def _matrix(facts: Facts, confusion: np.ndarray) -> Table:
     note += " Rows count by their weight." * bool(facts.layout.weight)
     if len(shown) < len(confusion):
         note += f" These are the {len(shown)} most confused of {len(confusion):,} classes."
-    return Table("Confusion matrix", note, header, rows, style="matrix dense" if len(shown) > 5 else "matrix")
+    return DataTable("Confusion matrix", note, header, rows, style="matrix dense" if len(shown) > 5 else "matrix")
 
 
 def _matrix_cell(weight: float, total: float, is_right: bool) -> Cell:
@@ -59,7 +57,7 @@ def _matrix_cell(weight: float, total: float, is_right: bool) -> Cell:
     return Cell(_count(weight), style="right" if is_right else "wrong", shade=(weight / total) ** 0.5)
 
 
-def _by_class(facts: Facts, confusion: np.ndarray) -> Table:
+def _by_class(facts: Facts, confusion: np.ndarray) -> DataTable:
     hits, actual, predicted = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
     shown = np.arange(len(hits))
     note = "Precision is the share right of the rows predicted as the class. Recall is the share found of its rows."
@@ -74,4 +72,4 @@ def _by_class(facts: Facts, confusion: np.ndarray) -> Table:
         ]
         for k in shown
     ]
-    return Table("By class", note, heads("Class", "Rows", "Precision", "Recall"), rows, unfolded=MATRIX_CLASSES)
+    return DataTable("By class", note, heads("Class", "Rows", "Precision", "Recall"), rows, unfolded=MATRIX_CLASSES)

@@ -1,26 +1,24 @@
-"""Each column's type, gaps and drift, and all that was left out."""
+"""Each column's type, missing values and drift, and all that was left out."""
 
 from collections import defaultdict
 
 from tfx_linear.data.names import counted, listed, quoted
 from tfx_linear.data.schema.layout import Column
 from tfx_linear.pipeline.report import wording
-from tfx_linear.pipeline.report.blocks import Bar, Block, Cell, Listing, Section, Table, heads
 from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.panels import Bar, Cell, DataTable, Listing, PageSection, heads
 from tfx_linear.pipeline.report.typical import as_date, commonest_level
 
 MOST_COLUMNS = 200
 
-type Profile = tuple[str, float | None]  # What a column holds, and its share of gaps.
 
-
-def section(facts: Facts) -> Section:
+def section(facts: Facts) -> PageSection:
     lines = _left_out(facts)
-    notes: list[Block] = [Listing("Left out, and other notes", lines)] if lines else []
+    notes = [Listing("Left out, and other notes", lines)] if lines else []
     files = [file.name for file in facts.ingested.files]
     source = listed(files) if len(files) <= 4 else f"{len(files):,} files, {quoted(files[0])} to {quoted(files[-1])}"
-    lead = f"{counted(sum(facts.record.rows.values()), 'row')} from {source}."
-    return Section("Data", [_table(facts), *notes], lead + " No column was left out." * (not facts.layout.ignored))
+    lead = f"{counted(facts.rows('train') + facts.rows('test'), 'row')} from {source}."
+    return PageSection("Data", [_table(facts), *notes], lead + " No column was left out." * (not facts.layout.ignored))
 
 
 def _shown(facts: Facts) -> list[Column]:
@@ -32,23 +30,23 @@ def _shown(facts: Facts) -> list[Column]:
     return [column for column in ranked if column.name in kept]
 
 
-def _table(facts: Facts) -> Table:
+def _table(facts: Facts) -> DataTable:
     shown, label = _shown(facts), facts.layout.label
     profiles, sizes = _profiles(facts, shown), facts.influence.by_column
     # A kernel mixes the columns, and its part of the score cannot be shared out among them.
     largest = 0 if facts.model.encoding.kernel else max(sizes.values(), default=0)
     rows = []
     for column in (label, *shown):
-        holds, gaps = profiles[column.name]
+        holds, missing = profiles[column.name]
         kind = f"label, {column.type}" if column is label else column.type
         row = [Cell(wording.name(column.name), f"{kind}: {holds}", "words")]
-        row += [Cell(wording.ABSENT if gaps is None else wording.percent(gaps), style="quiet" * (not gaps))]
+        row += [Cell(wording.ABSENT if missing is None else wording.percent(missing), style="quiet" * (not missing))]
         row += [Cell(wording.metric("drift", facts.drift.get(column.name)))] * bool(facts.drift)
         row += [Cell() if column is label else Cell(bar=Bar.of(sizes.get(column.name, 0), largest))] * bool(largest)
         rows.append(row)
-    header = heads("Column", "Gaps", *["Drift"] * bool(facts.drift))
+    header = heads("Column", "Missing", *["Drift"] * bool(facts.drift))
     header += [Cell("Influence", style="words")] * bool(largest)
-    return Table("Columns", _note(facts, len(shown), bool(largest)), header, rows, wide=True, unfolded=12)
+    return DataTable("Columns", _note(facts, len(shown), bool(largest)), header, rows, wide=True, unfolded=12)
 
 
 def _note(facts: Facts, shown: int, has_influence: bool) -> str:
@@ -65,16 +63,17 @@ def _note(facts: Facts, shown: int, has_influence: bool) -> str:
     return note + f" These are {shown} of {count:,} features." * (shown < count)
 
 
-def _profiles(facts: Facts, shown: list[Column]) -> dict[str, Profile]:
+def _profiles(facts: Facts, shown: list[Column]) -> dict[str, tuple[str, float | None]]:
+    """What each column holds, and its share of missing values."""
     encoding, label = facts.model.encoding, facts.layout.label.name
-    profiles: dict[str, Profile] = {c.name: (" × ".join(map(str, c.shape)), 0) for c in shown if c.type == "image"}
+    profiles = {c.name: (" × ".join(map(str, c.shape)), 0.0) for c in shown if c.type == "image"}
     for number in encoding.numbers:
         profiles[number.column] = _range(number.quantiles, is_date=number.name != number.column), number.missing
     for factor in encoding.categories:
-        gaps = sum(count for level, count in zip(factor.levels, factor.counts, strict=True) if not level)
+        missing = sum(count for level, count in zip(factor.levels, factor.counts, strict=True) if not level)
         level = commonest_level(factor)
-        holds = counted(len(factor.levels) - bool(gaps), "value") + f", most often {quoted(level)}" * bool(level)
-        profiles[factor.column] = holds, gaps / encoding.rows
+        holds = counted(len(factor.levels) - bool(missing), "value") + f", most often {quoted(level)}" * bool(level)
+        profiles[factor.column] = holds, missing / encoding.rows
     if texts := [column.name for column in shown if column.type == "text"]:
         sample, words = facts.training_rows(texts), {text.column: len(text.words) for text in encoding.texts}
         profiles |= {name: (counted(words[name], "word"), sample[name].null_count / len(sample)) for name in texts}
@@ -98,6 +97,6 @@ def _left_out(facts: Facts) -> list[str]:
         by_reason[reason].append(name)
     # The run's notices name only the first few ignored columns, and the fit's stand beside the coefficients.
     said = tuple(f"left out {listed(names)}" for names in by_reason.values())
-    notices = [notice for notice in facts.record.notices if not notice.startswith(said)]
+    notices = [notice for notice in facts.notices if not notice.startswith(said)]
     ignored = [f"left out {listed(names, 40)}: {reason}" for reason, names in by_reason.items()]
     return wording.bounded([*ignored, *(notice for notice in notices if notice not in facts.training.notices)])

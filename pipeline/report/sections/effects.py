@@ -4,10 +4,9 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from tfx_linear.data.names import quoted
-from tfx_linear.models import family_of
 from tfx_linear.pipeline.report import wording
-from tfx_linear.pipeline.report.blocks import Bar, Block, Cell, Listing, Section, Table, heads
 from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.panels import Bar, Cell, DataTable, Listing, PageSection, Panel, heads
 from tfx_linear.serving.card import COEFFICIENTS
 
 MOST_TERMS = 40
@@ -23,30 +22,30 @@ _EXPLANATION = (
 )
 
 
-def section(facts: Facts) -> Section:
+def section(facts: Facts) -> PageSection:
     influence = facts.influence
     # Words have tables of their own.
     count = next(influence.words(), slice(len(influence.means), None)).start
     effects = influence.weights[:count] * influence.spreads[:count, None]
-    blocks: list[Block] = [*_term_tables(facts, effects)] if effects.any() else []
-    lead = _EXPLANATION.format(_score_name(facts), wording.number(np.abs(effects).max(), 3)) if blocks else ""
+    panels: list[Panel] = [*_term_tables(facts, effects)] if effects.any() else []
+    lead = _EXPLANATION.format(_score_name(facts), wording.number(np.abs(effects).max(), 3)) if panels else ""
     lead += " The kernel's part of the score is not shown." * bool(facts.model.encoding.kernel)
-    blocks += _word_tables(facts)
-    if blocks and facts.model.card.notes:
-        blocks.append(Listing("About the coefficients", wording.bounded(facts.model.card.notes)))
-    return Section("Effects", blocks, lead)
+    panels += _word_tables(facts)
+    if panels and facts.model.card.notes:
+        panels.append(Listing("About the coefficients", wording.bounded(facts.model.card.notes)))
+    return PageSection("Effects", panels, lead)
 
 
 def _outputs(facts: Facts) -> list[str]:
-    return family_of(facts.spec.model).output_classes(facts.classes)
+    return facts.family.output_classes(facts.classes)
 
 
 def _score_name(facts: Facts) -> str:
-    if not facts.classes:
+    if facts.score_is_prediction:
         return f"the predicted {quoted(facts.label)}"
     if len(_outputs(facts)) > 1:
         return "a class's score"
-    return f"the {'log-odds' if facts.spec.model.type == 'logistic' else 'score'} of {quoted(facts.classes[1])}"
+    return f"the {facts.family.score_name} of {quoted(_outputs(facts)[0] or facts.label)}"
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:
@@ -57,7 +56,7 @@ def _largest(values: np.ndarray, count: int) -> np.ndarray:
     return top[flat[top] > 0]
 
 
-def _term_tables(facts: Facts, effects: np.ndarray) -> list[Table]:
+def _term_tables(facts: Facts, effects: np.ndarray) -> list[DataTable]:
     terms, outputs, sizes = facts.model.encoding.names(), _outputs(facts), np.abs(effects)
     largest, coefficients = sizes.max(), facts.influence.coefficients[1:]
 
@@ -69,7 +68,7 @@ def _term_tables(facts: Facts, effects: np.ndarray) -> list[Table]:
     header = heads("Term", "", "Coefficient")
     if 1 < len(outputs) <= MOST_CLASS_TABLES:
         return [
-            Table(f"For {name}", "", header, [row(term, k) for term in _largest(sizes[:, k], TERMS_PER_CLASS)])
+            DataTable(f"For {name}", "", header, [row(term, k) for term in _largest(sizes[:, k], TERMS_PER_CLASS)])
             for k, name in enumerate(outputs)
         ]
     chosen = [divmod(int(index), len(outputs)) for index in _largest(sizes, MOST_TERMS)]
@@ -78,7 +77,7 @@ def _term_tables(facts: Facts, effects: np.ndarray) -> list[Table]:
         header.append(Cell("p-value"))
         rows = [_with_inference(cells, inference[terms[term]]) for cells, (term, _) in zip(rows, chosen, strict=True)]
     note = "Under a coefficient is its 95% interval. " * bool(inference) + "The coefficients command lists every term."
-    return [Table("Largest effects", note, header, rows, wide=True, unfolded=15)]
+    return [DataTable("Largest effects", note, header, rows, wide=True, unfolded=15)]
 
 
 def _inference(facts: Facts) -> dict[str, dict[str, float | None]]:
@@ -96,8 +95,8 @@ def _with_inference(cells: list[Cell], found: dict[str, float | None]) -> list[C
     return [*cells[:-1], Cell(cells[-1].text, interval), Cell("<0.001" if p_value < 0.001 else f"{p_value:.3f}")]
 
 
-def _word_tables(facts: Facts) -> list[Table]:
-    influence, tables = facts.influence, []
+def _word_tables(facts: Facts) -> list[DataTable]:
+    influence, tables, header = facts.influence, [], heads("Word", "", "Coefficient", "In rows")
     texts = sorted(
         zip(influence.encoding.texts, influence.words(), strict=True),
         key=lambda pair: -influence.by_column[pair[0].column],
@@ -116,7 +115,7 @@ def _word_tables(facts: Facts) -> list[Table]:
                 for word in _largest(sign * weights[:, output], MOST_WORDS)
             ]
             note = f"The words of {quoted(text.column)} whose presence counts most. A bar is the coefficient."
-            tables.append(Table(f"Telling words for {side}", note, heads("Word", "", "Coefficient", "In rows"), rows))
+            tables.append(DataTable(f"Telling words for {side}", note, header, rows))
     return [table for table in tables if table.rows]
 
 

@@ -2,19 +2,17 @@
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import expit, softmax
 
 from tfx_linear.data.names import quoted
 from tfx_linear.data.schema.layout import Split
-from tfx_linear.models import family_of
 from tfx_linear.pipeline.report import wording
-from tfx_linear.pipeline.report.blocks import Section
 from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.contours import zero_contour
 from tfx_linear.pipeline.report.drawing.pictures import data_uri, tinted
 from tfx_linear.pipeline.report.drawing.plot import BLUE, INK, ORANGE, PALETTE, Plot, dot_style
 from tfx_linear.pipeline.report.facts import Facts
-from tfx_linear.serving.scorer import shared_scorer
+from tfx_linear.pipeline.report.panels import PageSection
+from tfx_linear.serving.model import Model
 
 _SPLITS: tuple[Split, Split] = ("train", "test")
 _GRID = 48
@@ -22,13 +20,13 @@ _CURVE_POINTS = 200
 _SCORED_AT_ONCE = 512  # A kernel makes up to 20,000 terms of each point.
 
 
-def section(facts: Facts) -> Section:
+def section(facts: Facts) -> PageSection:
     axes = _feature_axes(facts) if len(facts.classes) <= len(PALETTE) else []
     if len(axes) == 1:
-        return Section("Fit", [(_class_curves if facts.classes else _fitted_line)(facts, axes[0])])
+        return PageSection("Fit", [(_class_curves if facts.classes else _fitted_line)(facts, axes[0])])
     if len(axes) == 2 and facts.classes:
-        return Section("Fit", [*_boundaries(facts, *axes)])
-    return Section("Fit")
+        return PageSection("Fit", _boundaries(facts, *axes))
+    return PageSection("Fit")
 
 
 def _feature_axes(facts: Facts) -> list[Axis]:
@@ -38,28 +36,27 @@ def _feature_axes(facts: Facts) -> list[Axis]:
 
 
 def _is_straight(facts: Facts) -> bool:
+    """Of the score."""
     return not (facts.model.encoding.kernel or facts.model.encoding.slots)
 
 
 def _scores(facts: Facts, points: np.ndarray) -> np.ndarray:
-    """[points, outputs]. Only the SavedModel knows its buckets and kernel, and the evaluator has loaded it."""
-    if _is_straight(facts):
-        coefficients = facts.influence.coefficients
-        return coefficients[0] + points @ coefficients[1 : 1 + points.shape[1]]
+    """[points, outputs]."""
     batch = pa.record_batch(list(points.T), names=[column.name for column in facts.layout.features])
-    scorer, starts = shared_scorer(facts.model.path), range(0, len(points), _SCORED_AT_ONCE)
-    return np.concatenate([scorer(batch.slice(start, _SCORED_AT_ONCE)).own_scores() for start in starts])
+    model, starts = Model.of(facts.model), range(0, len(points), _SCORED_AT_ONCE)
+    return np.concatenate([model(batch.slice(start, _SCORED_AT_ONCE)).own_scores() for start in starts])
 
 
 def _fitted_line(facts: Facts, x: Axis) -> Plot:
-    along = np.linspace(x.low, x.high, 2 if _is_straight(facts) else _CURVE_POINTS)
-    fitted = _scores(facts, along[:, None])[:, 0]
+    along = np.linspace(x.low, x.high, 2 if _is_straight(facts) and facts.score_is_prediction else _CURVE_POINTS)
+    fitted = facts.family.answers(_scores(facts, along[:, None]))["prediction"]
     y = Axis.around(facts.label, fitted, *(facts.scored(split, "label") for split in _SPLITS))
     note = "The line is the model, and the dots are a sample of the rows."
     if _is_straight(facts):
         intercept, slope = facts.influence.coefficients[:2, 0]
         sign = "−" if slope < 0 else "+"
-        note = f"{facts.label} = {wording.number(intercept)} {sign} {wording.number(abs(slope))} · {x.label}. {note}"
+        left = facts.label if facts.score_is_prediction else f"The {facts.family.score_name} of {facts.label}"
+        note = f"{left} = {wording.number(intercept)} {sign} {wording.number(abs(slope))} · {x.label}. {note}"
     plot = Plot("Fitted line", note, x, y)
     for split, colour in zip(_SPLITS, (BLUE, ORANGE), strict=True):
         label = facts.scored(split, "label")
@@ -69,11 +66,10 @@ def _fitted_line(facts: Facts, x: Axis) -> Plot:
 
 
 def _class_curves(facts: Facts, x: Axis) -> Plot:
-    along, kind = np.linspace(x.low, x.high, _CURVE_POINTS), facts.spec.model.type
-    scores = _scores(facts, along[:, None])
-    scores = np.c_[-scores, scores] if scores.shape[1] == 1 else scores
-    curves = scores if kind == "svm" else softmax(scores, axis=1) if kind == "softmax" else expit(scores)
-    y = Axis.around("Score", curves) if kind == "svm" else Axis.share("Probability")
+    along = np.linspace(x.low, x.high, _CURVE_POINTS)
+    answers = facts.family.answers(_scores(facts, along[:, None]))
+    curves = answers["probabilities" if facts.family.has_probabilities else "scores"]
+    y = Axis.share("Probability") if facts.family.has_probabilities else Axis.around("Score", curves)
     note = "The model's answer for each class. Each row of a sample sits on the curve of its true class."
     plot = Plot("Fitted curves", note, x, y)
     values = np.concatenate([facts.scored(split, "x")[:, 0] for split in _SPLITS])
@@ -88,10 +84,10 @@ def _class_curves(facts: Facts, x: Axis) -> Plot:
 def _boundaries(facts: Facts, x: Axis, y: Axis) -> list[Plot]:
     grid = np.dstack(np.meshgrid(np.linspace(x.low, x.high, _GRID), np.linspace(y.high, y.low, _GRID)))
     scores = _scores(facts, grid.reshape(-1, 2)).reshape(_GRID, _GRID, -1)
-    has_margin = facts.spec.model.type == "svm" and scores.shape[2] == 1
+    has_margin = not facts.family.has_probabilities and scores.shape[2] == 1
     margins = [zero_contour(grid, scores[..., 0] - side) for side in (-1, 1)] if has_margin else []
     if scores.shape[2] == 1:
-        scores = np.dstack([np.full((_GRID, _GRID), family_of(facts.spec.model).cutoff), scores])
+        scores = np.dstack([np.full((_GRID, _GRID), facts.family.cutoff), scores])
     backdrop = data_uri(np.array([tinted(colour, 0.1) for colour in PALETTE])[scores.argmax(axis=2)])
     borders = _borders(grid, scores)
     shape = "Separating line" if _is_straight(facts) and len(facts.classes) == 2 else "Boundary"

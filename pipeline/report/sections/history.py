@@ -2,12 +2,13 @@
 
 from itertools import islice
 
+from tfx_linear.checks.metrics.catalog import METRICS
 from tfx_linear.data.names import shorten
 from tfx_linear.data.schema.personal import masked
 from tfx_linear.pipeline.report import wording
-from tfx_linear.pipeline.report.blocks import Block, Cell, Section, Table
 from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.plot import BLUE, GREY, RED, Plot
+from tfx_linear.pipeline.report.panels import Cell, DataTable, PageSection
 from tfx_linear.store import History, Record
 
 PLOTTED_RUNS = 400
@@ -16,18 +17,18 @@ LISTED_RUNS = 50
 _TONES = {"pushed": "good", "rejected": "bad", "invalid_data": "bad", "error": "bad"}
 
 
-def section(history: History, run: int) -> Section:
+def section(history: History, run: int) -> PageSection:
     records = list(islice((record for record in history.newest_first() if record.run <= run), PLOTTED_RUNS))
     latest = next((record.metrics for record in records if record.metrics), {})
-    headline = wording.headline_metric(latest)
+    headline = next((key for key in ("accuracy", "r2", "rmse") if key in latest), None)
     keys = [key for key in (headline, "auc" if headline == "accuracy" else "mae") if key and key in latest]
-    plots: list[Block] = [_plot(records[::-1], key) for key in keys if sum(key in r.metrics for r in records) > 1]
-    return Section("History", [*plots, _table(records, headline)])
+    plots = [_plot(records[::-1], key) for key in keys if sum(key in r.metrics for r in records) > 1]
+    return PageSection("History", [*plots, _table(records, headline)])
 
 
 def _plot(records: list[Record], key: str) -> Plot:
     scores = {record.run: record.metrics[key] for record in records if key in record.metrics}
-    name = wording.METRIC_NAMES[key]
+    name = METRICS[key].title
     # The range is at least 5% of the score, so that noise does not look like a trend.
     y = Axis.around(f"{name} on test rows", list(scores.values()), 0.95 * max(scores.values()))
     x = Axis.around("Run", list(scores), whole=True)
@@ -41,9 +42,9 @@ def _plot(records: list[Record], key: str) -> Plot:
     return plot
 
 
-def _table(records: list[Record], key: str | None) -> Table:
+def _table(records: list[Record], key: str | None) -> DataTable:
     header = [Cell("Run", style="words"), Cell("Verdict", style="words"), Cell("Rows")]
-    header += [Cell(wording.METRIC_NAMES[key])] if key else []
+    header += [Cell(METRICS[key].title)] if key else []
     rows = [
         [
             Cell(str(record.run), f"{record.started:%Y-%m-%d %H:%M}", "when"),
@@ -54,7 +55,7 @@ def _table(records: list[Record], key: str | None) -> Table:
         for record in records[:LISTED_RUNS]
     ]
     note = f"The latest {LISTED_RUNS}. The history command lists them all. " * (len(records) > LISTED_RUNS)
-    return Table("Runs", f"{note}Times are UTC.", header, rows, wide=True, unfolded=8)
+    return DataTable("Runs", f"{note}Times are UTC.", header, rows, wide=True, unfolded=8)
 
 
 def _verdict(record: Record) -> Cell:

@@ -2,26 +2,25 @@
 
 import numpy as np
 
-from tfx_linear.models import family_of
-from tfx_linear.pipeline.report.blocks import Gallery, Picture, Section
 from tfx_linear.pipeline.report.drawing.pictures import data_uri, tinted
 from tfx_linear.pipeline.report.drawing.plot import BLUE, INK, ORANGE
 from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.panels import Gallery, PageSection
 
 MOST_CLASSES = 30
 MOST_MISTAKES = 20
 
 
-def section(facts: Facts) -> Section:
+def section(facts: Facts) -> PageSection:
     shape = next(column.shape for column in facts.layout.features if column.type == "image")
     galleries = (_weights(facts, shape), _mistakes(facts, shape))
-    return Section("Images", [gallery for gallery in galleries if gallery.pictures])
+    return PageSection("Images", [gallery for gallery in galleries if gallery.pictures])
 
 
 def _weights(facts: Facts, shape: list[int]) -> Gallery:
-    names = family_of(facts.spec.model).output_classes(facts.classes)
+    names = facts.family.output_classes(facts.classes)
     weights = facts.influence.weights[facts.influence.pixels]
-    if weights.shape[1] > 1 and facts.spec.model.type == "softmax":
+    if facts.family.loss.coupled:
         weights = weights - weights.mean(axis=1, keepdims=True)  # What all classes share moves no probability.
     weights = weights[:, :MOST_CLASSES]
     strongest = np.quantile(np.abs(weights), 0.995) or 1
@@ -29,7 +28,7 @@ def _weights(facts: Facts, shape: list[int]) -> Gallery:
     for name, column in zip(names, np.clip(weights.T / strongest, -1, 1), strict=False):
         plane = _plane(column, shape)
         rgb = np.where(plane[..., None] > 0, tinted(BLUE, plane), tinted(ORANGE, -plane))
-        pictures.append(Picture(data_uri(rgb), name or facts.label))
+        pictures.append((data_uri(rgb), name or facts.label))
     note = "Ink on a blue pixel raises the score, and ink on an orange one lowers it."
     note += " The kernel's part of the score is not shown." * bool(facts.model.encoding.kernel)
     note += f" These are the first {MOST_CLASSES} of {len(names):,} classes." * (len(names) > MOST_CLASSES)
@@ -39,11 +38,9 @@ def _weights(facts: Facts, shape: list[int]) -> Gallery:
 def _mistakes(facts: Facts, shape: list[int]) -> Gallery:
     sample = facts.evaluation.samples.get("mistakes", {})
     rows = zip(*(sample.get(key, []) for key in ("image", "label", "prediction")), strict=True)
+    names = facts.classes
     pictures = [
-        Picture(
-            data_uri(tinted(INK, _plane(np.array(image) / 255, shape))),
-            f"{facts.classes[label]} as {facts.classes[prediction]}",
-        )
+        (data_uri(tinted(INK, _plane(np.array(image) / 255, shape))), f"{names[label]} as {names[prediction]}")
         for image, label, prediction in rows
         if label != prediction
     ]

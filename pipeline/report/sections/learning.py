@@ -5,26 +5,24 @@ import numpy as np
 from tfx_linear.components.trainer.training import Training
 from tfx_linear.data.names import counted
 from tfx_linear.pipeline.report import wording
-from tfx_linear.pipeline.report.blocks import Block, Section
 from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.plot import BLUE, ORANGE, Plot
 from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.panels import PageSection
 
 _FEW_POINTS = 30
 
 
-def section(facts: Facts) -> Section:
+def section(facts: Facts) -> PageSection:
     training = facts.training
     curve = {
         key: np.array([point[key] for point in training.curve], dtype=float)
         for key in ("step", "objective", "train_score", "test_score")
     }
-    plots: list[Block] = []
-    if training.curve:
-        plots += [_loss(curve), _scores(curve, "Accuracy" if facts.classes else "R²")]
+    plots = [_loss(curve), _scores(curve, "Accuracy" if facts.classes else "R²")] if training.curve else []
     if len(training.penalty_path) > 1:
         plots.append(_penalty_path(training))
-    return Section("Training", plots, _account(facts))
+    return PageSection("Training", plots, _account(facts))
 
 
 def _account(facts: Facts) -> str:
@@ -35,7 +33,7 @@ def _account(facts: Facts) -> str:
         solver = {"sgd": "SGD", "adam": "Adam"}[training.solver]
         outcome = f"{solver} {'stopped early after' if training.stopped_early else 'took'} {steps}"
     workers = f" with {training.workers} workers" if training.workers > 1 else ""
-    penalties = {"l2": training.l2, "l1": facts.spec.model.l1}
+    penalties = {"l2": training.l2, "l1": facts.family.model.l1}
     penalty = " and ".join(f"{name} {wording.number(size, 3)}" for name, size in penalties.items() if size)
     return (
         f"{outcome}, in {wording.number(training.seconds, 2)} s on the {training.device.upper()}{workers}, "

@@ -2,59 +2,43 @@
 
 from collections import defaultdict
 
-from tfx_linear.components.evaluator.evaluation import Evaluation, Slice
+from tfx_linear.checks.evaluation.findings import Slice
+from tfx_linear.checks.metrics.catalog import METRICS
 from tfx_linear.data.names import quoted
 from tfx_linear.features.terms.term import MISSING
 from tfx_linear.pipeline.report import wording
-from tfx_linear.pipeline.report.blocks import Bar, Cell, Section, Table, heads
 from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.panels import Bar, Cell, DataTable, PageSection, heads
 
 MOST_SLICES = 40
 MOST_SLICED_COLUMNS = 20
 FEW_ROWS = 30
 
-_MEANINGS = {
-    "accuracy": "share of rows predicted right",
-    "auc": "how often a row of the class outranks another row",
-    "f1": "harmonic mean of precision and recall",
-    "precision": "share right, of rows predicted as the class",
-    "recall": "share found, of rows in the class",
-    "log_loss": "surprise at the true class; less is better",
-    "r2": "share of the variance explained",
-    "rmse": "root mean squared error, in the label's units",
-    "mae": "mean absolute error, in the label's units",
-    "mse": "mean squared error",
-}
 
-
-def section(facts: Facts) -> Section:
+def section(facts: Facts) -> PageSection:
     by_column = defaultdict(list)
     for found in facts.evaluation.slices:
         by_column[found.column].append(found)
     shown = list(by_column.items())[:MOST_SLICED_COLUMNS]
     lead = f"Slices are shown for {len(shown)} of {len(by_column):,} columns." if len(shown) < len(by_column) else ""
-    return Section("Scores", [_overall(facts), *(_slices(column, slices, facts) for column, slices in shown)], lead)
+    return PageSection("Scores", [_overall(facts), *(_slices(column, slices, facts) for column, slices in shown)], lead)
 
 
-def _overall(facts: Facts) -> Table:
+def _overall(facts: Facts) -> DataTable:
     evaluation = facts.evaluation
     others = {"Train": evaluation.train_metrics, "Live model": evaluation.live_metrics}
     others = {name: found for name, found in {**others, "Constant": evaluation.constant_metrics}.items() if found}
     rows = [
         [
-            Cell(name, _MEANINGS[key], "words term"),
-            _with_interval(key, evaluation),
+            Cell(about.title, about.meaning, "words term"),
+            Cell(wording.metric(key, evaluation.metrics[key]), wording.interval(key, evaluation.intervals), "strong"),
             *(Cell(wording.metric(key, found.get(key))) for found in others.values()),
         ]
-        for key, name in wording.METRIC_NAMES.items()
+        for key, about in METRICS.items()
         if key in evaluation.metrics
     ]
-    return Table("On rows that the model has not seen", _note(facts), heads("Metric", "Test", *others), rows, wide=True)
-
-
-def _with_interval(key: str, evaluation: Evaluation) -> Cell:
-    interval = " to ".join(wording.metric(key, end) for end in evaluation.intervals.get(key, ()))
-    return Cell(wording.metric(key, evaluation.metrics[key]), interval, "strong")
+    header = heads("Metric", "Test", *others)
+    return DataTable("On rows that the model has not seen", _note(facts), header, rows, wide=True)
 
 
 def _note(facts: Facts) -> str:
@@ -71,12 +55,12 @@ def _note(facts: Facts) -> str:
         sentences.append(f"Rows are weighted by {quoted(facts.layout.weight)}.")
     if evaluation.live_metrics:
         sentences.append("The model that was live when the run began is measured on test rows it did not train on.")
-    if facts.record.status != "pushed" and evaluation.comparison not in evaluation.reasons:
+    if not facts.version and evaluation.comparison not in evaluation.reasons:
         sentences.append(evaluation.comparison)
     return " ".join(sentences)
 
 
-def _slices(column: str, slices: list[Slice], facts: Facts) -> Table:
+def _slices(column: str, slices: list[Slice], facts: Facts) -> DataTable:
     first, second = ("accuracy", "auc") if facts.classes else ("rmse", "r2")
     measured = [found for found in slices if first in found.metrics]
     shown = measured if len(measured) <= MOST_SLICES else _worst_and_largest(measured, first)
@@ -93,13 +77,13 @@ def _slices(column: str, slices: list[Slice], facts: Facts) -> Table:
     ]
     notes = [f"{len(shown)} of {len(slices):,} values: the worst, then the largest."] * (len(measured) > len(shown))
     notes += [f"Figures from under {FEW_ROWS} rows are rough."] * any(found.rows < FEW_ROWS for found in shown)
-    header = heads("Value", "Rows", wording.METRIC_NAMES[second], wording.METRIC_NAMES[first], "")
-    return Table(f"By {wording.name(column)}", " ".join(notes), header, rows, unfolded=12)
+    header = heads("Value", "Rows", METRICS[second].title, METRICS[first].title, "")
+    return DataTable(f"By {wording.name(column)}", " ".join(notes), header, rows, unfolded=12)
 
 
 def _worst_and_largest(slices: list[Slice], key: str) -> list[Slice]:
     """A slice of a few rows is often the worst by chance, so those come last."""
-    sign = 1 if key == "accuracy" else -1
+    sign = -1 if METRICS[key].less_is_better else 1
     ranked = sorted(slices, key=lambda found: (found.rows < FEW_ROWS, sign * found.metrics[key], -found.rows))
     half = MOST_SLICES // 2
     return ranked[:half] + sorted(ranked[half:], key=lambda found: -found.rows)[:half]

@@ -4,8 +4,8 @@ import json
 import re
 import shlex
 
-from tfx_linear.pipeline.report.blocks import Command, Section
 from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.panels import PageSection, ShellCommand
 from tfx_linear.pipeline.report.typical import as_date, commonest_level
 
 PORT = 8501
@@ -13,7 +13,7 @@ LONGEST_VALUE = 200
 LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KiB.
 
 
-def section(facts: Facts) -> Section:
+def section(facts: Facts) -> PageSection:
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", facts.spec.name).strip("_")[:60] or "model"
     server = (
         f"tensorflow_model_server --rest_api_port={PORT} --model_name={name} \\\n"
@@ -24,11 +24,11 @@ def section(facts: Facts) -> Section:
     if facts.model.encoding.pixels:
         note = "The image is the mean of the training images, with pixels from 0 to 255."
     commands = [
-        Command("Start TensorFlow Serving", "It serves the highest version in this folder.", server),
-        Command("Ask for a prediction", note, _curl(name, _typical_row(facts))),
+        ShellCommand("Start TensorFlow Serving", "It serves the highest version in this folder.", server),
+        ShellCommand("Ask for a prediction", note, _curl(name, _typical_row(facts))),
     ]
-    lead = "" if facts.record.status == "pushed" else "This model was not pushed. The request is the one it would take."
-    return Section("Serving", [*commands], lead)
+    lead = "" if facts.version else "This model was not pushed. The request is the one it would take."
+    return PageSection("Serving", commands, lead)
 
 
 def _typical_row(facts: Facts) -> dict[str, object]:

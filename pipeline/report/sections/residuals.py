@@ -3,18 +3,18 @@
 import numpy as np
 
 from tfx_linear.data.names import counted
-from tfx_linear.pipeline.report.blocks import Section
 from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.plot import BLUE, GREY, Plot, dot_style
 from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.panels import PageSection
 
 _ROUNDING = 1e-9  # Of the label's size.
 
 
-def section(facts: Facts) -> Section:
-    actual, predicted = facts.scored("test", "label"), facts.scored("test", "scores")[:, 0]
+def section(facts: Facts) -> PageSection:
+    actual, predicted = facts.scored("test", "label"), facts.answers()["prediction"]
     plots = [_against_actual(facts.label, actual, predicted), _residuals(facts.label, actual, predicted)]
-    return Section("Errors", [*plots], f"Each dot is one of {counted(len(actual), 'test row')}.")
+    return PageSection("Errors", plots, f"Each dot is one of {counted(len(actual), 'test row')}.")
 
 
 def _against_actual(label: str, actual: np.ndarray, predicted: np.ndarray) -> Plot:
@@ -27,7 +27,7 @@ def _against_actual(label: str, actual: np.ndarray, predicted: np.ndarray) -> Pl
 
 def _residuals(label: str, actual: np.ndarray, predicted: np.ndarray) -> Plot:
     residuals, least = actual - predicted, _ROUNDING * np.abs(actual).max()
-    note = "An even band around 0 is good. A bend calls for buckets or crosses, and a funnel means uneven errors."
+    note = "An even spread around 0 is good. A bend calls for buckets or crosses, and a funnel means uneven errors."
     if np.abs(residuals).max() <= least:
         note = "The fit is exact, apart from rounding."
     x = Axis.around(f"Predicted {label}", predicted)

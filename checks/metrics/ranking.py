@@ -23,12 +23,8 @@ class Ranking:
         return cls(scores, weight * is_positive, weight * ~is_positive, capacity)._sorted()
 
     def __add__(self, other: "Ranking") -> "Ranking":
-        return Ranking(
-            np.concatenate([self.scores, other.scores]),
-            np.concatenate([self.positive, other.positive]),
-            np.concatenate([self.negative, other.negative]),
-            self.capacity,
-        )._sorted()
+        positive, negative = np.r_[self.positive, other.positive], np.r_[self.negative, other.negative]
+        return Ranking(np.r_[self.scores, other.scores], positive, negative, self.capacity)._sorted()
 
     def auc(self) -> float | None:
         pairs = self.positive.sum() * self.negative.sum()

@@ -1,25 +1,22 @@
 import numpy as np
 import pyarrow.csv
 import pytest
-from report.made_up_runs import MadeUpRun
+from made_up_models import batch_of, stored
 
-from tfx_linear.checks.leaks import leak_warning
+from tfx_linear.checks.evaluation.findings import Evaluation
+from tfx_linear.checks.verdict.leaks import leak_warning
+from tfx_linear.serving.influence import Influence
 
 A, B, C, NOISE = np.random.default_rng(0).normal(size=(4, 1500))
 CHURN = np.where(NOISE > 0.5, "yes", "no")
 REFUND = np.where(NOISE > 0.5, np.abs(C) + 1, 0)
 
 
-def warning_of(facts):
-    return leak_warning(
-        facts.influence, facts.evaluation.metrics, facts.evaluation.constant_metrics, facts.training_rows
-    )
-
-
-def warning(folder, columns, model, rows=300, score=1.0, **data):
-    run = MadeUpRun(folder, {name: values[:rows] for name, values in columns.items()}, model, **data)
-    run.evaluation.metrics |= dict.fromkeys(["r2"] if model == "linear" else ["auc", "accuracy"], score)
-    return warning_of(run.facts())
+def warning(folder, columns, model, rows=300, score=1.0):
+    columns = {name: values[:rows] for name, values in columns.items()}
+    metrics = dict.fromkeys(["r2"] if model == "linear" else ["auc", "accuracy"], score)
+    found = Evaluation(metrics=metrics, constant_metrics={"accuracy": 0.5}, intervals={}, train_metrics={}, samples={})
+    return leak_warning(Influence.of(stored(folder, columns, model)), found, batch_of(columns).select)
 
 
 @pytest.mark.parametrize(
@@ -65,12 +62,6 @@ def test_an_ordinary_score_is_no_leak(tmp_path):
 
 def test_setosa_is_easy_and_no_leak(tmp_path, request):
     iris = pyarrow.csv.read_csv(request.config.rootpath / "data/bundled/iris/iris.csv").to_pydict()
-    assert warning(tmp_path, iris, "svm", positive="setosa") is None
-
-
-def test_the_warning_stands_under_the_verdict(tmp_path):
-    run = MadeUpRun(tmp_path, {"a": A, "<copy>": B, "y": B}, "linear")
-    run.evaluation.metrics["r2"] = 1
-    run.evaluation.leak = warning_of(run.facts())
-    text = run.page().text
-    assert text.index("Pushed") < text.index('give the label away. "<copy>" alone gives "y"') < text.index("Scores")
+    *measurements, (label, species) = iris.items()
+    columns = dict(measurements) | {label: np.where(np.array(species) == "setosa", "setosa", "not setosa")}
+    assert warning(tmp_path, columns, "svm") is None

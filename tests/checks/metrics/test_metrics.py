@@ -3,22 +3,22 @@ from functools import reduce
 
 import numpy as np
 import pytest
-from scipy import optimize, special, stats
+from made_up_models import counts_model, predictions
+from scipy import optimize, special
 from sklearn import metrics
 
-from tfx_linear.checks import verdict
-from tfx_linear.checks.comparison import Comparison, Standing
-from tfx_linear.checks.metrics import Mean, Tally
-from tfx_linear.checks.ranking import Ranking
-from tfx_linear.checks.trend import decline
+from tfx_linear.checks.evaluation.scoring import metric_sums
+from tfx_linear.checks.metrics.catalog import METRICS
+from tfx_linear.checks.metrics.null_loss import NullLoss
+from tfx_linear.checks.metrics.ranking import Ranking
 from tfx_linear.models import family_of
-from tfx_linear.serving.scorer import Predictions
 from tfx_linear.spec import ModelSpec
+from tfx_linear.spec.model_types import MODEL_TYPES
 
 
-def tally_in_parts(label, answers, weight):
+def sums_in_parts(label, answers, weight):
     parts = np.array_split(np.arange(len(label)), 7)
-    return reduce(operator.add, (Tally.of(label[rows], answers.take(rows), weight[rows]) for rows in parts))
+    return reduce(operator.add, (metric_sums(label[rows], answers.take(rows), weight[rows]) for rows in parts))
 
 
 def classified(classes, model_type, rows=600, seed=0):
@@ -27,9 +27,8 @@ def classified(classes, model_type, rows=600, seed=0):
     scores = random.normal(size=(rows, classes)) + np.eye(classes)[label]
     scores = (scores * 8).round() / 8 if classes == 2 else scores  # Ties that are exact in any arithmetic.
     if model_type != "softmax" and classes == 2:
-        scores = (scores[:, 1] - scores[:, 0])[:, None] * [-1, 1]
-    family = family_of(ModelSpec(type=model_type))
-    return label, Predictions(family, scores[:, -family.outputs(classes) :]), random.uniform(0, 3, rows)
+        scores = scores[:, 1] - scores[:, 0]
+    return label, predictions(model_type, scores), random.uniform(0, 3, rows)
 
 
 @pytest.mark.parametrize(("classes", "model_type"), [(2, "logistic"), (2, "softmax"), (4, "softmax")])
@@ -37,7 +36,7 @@ def test_class_metrics_are_scikit_learns(classes, model_type):
     label, answers, weight = classified(classes, model_type)
     options = {"sample_weight": weight, "average": "binary" if classes == 2 else "macro"}
     ranked = answers.margin() if classes == 2 else answers.probabilities
-    assert tally_in_parts(label, answers, weight).metrics() == pytest.approx(
+    assert sums_in_parts(label, answers, weight).metrics() == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(label, answers.prediction, sample_weight=weight),
             "log_loss": metrics.log_loss(label, answers.probabilities, sample_weight=weight),
@@ -54,7 +53,7 @@ def test_number_metrics_are_scikit_learns_also_far_from_zero():
     random = np.random.default_rng(0)
     label, weight = 1e9 + random.normal(size=500), random.uniform(0, 3, 500)
     guess = label + random.normal(size=500) / 2
-    found = tally_in_parts(label, Predictions(family_of(ModelSpec(type="linear")), guess[:, None]), weight).metrics()
+    found = sums_in_parts(label, predictions("linear", guess), weight).metrics()
     assert found == pytest.approx(
         {
             "mse": metrics.mean_squared_error(label, guess, sample_weight=weight),
@@ -67,8 +66,8 @@ def test_number_metrics_are_scikit_learns_also_far_from_zero():
 
 
 def test_intervals_cover_the_truth_about_95_times_in_100():
-    truth = Tally.of(*classified(2, "logistic", rows=400_000, seed=1000)).metrics()
-    intervals = [Tally.of(*classified(2, "logistic", seed=seed)).intervals() for seed in range(400)]
+    truth = metric_sums(*classified(2, "logistic", rows=400_000, seed=1000)).metrics()
+    intervals = [metric_sums(*classified(2, "logistic", seed=seed)).intervals() for seed in range(400)]
     for name, value in truth.items():
         assert 0.91 <= np.mean([one[name][0] <= value <= one[name][1] for one in intervals]) <= 0.995, name
 
@@ -103,36 +102,45 @@ def test_the_constant_is_the_best_one(classes, model):
         )
 
     best = optimize.minimize(loss, np.zeros(answers.own_scores().shape[1]), method="Powell", tol=1e-10).fun
-    assert verdict.constant_loss(model, Tally.of(label, answers, weight), class_weights) == pytest.approx(best, 1e-5)
+    found = null_loss_in_parts(model, classes, label, weight * class_weights[label])
+    assert found == pytest.approx(best, 1e-5)
 
 
-def compare(excess, live=0.5):
-    ones = np.ones(len(excess))
-    return Comparison.of(Mean.of(live * ones, ones), Mean.of(excess, ones), True, 0.69, True)
+def null_loss_in_parts(model, classes, label, weight):
+    parts = np.array_split(np.arange(len(label)), 7)
+    return reduce(operator.add, (NullLoss.of(family_of(model), classes, label[i], weight[i]) for i in parts)).value
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_the_comparison_is_a_one_sided_paired_t_test(seed):
-    excess = np.random.default_rng(seed).normal(0.08, 0.3, 40)
-    assert compare(excess).is_worse == (stats.ttest_1samp(excess, 0, alternative="greater").pvalue < 0.05)
+def test_the_constants_squared_error_is_half_the_variance_also_far_from_zero():
+    random = np.random.default_rng(0)
+    noise, weight = np.sort(random.normal(size=500)), random.uniform(0, 3, 500)
+    found = null_loss_in_parts(ModelSpec(type="linear"), 0, 1e9 + noise, weight)
+    assert found == pytest.approx(np.cov(noise, aweights=weight, bias=True) / 2, rel=1e-6)
 
 
-def test_a_trifle_is_a_tie_and_few_rows_are_said_to_be_few():
-    noise = np.random.default_rng(0).normal(0, 0.01, 100_000)
-    assert "ties" in str(compare(noise + 0.004))
-    assert "worse" in str(compare(noise + 0.006))
-    assert "better" in str(compare(noise - 0.006))
-    assert "too few" in str(compare(noise[:10]))
-    assert not compare(np.array([5.0])).is_worse
+@pytest.mark.filterwarnings("error")
+def test_the_constant_of_a_log_link_has_the_null_deviance_though_some_parts_are_all_zero(monkeypatch):
+    random = np.random.default_rng(0)
+    label, weight = np.sort(1.0 * random.poisson(0.8, 700)), random.uniform(0, 3, 700)
+    weight[400:500] = 0
+    mean = np.full(700, np.average(label, weights=weight))
+    found = null_loss_in_parts(counts_model(monkeypatch), 0, label, weight)
+    assert found == pytest.approx(metrics.mean_poisson_deviance(label, mean, sample_weight=weight) / 2, rel=1e-12)
 
 
-def test_a_requirement_is_a_floor_or_a_ceiling():
-    found = {"accuracy": 0.8, "log_loss": 0.4}
-    assert verdict.missed_requirements({"accuracy": 0.8, "log_loss": 0.4}, found) == []
-    assert verdict.missed_requirements({"accuracy": 0.9, "log_loss": 0.3}, found) == [
-        "evaluate.require.accuracy: must be at least 0.9, and is 0.8",
-        "evaluate.require.log_loss: must be at most 0.3, and is 0.4",
-    ]
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("model_type", "classes", "label"), [("linear", 0, 0.1), ("logistic", 2, 1), ("svm", 3, 0)])
+def test_the_constant_of_equal_labels_has_no_loss_at_all(model_type, classes, label):
+    weight = np.random.default_rng(0).uniform(0, 3, 100)
+    assert null_loss_in_parts(ModelSpec(type=model_type), classes, np.full(100, label), weight) == 0
+
+
+@pytest.mark.parametrize("name", MODEL_TYPES)
+def test_each_metric_of_a_model_type_is_measured_and_described(name):
+    kind, family = MODEL_TYPES[name], family_of(ModelSpec(type=name))
+    label = np.array([0, 1, 1]) if family.has_classes else np.array([1.0, 2.0, 4.0])
+    found = metric_sums(label, predictions(name, np.ones((3, family.outputs(2)))), np.ones(3)).metrics()
+    assert set(kind.metrics) <= found.keys() & METRICS.keys()
 
 
 @pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
@@ -145,40 +153,7 @@ def test_the_interval_of_r2_is_about_a_bootstraps(tail, scale):
     low, high = np.quantile(
         [metrics.r2_score(label[rows], guess[rows], sample_weight=weight[rows]) for rows in draws], [0.025, 0.975]
     )
-    answers = Predictions(family_of(ModelSpec(type="linear")), guess[:, None] * scale)
+    answers = predictions("linear", guess * scale)
     with np.errstate(over="ignore", invalid="ignore"):  # In the error of the squared error, which R² does not use.
-        found = tally_in_parts(label * scale, answers, weight).intervals()["r2"]
+        found = sums_in_parts(label * scale, answers, weight).intervals()["r2"]
     assert found == pytest.approx((low, high), abs=(high - low) / 3)
-
-
-def objection(excess, rows, score, width=0.05):
-    candidate, intervals = Standing(rows, {"auc": score}), {"auc": (score - width, score + width)}
-    return compare(excess).objection(candidate, intervals, Standing(4000, {"auc": 0.85}))
-
-
-def test_without_evidence_the_live_model_stays_unless_data_and_score_are_as_they_were():
-    few = np.random.default_rng(0).normal(0, 0.2, 12)
-    assert objection(few, 4000, 0.84) is None
-    assert "learned from 48 rows, where the live one had 4,000" in objection(few, 48, 0.9)
-    assert "learned from 48 rows" in objection(few - 0.3, 48, 0.9)
-    assert "auc is 0.600, and the live one had 0.850" in objection(few, 4000, 0.6)
-    assert "trained on all the test rows" in objection(few[:0], 4000, 0.6)
-
-
-def test_a_model_of_fewer_rows_passes_once_it_is_shown_to_be_as_good():
-    noise = np.random.default_rng(0).normal(0, 0.1, 5000)
-    assert objection(noise, 1000, 0.85) is None
-    assert "does not show" in objection(noise[:60], 1000, 0.85)
-
-
-def sinking(scores):
-    *earlier, last = scores
-    runs = [(run, {"auc": score}) for run, score in enumerate(earlier, 1)]
-    return decline({"auc": last}, {"auc": (last - 0.02, last + 0.02)}, {"auc": 0.5}, runs)
-
-
-def test_a_slow_decline_is_named_and_noise_is_not():
-    nights = np.linspace(0.91, 0.62, 25)
-    assert "auc has fallen from 0.898 in run 2 to 0.620" in sinking(nights)
-    assert [bool(sinking(nights[:count])) for count in (1, 3, 8)] == [False, False, True]
-    assert sinking([0.85, 0.84, 0.95, 0.85, 0.86, 0.83]) is None

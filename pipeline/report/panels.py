@@ -1,6 +1,7 @@
 """What a page is made of. All strings here are plain text, and the templates escape them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 from tfx_linear.pipeline.report.drawing.plot import Plot
@@ -34,7 +35,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     """Of many rows, all but the first `unfolded` lie behind a click."""
 
     kind: ClassVar[str] = "table"
@@ -48,18 +49,12 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Picture:
-    source: str
-    caption: str
-
-
-@dataclass(frozen=True)
 class Gallery:
     kind: ClassVar[str] = "gallery"
     wide: ClassVar[bool] = True
     title: str
     note: str
-    pictures: list[Picture]
+    pictures: list[tuple[str, str]]  # The source and caption of each.
 
 
 @dataclass(frozen=True)
@@ -72,7 +67,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     kind: ClassVar[str] = "command"
     wide: ClassVar[bool] = True
     title: str
@@ -80,15 +75,15 @@ class Command:
     text: str
 
 
-type Block = Plot | Table | Gallery | Listing | Command
+type Panel = Plot | DataTable | Gallery | Listing | ShellCommand
 
 
 @dataclass(frozen=True)
-class Section:
-    """A section without blocks is left out."""
+class PageSection:
+    """A section without panels is left out."""
 
     title: str
-    blocks: list[Block] = field(default_factory=list)
+    panels: Sequence[Panel] = ()
     lead: str = ""
 
 

@@ -4,13 +4,15 @@ A high score alone proves nothing, because some data is easy. So where the score
 the model leans on most are tried on their own, on a sample of the training rows.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 
+from tfx_linear.checks.evaluation.findings import Evaluation
 from tfx_linear.data.matrices import number_matrix
 from tfx_linear.data.names import quoted
+from tfx_linear.data.parsing.cells import fold
 from tfx_linear.data.schema.labels import labels
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.serving.influence import Influence
@@ -32,12 +34,9 @@ ADVICE = (
 
 
 def leak_warning(
-    influence: Influence,
-    metrics: Mapping[str, float],
-    constant_metrics: Mapping[str, float],
-    training_rows: Callable[[list[str]], pa.RecordBatch],
+    influence: Influence, evaluation: Evaluation, training_rows: Callable[[list[str]], pa.RecordBatch]
 ) -> str | None:
-    encoding, layout = influence.encoding, influence.encoding.layout
+    encoding, layout, metrics = influence.encoding, influence.encoding.layout, evaluation.metrics
     if metrics.get("auc" if layout.classes else "r2", 0) < SUSPICIOUS_SCORE or encoding.rows < FEWEST_ROWS:
         return None
     if not (suspects := list(influence.by_column)[:SUSPECTS]):
@@ -48,7 +47,7 @@ def leak_warning(
     label = labels(rows, layout)
     if layout.classes:
         finding = _copies_of_class(rows, plain, label, layout.label.name)
-        finding = finding or _never_wrong(influence, metrics["accuracy"], constant_metrics["accuracy"])
+        finding = finding or _never_wrong(influence, metrics["accuracy"], evaluation.constant_metrics["accuracy"])
     else:
         finding = _formula(encoding, rows, [name for name in plain if types[name] == "number"], label)
     return f"{finding} {ADVICE}" if finding else None
@@ -73,7 +72,7 @@ def _errors_alone(column: pa.Array, label: np.ndarray) -> int:
     if pa.types.is_floating(column.type):
         groups = _number_groups(column.to_numpy(zero_copy_only=False), label)
     else:
-        groups = column.cast(pa.string()).dictionary_encode("encode").indices.to_numpy()
+        groups = fold(column.cast(pa.string())).dictionary_encode().indices.to_numpy()
     pairs, counts = np.unique(np.c_[groups, label], axis=0, return_counts=True)
     hits = np.zeros(groups.max() + 1, int)
     np.maximum.at(hits, pairs[:, 0], counts)

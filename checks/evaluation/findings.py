@@ -1,0 +1,98 @@
+"""What an evaluation found, as the pusher and the report read it."""
+
+import operator
+from collections import defaultdict
+from functools import reduce
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from tfx_linear.checks.metrics import Interval
+from tfx_linear.checks.metrics.sums import MetricSums, Sums
+from tfx_linear.data.parsing.cells import fold_categories
+from tfx_linear.spec.model_types import MODEL_TYPES
+
+EVALUATION_FILE = "evaluation.json"
+CURVE_POINTS = 400
+
+
+class Slice(BaseModel):
+    column: str
+    value: str | float | None
+    rows: int
+    metrics: dict[str, float]
+
+
+class Evaluation(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    reasons: list[str] = []  # To reject the model.
+    comparison: str = ""  # With the baseline model.
+    leak: str | None = None  # A warning that some columns give the label away.
+    decline: str | None = None  # A warning that the score has sunk over the runs.
+    metrics: dict[str, float]
+    intervals: dict[str, Interval]
+    train_metrics: dict[str, float]  # On a sample.
+    live_metrics: dict[str, float] = {}
+    constant_metrics: dict[str, float]
+    slices: list[Slice] = []
+    confusion: list[list[float]] = []
+    ranking: dict[str, list[float]] = {}  # Of two classes: `scores`, rising, with the `positive` and `negative` weight.
+    # "train" and "test" hold `label`, `scores` by output, and `x` if the features are one or two numbers.
+    # "mistakes" holds `image`, `label` and `prediction`.
+    samples: dict[str, dict[str, list]]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Evaluation":
+        return cls.model_validate_json((folder / EVALUATION_FILE).read_bytes())
+
+    def headline(self) -> str:
+        first, second = ("accuracy", "auc") if "accuracy" in self.metrics else ("r2", "rmse")
+        if first not in self.metrics:
+            return f"rmse {self.metrics['rmse']:.4g}"
+        text = "{} {:.3f} ({:.3f} to {:.3f})".format(first, self.metrics[first], *self.intervals[first])
+        forms = {first: ".3f", second: ".3f" if second == "auc" else ",.6g"}
+        if second in self.metrics:
+            text += f", {second} {self.metrics[second]:{forms[second]}}"
+        live = [f"{name} {self.live_metrics[name]:{form}}" for name, form in forms.items() if name in self.live_metrics]
+        return text + (f"; the live model has {', '.join(live)}" if live else "")
+
+
+def findings(sums: Sums) -> Evaluation:
+    """The figures, as yet without a verdict."""
+    test, family = sums["test"], sums["null loss"].family
+    wanted = MODEL_TYPES[family.model.type].metrics
+
+    def metrics(of: MetricSums) -> dict[str, float]:
+        return {name: value for name, value in of.metrics().items() if name in wanted}
+
+    samples = {"train": sums["train sample"], "test": sums["test sample"], "mistakes": sums.get("mistakes")}
+    evaluation = Evaluation(
+        metrics=(found := metrics(test)),
+        intervals={name: interval for name, interval in test.intervals().items() if name in found},
+        train_metrics=metrics(sums["train"]),
+        live_metrics=sums["baseline"].metrics() if "baseline" in sums else {},
+        constant_metrics={name: value for name, value in test.constant_metrics().items() if name in found},
+        slices=[Slice(column=key, value=value, rows=of.rows, metrics=metrics(of)) for key, value, of in _slices(sums)],
+        samples={name: {key: rows.tolist() for key, rows in of.columns.items()} for name, of in samples.items() if of},
+    )
+    if family.has_classes:
+        evaluation.confusion = test.confusion.tolist()
+    if len(evaluation.confusion) == 2:
+        ranking = test.rankings[1].pooled(CURVE_POINTS)
+        evaluation.ranking = {name: getattr(ranking, name).tolist() for name in ("scores", "positive", "negative")}
+    return evaluation
+
+
+def _slices(sums: Sums) -> list[tuple[str, str | float | None, MetricSums]]:
+    """The spellings of a category's value are one slice, under the commonest."""
+    keys = [key for key in sums if isinstance(key, tuple)]
+    texts = [value for _, value in keys if isinstance(value, str)]
+    folded, spellings = dict(zip(texts, fold_categories(texts), strict=True)), defaultdict(list)
+    for column, value in keys:
+        spellings[column, value is None, folded.get(value, value)].append(value)
+    slices = []
+    for (column, *_), values in sorted(spellings.items()):
+        commonest = min(values, key=lambda value: (-sums[column, value].rows, str(value)))
+        slices.append((column, commonest, reduce(operator.add, (sums[column, value] for value in values))))
+    return slices

@@ -1,0 +1,114 @@
+"""The sums over one batch of rows, which the candidate and the baseline model score."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tfx_linear.checks.evaluation.baseline import Baseline
+from tfx_linear.checks.metrics import Mean
+from tfx_linear.checks.metrics.classification import ClassificationSums
+from tfx_linear.checks.metrics.null_loss import NullLoss
+from tfx_linear.checks.metrics.regression import RegressionSums
+from tfx_linear.checks.metrics.sums import MetricSums, Sums
+from tfx_linear.data.examples import RowKeys
+from tfx_linear.data.hashing import GOLDEN
+from tfx_linear.data.matrices import number_matrix, pixel_matrix, row_weights
+from tfx_linear.data.schema.labels import class_positions, labels
+from tfx_linear.data.schema.layout import Layout, Split
+from tfx_linear.features.summary import names_of
+from tfx_linear.serving.predictions import Predictions
+
+PLOTTED_ROWS = 2000
+PLOTTED_SCORES = 20_000
+WORST_MISTAKES = 24
+SLICE_CAPACITY = 5000
+
+
+@dataclass(frozen=True)
+class PlotSample:
+    """The `size` rows of lowest priority."""
+
+    columns: dict[str, np.ndarray]
+    priority: np.ndarray
+    size: int
+
+    @classmethod
+    def of(cls, columns: dict[str, np.ndarray], priority: np.ndarray, size: int) -> "PlotSample":
+        kept = np.argsort(priority, kind="stable")[:size]
+        return cls({name: values[kept] for name, values in columns.items()}, priority[kept], size)
+
+    def __add__(self, other: "PlotSample") -> "PlotSample":
+        columns = {name: np.concatenate([values, other.columns[name]]) for name, values in self.columns.items()}
+        return PlotSample.of(columns, np.concatenate([self.priority, other.priority]), self.size)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    layout: Layout
+    score: Callable[[pa.RecordBatch], Predictions]  # By the candidate.
+    class_weights: list[float]
+    slices: list[str]
+    baseline: Baseline | None
+
+    def __call__(self, split: Split, batch: pa.RecordBatch, keys: RowKeys) -> Sums:
+        """By name, and for each slice by (column, value)."""
+        label, weight, answers = labels(batch, self.layout), row_weights(batch, self.layout), self.score(batch)
+        sums = Sums({split: metric_sums(label, answers, weight)})
+        sums[f"{split} sample"] = self._sample(batch, keys.row, label, answers)
+        if split == "train":
+            return sums
+        loss, loss_weight = answers.family.row_losses(label, answers.own_scores()), self._loss_weight(label, weight)
+        sums["loss"] = Mean.of(loss, loss_weight)
+        sums["null loss"] = NullLoss.of(answers.family, len(self.layout.classes), label, loss_weight)
+        for column in self.slices:
+            for value, rows in _slices(batch[column]):
+                sums[column, value] = metric_sums(label[rows], answers.take(rows), weight[rows], SLICE_CAPACITY)
+        if (images := names_of(self.layout, "image")) and self.layout.classes:
+            columns = {"image": pixel_matrix(batch, images[0]), "label": label, "prediction": answers.prediction}
+            sums["mistakes"] = PlotSample.of(columns, np.where(answers.prediction != label, -loss, 1), WORST_MISTAKES)
+        if self.baseline and (fresh := self.baseline.fresh(keys)).any():
+            sums |= self._compare(batch.filter(fresh), answers.take(fresh))
+        return sums
+
+    def compare_on(self, batch: pa.RecordBatch) -> Sums:
+        """Of rows that are not among the examples."""
+        if self.layout.classes:
+            batch = batch.filter(pc.is_in(batch[self.layout.label.name], pa.array(self.layout.classes)))
+        return self._compare(batch, self.score(batch)) if len(batch) else Sums()
+
+    def _loss_weight(self, label: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        return weight * np.array(self.class_weights)[label] if self.layout.classes else weight
+
+    def _compare(self, batch: pa.RecordBatch, answers: Predictions) -> Sums:
+        baseline, label, weight = self.baseline, labels(batch, self.layout), row_weights(batch, self.layout)
+        assert baseline
+        own, loss_weight = baseline.row_losses(label, answers), self._loss_weight(label, weight)
+        position = class_positions(self.layout.classes, baseline.classes)
+        label, answers = position[label] if self.layout.classes else label, baseline.score(batch)
+        loss = baseline.row_losses(label, answers)
+        sums = Sums({"baseline loss": Mean.of(loss, loss_weight), "excess": Mean.of(own - loss, loss_weight)})
+        if position.tolist() == list(range(len(baseline.classes))):
+            return Sums(sums, baseline=metric_sums(label, answers, weight))
+        return Sums(sums, baseline=MetricSums(Sums(accuracy=Mean.of(1.0 * (answers.prediction == label), weight))))
+
+    def _sample(self, batch: pa.RecordBatch, keys: np.ndarray, label: np.ndarray, answers: Predictions) -> PlotSample:
+        numbers, scores = names_of(self.layout, "number"), answers.own_scores()
+        is_drawable = len(numbers) == len(self.layout.features) <= 2
+        columns = {"label": label, "scores": scores, "x": number_matrix(batch, numbers if is_drawable else [])}
+        return PlotSample.of(columns, keys * GOLDEN, min(PLOTTED_ROWS, PLOTTED_SCORES // scores.shape[1]))
+
+
+def metric_sums(label: np.ndarray, answers: Predictions, weight: np.ndarray, capacity: int = 200_000) -> MetricSums:
+    if answers.family.has_classes:
+        return ClassificationSums.of(label, answers, weight, capacity)
+    return RegressionSums.of(label, answers.prediction, weight)
+
+
+def _slices(column: pa.Array) -> list[tuple[str | float | None, np.ndarray]]:
+    coded = pc.dictionary_encode(column if pa.types.is_floating(column.type) else column.cast(pa.string()), "encode")
+    codes = coded.indices.to_numpy()
+    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return list(zip(coded.dictionary.to_pylist(), groups, strict=True))

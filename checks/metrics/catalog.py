@@ -1,0 +1,24 @@
+"""What each metric is called and means, in the order in which the report lists them."""
+
+from typing import NamedTuple
+
+
+class MetricInfo(NamedTuple):
+    title: str
+    meaning: str
+    less_is_better: bool = False
+    in_label_units: bool = False
+
+
+METRICS = {
+    "accuracy": MetricInfo("Accuracy", "share of rows predicted right"),
+    "auc": MetricInfo("AUC", "how often a row of the class outranks another row"),
+    "f1": MetricInfo("F1", "harmonic mean of precision and recall"),
+    "precision": MetricInfo("Precision", "share right, of rows predicted as the class"),
+    "recall": MetricInfo("Recall", "share found, of rows in the class"),
+    "log_loss": MetricInfo("Log loss", "surprise at the true class; less is better", True),
+    "r2": MetricInfo("R²", "share of the variance explained"),
+    "rmse": MetricInfo("RMSE", "root mean squared error, in the label's units", True, True),
+    "mae": MetricInfo("MAE", "mean absolute error, in the label's units", True, True),
+    "mse": MetricInfo("MSE", "mean squared error", True, True),
+}

@@ -1,0 +1,1 @@
+"""The rules by which a model is pushed or rejected. `decision.py` applies them."""
