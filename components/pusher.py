@@ -40,7 +40,7 @@ class PusherExecutor(StepExecutor):
         evaluation = Evaluation.read(step.input("evaluation")) if has_ours else None
         objections = []
         if not blessing.get_int_custom_property("blessed"):
-            objections = evaluation.reasons if evaluation else ["The model was not blessed."]
+            objections = (evaluation and evaluation.reasons) or ["The model was not blessed."]
         if objections and not (run and run.force):
             pushed.set_int_custom_property("pushed", 0)
             step.record(status="rejected", reasons=objections)
