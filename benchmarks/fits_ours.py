@@ -12,15 +12,12 @@ import numpy as np
 import tensorflow as tf
 from fits_problems import PROBLEMS, VOCABULARY, Problem, objective, word_lists
 
-from tfx_linear.models import Rows, Terms, Words, family_of, fit, join_workers
-from tfx_linear.models.batches import Batches
-from tfx_linear.models.blocks import aligned_copy
-from tfx_linear.models.data import Data
-from tfx_linear.models.intake import Intake
-from tfx_linear.models.objective import Objective, Sample
-from tfx_linear.models.passes import Passes
+from tfx_linear.models import Rows, Terms, Words, aligned_copy, family_of, fit, join_workers
+from tfx_linear.models.design.block_store import BlockStore
+from tfx_linear.models.design.dataset import Subset
+from tfx_linear.models.design.loader import Loader
+from tfx_linear.models.objective import Objective
 from tfx_linear.models.penalty import Penalty
-from tfx_linear.models.shelf import Shelf
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
 CHUNK_ROWS = 65_536
@@ -54,23 +51,21 @@ def time_fit(problem: Problem, data: dict[str, np.ndarray], l2: float | str) -> 
 def time_pass(problem: Problem, data: dict[str, np.ndarray]) -> dict[str, object]:
     """The objective and its gradient, beside what the machine can read and multiply."""
     (chunks, terms), classes, train = as_chunks(data), problem.classes, TrainSpec(device="cpu")
-    workers = join_workers(train)
-    with closing(Shelf(workers.local_devices, 2**40, None)) as shelf:
-        census = Intake(terms, classes).run(chunks, shelf, workers)
-        passes = Passes(census.layout, family_of(ModelSpec(type=problem.model)).loss, classes, plain=True)
-        sample = Sample(Data(passes, census, shelf, workers, Batches(census.block_lengths, 0, train, 0)))
-        goal = Objective(sample, np.ones(classes), Penalty(problem.l2))
+    workers, family = join_workers(train), family_of(ModelSpec(type=problem.model, l2=problem.l2))
+    with closing(BlockStore(workers.local_devices, 2**40, None)) as store:
+        subset = Subset(Loader(terms, family, classes, train).load(chunks, store, workers))
+        goal = Objective(subset, np.ones(classes), Penalty.of(terms, problem.l2))
         seconds = best_time(lambda: goal.at(goal.constant_weights()))
-        blocks = [shelf.get(number) for number in range(len(shelf.lengths))]
+        blocks = [store.get(number) for number in range(len(store.lengths))]
         # Both products read the whole block.
         read = 2 * sum(block.dense.numpy().nbytes + block.entries.numpy().nbytes for block in blocks)
     cells = data["dense"].size + sum(len(block.entries) for block in blocks)
     return {
         "seconds": seconds,
         "bytes_per_second": read / seconds,
-        "flops": 4 * cells * passes.outputs / seconds,
+        "flops": 4 * cells * goal.outputs / seconds,
         "machine_bytes_per_second": memory_bandwidth(),
-        "machine_flops": product_rate(census.layout.dense_type),
+        "machine_flops": product_rate(goal.layout.dense_type),
     }
 
 

@@ -34,6 +34,11 @@ def mix(values: np.ndarray) -> np.ndarray:
     return mixed
 
 
+def hash_integers(values: np.ndarray) -> np.ndarray:
+    """The output function of SplitMix64. Unlike `mix`, it does not leave 0 at 0."""
+    return mix(values + GOLDEN)
+
+
 def distinct(hashes: np.ndarray) -> np.ndarray:
     """In order. On a million, np.unique takes ten times as long."""
     ordered = np.sort(hashes)
@@ -53,7 +58,7 @@ def hash_name(name: str) -> np.uint64:
 
 
 def hash_cells(cells: pa.Array) -> np.ndarray:
-    """0 for a gap. The number 12 and the category "12" hash alike, so that a change of type moves no row."""
+    """0 for a missing value. The number 12 and the category "12" hash alike, so that a change of type moves no row."""
     if pa.types.is_dictionary(cells.type):
         hashes = np.append(hash_cells(cells.dictionary), np.uint64(0))
         return hashes[cells.indices.fill_null(len(cells.dictionary)).to_numpy()]
@@ -74,14 +79,14 @@ def _hash_spellings(texts: pa.Array) -> np.ndarray:
     for first in range(0, len(texts), step):
         bounds = offsets[first : first + step + 1].astype(np.int64)
         positions = np.arange(bounds[0], bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))
-        terms = mix((positions * 256 + data[bounds[0] : bounds[-1]]).view(np.uint64) + GOLDEN)
+        terms = hash_integers((positions * 256 + data[bounds[0] : bounds[-1]]).view(np.uint64))
         sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms)])
         hashes[first : first + step] = np.diff(sums[bounds - bounds[0]])
     return hashes
 
 
 def hash_numbers(values: np.ndarray) -> np.ndarray:
-    hashes = mix((values + 0.0).view(np.uint64) + GOLDEN)  # Adding zero turns -0.0 into 0.0.
+    hashes = hash_integers((values + 0.0).view(np.uint64))  # Adding zero turns -0.0 into 0.0.
     hashes[np.isnan(values)] = 0
     return hashes
 

@@ -1,39 +1,21 @@
 """Losses, penalties, solvers and inference. TensorFlow is loaded only when a name that needs it is first used."""
 
+# ruff: noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tfx_linear.models.blocks import aligned_copy
-from tfx_linear.models.cluster import in_cluster
+from tfx_linear.models.design.blocks import aligned_copy
+from tfx_linear.models.distributed.cluster import in_cluster
 from tfx_linear.models.families import Family, family_of
-from tfx_linear.models.results import Fit, Inference, Progress
+from tfx_linear.models.results import Fit, FitRecord, Inference, Progress
 from tfx_linear.models.rows import PenaltyBlock, Rows, Terms, Weights, Words
 from tfx_linear.models.scoring import row_scores
 
 if TYPE_CHECKING:
+    from tfx_linear.models.distributed.workers import Workers, join_workers
     from tfx_linear.models.fitting import fit
-    from tfx_linear.models.workers import Workers, join_workers
 
-__all__ = [
-    "Fit",
-    "Inference",
-    "PenaltyBlock",
-    "Progress",
-    "Rows",
-    "Terms",
-    "Weights",
-    "Words",
-    "Workers",
-    "fit",
-    "in_cluster",
-    "join_workers",
-    "family_of",
-    "Family",
-    "aligned_copy",
-    "row_scores",
-]
-
-_LATE = {"fit": "fitting", "Workers": "workers", "join_workers": "workers"}
+_LATE = {"fit": "fitting", "Workers": "distributed.workers", "join_workers": "distributed.workers"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,38 +1,37 @@
 """`fit`: from rows to weights."""
 
+import hashlib
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
-from tfx_linear.models.batches import Batches
-from tfx_linear.models.checkpoints import Checkpoints
-from tfx_linear.models.data import Data
+from tfx_linear.models.cross_validation import best_entry, choose_l2, why_not_chosen
+from tfx_linear.models.design.block_store import BlockStore, default_memory
+from tfx_linear.models.design.dataset import Dataset, Subset
+from tfx_linear.models.design.loader import Loader
+from tfx_linear.models.distributed.workers import Workers, join_workers
 from tfx_linear.models.families import family_of
-from tfx_linear.models.inference import NoInference, infer, objection
-from tfx_linear.models.intake import Census, Intake
-from tfx_linear.models.journal import Journal
-from tfx_linear.models.objective import Objective, Point, Sample
-from tfx_linear.models.optimum import find_optimum, is_optimal
-from tfx_linear.models.passes import Passes
-from tfx_linear.models.path import best_entry, choose_l2, why_not_chosen
+from tfx_linear.models.inference import infer, objection
+from tfx_linear.models.objective import Objective
 from tfx_linear.models.penalty import Penalty
-from tfx_linear.models.results import Fit, Inference, Progress
+from tfx_linear.models.results import Fit, Progress
 from tfx_linear.models.rows import Rows, Terms, Weights
 from tfx_linear.models.scoring import accuracy_or_r2
-from tfx_linear.models.shelf import Shelf, default_memory
-from tfx_linear.models.solver import Solver
-from tfx_linear.models.stepping import Stepper
-from tfx_linear.models.workers import Workers, join_workers
+from tfx_linear.models.solvers.auto import AutoSolver
+from tfx_linear.models.solvers.journal import Checkpoints, Journal
+from tfx_linear.models.solvers.stochastic import StochasticSolver
 from tfx_linear.spec.errors import FitFailed, InputError
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
-_CHECKPOINT_FORMAT = 3
+_CHECKPOINT_FORMAT = 4
+_THREAD_POOLS = ThreadpoolController()  # Of NumPy and SciPy, which are loaded by now. To find them takes a while.
 
 
 def fit(
@@ -55,7 +54,8 @@ def fit(
 
     Args:
         chunks: This worker's training rows, read once.
-        classes: Empty for `linear`. Of two, the positive one is last.
+        terms: The columns, with the blocks of their penalty.
+        classes: Empty where the label is a number. Of two, the positive one is last.
         start: Weights for `solver: auto` to start from. They change the time taken, not the optimum.
         test: A few rows for the curve's `test_score`, and for nothing else.
         checkpoints: A folder that outlasts a killed run.
@@ -68,35 +68,27 @@ def fit(
     family = family_of(model)
     workers = workers or join_workers(train)
     workers.meet()
-    clock = _Clock()
-    intake = Intake(
-        terms,
-        len(classes),
-        fold_seed=seed if model.l2 == "auto" else None,
-        wants_digest=checkpoints is not None or workers.count > 1,
-        wants_float64=not objection(model),
-        wants_batches=train.solver != "auto",
-    )
-    with closing(Shelf(workers.local_devices, train.memory or default_memory(workers.device), scratch)) as shelf:
-        census = intake.run(clock.paused_for(chunks), shelf, workers)
-        plain = model.l2 != "auto" and model.class_weight == "none"
-        passes = Passes(census.layout, family.loss, len(classes), family.cutoff, plain)
-        data = Data(passes, census, shelf, workers, Batches(census.block_lengths, workers.index, train, seed))
+    clock, wants_digest = _Clock(), checkpoints is not None or workers.count > 1
+    loader = Loader(terms, family, len(classes), train, seed, wants_digest, wants_float64=not objection(family, terms))
+    with closing(BlockStore(workers.local_devices, train.memory or default_memory(workers.device), scratch)) as store:
+        data = loader.load(clock.paused_for(chunks), store, workers)
         settings = _settings(terms, classes, model, train, seed)
         if any(other != settings for other in workers.gather(settings)):
             workers.part()
             raise InputError("train.cluster: the workers' specs differ. Give all of them the same spec.")
-        if not workers.is_chief:
-            return _follow(data, workers)
-        journal = Journal(
-            census.origin,
-            lambda weights: accuracy_or_r2(family, test, weights) if _can_score(test) and test else None,
-            on_progress,
-            Checkpoints(checkpoints, settings + census.digest) if checkpoints else None,
-            train.checkpoint_every,
-        )
-        job = _Job(data, workers, classes, model, train, seed, journal, clock)
-        return _lead(lambda: job.run(start, inference), data, workers)
+
+        def lead() -> Fit:
+            can_score = test is not None and (test.weight is None or test.weight.any())
+            journal = Journal(
+                data.scaling,
+                lambda weights: accuracy_or_r2(family, test, weights) if can_score and test else None,
+                on_progress or (lambda _: None),
+                Checkpoints(checkpoints, settings + _digest(terms) + data.digest) if checkpoints else None,
+                train.checkpoint_every,
+            )
+            return _Chief(data, terms, classes, train, seed, journal, clock).fit(start, inference)
+
+        return _together(lead, data)
 
 
 class _Clock:
@@ -117,104 +109,74 @@ class _Clock:
         self._start = time.perf_counter() - elapsed
 
 
-@dataclass(frozen=True)
-class _Job:
-    """The chief's part of a fit."""
-
-    data: Data
-    workers: Workers
+class _Chief(NamedTuple):
+    data: Dataset
+    terms: Terms
     classes: Sequence[str]
-    model: ModelSpec
     train: TrainSpec
     seed: int
     journal: Journal
     clock: _Clock
 
-    def run(self, start: Weights | None, inference: bool) -> Fit:
-        sample, solver, state = Sample(self.data), Solver(), self.journal.state
-        if not np.isfinite([sample.mean_squares.sum(), sample.label_variance]).all():
+    def fit(self, start: Weights | None, inference: bool) -> Fit:
+        data, subset, solver, state = self.data, Subset(self.data), AutoSolver(), self.journal.state
+        if not np.isfinite([subset.scales.mean_squares.sum(), subset.label_variance]).all():
             raise FitFailed("data: a feature, the label or the weight has values that are infinite or too large")
-        objective = Objective(sample, _class_weights(self.model, self.classes, sample), Penalty(0, self.model.l1))
+        model = data.signature.family.model
+        objective = Objective(subset, _class_weights(model, self.classes, subset.class_totals), Penalty.of(self.terms))
         if state.l2 is None:
-            state.l2 = choose_l2(objective, solver, self.journal) if self.model.l2 == "auto" else self.model.l2
-        objective = replace(objective, penalty=Penalty(state.l2, self.model.l1))
+            state.l2 = choose_l2(objective, self.terms, solver, self.journal) if model.l2 == "auto" else model.l2
+        objective = replace(objective, penalty=Penalty.of(self.terms, state.l2, model.l1))
         if self.train.solver == "auto":
+            starts = [data.scaling.to_centred(start)] if start else []
             if state.path and state.weights is None:
-                state.width = best_entry(state.path)["width"]
-            end = find_optimum(objective, solver, self._starts(start), self.classes, self.journal)
-            point, converged, stopped_early = end.point, end.converged, False
+                best = best_entry(state.path)
+                state.smoothing, starts = best["smoothing"], [np.mean(best["weights"], axis=0), *starts]
+            end, stopped_early = solver.run(objective, starts, self.classes, self.journal), False
         else:
-            stepper = Stepper(objective, self.train, self.seed)
-            point = stepper.run(self.journal)
-            converged, stopped_early = is_optimal(objective, point), state.step < stepper.total
-        weights, table, reason = self._infer(objective, point, converged) if inference else (point.weights, None, "")
+            stochastic = StochasticSolver(objective, self.train, self.seed)
+            end, stopped_early = stochastic.run(self.journal), state.step < stochastic.total
+        found = infer(objective, self.terms, end) if inference else ""
+        centred, table = (end.point.weights, None) if isinstance(found, str) else found
+        weights, path = data.scaling.from_centred(centred), sorted(state.path, key=lambda entry: -entry["l2"])
+        if objective.loss.coupled and self.train.solver == "auto":
+            # Any shift of all intercepts is as good. This one does not depend on the start.
+            weights = replace(weights, intercept=weights.intercept - weights.intercept.mean())
         self.journal.close()
         return Fit(
-            weights=self._final_weights(weights),
-            objective=point.objective,
-            converged=bool(converged),
+            solver=self.train.solver,
+            method=end.method,
+            weights=weights,
+            objective=end.point.objective,
+            converged=bool(end.converged),
             iterations=state.step,
-            l2=float(state.l2),
+            l2=state.l2,
             seconds=self.clock.seconds(),
-            device=self.workers.device,
-            workers=self.workers.count,
+            device=data.workers.device,
+            workers=data.workers.count,
             resumed_from=self.journal.resumed_from,
             stopped_early=stopped_early,
             class_weights=objective.class_weights.tolist(),
-            class_totals=sample.class_totals.tolist(),
-            label_mean=float(sample.label_mean + self.data.census.origin.label),
-            term_means=_term_means(sample, self.data.census),
+            term_means=(subset.means + data.scaling.offsets(len(centred)))[1:, 0],
             curve=state.curve,
-            penalty_path=[
-                {"l2": entry["l2"], "held_out_loss": entry["held_out_loss"]}
-                for entry in sorted(state.path, key=lambda entry: -entry["l2"])
-            ],
+            penalty_path=[{"l2": entry["l2"], "held_out_loss": entry["held_out_loss"]} for entry in path],
             inference=table,
-            no_inference_reason=reason,
-            notices=self._notices(state.l2),
+            no_inference_reason=found if isinstance(found, str) else "",
+            notices=[why_not_chosen(data.folds, bool(self.classes), state.l2)] if data.folds and not path else [],
         )
 
-    def _notices(self, l2: float) -> list[str]:
-        plan = self.data.census.fold_plan
-        return [why_not_chosen(plan, bool(self.classes), l2)] if plan and not self.journal.state.path else []
 
-    def _starts(self, start: Weights | None) -> list[np.ndarray]:
-        path = self.journal.state.path
-        starts = [np.mean(best_entry(path)["weights"], axis=0)] if path else []
-        return [*starts, self.data.census.origin.to_blocks(start)] if start else starts
-
-    def _infer(self, objective: Objective, point: Point, converged: bool) -> tuple[np.ndarray, Inference | None, str]:
-        if reason := objection(self.model) or ("" if converged else "the fit has not converged"):
-            return point.weights, None, reason
+def _together(lead: Callable[[], Fit], data: Dataset) -> Fit:
+    """The chief leads, the others run its passes, and all get its result or its failure."""
+    if (workers := data.workers).is_chief:
         try:
-            return *infer(objective, point), ""
-        except NoInference as refusal:
-            return point.weights, None, str(refusal)
-
-    def _final_weights(self, weights: np.ndarray) -> Weights:
-        final = self.data.census.origin.from_blocks(weights)
-        if self.data.passes.loss.coupled and self.train.solver == "auto":
-            # Any shift of all intercepts is as good. This one does not depend on the start.
-            return replace(final, intercept=final.intercept - final.intercept.mean())
-        return final
-
-
-def _lead(run: Callable[[], Fit], data: Data, workers: Workers) -> Fit:
-    try:
-        # The host's products are small, and idle BLAS threads spin on the cores that the passes need.
-        with threadpool_limits(1, "blas"):
-            result = run()
-    except FitFailed as failure:
-        data.dismiss({"reasons": failure.reasons})
-        workers.part()
-        raise
-    data.dismiss({"fit": result})
-    workers.part()
-    return result
-
-
-def _follow(data: Data, workers: Workers) -> Fit:
-    outcome = data.serve()
+            # The host's products are small, and idle BLAS threads spin on the cores that the passes need.
+            with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+                outcome = workers.broadcast({"fit": lead()})
+        except FitFailed as failure:
+            outcome = workers.broadcast({"reasons": failure.reasons})
+    else:
+        outcome = data.serve()
     workers.part()
     if "reasons" in outcome:
         raise FitFailed(*outcome["reasons"])
@@ -222,22 +184,19 @@ def _follow(data: Data, workers: Workers) -> Fit:
 
 
 def _settings(terms: Terms, classes: Sequence[str], model: ModelSpec, train: TrainSpec, seed: int) -> str:
-    """All but the rows that decides where a fit goes."""
+    """What decides where a fit goes, but for the rows and for the penalty's blocks, which the chief alone uses."""
     steering = train.model_dump(exclude={"checkpoint_every", "device", "cluster", "memory"})
-    return json.dumps([_CHECKPOINT_FORMAT, vars(terms), list(classes), model.model_dump(), steering, seed], default=int)
+    values = [_CHECKPOINT_FORMAT, terms.dense, terms.sparse, list(classes), model.model_dump(), steering, seed]
+    return json.dumps(values, default=int)
 
 
-def _class_weights(model: ModelSpec, classes: Sequence[str], sample: Sample) -> np.ndarray:
+def _digest(terms: Terms) -> str:
+    blocks = [vars(block) for block in terms.penalties]
+    return json.dumps(blocks, default=lambda values: hashlib.sha256(np.ascontiguousarray(values)).hexdigest())
+
+
+def _class_weights(model: ModelSpec, classes: Sequence[str], totals: np.ndarray) -> np.ndarray:
     if model.class_weight == "balanced":
-        totals = sample.class_totals
         return np.divide(totals.sum() / np.count_nonzero(totals), totals, out=np.ones_like(totals), where=totals > 0)
     named = model.class_weight if isinstance(model.class_weight, dict) else {}
     return np.array([named.get(name, 1.0) for name in classes], np.float64)
-
-
-def _can_score(test: Rows | None) -> bool:
-    return test is not None and (test.weight is None or bool(test.weight.any()))
-
-
-def _term_means(sample: Sample, census: Census) -> np.ndarray:
-    return sample.means[1:, 0] + np.pad(census.origin.dense, (0, census.layout.terms.sparse))

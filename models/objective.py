@@ -1,6 +1,6 @@
 """The one objective of every model and solver:
 
-    sum(weight_i * loss_i) / sum(weight_i)  +  l2/2 * |w|^2  +  l1 * |w|_1
+    sum(weight_i * loss_i) / sum(weight_i)  +  penalty(w)
 
 Weights are [1 + terms, outputs], the intercept first. The objective is a sum of independent problems: one per
 output, or a single one for a coupled loss. Values and inner products are given per problem.
@@ -8,134 +8,124 @@ output, or a single one for a coupled loss. Values and inner products are given 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfx_linear.models.data import Data
-from tfx_linear.models.folds import Interval
-from tfx_linear.models.normal_equations import NormalEquations
+from tfx_linear.models.design.dataset import Subset
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.scoring import r2
 
-WIDEST_BAND = 4.0  # At weights of zero, every row lies inside it.
-_OUTLYING = 1e3
+WIDEST_SMOOTHING = 4.0  # At weights of zero, every row lies in the interval over which a hinge is then rounded.
+_LEAST_SHARE = 1e-5  # Down to this share of the sums that it is a difference of, a loss keeps about ten digits.
 
 
-class Sample:
-    """All training rows, or those on one side of a fold."""
-
-    def __init__(self, data: Data, fold: Interval = (0, 0), held_out: bool = False) -> None:
-        self.data = data
-        self._selection = np.array([*fold, held_out, not held_out], np.float64)
-        is_whole = fold == (0, 0) and not held_out and data.stride == 1
-        sums, labels = data.census.moments if is_whole else data.total("moments", self._selection)
-        self.weight = float(sums[0, 0])
-        scale = 1 / self.weight if self.weight else 0.0
-        self.means = sums * scale  # [1 + terms, 1], as the blocks hold them
-        dense = data.census.dense_mean_squares  # Of all rows, which is near enough for a scale.
-        self.mean_squares = np.concatenate([dense[:, None], self.means[len(dense) :]])
-        # The same, but without the outliers of a column whose mean square they make.
-        spreads = np.pad(data.census.dense_spreads**2, (1, len(sums) - len(dense)))[:, None]
-        has_outliers = (spreads > 0) & (self.mean_squares > _OUTLYING * spreads)
-        self.bulk_squares = np.where(has_outliers, spreads, self.mean_squares)
-        # [dense terms, 1]: one over the spread of such a column, and 0 for the others.
-        self.outlier_scales = (has_outliers / np.sqrt(np.where(has_outliers, spreads, 1)))[1 : len(dense)]
-        self.class_totals = labels if data.passes.classes else np.zeros(0)
-        self.label_mean, self.label_square = map(float, np.zeros(2) if data.passes.classes else labels * scale)
-        self.label_variance = max(self.label_square - self.label_mean**2, 0.0)
-
-    def total_weight(self, class_weights: np.ndarray) -> float:
-        return float(self.class_totals @ class_weights) if len(class_weights) else self.weight
-
-    def averaging(self, class_weights: np.ndarray) -> np.ndarray:
-        """The selection under which a pass gives weighted means."""
-        scale = 1 / self.total_weight(class_weights)
-        return self._selection * [1, 1, scale, scale]
-
-
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     weights: np.ndarray
     values: np.ndarray  # Per problem, with a kinked loss smoothed.
     gradient: np.ndarray  # Of all but the L1 part.
     objective: float  # The true one.
     slack: float  # The duality gap that smoothing leaves, once the smoothed objective is at its least.
-    pull: float  # The typical dual variable of the rows that have slack, from 0 to 1.
+    typical_dual: float  # Of the rows that have slack, from 0 to 1.
     score: float  # Accuracy or R².
 
 
-@dataclass(frozen=True)
+class NormalEquations(NamedTuple):
+    """The squared error as (y'y - 2 w' X'y + w' X'X w) / 2. One pass gives these means, and no point needs another."""
+
+    gram: np.ndarray
+    label_products: np.ndarray
+    label_square: float
+
+    def evaluate(self, weights: np.ndarray) -> list[np.ndarray] | None:
+        """What the pass of this name would give, or None where too many digits would cancel."""
+        gradient = self.gram @ weights - self.label_products
+        loss = (self.label_square + np.vdot(weights, gradient - self.label_products)) / 2
+        if not loss > _LEAST_SHARE * (self.label_square + np.vdot(weights**2, self.gram.diagonal())):
+            return None
+        return [np.array([loss]), gradient, np.array([2 * loss, loss, 0, 0])]
+
+
+@dataclass
 class Objective:
-    sample: Sample
+    subset: Subset
     class_weights: np.ndarray
     penalty: Penalty
-    width: float = WIDEST_BAND
-    equations: NormalEquations | None = None  # Of this sample, to stand in for passes.
+    smoothing: float = WIDEST_SMOOTHING
+    equations: NormalEquations | None = None  # Of this subset, to stand in for passes.
 
-    @property
-    def data(self) -> Data:
-        return self.sample.data
+    def __post_init__(self) -> None:
+        self.data, self.scales, signature = self.subset.data, self.subset.scales, self.subset.data.signature
+        self.family, self.loss, self.layout = signature.family, signature.loss, signature.layout
+        self.outputs = signature.outputs
+        self.settings = self.subset.settings(self.class_weights, self.smoothing)
 
     @property
     def is_shift_free(self) -> bool:
         """Whether the optimum has weights that add up to zero over the outputs."""
-        return self.data.passes.loss.coupled and not self.penalty.l1
+        return self.loss.coupled and not self.penalty.has_l1
+
+    @property
+    def tolerance(self) -> float:
+        """How far from the optimum a converged fit may be, as a share of the objective."""
+        return 1e-4 if self.loss.kinked else 1e-5
+
+    @property
+    def noise(self) -> float:
+        """A gain that is mere rounding."""
+        return (1e-21 if self.loss.quadratic else 1e-20) * self._unit
+
+    @property
+    def zero(self) -> float:
+        """An objective within the tolerance of any optimum. A penalised squared error's duality gap can always tell."""
+        return self.noise if self.loss.quadratic and self.penalty else 1e-10 * self._unit
 
     @cached_property
-    def arguments(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """What a pass takes after the weights."""
-        return self.sample.averaging(self.class_weights), self.class_weights, self.width
+    def _unit(self) -> float:
+        """Of the loss. Margins and log odds have their own, and a deviance has that of its curvature at the mean."""
+        if self.loss.quadratic or self.family.has_classes:
+            return self.subset.label_square if self.loss.quadratic else 1.0
+        return self.loss.curvature(np.array([[self.subset.label_mean]]), self.constant_weights()[:1]).item()
+
+    def total(self, name: str, *arguments: Any, batch: int | None = None) -> list[np.ndarray]:
+        """The weighted means that the named pass gives."""
+        return self.data.total(name, *arguments, self.settings, batch=batch)
 
     def at(self, weights: np.ndarray) -> Point:
         sums = self.equations.evaluate(weights) if self.equations else None
-        losses, gradient, figures = sums or self.data.total("evaluate", weights, *self.arguments)
-        right, loss, slack, pulled_slack = figures
+        losses, gradient, figures = sums or self.total("evaluate", weights)
+        right_or_error, loss, slack, dual_slack = figures.tolist()
         penalties = self.per_problem(self.penalty.value(weights))
-        if len(self.class_weights):
-            score = right * self.sample.total_weight(self.class_weights) / self.sample.weight
+        if self.family.has_classes:
+            score = right_or_error * self.subset.total_weight(self.class_weights) / self.subset.weight
         else:
-            score = r2(2 * loss, self.sample.label_variance)
-        gradient = gradient + self.penalty.smooth_gradient(weights)
-        pull = float(pulled_slack / slack) if slack > 0 else 0.5
-        return Point(
-            weights, losses + penalties, gradient, float(loss + penalties.sum()), float(slack), pull, float(score)
-        )
-
-    def hessian_times(self, weights: np.ndarray, direction: np.ndarray) -> np.ndarray:
-        (product,) = self.data.total("hessian_times", direction, weights, *self.arguments)
-        return product + self.penalty.smooth_gradient(direction)
+            score = r2(right_or_error, self.subset.label_variance)
+        gradient, dual = gradient + self.penalty.smooth_gradient(weights), dual_slack / slack if slack > 0 else 0.5
+        return Point(weights, losses + penalties, gradient, float(loss + penalties.sum()), slack, dual, score)
 
     def per_problem(self, per_output: np.ndarray) -> np.ndarray:
-        return per_output.sum(keepdims=True) if self.data.passes.loss.coupled else per_output
+        return per_output.sum(keepdims=True) if self.loss.coupled else per_output
 
     def dot(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self.per_problem(np.einsum("ij,ij->j", left, right))
 
     def centred(self, weights: np.ndarray) -> np.ndarray:
-        """The same scores at the least L2 penalty: each row has one term of a slot, so their mean can move to the
+        """The same scores at the least ridge: each row has one term of a slot, so their mean can move to the
         intercept. The objective is so flat that way that damped steps would be slow to do it."""
-        layout = self.data.passes.layout
-        if self.penalty.l1 or not self.penalty.l2:
-            return weights
-        weights, present = weights.copy(), self.sample.mean_squares > 0
-        for slot in layout.slots:
-            terms = slice(1 + layout.terms.dense + slot.start, 1 + layout.terms.dense + slot.stop)
-            mean = np.mean(weights[terms], axis=0, where=present[terms])
-            weights[terms] -= mean * present[terms]
-            weights[0] += mean
+        weights, penalty, first = weights.copy(), self.penalty, 1 + self.layout.dense
+        for slot in self.layout.slots:
+            terms = slice(first + slot.start, first + slot.stop)
+            ridge = penalty.ridge[terms] * self.scales.is_used[terms]
+            has_matrix = any(span.start < terms.stop and terms.start < span.stop for span in penalty.matrices)
+            if ridge.any() and not has_matrix and not penalty.l1[terms].any():
+                mean = np.sum(ridge * weights[terms], axis=0) / ridge.sum()
+                weights[terms] -= mean * self.scales.is_used[terms]
+                weights[0] += mean
         return weights
 
     def constant_weights(self) -> np.ndarray:
         """A cold start: the best constant, or near it."""
-        passes = self.data.passes
-        weights = np.zeros((passes.layout.width, passes.outputs))
-        totals = self.sample.class_totals * self.class_weights
-        if not passes.classes:
-            weights[0] = self.sample.label_mean
-        elif passes.loss.logarithmic and totals.all():
-            logs = np.log(totals)
-            weights[0] = logs - logs.mean() if passes.loss.coupled else logs[1] - logs[0]
-        elif not passes.loss.logarithmic:
-            shares = totals / totals.sum()
-            weights[0] = 2 * (shares if passes.outputs > 1 else shares[1]) - 1
+        weights, totals = np.zeros((self.layout.width, self.outputs)), self.subset.class_totals * self.class_weights
+        means = totals / totals.sum() if self.family.has_classes else np.array([self.subset.label_mean])
+        weights[0] = self.family.start(means[-self.outputs :])
         return weights

@@ -1,52 +1,104 @@
-"""The penalty. Weights are [1 + terms, outputs], and their first row, the intercept, is free."""
+"""The penalty of all terms together. Weights are [1 + terms, outputs], and their first row, the intercept, is free."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from tfx_linear.models.rows import Terms
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Penalty:
-    """l2/2 * |w|^2 + l1 * |w|_1."""
+    """w' Q w / 2 + sum(l1 * |w|) for each output, where Q is diag(ridge) plus the matrices along its diagonal."""
 
-    l2: float
-    l1: float = 0.0
+    ridge: np.ndarray  # [1 + terms, 1]
+    l1: np.ndarray  # [1 + terms, 1]
+    matrices: dict[slice, np.ndarray]
+
+    @classmethod
+    def of(cls, terms: Terms, l2: float = 0, l1: float = 0) -> "Penalty":
+        """The blocks of `terms`, at these values of `model.l2` and `model.l1`."""
+        ridge, l1_weights, is_named = np.zeros((3, 1 + terms.count, 1))
+        is_named[0] = True
+        matrices: dict[slice, np.ndarray] = {}
+        for block in terms.penalties:
+            span = slice(1 + block.columns.start, 1 + block.columns.stop)
+            strength = block.strength * (l2 if block.follows_l2 else 1)
+            is_named[span] = True
+            l1_weights[span] += block.l1_weight
+            if block.matrix is None:
+                ridge[span] += strength
+            elif strength:
+                matrices[span] = matrices.get(span, 0) + strength * block.matrix
+        return cls(np.where(is_named, ridge, l2), l1 * np.where(is_named, l1_weights, 1), matrices)
 
     def __bool__(self) -> bool:
-        return self.l2 > 0 or self.l1 > 0
+        return bool(self.matrices or self.ridge.any() or self.has_l1)
+
+    @cached_property
+    def has_l1(self) -> bool:
+        return bool(self.l1.any())
+
+    @cached_property
+    def has_conjugate(self) -> bool:
+        """Whether it holds back every weight, each on its own, as `duality_gap` needs."""
+        return not self.matrices and bool(np.all((self.ridge + self.l1)[1:] > 0))
+
+    @property
+    def diagonal(self) -> np.ndarray:
+        """Of Q."""
+        diagonal = self.ridge.copy()
+        for span, matrix in self.matrices.items():
+            diagonal[span, 0] += matrix.diagonal()
+        return diagonal
+
+    def least_ridge(self, terms: int | None = None) -> float:
+        """A lower bound on the curvature that it adds among the first so many terms."""
+        ridge = self.ridge[1:][:terms]
+        return float(ridge.min()) if len(ridge) else np.inf
+
+    def scaled(self, factor: float) -> "Penalty":
+        return Penalty(factor * self.ridge, factor * self.l1, {at: factor * one for at, one in self.matrices.items()})
+
+    def plus_ridge(self, strength: float) -> "Penalty":
+        return replace(self, ridge=np.vstack([[0], self.ridge[1:] + strength]))
+
+    def matrix_over(self, columns: np.ndarray) -> np.ndarray:
+        """Q less the ridge, at these rows and columns."""
+        total = np.zeros((len(columns), len(columns)))
+        for span, matrix in self.matrices.items():
+            inside = (span.start <= columns) & (columns < span.stop)
+            total[np.ix_(inside, inside)] = matrix[np.ix_(*[columns[inside] - span.start] * 2)]
+        return total
 
     def value(self, weights: np.ndarray) -> np.ndarray:
         """Per output."""
-        return self.l2 / 2 * np.square(weights[1:]).sum(axis=0) + self.l1 * np.abs(weights[1:]).sum(axis=0)
+        return np.sum(weights * self.smooth_gradient(weights) / 2 + self.l1 * np.abs(weights), axis=0)
 
     def smooth_gradient(self, weights: np.ndarray) -> np.ndarray:
-        return self.l2 * penalised(weights) * weights
+        """Q w."""
+        gradient = self.ridge * weights
+        for span, matrix in self.matrices.items():
+            gradient[span] += matrix @ weights[span]
+        return gradient
 
-    def unbalanced(self, weights: np.ndarray, loss_gradient: np.ndarray) -> np.ndarray:
-        """The shortest subgradient of loss and penalty together."""
-        gradient, l1 = loss_gradient + self.smooth_gradient(weights), self.l1 * penalised(weights)
-        return gradient + np.where(weights == 0, -np.clip(gradient, -l1, l1), l1 * np.sign(weights))
-
-    def gap(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        """Per output, how far gradient . w + penalty(w) can fall. Without `l2`, the gradient must be within `l1`."""
-        excess = np.maximum(np.abs(gradient[1:]) - self.l1, 0)
-        conjugate = np.square(excess).sum(axis=0) / (2 * self.l2) if self.l2 else 0
-        return self.value(weights) + np.sum(gradient[1:] * weights[1:], axis=0) + conjugate
+    def duality_gap(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """penalty(w) + g . w + penalty*(-g) per output. Where there is no ridge, |g| must be within `l1`."""
+        excess = soft_threshold(gradient, self.l1)
+        conjugate = np.divide(excess**2, 2 * self.ridge, out=np.zeros_like(excess), where=self.ridge > 0)
+        return self.value(weights) + np.sum((gradient * weights + conjugate)[1:], axis=0)
 
     def l1_slope(self, weights: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """Per output, the slope of the L1 part on arriving at `weights` along `direction`."""
-        slopes = np.where(weights == 0, -np.abs(direction), np.sign(weights) * direction)
-        return self.l1 * slopes[1:].sum(axis=0)
-
-    def shrink(self, weights: np.ndarray, step_size: np.ndarray | float) -> np.ndarray:
-        """The proximal step of the L1 part, which gives exact zeros."""
-        if not self.l1:
-            return weights
-        return np.sign(weights) * np.maximum(np.abs(weights) - step_size * self.l1 * penalised(weights), 0)
+        return np.sum(self.l1 * np.where(weights == 0, -np.abs(direction), np.sign(weights) * direction), axis=0)
 
 
-def penalised(weights: np.ndarray) -> np.ndarray:
-    """[1 + terms, 1]: 0 for the intercept, and 1 for each term."""
-    mask = np.ones((len(weights), 1))
-    mask[0] = 0
-    return mask
+def soft_threshold(values: np.ndarray, l1: np.ndarray) -> np.ndarray:
+    """sign(v) * max(|v| - l1, 0): the proximal step of an L1 penalty, which gives exact zeros."""
+    return values - np.minimum(np.maximum(values, -l1), l1)
+
+
+def shortest_subgradient(weights: np.ndarray, gradient: np.ndarray, l1: np.ndarray) -> np.ndarray:
+    """Of a smooth function with this gradient, plus sum(l1 * |w|). It is 0 at their minimum."""
+    return np.where(weights == 0, soft_threshold(gradient, l1), gradient + l1 * np.sign(weights))

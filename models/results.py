@@ -1,9 +1,10 @@
 """What a fit reports, while it runs and at its end."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from tfx_linear.models.rows import Weights
 
@@ -28,9 +29,10 @@ class Inference:
     unbounded: list[int]  # Rows of `covariance` whose weight has no finite estimate, as for a category with one class.
 
 
-@dataclass
-class Fit:
-    weights: Weights
+class FitRecord(BaseModel):
+    """What is stored of a fit. A new field needs a default, for the runs stored without it."""
+
+    solver: str
     objective: float
     converged: bool
     iterations: int
@@ -41,11 +43,14 @@ class Fit:
     resumed_from: int
     stopped_early: bool
     class_weights: list[float]
-    class_totals: list[float]  # The sum of row weights per class, before class weights.
-    label_mean: float
-    term_means: np.ndarray  # float64 [Terms.count], by row weights
     curve: list[dict[str, Any]]  # step, objective, train_score, test_score (None without test rows)
-    penalty_path: list[dict[str, float]]  # l2, held_out_loss; the largest l2 first
+    penalty_path: list[dict[str, Any]]  # l2, held_out_loss; the largest l2 first
+    notices: list[str]
+
+
+class Fit(FitRecord, arbitrary_types_allowed=True):
+    weights: Weights
+    method: str  # Of the last step: "cholesky", "conjugate gradients", "woodbury", "primal-dual", "sgd" or "adam".
+    term_means: np.ndarray  # float64 [Terms.count], by row weights
     inference: Inference | None = None
     no_inference_reason: str = ""
-    notices: list[str] = field(default_factory=list)

@@ -90,7 +90,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Weights:
-    """One output for `linear` and for a two-class `logistic` or `svm` (class 1's score), else one per class."""
+    """With as many outputs as `Family.outputs` says."""
 
     coefficients: np.ndarray  # float64 [Terms.count, outputs]
     intercept: np.ndarray  # float64 [outputs]

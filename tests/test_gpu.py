@@ -13,8 +13,8 @@ import pytest
 from running import run, write_spec
 
 from tfx_linear.models import join_workers
-from tfx_linear.models.cluster import Cluster, await_others
 from tfx_linear.models.distributed import gpu
+from tfx_linear.models.distributed.cluster import Cluster, await_others
 from tfx_linear.pipeline.cli import Command
 from tfx_linear.spec import InputError, TrainSpec
 

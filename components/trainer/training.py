@@ -3,28 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from tfx_linear.models import FitRecord
 
 SERVING_FOLDER = "Format-Serving"
 TRAINING_FILE = "training.json"
 
 
-class Training(BaseModel):
-    solver: str
-    objective: float
-    converged: bool
-    iterations: int
-    l2: float
-    seconds: float
-    device: str
-    workers: int
-    resumed_from: int
-    stopped_early: bool
-    class_weights: list[float]
-    curve: list[dict[str, Any]]  # step, objective, train_score, test_score
-    penalty_path: list[dict[str, Any]]  # l2, held_out_loss
-    notices: list[str]
-
+class Training(FitRecord):
     @classmethod
     def read(cls, model: Path) -> "Training":
         return cls.model_validate_json((model / TRAINING_FILE).read_bytes())

@@ -64,6 +64,9 @@ class SupportVectorMachine(Classification, name="svm"):
     def link(self, mean: np.ndarray) -> np.ndarray:
         return np.sign(mean - 0.5) if self.loss.kinked else 2 * mean - 1
 
+    def start(self, mean: np.ndarray) -> np.ndarray:
+        return 2 * mean - 1  # The hinge's best constant lies on its kink.
+
     def loss_ranks_models(self, classes: int) -> bool:
         # Hinges of one class against the rest favour an empty model, which says no to every class.
         return not (self.loss.kinked and classes > 2)

@@ -50,6 +50,10 @@ class Family(ABC):
         """The score from which a classifier with one output predicts the positive class."""
         return 0.0
 
+    def start(self, mean: np.ndarray) -> np.ndarray:
+        """The constant scores that a fit starts from. They are 0 where a class has no rows."""
+        return self.link(mean) if not self.has_classes or np.all((mean > 0) & (mean < 1)) else np.zeros_like(mean)
+
     def outputs(self, classes: int) -> int:
         return classes if classes > 2 or self.loss.coupled else 1
 

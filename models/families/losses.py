@@ -16,6 +16,7 @@ class Loss(ABC):
     coupled = False  # Whether the outputs make one problem, which is blind to a shift of all scores.
     quadratic = False  # Whether the curvature is the same everywhere.
     kinked = False  # Whether Newton's method needs `smoothed`.
+    has_margin = False  # Whether it is exactly 0 beyond a margin.
     logarithmic = False  # Whether scores are log odds.
 
     @abstractmethod
@@ -98,6 +99,8 @@ class CrossEntropy(Loss):
 class SquaredHinge(Loss):
     """max(0, 1 - margin)^2."""
 
+    has_margin = True
+
     def value(self, target: Array, score: Array) -> Array:
         hinge = positive_part(shortfall(target, score))
         return hinge * hinge
@@ -113,6 +116,7 @@ class Hinge(Loss):
     """max(0, 1 - margin)."""
 
     kinked = True
+    has_margin = True
 
     def value(self, target: Array, score: Array) -> Array:
         return positive_part(shortfall(target, score))

@@ -1,20 +1,24 @@
-from collections import Counter
-
 import pytest
+from threadpoolctl import threadpool_limits
 
-from tfx_linear.models import intake
-from tfx_linear.models.data import Data
+from tfx_linear.models.design import blocks
+from tfx_linear.models.solvers import plan
+
+
+@pytest.fixture(scope="module", autouse=True)
+def references_in_one_thread():
+    """Idle BLAS threads spin, on the cores that other tests need."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture
-def passes(monkeypatch):
-    """Counts them by name and stride, with blocks small enough for a test to have many."""
-    counts, total = Counter(), Data.total
+def small_blocks(monkeypatch):
+    """So that a test has many."""
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**19)
 
-    def counting(data, name, *arguments, **options):
-        counts[name, data.stride] += 1
-        return total(data, name, *arguments, **options)
 
-    monkeypatch.setattr(Data, "total", counting)
-    monkeypatch.setattr(intake, "BLOCK_BYTES", 2**19)
-    return counts
+@pytest.fixture
+def primal_dual_on_any_size(monkeypatch):
+    """The references are too slow for the sizes at which the method is chosen."""
+    monkeypatch.setattr(plan, "uses_primal_dual", lambda _: True)

@@ -1,0 +1,1 @@
+"""The design matrix in blocks of rows, and the passes over it."""

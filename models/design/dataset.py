@@ -1,0 +1,186 @@
+"""Runs a pass over the rows of all workers.
+
+The chief alone runs the solver, and tells the others which pass is next. If each ran its own copy, one bit of
+difference between two processors could send them down different branches.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, wraps
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tfx_linear.models.design.batches import Batches
+from tfx_linear.models.design.block_store import THREADS, BlockStore
+from tfx_linear.models.design.blocks import Duals, RowBlock
+from tfx_linear.models.design.folds import Folds, Interval
+from tfx_linear.models.design.passes import DualPasses, Passes, Signature, Tensors
+from tfx_linear.models.design.scaling import Scaling
+from tfx_linear.models.distributed.workers import Workers
+
+# A block's number, and the pass's arguments that are that block's own.
+Task = tuple[int, tuple[np.ndarray, ...]]
+
+
+def _on_every_worker(method: Callable[..., Any]) -> Callable[..., Any]:
+    """A call on the chief has every worker make the same call."""
+
+    @wraps(method)
+    def ordered(data: "Dataset", *arguments: Any, **options: Any) -> Any:
+        if data.workers.is_chief:
+            data.workers.broadcast({"call": [method.__name__, data.stride, arguments, options]})
+        return method(data, *arguments, **options)
+
+    return ordered
+
+
+@dataclass
+class Dataset:
+    signature: Signature
+    store: BlockStore
+    workers: Workers
+    scaling: Scaling
+    block_lengths: list[list[int]]  # Per worker.
+    dense_mean_squares: np.ndarray  # Centred, by row weights: [1 + Terms.dense]
+    moments: tuple[np.ndarray, np.ndarray]  # Of all rows, as the pass of that name would give them.
+    batches: Batches
+    folds: Folds | None
+    digest: str
+    stride: int = 1  # Passes take every so many of each worker's blocks.
+
+    def __post_init__(self) -> None:
+        # Successive batches mostly come from one block, which may be on disk.
+        self._recent_block = lru_cache(maxsize=1)(self.store.get)
+
+    @property
+    def rows(self) -> int:
+        return sum(sum(lengths[:: self.stride]) for lengths in self.block_lengths)
+
+    @_on_every_worker
+    def total(self, name: str, *arguments: Any, batch: int | None = None) -> list[np.ndarray]:
+        """The sums of the named pass over all rows, or over those of one batch. Its settings come last."""
+        devices = self.store.devices
+        return self.workers.total(lambda place: _add_up(self._on_blocks(place, name, arguments, batch), devices[place]))
+
+    @_on_every_worker
+    def collect(self, name: str, *arguments: Any) -> list[list[np.ndarray]]:
+        """What the named pass gives for each block."""
+        by_place = (self._on_blocks(place, name, arguments, None) for place in range(len(self.store.devices)))
+        own = [[part.numpy() for part in parts] for parts in chain.from_iterable(by_place)]
+        return list(chain.from_iterable(self.workers.gather(own)))
+
+    @_on_every_worker
+    def copy_duals(self) -> list[list[np.ndarray]]:
+        """By worker and block."""
+        duals = self.store.duals(self.signature.outputs)
+        return self.workers.gather([duals.get(number).current.numpy() for number in range(len(duals.lengths))])
+
+    @_on_every_worker
+    def restore_duals(self, copies: list[list[np.ndarray]]) -> None:
+        duals = self.store.duals(self.signature.outputs)
+        for number, saved in enumerate(copies[self.workers.index]):
+            duals.put(number, duals.to_device(Duals(saved, saved, np.ones_like(saved)), duals.place_of(number)))
+
+    def serve(self) -> dict[str, Any]:
+        """On the other workers: make the chief's calls, until it broadcasts something else."""
+        while "call" in (message := self.workers.broadcast(None)):
+            name, self.stride, arguments, options = message["call"]
+            getattr(self, name)(*arguments, **options)
+        return message
+
+    def _on_blocks(self, place: int, name: str, arguments: Sequence[Any], batch: int | None) -> Iterator[Tensors]:
+        """What the pass gives for each block of one device."""
+        function, store = traced(self.signature, name), self.store
+        get_block = store.get if batch is None else self._recent_block
+        duals = None if hasattr(Passes, name) else store.duals(self.signature.outputs)
+        with tf.device(store.devices[place]):
+            shared = [tf.constant(np.asarray(argument, np.float64)) for argument in arguments]
+
+        def on_block(task: Task) -> Tensors:
+            number, own = task
+            block = get_block(number) if number >= 0 else store.to_device(self.signature.layout.empty_block(), place)
+            with tf.device(store.devices[place]):
+                if duals is None:
+                    return function(*block, *map(tf.constant, own), *shared)
+                if number < 0:
+                    return function(*block, *shared, Duals.blank(0, self.signature.outputs))[1]
+                renewed, sums = function(*block, *shared, duals.get(number))
+            duals.put(number, renewed)
+            return sums
+
+        tasks = self._tasks(place, batch)
+        return map(on_block, tasks) if len(tasks) == 1 else THREADS.in_order(on_block, tasks)
+
+    def _tasks(self, place: int, batch: int | None) -> list[Task]:
+        if batch is None:
+            tasks: list[Task] = [(number, ()) for number in range(0, len(self.store.lengths), self.stride)]
+        else:
+            tasks = [(number, (chosen,)) for number, chosen in self.batches.rows_of(batch)]
+        # A device without rows still has to bring sums of the right shape.
+        idle: Task = (-1, () if batch is None else (np.zeros(0, np.int64),))
+        return [task for task in tasks if self.store.place_of(task[0]) == place] or [idle]
+
+
+class Subset:
+    """All training rows, or those on one side of a fold. Means are of the centred columns and label."""
+
+    def __init__(self, data: Dataset, fold: Interval = (0, 0), held_out: bool = False) -> None:
+        self.data = data
+        self._selection = np.array([*fold, held_out, not held_out], np.float64)
+        classes, is_whole = data.signature.classes, fold == (0, 0) and not held_out and data.stride == 1
+        settings = np.append(self._selection, np.ones(1 + classes))
+        sums, labels = data.moments if is_whole else data.total("moments", settings)
+        self.weight = float(sums[0, 0])
+        scale = 1 / self.weight if self.weight else 0.0
+        self.means = sums * scale  # [1 + terms, 1]
+        dense = data.dense_mean_squares  # Of all rows, which is near enough for a scale.
+        self.scales = data.scaling.scales(np.concatenate([dense[:, None], self.means[len(dense) :]]))
+        self.class_totals = labels if classes else np.zeros(0)
+        self.label_mean, self.label_square = map(float, np.zeros(2) if classes else labels * scale)
+        self.label_variance = max(self.label_square - self.label_mean**2, 0.0)
+
+    def total_weight(self, class_weights: np.ndarray) -> float:
+        return float(self.class_totals @ class_weights) if len(class_weights) else self.weight
+
+    def settings(self, class_weights: np.ndarray, smoothing: float) -> np.ndarray:
+        """Those under which a pass gives weighted means over these rows."""
+        scale = 1 / self.total_weight(class_weights)
+        return np.concatenate([self._selection * [1, 1, scale, scale], [smoothing], class_weights])
+
+
+@lru_cache(maxsize=64)
+def traced(signature: Signature, name: str) -> Any:
+    """The named pass as a graph. It takes a block's tensors, the pass's arguments, the settings, and any duals."""
+    layout, outputs, kind = signature.layout, signature.outputs, Passes if hasattr(Passes, name) else DualPasses
+    shapes = {
+        **dict.fromkeys(["weights", "direction"], [layout.width, outputs]),
+        **dict.fromkeys(["least_mobility", "balance"], [outputs]),
+        "share": [],
+        "fresh": [],
+        "outlier_factors": [layout.dense, 1],
+        "blend": [3],
+    }
+    specs = {key: tf.TensorSpec(shape, tf.float64) for key, shape in shapes.items()}
+    specs["chosen"] = tf.TensorSpec([None], tf.int64)
+    own = [specs[parameter] for parameter in list(inspect.signature(getattr(kind, name)).parameters)[1:]]
+    duals = [Duals(*[tf.TensorSpec([None, outputs], tf.float64)] * 3)] if kind is DualPasses else []
+    start = len(RowBlock._fields)
+
+    def on_block(*flat: Any) -> Any:
+        passes = kind(signature, RowBlock(*flat[:start]), *flat[start + len(own) :])
+        return getattr(passes, name)(*flat[start : start + len(own)])
+
+    settings = tf.TensorSpec([5 + signature.classes], tf.float64)
+    return tf.function(on_block, autograph=False).get_concrete_function(*layout.block_spec(), *own, settings, *duals)
+
+
+def _add_up(parts: Iterator[Tensors], device: str) -> Tensors:
+    sums = next(parts)
+    for part in parts:
+        with tf.device(device):
+            sums = tuple(map(tf.add, sums, part))
+    return sums

@@ -1,0 +1,145 @@
+"""From a worker's chunks to blocks in its store, and the dataset that all workers' blocks make."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from tfx_linear.models.design import blocks, folds
+from tfx_linear.models.design.batches import Batches
+from tfx_linear.models.design.block_store import THREADS, BlockStore
+from tfx_linear.models.design.blocks import RowBlock
+from tfx_linear.models.design.dataset import Dataset
+from tfx_linear.models.design.matrix import BlockLayout
+from tfx_linear.models.design.passes import Signature
+from tfx_linear.models.design.scaling import Scaling, quantile_sketch
+from tfx_linear.models.distributed.workers import Workers
+from tfx_linear.models.families import Family
+from tfx_linear.models.rows import Rows, Terms
+from tfx_linear.spec.errors import InputError
+from tfx_linear.spec.keys import TrainSpec
+
+_FLOAT32_SAFE = 1e15  # Under the root of its range, which leaves room for the weights of rows and the features.
+
+
+@dataclass(frozen=True)
+class Loader:
+    terms: Terms
+    family: Family
+    classes: int
+    train: TrainSpec
+    seed: int = 0
+    wants_digest: bool = False
+    wants_float64: bool = False
+
+    @property
+    def _holds_out(self) -> bool:
+        return self.family.model.l2 == "auto"
+
+    def load(self, chunks: Iterable[Rows], store: BlockStore, workers: Workers) -> Dataset:
+        rest = blocks.even_pieces(chunks, max(self.classes, 1), self._block_bytes(store))
+        first = list(islice(rest, 1))
+        layout, guess = self._agree(first, workers)
+        pieces = chain(iter(first), rest)
+        del first  # So that its memory is freed once it is a block.
+        notes = []
+        for block, note in THREADS.in_order(lambda rows: self._prepare(rows, layout, guess), pieces):
+            store.add(block)
+            notes.append(note)
+        sketches = workers.gather([note.pop("sketch") for note in notes])
+        scaling = guess.refined(np.concatenate([sketch for share in sketches for sketch in share]))
+        if (distances := scaling.centres - guess.centres).any():
+            self._shift(store, notes, distances)
+        shares = workers.gather({"lengths": store.lengths, "notes": notes})
+        notes = [note for share in shares for note in share["notes"]]
+        lows, highs = np.min([note["lows"] for note in notes], 0), np.max([note["highs"] for note in notes], 0)
+        squares, sums, labels = (np.sum([note[name] for note in notes], 0) for name in ("squares", "sums", "labels"))
+        layout = replace(layout, slots=tuple(map(range, lows.tolist(), (highs + 1).tolist())))
+        family, lengths = self.family, [share["lengths"] for share in shares]
+        plain = not self._holds_out and family.model.class_weight == "none"
+        return Dataset(
+            Signature(layout, family, family.loss, family.cutoff, self.classes, plain),
+            store,
+            workers,
+            scaling,
+            lengths,
+            dense_mean_squares=squares / squares[0],
+            moments=(sums[:, None], labels),
+            batches=Batches(lengths, workers.index, self.train, self.seed),
+            folds=folds.cut([note["ranks"] for note in notes]) if self._holds_out else None,
+            digest=hashlib.sha256("".join(note["digest"] for note in notes).encode()).hexdigest(),
+        )
+
+    def _block_bytes(self, store: BlockStore) -> int:
+        # Batches follow the blocks, which must then not depend on the memory.
+        if self.train.solver != "auto" or self.terms.dense < blocks.WIDE_FROM or len(store.devices) > 1:
+            return blocks.BLOCK_BYTES
+        return min(max(store.memory // 16, blocks.BLOCK_BYTES), blocks.WIDE_BLOCK_BYTES)
+
+    def _agree(self, first: list[Rows], workers: Workers) -> tuple[BlockLayout, Scaling]:
+        """All go by the first block of the first worker that has one."""
+        offers = list(chain(*workers.gather(list(map(self._offer, first)))))
+        if not offers:
+            raise InputError("data: there is no training row with a weight above 0")
+        scaling, has_words, dense_type = offers[0]
+        layout = BlockLayout(self.terms.dense, self.terms.sparse, has_words, dense_type, workers.device)
+        return layout, Scaling(**scaling)
+
+    def _offer(self, rows: Rows) -> tuple[dict[str, Any], bool, str]:
+        # Only under a squared error does a shift of the label merely shift the intercept.
+        scaling = Scaling.guess(rows, centres_label=self.family.loss.quadratic)
+        # Weights and slopes have the label's scale, and are multiplied in the type of the dense terms.
+        label_suits_float32 = 1 / _FLOAT32_SAFE < (np.ptp(rows.label) or 1) < _FLOAT32_SAFE
+        float32_pays = rows.dense.dtype == np.float32 and rows.dense.nbytes > blocks.BLOCK_BYTES / 3
+        is_single = float32_pays and label_suits_float32 and not self.wants_float64
+        return vars(scaling), rows.words is not None, "float32" if is_single else "float64"
+
+    def _prepare(self, rows: Rows, layout: BlockLayout, scaling: Scaling) -> tuple[RowBlock, dict[str, Any]]:
+        rank = folds.ranks(rows, self.seed) if self._holds_out else None
+        centres = scaling.centres.astype(layout.dense_type)
+        block = blocks.make_block(rows, centres, scaling.label_centre, rank, layout.index_type)
+        slots = np.ascontiguousarray(rows.categories.T)
+        return block, {
+            "lows": slots.min(axis=1),
+            "highs": slots.max(axis=1),
+            "sketch": quantile_sketch(rows.dense),
+            **self._moments(block, rows.weight),
+            "labels": _label_sums(block, self.classes),
+            "ranks": None if rank is None else folds.summary(rows, rank),
+            "digest": _digest(block, scaling) if self.wants_digest else "",
+        }
+
+    def _moments(self, block: RowBlock, weight: np.ndarray | None) -> dict[str, np.ndarray]:
+        """Here, while the block is in the cache, which saves a fit of two or three passes one of them."""
+        dense, (rows, terms), total = block.dense, block.entries.T, [block.weight.sum()]
+        if weight is None:
+            squares, sums = np.einsum("ij,ij->j", dense, dense), np.einsum("ij->j", dense, dtype=np.float64)
+        else:
+            squares = np.einsum("ij,ij,i->j", dense, dense, weight.astype(dense.dtype))
+            sums = np.einsum("ij,i->j", dense, weight)
+        counts = np.bincount(terms, None if weight is None else weight[rows], self.terms.sparse)
+        return {"squares": np.append(total, squares), "sums": np.concatenate([total, sums, counts])}
+
+    def _shift(self, store: BlockStore, notes: list[dict[str, Any]], distances: np.ndarray) -> None:
+        for number, note in enumerate(notes):
+            block = RowBlock(*(tensor.numpy() for tensor in store.get(number)))
+            block = block._replace(dense=blocks.aligned_copy(block.dense - distances.astype(block.dense.dtype)))
+            store.put(number, store.to_device(block, store.place_of(number)))
+            note.update(self._moments(block, block.weight[:, 0]))
+
+
+def _label_sums(block: RowBlock, classes: int) -> np.ndarray:
+    label, weight = block.label[:, 0], block.weight[:, 0]
+    if classes:
+        return np.bincount(label.astype(np.intp), weight, classes)
+    return np.array([np.sum(weight * label), np.sum(weight * label**2)])
+
+
+def _digest(block: RowBlock, scaling: Scaling) -> str:
+    digest = hashlib.sha256(repr((scaling.label_centre, [array.shape for array in block])).encode())
+    for array in (scaling.centres, *block):
+        digest.update(np.ascontiguousarray(array))
+    return digest.hexdigest()

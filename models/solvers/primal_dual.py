@@ -1,0 +1,155 @@
+"""The primal-dual hybrid gradient method, in rounds of Halpern's iteration with reflection (Lu and Yang, 2024).
+
+The weights and the rows' duals take turns to step. It needs no smoothing and no line search, and a step is one pass.
+Each round takes its step sizes from the rows whose duals are still moving.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfx_linear.models.objective import Objective, Point
+from tfx_linear.models.penalty import shortest_subgradient, soft_threshold
+from tfx_linear.models.solvers.active_set import dense_step
+from tfx_linear.models.solvers.duality_gap import duality_gap
+from tfx_linear.models.solvers.journal import Iterate
+from tfx_linear.models.solvers.plan import has_duality_gap
+
+MAX_PASSES = 100_000
+_SHORTEST_ROUND = 10
+_ROUND_SHARE = 0.2  # Of the passes so far.
+_LEAST_MOBILITY = 0.01  # Of the typical one.
+_REBALANCING = 0.4
+_SMOOTHING = 1e-4  # Of the points that are reported. The method itself has none.
+
+
+class _Anchor(NamedTuple):
+    """The sums of `anchor_duals`."""
+
+    gradient: np.ndarray
+    grams: np.ndarray
+    diagonal: np.ndarray
+    slack: np.ndarray
+    distance: np.ndarray
+    mobility: np.ndarray
+    squared: np.ndarray  # The mobility's.
+
+
+class _Stage(NamedTuple):
+    """All that a round starts from, besides the duals."""
+
+    weights: np.ndarray
+    balance: np.ndarray  # Per output. A larger one gives the duals longer steps, and the weights shorter ones.
+    least_mobility: np.ndarray
+    passes: int = 0
+
+
+class Preconditioner:
+    """M, per output: a whole matrix for the dense terms, so that their scales do no harm, and else a diagonal."""
+
+    def __init__(self, objective: Objective, anchor: _Anchor, balance: np.ndarray) -> None:
+        self.balance, self._objective, self._grams, self._diagonal = balance, objective, anchor.grams, anchor.diagonal
+        self._split, self._dense_step = anchor.grams.shape[1], dense_step(objective, anchor.grams, balance)
+        self._stiffness, ridge = balance * anchor.diagonal, objective.penalty.ridge[self._split :]
+        self._inverse = np.divide(1, self._stiffness + ridge, out=0 * anchor.diagonal, where=anchor.diagonal > 0)
+
+    def step(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """The least of gradient . w + penalty(w) + balance * (w - weights)' M (w - weights) / 2."""
+        sparse, penalty = self._stiffness * weights[self._split :] - gradient[self._split :], self._objective.penalty
+        if penalty.has_l1:
+            sparse = soft_threshold(sparse, penalty.l1[self._split :])
+        return np.concatenate([self._dense_step(weights, gradient)[0], sparse * self._inverse])
+
+    def squared_length(self, change: np.ndarray) -> np.ndarray:
+        """change' M change."""
+        dense, sparse = np.split(change, [self._split])
+        return np.einsum("ik,kij,jk->k", dense, self._grams, dense) + np.sum(self._diagonal * sparse**2, axis=0)
+
+    def gain_nearby(self, point: Point, gradient: np.ndarray) -> float:
+        """How far gradient . w + penalty(w) can fall if the dense terms together may move the score by one unit, and
+        so may each sparse term, and each column with outliers in its other rows."""
+        objective, penalty = self._objective, self._objective.penalty
+        # Margins and log odds have a unit of their own. That of a squared error is the size of a residual.
+        weights, unit = point.weights, np.sqrt(2 * point.objective) if objective.loss.quadratic else 1.0
+        gains = np.abs(self._dense_step(weights, gradient)[1])
+        together = np.maximum(gains, unit * np.sqrt(2 * gains * self.balance * self._grams[:, 0, 0]))
+        excess = np.abs(shortest_subgradient(weights, gradient + penalty.smooth_gradient(weights), penalty.l1))
+        reach = unit * objective.scales.outlier_factors
+        reach[self._split :] = unit
+        held = np.divide(excess, 2 * penalty.ridge, out=np.full_like(excess, np.inf), where=penalty.ridge > 0)
+        return float(together.sum() + np.sum(excess * np.minimum(reach, held)))
+
+
+def primal_dual_iterates(
+    objective: Objective, weights: np.ndarray, rough: float | None, memory: dict[str, Any] | None
+) -> Iterator[Iterate]:
+    """The best point so far, at the start and after each round, until the duality gap is within the tolerance."""
+    assert not objective.penalty.matrices, "the proximal step needs a diagonal penalty"
+    objective, tolerance = replace(objective, smoothing=_SMOOTHING), rough or 0.9 * objective.tolerance
+    best = objective.at(objective.centred(weights))
+    yield Iterate(best, _SMOOTHING)
+    ones = np.ones(weights.shape[1])  # In the first round, no row counts as settled.
+    start = _Stage(*memory["stage"]) if memory else _Stage(best.weights, ones, ones)
+    if memory:
+        objective.data.restore_duals(memory["duals"])
+    for point, nearby, stage in _rounds(objective, start):
+        best = point if point.objective < best.objective else best
+        allowed, behind = tolerance * best.objective, point.objective - best.objective
+        # This bound comes free and waits for the zeros of `l1` to settle, but a better point elsewhere would refute it.
+        converged = max(nearby, behind) <= allowed
+        if converged and has_duality_gap(objective) and not rough:
+            converged = duality_gap(objective, point.weights, fresh=False) - behind <= allowed
+        converged |= best.objective <= objective.zero
+        yield Iterate(best, _SMOOTHING, "primal-dual", converged, partial(_memory, objective, stage))
+        if converged or stage.passes >= MAX_PASSES or not np.isfinite(point.objective):
+            return
+
+
+def _rounds(objective: Objective, stage: _Stage) -> Iterator[tuple[Point, float, _Stage]]:
+    """Where each round ends, and the duality gap over the weights near there."""
+    ceiling, previous = 2 * objective.at(objective.constant_weights()).objective, np.inf
+    anchor = _anchor(objective, stage)
+    preconditioner = Preconditioner(objective, anchor, stage.balance)
+    while True:
+        length = max(_SHORTEST_ROUND, int(_ROUND_SHARE * stage.passes))
+        end = _round(objective, preconditioner, stage.weights, anchor.gradient, length)
+        point, distance = objective.at(objective.centred(end)), preconditioner.squared_length(end - stage.weights)
+        typical = np.divide(anchor.squared, anchor.mobility, out=np.ones(len(distance)), where=anchor.mobility > 0)
+        stage = _Stage(point.weights, stage.balance, _LEAST_MOBILITY * typical, stage.passes + length)
+        anchor = _anchor(objective, stage)
+        factor = _rebalancing(stage.balance, objective.per_problem(anchor.distance), objective.per_problem(distance))
+        # Weights that swing ever more wildly come far, which must not earn them longer steps still.
+        is_wild, previous = point.objective > max(ceiling, previous), point.objective
+        stage = stage._replace(balance=stage.balance * (factor.clip(3) if is_wild else factor))
+        preconditioner = Preconditioner(objective, anchor, stage.balance)
+        yield point, anchor.slack.sum() + preconditioner.gain_nearby(point, anchor.gradient), stage
+
+
+def _anchor(objective: Objective, stage: _Stage) -> _Anchor:
+    factors = objective.scales.outlier_factors[1 : 1 + objective.layout.dense]
+    return _Anchor(*objective.total("anchor_duals", stage.weights, stage.passes == 0, stage.least_mobility, factors))
+
+
+def _round(objective: Objective, by: Preconditioner, start: np.ndarray, gradient: np.ndarray, steps: int) -> np.ndarray:
+    """z <- k / (k + 1) * (2 step(z) - z) + start / (k + 1), for weights and duals alike. The last is a plain step."""
+    weights = start
+    for count in range(1, steps + 1):
+        stepped = by.step(weights, gradient)
+        doubled, part = 2 * stepped - weights, count / (count + 1)
+        blend = (2 * part, -part, 1 - part) if count < steps else (1, 0, 0)
+        (gradient,) = objective.total("move_duals", doubled, by.balance, blend)
+        weights = part * doubled + (1 - part) * start
+    return stepped
+
+
+def _rebalancing(balance: np.ndarray, dual: np.ndarray, primal: np.ndarray) -> np.ndarray:
+    """A factor towards balance = sqrt(dual / primal), of the squared distances that duals and weights have come."""
+    tiny = np.finfo(float).tiny
+    return np.clip((np.sqrt(dual + tiny) / np.sqrt(primal + tiny) / balance) ** _REBALANCING, 0.1, 10)
+
+
+def _memory(objective: Objective, stage: _Stage) -> dict[str, Any]:
+    return {"stage": stage, "duals": objective.data.copy_duals()}

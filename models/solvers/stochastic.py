@@ -1,0 +1,102 @@
+"""`sgd` and `adam`: they take the steps that they are told to, on the features as they were given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from tfx_linear.models.objective import Objective, Point
+from tfx_linear.models.penalty import soft_threshold
+from tfx_linear.models.rows import Weights
+from tfx_linear.models.solvers.auto import is_optimal
+from tfx_linear.models.solvers.journal import Iterate, Journal, State
+from tfx_linear.spec.errors import FitFailed
+from tfx_linear.spec.keys import TrainSpec
+
+DEFAULT_STEPS = 1000
+DEFAULT_RATES = {"sgd": 0.01, "adam": 0.001}
+# Times the objective at the start. A noisy run may go far up and come back, but may not end there.
+_HOPELESS = 1e12
+_DIVERGED = 100
+_DIVERGENCE = (
+    "train.learning_rate: the fit diverged at {:g}: the objective was {:.3g} at step {:,}. "
+    "Lower the rate, scale the features, or set train.solver to auto."
+)
+
+
+def _adam(state: State, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Kingma and Ba's algorithm 1: the direction to go against, and each weight's factor on the learning rate."""
+    mean, square = state.moments or (0.0, 0.0)
+    state.moments = [0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2]
+    spread = np.sqrt(state.moments[1] / (1 - 0.999**state.step))
+    return state.moments[0] / (1 - 0.9**state.step), 1 / (spread + 1e-8)
+
+
+@dataclass
+class StochasticSolver:
+    """Its weights are [1 + terms, outputs] too, but for the terms as given, not centred."""
+
+    objective: Objective
+    train: TrainSpec
+    seed: int
+
+    def __post_init__(self) -> None:
+        train, data = self.train, self.objective.data
+        self._rate = train.learning_rate or DEFAULT_RATES[train.solver]
+        self._offsets = data.scaling.offsets(self.objective.layout.width)
+        self.total = train.epochs * data.batches.per_epoch if train.epochs else train.steps or DEFAULT_STEPS
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def run(self, journal: Journal) -> Iterate:
+        state, train = journal.state, self.train
+        initial = self._initial_weights()
+        point = self._at(initial)
+        yardstick = max(point.objective, self.objective.at(self.objective.constant_weights()).objective)
+        if state.weights is None:
+            state.weights = initial
+            journal.record(point, self.total)
+        else:
+            point = self._at(state.weights)
+        # With the whole batch, the objective costs no more than the step does.
+        check_every = 1 if train.stop_below and self.objective.data.batches.per_epoch == 1 else train.log_every
+        while state.step < self.total:
+            state.weights = self._step(state, state.weights)
+            last = state.step == self.total
+            if last or state.step % check_every == 0:
+                point = self._at(state.weights)
+                if not point.objective <= yardstick * (_DIVERGED if last else _HOPELESS):
+                    raise FitFailed(_DIVERGENCE.format(self._rate, point.objective, state.step))
+                reached = point.objective < (train.stop_below or 0)
+                if last or reached or state.step % train.log_every == 0:
+                    journal.record(point, self.total)
+                if reached:
+                    break
+            journal.checkpoint_if_due()
+        return Iterate(point, method=train.solver, converged=is_optimal(self.objective, point))
+
+    def _step(self, state: State, weights: np.ndarray) -> np.ndarray:
+        data, penalty = self.objective.data, self.objective.penalty
+        (gradient,) = self.objective.total("batch_gradient", self._centred(weights), batch=state.step)
+        # By the mean weight of all rows: by the batch's own, a weight would cancel out of a batch of one.
+        gradient = gradient * (data.rows / max(data.batches.size_of(state.step), 1))
+        state.step += 1
+        gradient += self._offsets * gradient[0] + penalty.smooth_gradient(weights)
+        direction, factor = _adam(state, gradient) if self.train.solver == "adam" else (gradient, 1.0)
+        weights = weights - self._rate * factor * direction
+        return soft_threshold(weights, self._rate * factor * penalty.l1) if penalty.has_l1 else weights
+
+    def _initial_weights(self) -> np.ndarray:
+        shape, random = (self.objective.layout.width, self.objective.outputs), np.random.default_rng(self.seed)
+        if self.train.init == "zeros":
+            return np.zeros(shape)
+        if self.train.init == "normal":
+            weights = random.normal(size=shape)
+        else:
+            weights = 0.1 * ndtri(random.uniform(ndtr(-2), ndtr(2), shape))
+        return np.where(self.objective.scales.is_used, weights, 0.0)
+
+    def _centred(self, weights: np.ndarray) -> np.ndarray:
+        return self.objective.data.scaling.to_centred(Weights(weights[1:], weights[0]))
+
+    def _at(self, weights: np.ndarray) -> Point:
+        return self.objective.at(self._centred(weights))
