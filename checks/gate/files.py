@@ -88,10 +88,6 @@ class FileCheck:
         return describe(reduce(operator.add, (summarise_part(part, self.layout) for part in rows)), self.layout)
 
 
-def load_model(path: Path) -> Model:
-    return Model.load(path)
-
-
 def drift_of(summaries: Iterable[Summary | None], layout: Layout, live: Encoding) -> dict[str, float]:
     """Of the new files together."""
     present = list(filter(None, summaries))

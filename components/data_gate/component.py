@@ -11,7 +11,7 @@ from tfx.types.standard_artifacts import ExampleAnomalies, Examples, ExampleStat
 
 from tfx_linear.checks.gate import schema as schemas
 from tfx_linear.checks.gate.changes import Changes, stand_in_rows
-from tfx_linear.checks.gate.files import FileCheck, drift_of, load_model
+from tfx_linear.checks.gate.files import FileCheck, drift_of
 from tfx_linear.checks.gate.judgement import JUMPS_KEPT
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.components.baseline import Ids, has_only_grown, load_ids, take_reference
@@ -21,6 +21,7 @@ from tfx_linear.components.step import Channel, Section, Step, StepComponent, St
 from tfx_linear.data.schema.layout import Ingested
 from tfx_linear.data.shards import MANIFEST, read_manifest
 from tfx_linear.features.protos import as_proto
+from tfx_linear.serving.model import Model
 from tfx_linear.spec import InvalidData, ValidateSpec
 
 ANOMALIES_FILE = "SchemaDiff.pb"
@@ -88,7 +89,7 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     check = FileCheck(
         layout=ingested.layout,
         statistics=given_statistics(step, ingested.layout),
-        load_live=partial(load_model, run.live.path),
+        load_live=partial(Model.load, run.live.path),
         reference=step.scratch / "reference.parquet",
         jumps=output.history.jumps(JUMPS_KEPT, without={file.digest for file in new}),
         changes=changes,
