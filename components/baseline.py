@@ -10,10 +10,10 @@ import numpy as np
 
 from tfx_linear.checks.gate import reference
 from tfx_linear.checks.gate.reference import Reference
-from tfx_linear.components.shards import Part, parts, sampled_rows
 from tfx_linear.data.examples import RowKeys
 from tfx_linear.data.hashing import among, distinct
 from tfx_linear.data.schema.layout import Ingested, IngestedFile, Layout, Split
+from tfx_linear.data.shards import Part, parts, sampled_rows
 from tfx_linear.serving.card import Card
 from tfx_linear.store import Output
 from tfx_linear.store.files import write_atomically

@@ -3,29 +3,16 @@
 from functools import partial
 from pathlib import Path
 
-from tfx import types
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-from tfx.types import standard_artifacts
+from tfx.types.standard_artifacts import Examples, ExampleStatistics, Model, ModelBlessing, ModelEvaluation, PushedModel
 
 from tfx_linear.checks.evaluation.findings import EVALUATION_FILE, Evaluation
 from tfx_linear.checks.verdict.decision import push_remarks
 from tfx_linear.components.baseline import save_ids, take_reference
 from tfx_linear.components.run import say
-from tfx_linear.components.shards import TFX_SPLITS, parts, read_manifest
 from tfx_linear.components.statistics import STATISTICS_FILE
-from tfx_linear.components.step import (
-    Channel,
-    LiveModel,
-    Section,
-    Step,
-    StepComponent,
-    StepExecutor,
-    as_json,
-    optional,
-    parameters,
-    required,
-)
+from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json
 from tfx_linear.components.trainer.training import SERVING_FOLDER
+from tfx_linear.data.shards import TFX_SPLITS, parts, read_manifest
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.scorer import Scorer
 from tfx_linear.spec import OutputBusy, PushSpec
@@ -84,19 +71,6 @@ def _prepare(step: Step, evaluation: Evaluation | None, staged: Path, version: i
     Scorer(staged).answer_sample_row()
 
 
-class AtomicPusherSpec(types.ComponentSpec):
-    PARAMETERS = parameters(push=str)
-    INPUTS = {
-        "model": required(standard_artifacts.Model),
-        "model_blessing": required(standard_artifacts.ModelBlessing),
-        "evaluation": optional(standard_artifacts.ModelEvaluation),
-        "examples": optional(standard_artifacts.Examples),
-        "statistics": optional(standard_artifacts.ExampleStatistics),
-        "live": optional(LiveModel),
-    }
-    OUTPUTS = {"pushed_model": required(standard_artifacts.PushedModel)}
-
-
 class AtomicPusher(StepComponent):
     """Publishes a blessed LinearTrainer `model` as the next version under `push.path`.
 
@@ -105,8 +79,16 @@ class AtomicPusher(StepComponent):
     the `statistics` are kept beside them.
     """
 
-    SPEC_CLASS = AtomicPusherSpec
-    EXECUTOR_SPEC = BeamExecutorSpec(PusherExecutor)
+    EXECUTOR = PusherExecutor
+    PARAMETERS = {"push": str}
+    INPUTS = {
+        "model": Model,
+        "model_blessing": ModelBlessing,
+        "evaluation": ModelEvaluation | None,
+        "examples": Examples | None,
+        "statistics": ExampleStatistics | None,
+    }
+    OUTPUTS = {"pushed_model": PushedModel}
 
     def __init__(
         self,

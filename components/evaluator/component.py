@@ -6,9 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from tfx import types
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-from tfx.types import standard_artifacts
+from tfx.types import standard_artifacts as artifacts
 
 from tfx_linear.checks.evaluation.baseline import Baseline, learned_ids, measure, obstacle
 from tfx_linear.checks.evaluation.scoring import Scoring
@@ -18,22 +16,11 @@ from tfx_linear.checks.verdict.trend import pushes_since_force
 from tfx_linear.components.baseline import Ids, load_ids
 from tfx_linear.components.evaluator.evaluation import write_evaluation
 from tfx_linear.components.run import Run, say
-from tfx_linear.components.shards import Part, parts, read_manifest, sampled_parts, sampled_rows
-from tfx_linear.components.step import (
-    Channel,
-    LiveModel,
-    Section,
-    Step,
-    StepComponent,
-    StepExecutor,
-    as_json,
-    optional,
-    parameters,
-    required,
-)
+from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
 from tfx_linear.data.names import Names
 from tfx_linear.data.schema.layout import Ingested, Layout, Split
+from tfx_linear.data.shards import Part, parts, read_manifest, sampled_parts, sampled_rows
 from tfx_linear.serving.agreement import check_agreement
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.influence import Influence
@@ -149,19 +136,6 @@ def _write_blessing(step: Step, reasons: list[str]) -> None:
     blessing.set_string_custom_property("blessing_message", "\n".join(reasons))
 
 
-class LinearEvaluatorSpec(types.ComponentSpec):
-    PARAMETERS = parameters(evaluate=str)
-    INPUTS = {
-        "examples": required(standard_artifacts.Examples),
-        "model": required(standard_artifacts.Model),
-        "live": optional(LiveModel),
-    }
-    OUTPUTS = {
-        "evaluation": required(standard_artifacts.ModelEvaluation),
-        "blessing": required(standard_artifacts.ModelBlessing),
-    }
-
-
 class LinearEvaluator(StepComponent):
     """Scores a LinearTrainer's SavedModel on the raw test rows of a TableExampleGen, on Beam.
 
@@ -169,8 +143,10 @@ class LinearEvaluator(StepComponent):
     converge, or is not shown to be as good as the `live` one. TFMA's loader opens the `evaluation`.
     """
 
-    SPEC_CLASS = LinearEvaluatorSpec
-    EXECUTOR_SPEC = BeamExecutorSpec(EvaluatorExecutor)
+    EXECUTOR = EvaluatorExecutor
+    PARAMETERS = {"evaluate": str}
+    INPUTS = {"examples": artifacts.Examples, "model": artifacts.Model}
+    OUTPUTS = {"evaluation": artifacts.ModelEvaluation, "blessing": artifacts.ModelBlessing}
 
     def __init__(
         self, examples: Channel, model: Channel, evaluate: Section = None, live: Channel | None = None

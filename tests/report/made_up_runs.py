@@ -8,11 +8,11 @@ import pyarrow.parquet as pq
 from made_up_models import MadeUpModel
 
 from tfx_linear.checks.evaluation.findings import Evaluation
-from tfx_linear.components.shards import parts
 from tfx_linear.components.trainer.training import Training
-from tfx_linear.components.transform import summarise_part
 from tfx_linear.data.ingest.ingestion import ingest
+from tfx_linear.data.shards import parts
 from tfx_linear.features.encoding import learn_encoding
+from tfx_linear.features.summary import summarise
 from tfx_linear.models import family_of
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.page import write_report
@@ -56,7 +56,7 @@ class MadeUpRun:
         self.folder, self.spec = folder, load_spec(spec)
         self.ingested = ingest(self.spec.data, self.spec.features, model, seed=0, cache=folder / "shards")
         [part], layout = parts(self.ingested.files, "train"), self.ingested.layout
-        self.encoding = learn_encoding(summarise_part(part, layout), layout, self.spec.features)
+        self.encoding = learn_encoding(summarise(part.rows(), part.ids().row, layout), layout, self.spec.features)
         self.record = Record(run=1, status="pushed", version=1, rows=self.ingested.files[0].rows)
         self.drift, self.notes, self.coefficients = {}, [], pa.table({"term": ["(intercept)"]})
         self.model, self.version = self.spec.model, 1
