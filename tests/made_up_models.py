@@ -15,7 +15,7 @@ from tfx_linear.data.examples import RowKeys
 from tfx_linear.data.schema.layout import Column, Layout
 from tfx_linear.features.encoding import Encoding, learn_encoding
 from tfx_linear.features.summary import summarise
-from tfx_linear.models import family_of
+from tfx_linear.models import FitRecord, family_of
 from tfx_linear.models.families.losses import Loss
 from tfx_linear.models.families.regression import Regression
 from tfx_linear.serving.card import WEIGHTS, Card, StoredModel
@@ -105,7 +105,26 @@ def stored(folder, columns, model, weights=None, intercept=0, layout=None, **car
     return MadeUpModel(folder, card, encoding)
 
 
-def candidate(model, columns, live=None, trained_on=lambda keys: keys.row < 0, slices=(), class_weights=None, **more):
+def made_up_fit():
+    return FitRecord(
+        solver="auto",
+        objective=0.25,
+        converged=True,
+        iterations=3,
+        l2=0.01,
+        seconds=0.2,
+        device="cpu",
+        workers=1,
+        resumed_from=0,
+        stopped_early=False,
+        class_weights=[],
+        curve=[{"step": i, "objective": 1 / (i + 1), "train_score": i / 4, "test_score": i / 5} for i in range(4)],
+        penalty_path=[{"l2": l2, "held_out_loss": loss} for l2, loss in ((1, 0.6), (0.01, 0.3), (0.001, 0.4))],
+        notices=[],
+    )
+
+
+def candidate(model, columns, live=None, trained_on=lambda keys: keys.row < 0, slices=(), class_weights=None, **fit):
     """The model, scored in three parts on these test rows, which stand for its training rows too."""
     layout, batch, baseline = model.encoding.layout, batch_of(columns), None
     if live and not obstacle(live.encoding.layout, layout):
@@ -115,7 +134,7 @@ def candidate(model, columns, live=None, trained_on=lambda keys: keys.row < 0, s
     parts = np.array_split(np.arange(len(batch)), 3)
     sums = [scoring("test", batch.take(rows), keys_of(len(rows), rows[0])) for rows in parts]
     sums = reduce(operator.add, sums, scoring("train", batch, keys_of(len(batch))))
-    return Candidate(scoring, sums, Influence.of(model), batch.select, **more)
+    return Candidate(scoring, sums, Influence.of(model), batch.select, made_up_fit().model_copy(update=fit))
 
 
 def churn(rows=3000, seed=0):

@@ -18,6 +18,7 @@ from tfx_linear.checks.verdict.leaks import leak_warning
 from tfx_linear.checks.verdict.requirements import missed_requirements, no_better_than_constant
 from tfx_linear.checks.verdict.trend import decline, leap
 from tfx_linear.data.names import quoted
+from tfx_linear.models import FitRecord
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.influence import Influence
 from tfx_linear.spec.keys import Metric
@@ -50,7 +51,7 @@ class Candidate:
     sums: Sums  # Of the scoring, over all rows.
     influence: Influence
     training_rows: Callable[[list[str]], pa.RecordBatch]  # A sample of these columns.
-    unconverged_after: int | None = None  # Steps.
+    fit: FitRecord
 
     def judged(self, require: Mapping[Metric, float], history: BaselineHistory | None) -> Evaluation:
         evaluation = findings(self.sums)
@@ -58,8 +59,8 @@ class Candidate:
         reasons = evaluation.reasons
         reasons += missed_requirements(require, evaluation.metrics)
         reasons += no_better_than_constant(self.sums, self.scoring.class_weights)
-        if self.unconverged_after is not None:
-            reasons.append(f"The fit did not converge in {self.unconverged_after} steps. A larger model.l2 would help.")
+        if self.fit.solver == "auto" and not self.fit.converged:
+            reasons.append(f"The fit did not converge in {self.fit.iterations} steps. A larger model.l2 would help.")
         if not history:
             return evaluation
         if cause := obstacle(history.model.encoding.layout, self.scoring.layout):

@@ -46,8 +46,7 @@ class EvaluatorExecutor(StepExecutor):
         scoring = Scoring(ingested.layout, partial(_served, model.path), training.class_weights, slices, baseline)
         sums = _score(step, scoring, ingested)
         training_rows = partial(sampled_rows, parts(ingested.files, "train"), LEAK_SAMPLE_ROWS)
-        unconverged_after = training.iterations if training.solver == "auto" and not training.converged else None
-        candidate = Candidate(scoring, sums, Influence.of(model), training_rows, unconverged_after)
+        candidate = Candidate(scoring, sums, Influence.of(model), training_rows, training)
         evaluation = candidate.judged(settings.require, _read_history(step.run))
 
         write_evaluation(evaluation, sums["test"].rows, model.card.label, model.path, step.output("evaluation"))

@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.checks.evaluation.findings import Evaluation
-from tfx_linear.components.trainer.training import Training
 from tfx_linear.data.schema.layout import Ingested, Layout, Split
 from tfx_linear.data.shards import parts, sampled_rows
-from tfx_linear.models import Family, family_of
+from tfx_linear.models import Family, FitRecord, family_of
 from tfx_linear.pipeline.report import wording
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.influence import Influence
@@ -27,7 +26,7 @@ class Facts:
     ingested: Ingested
     drift: dict[str, float]
     model: StoredModel
-    training: Training
+    training: FitRecord
     evaluation: Evaluation
     version: int | None  # As which the model was pushed.
 

@@ -5,10 +5,9 @@ from html.parser import HTMLParser
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from made_up_models import MadeUpModel
+from made_up_models import MadeUpModel, made_up_fit
 
 from tfx_linear.checks.evaluation.findings import Evaluation
-from tfx_linear.components.trainer.training import Training
 from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.shards import parts
 from tfx_linear.features.encoding import learn_encoding
@@ -69,7 +68,7 @@ class MadeUpRun:
         outputs = family_of(self.model).outputs(len(layout.classes))
         self.weights, self.intercept = random.normal(size=(terms, outputs)), np.zeros(outputs)
         self.term_means = np.full(terms, 0.25)
-        self.training, self.evaluation = made_up_training(), made_up_evaluation(layout, outputs, random)
+        self.training, self.evaluation = made_up_fit(), made_up_evaluation(layout, outputs, random)
         self.record.metrics = self.evaluation.metrics
 
     def page(self):
@@ -94,25 +93,6 @@ class MadeUpRun:
             evaluation=Evaluation.model_validate_json(self.evaluation.model_dump_json()),
             version=self.version,
         )
-
-
-def made_up_training():
-    return Training(
-        solver="auto",
-        objective=0.25,
-        converged=True,
-        iterations=3,
-        l2=0.01,
-        seconds=0.2,
-        device="cpu",
-        workers=1,
-        resumed_from=0,
-        stopped_early=False,
-        class_weights=[],
-        curve=[{"step": i, "objective": 1 / (i + 1), "train_score": i / 4, "test_score": i / 5} for i in range(4)],
-        penalty_path=[{"l2": l2, "held_out_loss": loss} for l2, loss in ((1, 0.6), (0.01, 0.3), (0.001, 0.4))],
-        notices=[],
-    )
 
 
 def made_up_evaluation(layout, outputs, random, rows=20):

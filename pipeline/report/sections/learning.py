@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tfx_linear.components.trainer.training import Training
 from tfx_linear.data.names import counted
+from tfx_linear.models import FitRecord
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.plot import BLUE, ORANGE, Plot
@@ -65,7 +65,7 @@ def _scores(curve: dict[str, np.ndarray], name: str) -> Plot:
     return plot
 
 
-def _penalty_path(training: Training) -> Plot:
+def _penalty_path(training: FitRecord) -> Plot:
     l2, loss = np.array(sorted((entry["l2"], entry["held_out_loss"]) for entry in training.penalty_path)).T
     note = "Each penalty was tried on training rows that were held out. The test rows had no part in the choice."
     plot = Plot("Penalty path", note, Axis.logarithmic("l2, on a log scale", l2), Axis.around("Held-out loss", loss))

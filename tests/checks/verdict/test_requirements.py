@@ -23,7 +23,8 @@ def reasons(model, rows, require=None, **more):
 def test_a_first_model_passes_unless_it_misses_a_requirement_or_did_not_converge(tmp_path):
     model = stored(tmp_path, churn(), "logistic", [2, -1])
     assert reasons(model, churn(), {"auc": 0.8}) == []
-    missed, unconverged = reasons(model, churn(), {"auc": 0.99}, unconverged_after=500)
+    assert reasons(model, churn(), solver="sgd", converged=False) == []
+    missed, unconverged = reasons(model, churn(), {"auc": 0.99}, converged=False, iterations=500)
     assert missed.startswith("evaluate.require.auc") and "did not converge in 500 steps" in unconverged
 
 
