@@ -6,8 +6,8 @@ from pathlib import Path
 from tfx.types.standard_artifacts import Examples, ExampleStatistics, Model, ModelBlessing, ModelEvaluation, PushedModel
 
 from tfx_linear.checks.evaluation.findings import EVALUATION_FILE, Evaluation
+from tfx_linear.checks.gate.known_rows import save_ids, take_reference
 from tfx_linear.checks.verdict.decision import push_remarks
-from tfx_linear.components.baseline import save_ids, take_reference
 from tfx_linear.components.run import say
 from tfx_linear.components.statistics import STATISTICS_FILE
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json

@@ -2,35 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.terms.number import in_file_units
 from tfx_linear.features.terms.pixels import Pixels
 from tfx_linear.features.terms.text import Text
-from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.model import Model
 
 
-@dataclass(frozen=True)
-class Influence:
-    encoding: Encoding
-    weights: np.ndarray  # [weights, outputs], over the scaled inputs.
-    intercept: np.ndarray
-    means: np.ndarray
-
-    @classmethod
-    def of(cls, stored: StoredModel) -> "Influence":
-        model = Model.of(stored)
-        return cls(model.encoding, model.weights.coefficients, model.weights.intercept, model.means)
-
+class Influence(Model):
     @cached_property
     def coefficients(self) -> np.ndarray:
         """In the file's own units, with the intercept as the first row."""
-        return in_file_units(np.vstack([self.intercept, self.weights]), self.encoding.numbers)
+        return in_file_units(np.vstack([self.weights.intercept, self.weights.coefficients]), self.encoding.numbers)
 
     @property
     def pixels(self) -> slice:
@@ -55,5 +41,5 @@ class Influence:
         variances: dict[str, float] = defaultdict(float)
         for term, span in self.encoding.spans():
             for column in term.columns * term.is_readable:
-                variances[column] += max(term.variance(self.weights[span], self.means[span]), 0)
+                variances[column] += max(term.variance(self.weights.coefficients[span], self.means[span]), 0)
         return {column: variances[column] ** 0.5 for column in sorted(variances, key=lambda name: -variances[name])}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 from zipfile import BadZipFile
 
 import numpy as np
@@ -30,11 +31,11 @@ class Model:
     family: Family
 
     @classmethod
-    def load(cls, path: Path) -> "Model":
+    def load(cls, path: Path) -> Self:
         return cls.of(StoredModel(path))
 
     @classmethod
-    def of(cls, stored: StoredModel) -> "Model":
+    def of(cls, stored: StoredModel) -> Self:
         try:
             with np.load(stored.path / WEIGHTS) as arrays:
                 weights, means = Weights(arrays["coefficients"], arrays["intercept"]), arrays["term_means"]

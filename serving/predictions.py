@@ -42,6 +42,3 @@ class Predictions:
     def margin(self) -> np.ndarray:
         """Of two classes: the log-odds or the margin of the positive one."""
         return self.scores[:, 1] - (self.scores[:, 0] if self.family.loss.coupled else 0)
-
-    def own_scores(self) -> np.ndarray:
-        return self.raw_scores

@@ -31,7 +31,7 @@ class Baseline:
     def row_losses(self, label: np.ndarray, answers: Predictions) -> np.ndarray:
         """Of either model."""
         if self.measure == "loss":
-            return answers.family.row_losses(label, answers.own_scores())
+            return answers.family.row_losses(label, answers.raw_scores)
         return 1.0 * (answers.prediction != label) if self.classes else (answers.prediction - label) ** 2
 
 

@@ -60,7 +60,7 @@ class Scoring:
         sums[f"{split} sample"] = self._sample(batch, keys.row, label, answers)
         if split == "train":
             return sums
-        loss, loss_weight = answers.family.row_losses(label, answers.own_scores()), self._loss_weight(label, weight)
+        loss, loss_weight = answers.family.row_losses(label, answers.raw_scores), self._loss_weight(label, weight)
         sums["loss"] = Mean.of(loss, loss_weight)
         sums["null loss"] = NullLoss.of(answers.family, len(self.layout.classes), label, loss_weight)
         for column in self.slices:
@@ -95,7 +95,7 @@ class Scoring:
         return Sums(sums, baseline=MetricSums(Sums(accuracy=Mean.of(1.0 * (answers.prediction == label), weight))))
 
     def _sample(self, batch: pa.RecordBatch, keys: np.ndarray, label: np.ndarray, answers: Predictions) -> PlotSample:
-        numbers, scores = names_of(self.layout, "number"), answers.own_scores()
+        numbers, scores = names_of(self.layout, "number"), answers.raw_scores
         is_drawable = len(numbers) == len(self.layout.features) <= 2
         columns = {"label": label, "scores": scores, "x": number_matrix(batch, numbers if is_drawable else [])}
         return PlotSample.of(columns, keys * GOLDEN, min(PLOTTED_ROWS, PLOTTED_SCORES // scores.shape[1]))

@@ -2,20 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Protocol
-
-import numpy as np
 
 from tfx_linear.checks.gate.columns import FEWEST_ROWS
-from tfx_linear.data.examples import RowKeys
+from tfx_linear.checks.gate.known_rows import Ids
 from tfx_linear.data.schema.layout import Ingested, IngestedFile, Layout
 from tfx_linear.data.shards import Part, narrowed, parts
-
-
-class KnownIds(Protocol):
-    def lacks_row(self, keys: RowKeys) -> np.ndarray: ...
-    def lacks_row_and_group(self, keys: RowKeys) -> np.ndarray: ...
-    def has_row_or_group(self, keys: RowKeys) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -35,7 +26,7 @@ class Changes:
 
 
 def stand_in_rows(
-    ingested: Ingested, live: Layout, learned: Collection[str], known_ids: KnownIds | None
+    ingested: Ingested, live: Layout, learned: Collection[str], known_ids: Ids | None
 ) -> tuple[list[Part], list[list[Part]], Layout] | None:
     """For reference rows that a model never kept, or that are gone: its test rows and its files among today's data."""
     if live.label != ingested.layout.label:

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from tfx_linear.checks.gate import reference
-from tfx_linear.checks.gate.changes import Changes, KnownIds
+from tfx_linear.checks.gate.changes import Changes
 from tfx_linear.checks.gate.columns import FEWEST_ROWS
 from tfx_linear.checks.gate.drift import measure_drift
 from tfx_linear.checks.gate.judgement import NEW_SHARE, Gate, Judgement, describe
+from tfx_linear.checks.gate.known_rows import Ids
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.data.hashing import distinct
 from tfx_linear.data.schema.layout import IngestedFile, Layout
@@ -34,7 +35,7 @@ class FileCheck:
     reference: Path  # A file, because Beam would take seconds to compress its rows.
     jumps: list[float]
     changes: Changes
-    known_ids: KnownIds | None  # Of the live model's rows, where a file was replaced.
+    known_ids: Ids | None  # Of the live model's rows, where a file was replaced.
     grown: set[str]  # The digests of the new files that have all the rows of a replaced one.
 
     def __call__(self, file: IngestedFile) -> tuple[Judgement, Summary | None]:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tfx_linear.data.schema.layout import Layout
+from tfx_linear.data.shards import joined
 
 TEST_ROWS = 2000
 FILES, FILE_ROWS = 8, 500
@@ -24,14 +25,6 @@ def affordable(rows: int, layout: Layout) -> int:
     width = sum(column.shape[0] * column.shape[-1] if column.shape else 1 for column in layout.features)
     width = max(width, len(layout.features) * len(layout.classes) // 2)
     return min(rows, max(_CELLS // max(width, 1), _FEWEST_ROWS))
-
-
-def joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
-    """Strings are written out, because a dictionary would keep the values of rows that were not taken."""
-    table = pa.Table.from_batches(batches)
-    plain = [field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field for field in table.schema]
-    columns = [column.combine_chunks() for column in table.cast(pa.schema(plain)).columns]
-    return pa.record_batch(columns, names=table.schema.names)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.checks.gate.judgement import JUMPS_KEPT, Gate, describe
-from tfx_linear.checks.gate.reference import NEW_ROWS, Reference, affordable, joined
+from tfx_linear.checks.gate.reference import NEW_ROWS, Reference, affordable
+from tfx_linear.data.shards import joined
 from tfx_linear.data.threads import in_threads
 from tfx_linear.features.summary import Summary, summarise
 from tfx_linear.serving.model import Model

@@ -20,7 +20,7 @@ class ClassificationSums(MetricSums):
         family, count = answers.family, answers.scores.shape[1]
         means = Sums(accuracy=Mean.of(1.0 * (answers.prediction == label), weight))
         if family.has_probabilities:
-            means["log_loss"] = Mean.of(family.row_losses(label, answers.own_scores()), weight)
+            means["log_loss"] = Mean.of(family.row_losses(label, answers.raw_scores), weight)
         confusion = np.bincount(label * count + answers.prediction, weight, count**2).reshape(count, count)
         if count == 2:
             return cls(means, confusion, Sums({1: Ranking.of(answers.margin(), label == 1, weight, capacity)}))

@@ -13,8 +13,8 @@ from tfx_linear.checks.gate import schema as schemas
 from tfx_linear.checks.gate.changes import Changes, stand_in_rows
 from tfx_linear.checks.gate.files import FileCheck, drift_of
 from tfx_linear.checks.gate.judgement import JUMPS_KEPT
+from tfx_linear.checks.gate.known_rows import Ids, has_only_grown, load_ids, take_reference
 from tfx_linear.checks.gate.reference import Reference
-from tfx_linear.components.baseline import Ids, has_only_grown, load_ids, take_reference
 from tfx_linear.components.run import Run, refusal, say
 from tfx_linear.components.statistics import STATISTICS_FILE, given_statistics
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json

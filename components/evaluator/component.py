@@ -10,10 +10,10 @@ from tfx.types import standard_artifacts as artifacts
 
 from tfx_linear.checks.evaluation.baseline import Baseline, learned_ids, measure, obstacle
 from tfx_linear.checks.evaluation.scoring import Scoring
+from tfx_linear.checks.gate.known_rows import Ids, load_ids
 from tfx_linear.checks.metrics.sums import Sums
 from tfx_linear.checks.verdict.decision import BaselineHistory, Candidate
 from tfx_linear.checks.verdict.trend import pushes_since_force
-from tfx_linear.components.baseline import Ids, load_ids
 from tfx_linear.components.evaluator.evaluation import write_evaluation
 from tfx_linear.components.run import Run, say
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json
@@ -41,7 +41,7 @@ class EvaluatorExecutor(StepExecutor):
         ingested, settings = read_manifest(step.input("examples")), step.section("evaluate", EvaluateSpec)
         model, training = StoredModel(step.input("model") / SERVING_FOLDER), Training.read(step.input("model"))
         load_keys(model={"type": model.card.model.type}, evaluate=settings)  # Only now is the type known.
-        check_agreement(shared_scorer(model.path), sampled_rows(parts(ingested.files, "test")[-1:], AGREEMENT_ROWS))
+        check_agreement(shared_scorer(model.path), sampled_rows(parts(ingested.files, "test"), AGREEMENT_ROWS))
         baseline, slices = _read_baseline(step, ingested, model.card.model), _slice_columns(settings, ingested.layout)
         scoring = Scoring(ingested.layout, partial(_served, model.path), training.class_weights, slices, baseline)
         sums = _score(step, scoring, ingested)

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_transform as tft
 
+from tfx_linear.components.trainer.table_source import TEST_SAMPLE_ROWS
 from tfx_linear.features.graph import Tensors, as_encoded
 from tfx_linear.models.rows import Rows, Terms
 from tfx_linear.serving.card import Input, input_names
@@ -16,7 +17,6 @@ from tfx_linear.spec import InputError, did_you_mean
 from tfx_linear.spec.model_types import MODEL_TYPES
 
 BATCH_ROWS = 8192
-TEST_SAMPLE_ROWS = 2000
 
 
 class RecordFrontEnd(tf.Module):

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import tensorflow_transform as tft
 
-from tfx_linear.components.shards import Part, parts, read_manifest, sampled_parts
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data.examples import read_keys
 from tfx_linear.data.matrices import row_weights
 from tfx_linear.data.schema.labels import labels
+from tfx_linear.data.shards import Part, joined, parts, read_manifest, sampled_parts
 from tfx_linear.data.threads import in_threads
 from tfx_linear.features.backends.arrow import ArrowBackend
 from tfx_linear.features.encoder import Encoder
@@ -48,9 +48,7 @@ class TableSource:
         return self._rows(part.rows()[share], keys.group[share], time) if len(keys.group[share]) else None
 
     def test_sample(self) -> Rows:
-        batches = [part.rows() for part in sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS)]
-        [batch] = pa.Table.from_batches(batches).combine_chunks().to_batches()
-        return self._rows(batch)
+        return self._rows(joined([part.rows() for part in sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS)]))
 
     def _rows(self, batch: pa.RecordBatch, group: np.ndarray | None = None, time: np.ndarray | None = None) -> Rows:
         rows = self._encoder(ArrowBackend(batch))

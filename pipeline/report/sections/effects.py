@@ -26,7 +26,7 @@ def section(facts: Facts) -> PageSection:
     influence = facts.influence
     # Words have tables of their own.
     count = next(influence.words(), slice(len(influence.means), None)).start
-    effects = influence.weights[:count] * influence.spreads[:count, None]
+    effects = influence.weights.coefficients[:count] * influence.spreads[:count, None]
     panels: list[Panel] = [*_term_tables(facts, effects)] if effects.any() else []
     lead = _EXPLANATION.format(_score_name(facts), wording.number(np.abs(effects).max(), 3)) if panels else ""
     lead += " The kernel's part of the score is not shown." * bool(facts.model.encoding.kernel)
@@ -102,7 +102,7 @@ def _word_tables(facts: Facts) -> list[DataTable]:
         key=lambda pair: -influence.by_column[pair[0].column],
     )
     for text, terms in texts[:MOST_TEXT_COLUMNS]:
-        weights, shares = influence.weights[terms], influence.means[terms]
+        weights, shares = influence.weights.coefficients[terms], influence.means[terms]
         largest = np.abs(weights).max(initial=0)
         for side, output, sign in _sides(facts):
             rows = [

@@ -44,7 +44,7 @@ def _scores(facts: Facts, points: np.ndarray) -> np.ndarray:
     """[points, outputs]."""
     batch = pa.record_batch(list(points.T), names=[column.name for column in facts.layout.features])
     model, starts = Model.of(facts.model), range(0, len(points), _SCORED_AT_ONCE)
-    return np.concatenate([model(batch.slice(start, _SCORED_AT_ONCE)).own_scores() for start in starts])
+    return np.concatenate([model(batch.slice(start, _SCORED_AT_ONCE)).raw_scores for start in starts])
 
 
 def _fitted_line(facts: Facts, x: Axis) -> Plot:

@@ -19,7 +19,7 @@ def section(facts: Facts) -> PageSection:
 
 def _weights(facts: Facts, shape: list[int]) -> Gallery:
     names = facts.family.output_classes(facts.classes)
-    weights = facts.influence.weights[facts.influence.pixels]
+    weights = facts.influence.weights.coefficients[facts.influence.pixels]
     if facts.family.loss.coupled:
         weights = weights - weights.mean(axis=1, keepdims=True)  # What all classes share moves no probability.
     weights = weights[:, :MOST_CLASSES]

@@ -101,7 +101,7 @@ def test_the_constant_is_the_best_one(classes, model):
             family_of(model).row_losses(label, np.tile(constant, (600, 1))), weights=weight * class_weights[label]
         )
 
-    best = optimize.minimize(loss, np.zeros(answers.own_scores().shape[1]), method="Powell", tol=1e-10).fun
+    best = optimize.minimize(loss, np.zeros(answers.raw_scores.shape[1]), method="Powell", tol=1e-10).fun
     found = null_loss_in_parts(model, classes, label, weight * class_weights[label])
     assert found == pytest.approx(best, 1e-5)
 

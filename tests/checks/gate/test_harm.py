@@ -8,7 +8,8 @@ from gate_streams import Stream, streams
 from running import churn_day, trips
 
 from tfx_linear.checks.gate.judgement import Gate
-from tfx_linear.checks.gate.reference import Reference, joined
+from tfx_linear.checks.gate.reference import Reference
+from tfx_linear.data.shards import joined
 
 
 def gate_of(files, label, jumps=(), layout=None):
