@@ -143,6 +143,20 @@ class IndexTerm(Term):
         return [means[inputs] == 0]
 
 
+class Factor(BaseModel, ABC):
+    """Part of a Slot: it takes one of several levels in each row, or none that training saw."""
+
+    kind: str
+    column: str
+    name: str
+    levels: list[str]  # If training saw missing values, the last is "", which stands for them.
+
+    @classmethod
+    @abstractmethod
+    def mapper(cls, factors: Sequence[Self], others: Sequence[Term]) -> Mapper:
+        """To the index of each one's level, or the number of levels where the row has none."""
+
+
 def mappers(terms: Sequence[Any], others: Sequence[Term]) -> list[Mapper]:
     """One for each run of terms, or of factors, of the same class."""
     runs = (list(run) for _, run in groupby(terms, type))

@@ -7,8 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from tfx_linear.data.names import Names
-from tfx_linear.features.terms.factors.factor import Factor
-from tfx_linear.features.terms.term import Mapper, Term, TrainingData
+from tfx_linear.features.terms.term import Factor, Mapper, Term, TrainingData
 
 # In a cross, a number with at most this many values has a level for each, and any other gets ten buckets.
 MAX_NUMBER_LEVELS = 60

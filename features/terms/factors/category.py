@@ -9,8 +9,7 @@ import pyarrow as pa
 from tfx_linear.data.parsing.cells import fold, fold_categories
 from tfx_linear.data.schema.personal import without_strays
 from tfx_linear.features.backends.primitives import Vocabularies
-from tfx_linear.features.terms.factors.factor import Factor
-from tfx_linear.features.terms.term import Mapper, Term, TrainingData
+from tfx_linear.features.terms.term import Factor, Mapper, Term, TrainingData
 
 
 class Category(Factor):

@@ -7,8 +7,7 @@ import numpy as np
 
 from tfx_linear.features.backends.primitives import DATE_PARTS, DatePartName
 from tfx_linear.features.summary import names_of
-from tfx_linear.features.terms.factors.factor import Factor
-from tfx_linear.features.terms.term import Mapper, Term, TrainingData
+from tfx_linear.features.terms.term import Factor, Mapper, Term, TrainingData
 
 
 class DatePart(Factor):
