@@ -6,7 +6,6 @@ from tfx_linear.components.run import RUN_FILE, Run, say
 from tfx_linear.components.step import LiveModel, Step, StepComponent, StepExecutor
 from tfx_linear.data.sources.files import source_digests
 from tfx_linear.data.sources.provenance import former_sources, source_paths
-from tfx_linear.serving.model import Model
 from tfx_linear.serving.scorer import shared_scorer
 from tfx_linear.spec import InputError, InvalidData, Spec, SpecSource, load_spec
 from tfx_linear.store import Output, fingerprint
@@ -60,7 +59,7 @@ def _try_live_model(run: Run) -> None:
     try:
         scorer = shared_scorer(run.live_path)
         scorer.answer_sample_row()
-        Model.of(scorer.stored)
+        _ = scorer.stored.encoding
     except InputError as error:
         if not run.force:
             advice = (

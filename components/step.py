@@ -46,18 +46,6 @@ class LiveModel(types.Artifact):
     TYPE_NAME = "LiveModel"
 
 
-def required(artifact: type[types.Artifact]) -> ChannelParameter:
-    return ChannelParameter(type=artifact)
-
-
-def optional(artifact: type[types.Artifact]) -> ChannelParameter:
-    return ChannelParameter(type=artifact, optional=True)
-
-
-def parameters(**kinds: type) -> dict[str, ExecutionParameter]:
-    return {name: ExecutionParameter(type=kind, optional=True) for name, kind in kinds.items()}
-
-
 def as_json(kind: type[BaseModel], section: Section) -> str:
     """A section of the spec as a parameter. It is checked first."""
     key = key_of(kind)

@@ -14,13 +14,13 @@ from tfx_linear.models.rows import Weights
 
 
 def coefficient_table(fit: Fit, terms: Sequence[str], classes: Sequence[str], encoding: Encoding | None) -> pa.Table:
-    """Without an encoding, the units are those of the terms. Terms that no training row has are left out."""
+    """Without an encoding, the units are those of the terms. Terms without rows or weight are left out."""
 
     def convert(stacked: np.ndarray) -> np.ndarray:
         return in_file_units(stacked, encoding.numbers) if encoding else stacked
 
     own = convert(np.vstack([fit.weights.intercept, fit.weights.coefficients]))
-    shown = np.r_[True, fit.term_means != 0]
+    shown = np.r_[True, (fit.term_means != 0) | fit.weights.coefficients.any(axis=1)]
     shown[: 1 + (encoding.dense_count if encoding else len(terms))] = True
     if fit.inference:
         shown[1 + np.array(fit.inference.dropped, dtype=int)] = False

@@ -14,7 +14,7 @@ import tensorflow as tf
 from tfx_linear.data.matrices import pixel_matrix
 from tfx_linear.models import family_of
 from tfx_linear.serving.card import ENCODING, Input, StoredModel
-from tfx_linear.serving.model import column_as
+from tfx_linear.serving.model import Model, column_as
 from tfx_linear.serving.predictions import Predictions
 from tfx_linear.spec import InputError
 from tfx_linear.store import CARD
@@ -48,6 +48,8 @@ class Scorer:
         """Raises unless the weights are finite, and so are the scores of a row of zeros and empty strings."""
         if not all(np.isfinite(variable.numpy()).all() for variable in self._signature.variables):
             raise InputError(f"{self.stored.path} has weights that are not finite.")
+        if is_ours := (self.stored.path / ENCODING).exists():
+            Model.of(self.stored)  # `predict` and the next run read these files.
         specs = self._signature.structured_input_signature[1]
         try:
             with tf.device(DEVICE):
@@ -55,7 +57,7 @@ class Scorer:
                 scores = self._signature(**row)["scores"].numpy()
         except tf.errors.OpError as error:
             # Our own preprocessing takes any row. A user's Transform may rightly refuse this one, as a logarithm does.
-            if isinstance(error, tf.errors.InvalidArgumentError) and not (self.stored.path / ENCODING).exists():
+            if isinstance(error, tf.errors.InvalidArgumentError) and not is_ours:
                 return
             raise InputError(f"{self.stored.path} failed on a sample row with {type(error).__name__}.") from error
         if scores.shape != (1, max(len(self.card.classes), 1)) or not np.isfinite(scores).all():

@@ -2,23 +2,10 @@
 
 from functools import partial
 
-from tfx import types
-from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-from tfx.types import standard_artifacts
+from tfx.types.standard_artifacts import Examples, Model, TransformGraph
 
 from tfx_linear.components.run import progress, say
-from tfx_linear.components.step import (
-    Channel,
-    LiveModel,
-    Section,
-    Step,
-    StepComponent,
-    StepExecutor,
-    as_parameters,
-    optional,
-    parameters,
-    required,
-)
+from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_parameters
 from tfx_linear.components.trainer.job import Job
 from tfx_linear.components.trainer.training import Training
 from tfx_linear.data.names import counted
@@ -83,16 +70,6 @@ def _account(model: ModelSpec, training: Training) -> str:
     return f"{model.type}, l2 {training.l2:.3g}{l1}, {outcome} on {training.device}{workers}{resumed}"
 
 
-class LinearTrainerSpec(types.ComponentSpec):
-    PARAMETERS = parameters(model_spec=str, train=str, label=str, seed=int)
-    INPUTS = {
-        "examples": required(standard_artifacts.Examples),
-        "transform_graph": required(standard_artifacts.TransformGraph),
-        "live": optional(LiveModel),
-    }
-    OUTPUTS = {"model": required(standard_artifacts.Model)}
-
-
 class LinearTrainer(StepComponent):
     """Fits a linear model, and exports it with its preprocessing as a SavedModel.
 
@@ -101,8 +78,10 @@ class LinearTrainer(StepComponent):
     With `live` it starts from the live model's weights, and resumes from checkpoints.
     """
 
-    SPEC_CLASS = LinearTrainerSpec
-    EXECUTOR_SPEC = BeamExecutorSpec(TrainerExecutor)
+    EXECUTOR = TrainerExecutor
+    PARAMETERS = {"model_spec": str, "train": str, "label": str, "seed": int}
+    INPUTS = {"examples": Examples, "transform_graph": TransformGraph}
+    OUTPUTS = {"model": Model}
 
     def __init__(
         self,

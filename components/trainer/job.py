@@ -89,7 +89,7 @@ class Job(BaseModel):
         classes = family_of(self.model).output_classes(source.classes)
         pq.write_table(coefficient_table(result, source.term_names, classes, source.encoding), folder / COEFFICIENTS)
         np.savez(folder / WEIGHTS, **vars(result.weights), term_means=result.term_means)
-        training = Training.model_validate({**vars(result), "solver": self.train.solver, "notices": notices})
+        training = Training.model_validate(vars(result) | {"notices": notices})
         (self.output / TRAINING_FILE).write_text(training.model_dump_json())
 
 

@@ -179,3 +179,5 @@ def test_damaged_weights_are_named(damage, spec, tmp_path):
     (copy / WEIGHTS).write_bytes(damage((copy / WEIGHTS).read_bytes()))
     with pytest.raises(InputError, match="weights.npz is missing or damaged"):
         Model.load(copy)
+    with pytest.raises(InputError, match="weights.npz is missing or damaged"):
+        Scorer(copy).answer_sample_row()  # As before a run, a push and a rollback.
