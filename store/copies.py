@@ -5,7 +5,6 @@ import operator
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -20,11 +19,14 @@ CACHES = ("shards", "statistics", "summary")
 log = logging.getLogger("tfx_linear")
 
 
-@dataclass(frozen=True)
 class Copies:
     """For a process that holds the output folder."""
 
-    output: Output
+    def __init__(self, output: Output) -> None:
+        self.output = output
+        # These outlast their sources, so they stay open, and each file in them has a mode of its own.
+        self._lasting = [output.history.folder, output.report(0).parent, output.log(0).parent, output.baselines]
+        self._shared = [output.artifacts, *(output.work / name for name in CACHES)]
 
     def follow(self, sources: Sequence[Path], former: Mapping[str, Sequence[Path]]) -> Readers:
         """Before a run, even an unchanged one: close what earlier runs left too open. Gives the sources' readers.
@@ -55,48 +57,34 @@ class Copies:
     def report_mode(self, listed: int) -> int:
         """A report gives the reasons of the latest runs, and those for a failure may quote a cell."""
         records = islice(self.output.history.newest_first(), listed)
-        failed = [self._record(record.run) for record in records if record.status in ("invalid_data", "error")]
+        failed = [self.output.history.path(one.run) for one in records if one.status in ("invalid_data", "error")]
         return reduce(operator.and_, (path.stat().st_mode | 0o600 for path in failed), 0o666)
 
     @contextmanager
     def made_for(self, readers: Readers) -> Iterator[None]:
         """Keep all that the block writes to the output folder from other readers."""
         output = self.output
-        # These outlast their sources, so they stay open, and each file in them has a mode of its own.
         for folder in self._lasting:
             folder.mkdir(parents=True, exist_ok=True)
         with writing_for(readers, output.folder):
             if not readers.everyone:
                 for name in CACHES:
                     (output.work / name).mkdir(exist_ok=True)
-                restrict(readers, *self._passing)
+                restrict(readers, *self._passing())
             try:
                 yield
             finally:
                 # Remote workers have another umask, and a default access list overrules it.
                 self._restrict(readers)
 
-    @property
-    def _lasting(self) -> list[Path]:
-        output = self.output
-        return [output.history.folder, output.report(0).parent, output.log(0).parent, output.baselines]
-
-    @property
     def _passing(self) -> list[Path]:
         return [*{*self._shared, *_within(self.output.work)} - {*self._lasting}]
-
-    @property
-    def _shared(self) -> list[Path]:
-        return [self.output.artifacts, *(self.output.work / name for name in CACHES)]
-
-    def _record(self, run: int) -> Path:
-        return self.output.history.folder / f"{run}.json"
 
     def _restrict(self, readers: Readers) -> list[Path]:
         if readers.everyone:
             return []
         # Within a closed folder, a file of another user's worker can stay as it is.
-        refused = [path for path in restrict(readers, *self._passing) if path.parent == self.output.work]
+        refused = [path for path in restrict(readers, *self._passing()) if path.parent == self.output.work]
         return refused + restrict(readers, *(path for folder in self._lasting for path in _within(folder)))
 
     def _restrict_runs(self, former: Mapping[str, Sequence[Path]]) -> list[Path]:
@@ -104,7 +92,7 @@ class Copies:
         readers = {name: readers_of(paths, output.folder) for name, paths in former.items()}
         closed = {name for name in readers if not readers[name].everyone}
         for record in output.history.newest_first() if closed else ():
-            files = (self._record(record.run), output.report(record.run), output.log(record.run))
+            files = (output.history.path(record.run), output.report(record.run), output.log(record.run))
             for its_readers in {readers[name] for name in closed.intersection(record.files)}:
                 refused += restrict(its_readers, *files)
         return refused

@@ -45,15 +45,18 @@ class History:
     def latest_run(self) -> int:
         return max(numbered(self.folder, ".json"), default=0)
 
+    def path(self, run: int) -> Path:
+        return self.folder / f"{run}.json"
+
     def read(self, run: int) -> Record:
-        path = self.folder / f"{run}.json"
+        path = self.path(run)
         try:
             return Record.model_validate_json(path.read_bytes())
         except ValidationError:
             raise InputError(f"{path}: this record of a run is damaged. Restore it or move it away.") from None
 
     def write(self, record: Record) -> None:
-        write_atomically(self.folder / f"{record.run}.json", record.model_dump_json(indent=1))
+        write_atomically(self.path(record.run), record.model_dump_json(indent=1))
 
     def standing_verdict(self, fingerprint: str) -> Record | None:
         """The last verdict on these inputs, unless the model that it was reached beside is no longer live.

@@ -10,47 +10,24 @@ from tempfile import TemporaryDirectory
 
 from tfx_linear.store.readers import NOBODY, Readers, group_of
 
-
-class _Umask:
-    """The process has only one, so blocks that overlap in threads add up, and the last to end restores the user's."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._added: list[int] = []
-        self._users = 0
-
-    def users(self) -> int:
-        with self._lock:
-            if not self._added:
-                os.umask(users := os.umask(0o077))
-                self._users = users
-            return self._users
-
-    @contextmanager
-    def adding(self, bits: int) -> Iterator[None]:
-        with self._lock:
-            self.users()
-            self._added.append(bits)
-            self._apply()
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._added.remove(bits)
-                self._apply()
-
-    def _apply(self) -> None:
-        os.umask(self._users | max(self._added, default=0))  # Of 0, 0o007 and 0o077, each holds the one before.
-
-
-_UMASK = _Umask()
+# The process has only one umask, so blocks that overlap in threads add up, and the last to end restores the user's.
+_lock = threading.RLock()
+_open_blocks: list[tuple[int, int]] = []  # The user's umask, and the bits that the block adds.
 
 
 @contextmanager
 def writing_for(readers: Readers, folder: Path) -> Iterator[None]:
     """What this process and its children make in the block is closed to others from its first byte."""
-    with _UMASK.adding(readers.withheld_in(folder)):
+    with _lock:
+        users, added = _users_umask(), readers.withheld_in(folder)
+        _open_blocks.append((users, added))
+        _set_umask(users)
+    try:
         yield
+    finally:
+        with _lock:
+            _open_blocks.remove((users, added))
+            _set_umask(users)
 
 
 @contextmanager
@@ -75,7 +52,7 @@ def restrict(readers: Readers, *paths: Path) -> list[Path]:
 
 
 def ordinary_folder_mode() -> int:
-    return 0o777 & ~_UMASK.users()
+    return 0o777 & ~_users_umask()
 
 
 def make_ordinary(folder: Path) -> None:
@@ -92,6 +69,19 @@ def create_ordinary(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if missing:
         make_ordinary(missing[-1])
+
+
+def _users_umask() -> int:
+    with _lock:
+        if _open_blocks:
+            return _open_blocks[0][0]
+        os.umask(users := os.umask(0o077))
+        return users
+
+
+def _set_umask(users: int) -> None:
+    # Of 0, 0o007 and 0o077, each holds the one before.
+    os.umask(users | max((added for _, added in _open_blocks), default=0))
 
 
 def _walk(*paths: Path) -> Iterator[tuple[Path, os.stat_result]]:

@@ -6,7 +6,6 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,44 +28,20 @@ LOGS_KEPT = 20
 log = logging.getLogger("tfx_linear")
 
 
-@dataclass(frozen=True)
 class Output:
-    name: str
-    folder: Path
-    push_path: Path
+    def __init__(self, name: str, folder: Path, push_path: Path) -> None:
+        self.name, self.folder, self.push_path = name, folder, push_path
+        self.history = History(folder / "history")
+        self.versions = Versions(push_path)
+        self.metadata = folder / "metadata.sqlite"
+        self.baselines = folder / "baselines"
+        self.references = References(self.baselines / "reference")
+        self.work = folder / "work"  # All that a later run can make again.
+        self.artifacts = self.work / "artifacts"
 
     @classmethod
     def of(cls, spec: Spec) -> "Output":
         return cls(spec.name, spec.output, spec.push_path)
-
-    @property
-    def history(self) -> History:
-        return History(self.folder / "history")
-
-    @property
-    def versions(self) -> Versions:
-        return Versions(self.push_path)
-
-    @property
-    def metadata(self) -> Path:
-        return self.folder / "metadata.sqlite"
-
-    @property
-    def baselines(self) -> Path:
-        return self.folder / "baselines"
-
-    @property
-    def references(self) -> References:
-        return References(self.baselines / "reference")
-
-    @property
-    def work(self) -> Path:
-        """All that a later run can make again."""
-        return self.folder / "work"
-
-    @property
-    def artifacts(self) -> Path:
-        return self.work / "artifacts"
 
     def report(self, run: int) -> Path:
         return self.folder / "reports" / f"{run}.html"
