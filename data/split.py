@@ -17,7 +17,7 @@ ALL_COPIES = 2**62
 RENUMBERED = 0.75  # Distinct rows per row. Above this, a few equal customers stay customers.
 FEWEST_GROUPS = 20
 MOST_ROWS_PER_GROUP = 20  # On average.
-_HASHED_AT_ONCE = 50_000  # RawBatch. The short columns of a wide table go together.
+_HASHED_AT_ONCE = 50_000  # Cells. The short columns of a wide table go together.
 
 
 @dataclass(frozen=True)

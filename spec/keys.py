@@ -66,6 +66,10 @@ class CsvSpec(Section):
     date_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`. Default: ISO 8601, or a form that is not ambiguous."""
 
+    def __hash__(self) -> int:
+        """Pydantic's own fails on the lists, and parsing is cached by these settings."""
+        return hash((self.decimal, self.thousands, self.date_format, *self.missing))
+
 
 class DataSpec(Section):
     rules = data_rules

@@ -19,6 +19,7 @@ from tfx_linear.spec.errors import InputError
 BATCH_ROWS = 65_536
 BATCH_CELLS = 6_000_000
 BATCH_BYTES = 1_000_000_000
+PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def read_parquet(source: Source) -> RawTable:
@@ -76,7 +77,7 @@ def _as_cells(column: pa.Array, place: str) -> pa.Array:
     if kind in (pa.float64(), pa.float16()):
         return _without_nan(column.cast(pa.float64()))
     if pa.types.is_duration(kind):
-        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), float(_per_second(kind.unit)))
+        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), PER_SECOND[kind.unit])
     if pa.types.is_timestamp(kind) and kind.tz:
         column = pc.local_timestamp(column)
     try:
@@ -92,7 +93,3 @@ def _as_cells(column: pa.Array, place: str) -> pa.Array:
 
 def _without_nan(numbers: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_nan(numbers), None, numbers)
-
-
-def _per_second(unit: str) -> int:
-    return 1000 ** ["s", "ms", "us", "ns"].index(unit)

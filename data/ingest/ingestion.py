@@ -1,5 +1,6 @@
 """From a spec's files to typed, split examples: scan each file, settle columns and classes, then write shards."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,18 +8,17 @@ from typing import Any
 
 from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, notices_of_snapshots, untrained_classes
 from tfx_linear.data.ingest.scanning import ScanJob, ScannedFile, stamp_of
-from tfx_linear.data.ingest.sharding import RowCounts, ShardJob, ShardPlan
-from tfx_linear.data.ingest.surveying import Survey, refuse_misfits, survey
+from tfx_linear.data.ingest.sharding import SPLITS, RowCounts, ShardJob, ShardPlan
+from tfx_linear.data.ingest.surveying import Survey, survey
 from tfx_linear.data.names import Names
 from tfx_linear.data.schema.catalog import Catalog, Request, named_columns, resolve, settle_names
-from tfx_linear.data.schema.columns import MOST_REASONS, ColumnChooser, Columns
-from tfx_linear.data.schema.identity import all_fit
-from tfx_linear.data.schema.labels import ClassChooser, Classes
-from tfx_linear.data.schema.layout import Column, Ingested, IngestedFile, Layout, Origin
+from tfx_linear.data.schema.columns import MOST_REASONS, ColumnChooser
+from tfx_linear.data.schema.labels import ClassChooser
+from tfx_linear.data.schema.layout import Ingested, IngestedFile, Layout
 from tfx_linear.data.sources.files import find_sources
 from tfx_linear.data.split import Sides, sides_by_time
 from tfx_linear.spec.errors import InputError, UserError
-from tfx_linear.spec.keys import CsvSpec, DataSpec, FeaturesSpec
+from tfx_linear.spec.keys import DataSpec, FeaturesSpec
 from tfx_linear.spec.model_types import MODEL_TYPES
 from tfx_linear.store.cache import Cache, are_intact, load, save
 
@@ -85,15 +85,16 @@ class Ingestion:
     def run(self) -> Ingested:
         files = self.catalog.files
         has_classes = bool(MODEL_TYPES[self.model_type].most_classes)
-        columns = ColumnChooser(self.catalog, self.request, self.live, self.accept_data).choose(not has_classes)
-        surveys = [self._survey(file, columns, has_classes) for file in files]
-        columns.carried = [*self.request.carry, *self._read_former_features(columns)]
+        columns = ColumnChooser(self.catalog, self.request, self.live, self.accept_data)
+        layout = columns.choose(not has_classes)
+        surveys = [survey(file, layout, self.request.time, self.cache) for file in files]
         chooser = ClassChooser(surveys, self.request.choices, self.model_type, self.live, self.accept_data)
-        classes = chooser.choose() if has_classes else None
-        jobs, counts = self._write(columns, surveys, classes)
+        layout.classes, class_of = chooser.choose() if has_classes else ([], {})
+        jobs, counts = self._write(layout, surveys, class_of)
         if untrained := untrained_classes(counts):
-            classes = chooser.choose(untrained)
-            jobs, counts = self._write(columns, surveys, classes)
+            layout.classes, class_of = chooser.choose(untrained)
+            jobs, counts = self._write(layout, surveys, class_of)
+        layout.origin.labels_seen = chooser.seen if has_classes else []
         ingested = list(map(_ingested_file, files, jobs, counts))
         training = [(one, its) for file, one, its in zip(files, ingested, counts, strict=True) if not file.is_test]
         notices = [
@@ -103,64 +104,39 @@ class Ingestion:
             *notices_of_rows(counts, untrained),
             *notices_of_snapshots(training, jobs[0].plan.sides.rule == "hash"),
         ]
-        return Ingested(layout=_layout(columns, self.request, classes, self.data.csv), files=ingested, notices=notices)
-
-    def _survey(self, file: ScannedFile, columns: Columns, has_classes: bool) -> Survey:
-        label, time = columns.readings[self.request.choices.label], columns.readings.get(self.request.time or "")
-        refuse_misfits(file, list(columns.readings.values()), label.name)
-        return survey(file, label, has_classes, time, self.cache)
-
-    def _read_former_features(self, columns: Columns) -> list[str]:
-        """The live model needs the features that the spec has since dropped, to be compared fairly.
-
-        One that no longer reads as it did is left out, because that may be why it was dropped.
-        """
-        if not self.live:
-            return []
-        kept_out = {*columns.features, *columns.withdrawn}
-        former = [column.name for column in self.live.features if column.name not in kept_out]
-        for name in former:
-            reading = self.live.origin.readings[name]
-            if not self.catalog.files_without(name) and all_fit(self.catalog.evidence[name].whole, reading):
-                columns.readings.setdefault(name, reading)
-        return [name for name in former if name in columns.readings]
+        sizes = sum((its.classes[split] for its in counts for split in SPLITS), Counter[str]())
+        return Ingested(layout=layout, files=ingested, class_sizes=sizes, notices=notices)
 
     def _write(
-        self, columns: Columns, surveys: list[Survey], classes: Classes | None
+        self, layout: Layout, surveys: list[Survey], class_of: dict[str, str]
     ) -> tuple[list[ShardJob], list[RowCounts]]:
-        jobs = [
-            self._shard_job(file, columns, classes.among(found.counts) if classes else None, sides)
-            for file, found, sides in zip(self.catalog.files, surveys, self._sides(columns, surveys), strict=True)
-        ]
+        jobs, origin, label = [], layout.origin, layout.label.name
+        for file, found, sides in zip(self.catalog.files, surveys, self._sides(layout, surveys), strict=True):
+            plan = ShardPlan(
+                readings=list(origin.readings.values()),
+                stored=[column.name for column in layout.stored_columns()],
+                label=label,
+                classes={one: class_of[one] for one in found.counts if one in class_of} if layout.classes else None,
+                weight=layout.weight,
+                time=self.request.time,
+                split_by=origin.split_by,
+                is_split_by_inferred=bool(origin.split_by) and not origin.choices.by,
+                split_columns=[reading for reading in origin.split_columns if reading.name in file.positions],
+                sides=sides,
+            )
+            entry = self.cache.entry("shards", file.job.entry.name, plan)
+            jobs.append(ShardJob(file.job, file.converter(label), plan, file.needs_text(plan.readings), entry))
         counts = _results(jobs, self.map_files)
-        check_sides(counts, self.request)
+        check_sides(counts, origin.choices)
         return jobs, counts
 
-    def _sides(self, columns: Columns, surveys: list[Survey]) -> list[Sides]:
+    def _sides(self, layout: Layout, surveys: list[Survey]) -> list[Sides]:
         files, test = self.catalog.files, self.data.split.test
         if any(file.is_test for file in files):
             return [Sides("test" if file.is_test else "train") for file in files]
         if self.request.time:
-            return sides_by_time([one.times for one in surveys], test, columns.readings[self.request.time])
+            return sides_by_time([one.times for one in surveys], test, layout.origin.readings[self.request.time])
         return [Sides("hash", float(test), self.seed)] * len(files)
-
-    def _shard_job(self, file: ScannedFile, columns: Columns, classes: dict[str, str] | None, sides: Sides) -> ShardJob:
-        choices = self.request.choices
-        stored = [*columns.features, choices.label, *filter(None, [choices.weight]), *columns.carried]
-        plan = ShardPlan(
-            readings=list(columns.readings.values()),
-            stored=list(dict.fromkeys(stored)),
-            label=choices.label,
-            classes=classes,
-            weight=choices.weight,
-            time=self.request.time,
-            split_by=columns.split_by,
-            is_split_by_inferred=bool(columns.split_by) and not choices.by,
-            split_columns=[reading for reading in columns.split_columns if reading.name in file.positions],
-            sides=sides,
-        )
-        entry = self.cache.entry("shards", file.job.entry.name, plan)
-        return ShardJob(file.job, file.converter(choices.label), plan, file.needs_text(plan.readings), entry)
 
 
 def _results(jobs: Sequence[ScanJob | ShardJob], map_files: MapFiles) -> list[Any]:
@@ -180,38 +156,6 @@ def _attempt(job: ScanJob | ShardJob) -> list[str]:
     except UserError as error:
         return error.reasons
     return []
-
-
-def _layout(columns: Columns, request: Request, classes: Classes | None, csv: CsvSpec) -> Layout:
-    choices = request.choices
-
-    def column(name: str) -> Column:
-        reading = columns.readings[name]
-        return Column(name=name, type=reading.type, shape=reading.shape)
-
-    stored = {*columns.features, choices.label, choices.weight}
-    return Layout(
-        features=list(map(column, columns.features)),
-        label=Column(name=choices.label, type="category" if classes else "number"),
-        classes=classes.names if classes else [],
-        weight=choices.weight,
-        carried=[
-            Column(name=name, type="number" if columns.readings[name].type == "number" else "category")
-            for name in dict.fromkeys(columns.carried)
-            if name not in stored
-        ],
-        ignored=columns.ignored,
-        inputs=columns.inputs,
-        origin=Origin(
-            choices=choices,
-            csv=csv,
-            readings=columns.readings,
-            split_by=columns.split_by,
-            split_columns=columns.split_columns,
-            screened=True,
-            labels_seen=classes.seen if classes else [],
-        ),
-    )
 
 
 def _ingested_file(file: ScannedFile, job: ShardJob, counts: RowCounts) -> IngestedFile:

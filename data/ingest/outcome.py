@@ -7,14 +7,12 @@ import numpy as np
 from tfx_linear.data.hashing import among, distinct
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts
 from tfx_linear.data.names import counted, listed, quoted
-from tfx_linear.data.schema.catalog import Request
-from tfx_linear.data.schema.layout import IngestedFile
+from tfx_linear.data.schema.layout import Choices, IngestedFile
 from tfx_linear.data.shards import parts
 from tfx_linear.spec.errors import InputError
 
 
-def check_sides(files: list[RowCounts], request: Request) -> None:
-    choices = request.choices
+def check_sides(files: list[RowCounts], choices: Choices) -> None:
     total = sum(rows for file in files for rows in file.rows.values())
     if not total:
         raise InputError(f"data.label: no row has a value in {quoted(choices.label)}.")

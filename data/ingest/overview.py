@@ -7,11 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.data.examples import GROUP_ROWS
-from tfx_linear.data.parsing.cells import count_texts, fold, value_counts
+from tfx_linear.data.parsing.cells import count_texts, fold
 from tfx_linear.data.parsing.conversion import convert
 from tfx_linear.data.schema.catalog import Catalog
-from tfx_linear.data.schema.layout import Ingested, Layout, Reading
-from tfx_linear.data.shards import parts
+from tfx_linear.data.schema.layout import Layout, Reading
 
 COMMONEST = 3
 
@@ -36,13 +35,6 @@ def describe_columns(catalog: Catalog, layout: Layout) -> dict[str, dict[str, An
         | _role(one.name, layout)
         for one in readings
     }
-
-
-def count_classes(ingested: Ingested) -> dict[str, int]:
-    layout, counts = ingested.layout, Counter[str]()
-    for part in parts(ingested.files, "train", "test") if layout.classes else []:
-        counts.update(value_counts(part.rows([layout.label.name])[0]))
-    return {name: counts[name] for name in layout.classes}
 
 
 def _reading(name: str, catalog: Catalog, layout: Layout) -> Reading:

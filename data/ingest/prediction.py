@@ -24,7 +24,7 @@ def read_for_prediction(
     path: Path, layout: Layout, csv: CsvSpec, keep: Sequence[str] = ()
 ) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
     """Batches in file order: the features, typed as the layout says, and the `keep` columns as they are written."""
-    table = _open(_source(path), layout, csv)
+    table = _open(path, layout, csv)
     readings = layout.feature_readings()
     positions = _feature_positions(table, readings, path.name)
     kept = _kept_positions(table, keep, path.name)
@@ -56,18 +56,15 @@ def read_labels(cells: pa.Array, layout: Layout, csv: CsvSpec) -> pa.Array:
 
 
 def has_label(path: Path, layout: Layout, csv: CsvSpec) -> bool:
-    table = _open(_source(path), layout, csv)
+    table = _open(path, layout, csv)
     return not table.image_shape and Names(table.header).find(layout.label.name) is not None
 
 
-def _source(path: Path) -> Source:
+def _open(path: Path, layout: Layout, csv: CsvSpec) -> RawTable:
+    """A file without a header may lack the label's column too."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a file. Name one CSV, TSV, Parquet or IDX file.")
-    return Source(path, path.name)
-
-
-def _open(source: Source, layout: Layout, csv: CsvSpec) -> RawTable:
-    """A file without a header may lack the label's column too."""
+    source = Source(path, path.name)
     label = Names(csv.columns or []).find(layout.label.name)
     try:
         return open_table(source, csv)

@@ -12,7 +12,7 @@ from tfx_linear.data.ingest.scanning import ScannedFile
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import distinct_texts, is_true
 from tfx_linear.data.parsing.dates import to_seconds
-from tfx_linear.data.schema.layout import Reading
+from tfx_linear.data.schema.layout import Layout, Reading
 from tfx_linear.spec.errors import InputError
 from tfx_linear.store.cache import Cache, load, save
 
@@ -26,7 +26,13 @@ class Survey:
     times: np.ndarray  # Of the labelled rows, under a time split.
 
 
-def survey(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | None, cache: Cache) -> Survey:
+def survey(file: ScannedFile, layout: Layout, time_column: str | None, cache: Cache) -> Survey:
+    readings, has_classes = layout.origin.readings, layout.label.type == "category"
+    label, time = readings[layout.label.name], readings.get(time_column or "")
+    # Name a units row or a stray word now, before its label is taken for one more class.
+    if suspects := [one for one in readings.values() if one.type == "number" and file.profile(one.name).words]:
+        for rows in file.read_rows():
+            file.converter(label.name).typed(rows, suspects)
     if not has_classes and not time:
         return Survey(file.name, file.is_test, Counter(), {}, np.empty(0))
     columns = [(one, file.positions[one.name]) for one in (label, time) if one]
@@ -34,14 +40,6 @@ def survey(file: ScannedFile, label: Reading, has_classes: bool, time: Reading |
     if not (found := load(entry)):
         save(entry, found := _take(file, label, has_classes, time))
     return replace(found, name=file.name, is_test=file.is_test)  # Files of equal content share an entry.
-
-
-def refuse_misfits(file: ScannedFile, readings: list[Reading], label: str) -> None:
-    """Name a units row or a stray word now, before its label is taken for one more class."""
-    suspects = [one for one in readings if one.type == "number" and file.profile(one.name).words]
-    if suspects:
-        for rows in file.read_rows():
-            file.converter(label).typed(rows, suspects)
 
 
 def times_of(values: pa.Array) -> np.ndarray:

@@ -112,24 +112,24 @@ def unit_pattern(unit: str) -> str:
 
 def listed_numbers(csv: CsvSpec, unit: str = "") -> list[float]:
     """-999 under `missing` also covers -999.0, and -99,9 in a file of decimal commas covers -99,90."""
-    return list(listed_words(csv, unit))
+    return list(listed_words(csv, unit)) if csv.missing else []
 
 
+@cache
 def listed_words(csv: CsvSpec, unit: str = "") -> dict[float, str]:
     """The entries of `missing` that are numbers, by their value."""
-    return _listed_words(tuple(csv.missing), csv.decimal, csv.thousands, unit) if csv.missing else {}
+    written = _parse_text(pa.array(csv.missing, pa.string()), csv.model_copy(update={"missing": []}), unit)[0].tolist()
+    # A number in the YAML has a decimal point, whatever the files have.
+    plain = {float(text): text for text in csv.missing if re.match(rf"{PLAIN}|(?i:[-+]?inf(inity)?)$", text.strip())}
+    return plain | {number: text for number, text in zip(written, csv.missing, strict=True) if number is not None}
 
 
 def _any(mask: np.ndarray) -> np.ndarray | None:
     return mask if mask.any() else None
 
 
-def _is_plain(csv: CsvSpec) -> bool:
-    return csv.decimal != "," and csv.thousands is None
-
-
 def _cast_plain(texts: pa.Array, csv: CsvSpec) -> pa.Array | None:
-    if _is_plain(csv):
+    if csv.decimal != "," and csv.thousands is None:
         with suppress(pa.ArrowInvalid):
             # A cast goes on past a failure, and slowly, so a few cells are tried first.
             for size in (1, 200) if len(texts) > 5000 else (1,):
@@ -152,15 +152,6 @@ def _parse_text(cells: pa.Array, csv: CsvSpec, unit: str) -> tuple[pa.Array, np.
     for mark in marks:
         texts = pc.replace_substring(texts, mark, "")
     return (texts if decimal == "." else pc.replace_substring(texts, decimal, ".")).cast(pa.float64()), _any(bad)
-
-
-@cache
-def _listed_words(missing: tuple[str, ...], decimal: str | None, thousands: str | None, unit: str) -> dict[float, str]:
-    notation = CsvSpec.model_validate({"decimal": decimal, "thousands": thousands})
-    written = _parse_text(pa.array(missing, pa.string()), notation, unit)[0].to_pylist()
-    # A number in the YAML has a decimal point, whatever the files have.
-    plain = {float(text): text for text in missing if re.match(rf"{PLAIN}|(?i:[-+]?inf(inity)?)$", text.strip())}
-    return plain | {number: text for number, text in zip(written, missing, strict=True) if number is not None}
 
 
 def _only_finite(numbers: pa.Array, bad: np.ndarray | None, missing: list[float]) -> tuple[pa.Array, np.ndarray | None]:

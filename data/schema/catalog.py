@@ -1,6 +1,6 @@
 """The columns of all files under one name each, and the spec's keys resolved to those names."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -82,45 +82,43 @@ def resolve(
     present, former = Names(catalog.evidence), Names(known)
     reasons: list[str] = []
 
-    def finder(key: str) -> Callable[[str], str]:
-        def find(name: str) -> str:
-            found = present.find(name) or former.find(name)
-            if found is None:
-                reasons.append(f"{key}: {_unknown_column(name, catalog)}")
-            return found or name
-
-        return find
+    def find(key: str, name: str) -> str:
+        found = present.find(name) or former.find(name)
+        if found is None:
+            advice = did_you_mean(name, catalog.evidence)
+            reasons.append(f"{key}: {catalog.files[0].name} has no column {quoted(name)}.{advice}")
+        return found or name
 
     def optional(key: str, name: str | None) -> str | None:
-        return None if name is None else finder(key)(name)
+        return None if name is None else find(key, name)
 
     def cross_member(name: str) -> tuple[str, str | None]:
         stem, _, part = name.rpartition(".")
         is_part = part in DATE_PARTS and not present.find(name)
-        return finder("features.crosses")(stem if is_part else name), part if is_part else None
+        return find("features.crosses", stem if is_part else name), part if is_part else None
 
-    label = finder("data.label")(_label_name(data, catalog))
+    label = find("data.label", _label_name(data, catalog))
     if reasons and (hint := catalog.header_hint(label)):
         raise InputError(f"data.label: {catalog.files[0].name} has no column {quoted(label)}.{hint}")
-    buckets = list(map(finder("features.buckets"), features.buckets))
+    buckets = [find("features.buckets", name) for name in features.buckets]
     crossed = [cross_member(name) for cross in features.crosses for name in cross]
     choices = Choices(
         label=label,
         weight=optional("data.weight", data.weight),
         by=optional("data.split.by", data.split.by),
-        use=features.use and list(dict.fromkeys(map(finder("features.use"), features.use))),
-        ignore=list(map(finder("features.ignore"), features.ignore)),
-        types={finder("features.types")(name): kind for name, kind in features.types.items()},
+        use=features.use and list(dict.fromkeys(find("features.use", name) for name in features.use)),
+        ignore=[find("features.ignore", name) for name in features.ignore],
+        types={find("features.types", name): kind for name, kind in features.types.items()},
         derived=sorted({*buckets, *(name for name, _ in crossed)}),
         positive=data.positive,
         classes=data.classes,
         label_map=data.label_map,
     )
     time = optional("data.split.time", data.split.time)
-    request = Request(choices, time, list(dict.fromkeys(map(finder("evaluate.slices"), carry))), buckets, crossed)
+    carried = list(dict.fromkeys(find("evaluate.slices", name) for name in carry))
     if reasons := list(dict.fromkeys(reasons)) + _conflicts(choices):
         raise InputError(*reasons)
-    return request
+    return Request(choices, time, carried, buckets, crossed)
 
 
 def _label_name(data: DataSpec, catalog: Catalog) -> str:
@@ -128,10 +126,6 @@ def _label_name(data: DataSpec, catalog: Catalog) -> str:
     if label is None:
         raise InputError(f"data.label: is required: the column to predict.{did_you_mean('', catalog.evidence)}")
     return label
-
-
-def _unknown_column(name: str, catalog: Catalog) -> str:
-    return f"{catalog.files[0].name} has no column {quoted(name)}.{did_you_mean(name, catalog.evidence)}"
 
 
 def _conflicts(choices: Choices) -> list[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import pyarrow as pa
 
@@ -22,7 +21,7 @@ from tfx_linear.data.schema.evidence import (
 )
 from tfx_linear.data.schema.identity import all_fit, group_column, hashed_columns
 from tfx_linear.data.schema.inputs import choose_inputs, notices_of_inputs
-from tfx_linear.data.schema.layout import Choices, Column, Layout, Reading
+from tfx_linear.data.schema.layout import Choices, Column, Layout, Origin, Reading
 from tfx_linear.data.schema.personal import is_personal
 from tfx_linear.spec.errors import InputError, InvalidData
 from tfx_linear.spec.keys import ColumnType
@@ -38,19 +37,6 @@ ADVICE = {
 MOST_REASONS = 20
 
 
-@dataclass
-class Columns:
-    features: list[str] = field(default_factory=list)
-    readings: dict[str, Reading] = field(default_factory=dict)  # Of every column whose cells must fit a type.
-    carried: list[str] = field(default_factory=list)
-    ignored: dict[str, str] = field(default_factory=dict)
-    inputs: list[Column] = field(default_factory=list)  # As in Layout.
-    withdrawn: list[str] = field(default_factory=list)  # Personal identifiers among the live model's features.
-    split_by: str | None = None
-    split_columns: list[Reading] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
-
-
 class ColumnChooser:
     def __init__(self, catalog: Catalog, request: Request, live: Layout | None, accept_data: bool) -> None:
         self._catalog, self._request, self._choices = catalog, request, request.choices
@@ -58,40 +44,79 @@ class ColumnChooser:
         self._held = None if accept_data else live
         self._held_features = dict.fromkeys(column.name for column in self._held.features) if self._held else {}
         self._sent = {column.name: column for column in live.served_inputs()} if live else {}
-        self._columns = Columns()
+        self._features: list[str] = []
+        self._readings: dict[str, Reading] = {}  # Of every column whose cells must fit a type.
+        self._ignored: dict[str, str] = {}
+        self.notices: list[str] = []
         self._faults: list[str] = []
         self._changes: list[str] = []  # Against the live model.
 
-    def choose(self, predicts_number: bool) -> Columns:
-        columns, request = self._columns, self._request
+    def choose(self, predicts_number: bool) -> Layout:
+        """All of the layout but its classes."""
+        catalog, request, choices = self._catalog, self._request, self._choices
         self._read_label(predicts_number)
-        if self._choices.weight:
-            self._read(self._choices.weight, "number")
+        if choices.weight:
+            self._read(choices.weight, "number")
         self._choose_features()
-        for name in [*columns.features, *filter(None, [request.time]), *request.carry]:
+        for name in [*self._features, *filter(None, [request.time]), *request.carry]:
             self._read(name)
-        self._choose_split()
+        split_by = group_column(catalog, choices, self._live)
+        if split_by and (choices.by or self._held):
+            self._is_everywhere(split_by)
         self._raise_faults()
-        types: dict[str, str] = {name: reading.type for name, reading in columns.readings.items()}
-        self._faults += conflicts.unfit_uses(request, columns.features, types, columns.ignored)
-        self._faults += conflicts.oversized_categories(self._catalog, types)
+        types: dict[str, str] = {name: reading.type for name, reading in self._readings.items()}
+        self._faults += conflicts.unfit_uses(request, self._features, types, self._ignored)
+        self._faults += conflicts.oversized_categories(catalog, types)
         self._raise_faults()
-        self._choose_inputs()
-        columns.notices[:0] = _notices_of_ignored(columns.ignored)
-        columns.notices += self._notices_of_twins()
-        return columns
+        return self._layout(Column(name=choices.label, type="number" if predicts_number else "category"), split_by)
 
-    def _choose_inputs(self) -> None:
-        columns, live = self._columns, self._live
-        features = [Column(**columns.readings[name].model_dump()) for name in columns.features]
-        inputs = choose_inputs(self._catalog, self._choices, features, columns.ignored, live)
-        columns.inputs = [] if inputs == features else inputs
+    def _layout(self, label: Column, split_by: str | None) -> Layout:
+        catalog, choices, ignored, live = self._catalog, self._choices, self._ignored, self._live
+        features = [Column(**self._readings[name].model_dump()) for name in self._features]
+        inputs = choose_inputs(catalog, choices, features, ignored, live)
         former = [column.name for column in live.features] if live else []
-        columns.withdrawn = [one for one in former if columns.ignored.get(one) == IDENTIFIER and self._is_personal(one)]
-        columns.notices[:0] = notices_of_inputs(inputs, columns.ignored, columns.withdrawn, live)
+        withdrawn = [name for name in former if ignored.get(name) == IDENTIFIER and self._is_personal(name)]
+        self.notices[:0] = [*_notices_of_ignored(ignored), *notices_of_inputs(inputs, ignored, withdrawn, live)]
+        self.notices += self._notices_of_twins()
+        carried = [*self._request.carry, *self._read_former_features({*self._features, *withdrawn})]
+        stored = {*self._features, choices.label, choices.weight}
+        return Layout(
+            features=features,
+            label=label,
+            weight=choices.weight,
+            carried=[
+                Column(name=name, type="number" if self._readings[name].type == "number" else "category")
+                for name in dict.fromkeys(carried)
+                if name not in stored
+            ],
+            ignored=ignored,
+            inputs=[] if inputs == features else inputs,
+            origin=Origin(
+                choices=choices,
+                csv=catalog.files[0].job.csv,
+                readings=self._readings,
+                split_by=split_by,
+                split_columns=hashed_columns(catalog, choices.label, live),
+                screened=True,
+            ),
+        )
+
+    def _read_former_features(self, kept_out: set[str]) -> list[str]:
+        """The live model needs the features that the spec has since dropped, to be compared fairly.
+
+        One that no longer reads as it did is left out, because that may be why it was dropped.
+        """
+        if not self._live:
+            return []
+        former = [column.name for column in self._live.features if column.name not in kept_out]
+        for name in former:
+            reading = self._live.origin.readings[name]
+            if not self._catalog.files_without(name) and all_fit(self._catalog.evidence[name].whole, reading):
+                self._readings.setdefault(name, reading)
+        return [name for name in former if name in self._readings]
 
     def _notices_of_twins(self) -> Iterator[str]:
-        for name, reading in self._columns.readings.items():
+        for name, reading in self._readings.items():
             is_mapped = name == self._choices.label and self._choices.label_map
             if (
                 reading.type == "category"
@@ -110,17 +135,17 @@ class ColumnChooser:
             raise InputError(*list(dict.fromkeys(self._faults))[:MOST_REASONS])
 
     def _choose_features(self) -> None:
-        choices, columns = self._choices, self._columns
+        choices = self._choices
         for name in dict.fromkeys([*(choices.use or []), *self._held_features, *self._catalog.evidence]):
             if name != choices.label and (name != choices.weight or name in (choices.use or [])):
                 if reason := self._reason_to_leave_out(name):
-                    columns.ignored[name] = reason
+                    self._ignored[name] = reason
                 else:
-                    columns.features.append(name)
-        if not columns.features:
+                    self._features.append(name)
+        if not self._features:
             # In a table of x = 1, 2, 3 and y, the counter is what there is to learn from.
-            columns.features = [name for name, reason in columns.ignored.items() if reason == COUNTER]
-            columns.ignored = {name: reason for name, reason in columns.ignored.items() if reason != COUNTER}
+            self._features = [name for name, reason in self._ignored.items() if reason == COUNTER]
+            self._ignored = {name: reason for name, reason in self._ignored.items() if reason != COUNTER}
 
     def _reason_to_leave_out(self, name: str) -> str | None:
         choices = self._choices
@@ -203,10 +228,10 @@ class ColumnChooser:
             evidence = self._catalog.evidence[name]
             profile = evidence.whole
             numeric = profile.numbers == profile.filled and evidence.type == "number" and profile.most < 1e10
-            self._columns.readings[name] = Reading(name=name, type="number" if numeric else "category")
+            self._readings[name] = Reading(name=name, type="number" if numeric else "category")
 
     def _read(self, name: str, kind: ColumnType | None = None) -> None:
-        if name in self._columns.readings or not self._is_everywhere(name):
+        if name in self._readings or not self._is_everywhere(name):
             return
         evidence, files, held = self._catalog.evidence[name], self._catalog.files, self._held_reading(name)
         if held and held.type == "image":
@@ -222,7 +247,7 @@ class ColumnChooser:
             reading = evidence.reading(kind or self._type_of(name), drop_unit=name in self._choices.types)
             if name not in self._choices.types and not kind:
                 self._remark_on(reading)
-        self._columns.readings[name] = reading
+        self._readings[name] = reading
 
     def _held_reading(self, name: str) -> Reading | None:
         if self._held and _role(self._held.origin.choices, name) == _role(self._choices, name):
@@ -238,7 +263,7 @@ class ColumnChooser:
             )
             if self._held and (name in self._held.origin.readings or name == self._held.origin.split_by):
                 self._changes.append(f"{lost}, which the live model was built on.{hint}")
-            elif name in self._columns.features and self._choices.use is None:
+            elif name in self._features and self._choices.use is None:
                 advice = hint or "\n  Add it to the file, or leave it out with features.ignore."
                 self._faults.append(f"{lost}, which other files have.{advice}")
             else:
@@ -251,28 +276,20 @@ class ColumnChooser:
         if reading.type == "category" and not profile.leading_zeros and is_mixture(profile):
             if not self._accept_data:
                 self._faults += conflicts.numbers_against_words(self._catalog.files, name)
-            self._columns.notices.append(
+            self.notices.append(
                 f"{quoted(name)} mixes {'numbers' if profile.numbers else 'dates'} with words such as"
                 f" {quoted(profile.examples[0])}, and is read as a category"
             )
         if reading.type == "number" and not profile.fractions and 19000101 <= profile.least < profile.most <= 21001231:
-            self._columns.notices.append(
+            self.notices.append(
                 f"{quoted(name)} is read as numbers. If these are dates, set data.csv.date_format to %Y%m%d and"
                 " features.types to date"
             )
         is_recent_serial = 20_000 < profile.least <= profile.most < 60_000
         if reading.type == "number" and is_recent_serial and re.search(r"(?i)date|day|time|日期", name):
-            self._columns.notices.append(
+            self.notices.append(
                 f"{quoted(name)} is read as numbers. If these are a spreadsheet's serial dates, export them as dates"
             )
-
-    def _choose_split(self) -> None:
-        columns, choices = self._columns, self._choices
-        origin = self._live.origin if self._live else None
-        columns.split_by = group_column(self._catalog, choices, origin)
-        columns.split_columns = hashed_columns(self._catalog, choices.label, origin)
-        if columns.split_by and (choices.by or self._held):
-            self._is_everywhere(columns.split_by)
 
 
 def _notices_of_ignored(ignored: dict[str, str]) -> list[str]:

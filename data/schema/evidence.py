@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.data.schema.layout import Reading
-from tfx_linear.data.schema.profiles import Profile, add_up
+from tfx_linear.data.schema.profiles import Profile
 from tfx_linear.spec.keys import ColumnType
 
 NEARLY_ALL = 0.9
@@ -96,11 +96,11 @@ class Evidence:
 
     @cached_property
     def learned(self) -> Profile:
-        return add_up(self.train)
+        return reduce(Profile.__add__, self.train) if self.train else Profile()
 
     @cached_property
     def whole(self) -> Profile:
-        return add_up([self.learned, *self.test])
+        return sum(self.test, self.learned)
 
     @cached_property
     def type(self) -> ColumnType:

@@ -2,16 +2,16 @@
 
 from tfx_linear.data.schema.catalog import Catalog
 from tfx_linear.data.schema.evidence import CONSTANT, COUNTER, EMPTY, IDENTIFIER, Evidence
-from tfx_linear.data.schema.layout import Choices, Origin, Reading
+from tfx_linear.data.schema.layout import Choices, Layout, Reading
 from tfx_linear.data.schema.profiles import Profile
 
 
-def group_column(catalog: Catalog, choices: Choices, live: Origin | None) -> str | None:
+def group_column(catalog: Catalog, choices: Choices, live: Layout | None) -> str | None:
     """The live model's holds under --accept-data too, so that its training rows stay out of the test."""
     if choices.by:
         return choices.by
-    if live and not live.choices.by:
-        return live.split_by
+    if live and not live.origin.choices.by:
+        return live.origin.split_by
     candidates = [
         one
         for name, one in catalog.evidence.items()
@@ -25,10 +25,10 @@ def group_column(catalog: Catalog, choices: Choices, live: Origin | None) -> str
     return best.name if best else None
 
 
-def hashed_columns(catalog: Catalog, label: str, live: Origin | None) -> list[Reading]:
+def hashed_columns(catalog: Catalog, label: str, live: Layout | None) -> list[Reading]:
     """All but counters, which tell a row's place, and constants, such as the date of a snapshot."""
     if live:
-        return live.split_columns
+        return live.origin.split_columns
     if catalog.image_shape:
         image, classes = catalog.evidence.values()
         return [Reading(name=image.name, type="image", shape=catalog.image_shape), _own_reading(classes)]

@@ -2,8 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -36,16 +35,6 @@ def class_positions(classes: Sequence[str], among: Sequence[str]) -> np.ndarray:
     return np.array([position.get(name, -1) for name in fold_categories(classes)], dtype=int)
 
 
-@dataclass(frozen=True)
-class Classes:
-    names: list[str]  # In the model's order.
-    of_label: dict[str, str]  # By the label as written. The rows of any other label are dropped.
-    seen: list[str]
-
-    def among(self, labels: Iterable[str]) -> dict[str, str]:
-        return {label: self.of_label[label] for label in labels if label in self.of_label}
-
-
 class ClassChooser:
     """Labels are compared by key: after `label_map`, and in lower case."""
 
@@ -62,10 +51,13 @@ class ClassChooser:
         self._keys = dict(zip(written, fold_categories(list(self._renamed.values())), strict=True))
         seen = self._live.origin.labels_seen if self._live else []
         self._seen_keys = set(fold_categories([self._renames.get(label, label) for label in seen]))
-        self._seen = sorted({*seen, *self._folded.values()})
+        self.seen = sorted({*seen, *self._folded.values()})
 
-    def choose(self, untrained: Collection[str] = ()) -> Classes:
-        """`untrained` are classes that got no training row, and are left out."""
+    def choose(self, untrained: Collection[str] = ()) -> tuple[list[str], dict[str, str]]:
+        """The classes in the model's order, and the class of each label as written. Other labels' rows are dropped.
+
+        `untrained` are classes that got no training row, and are left out.
+        """
         spellings, sizes = self._tally()
         wanted = self._wanted(spellings)
         self._refuse_new_labels(wanted)
@@ -82,8 +74,7 @@ class ClassChooser:
                 " to train on. Add rows, change data.split, or give test rows under data.test_path."
             )
         self._check_count(class_sizes)
-        of_label = {label: groups[key] for label, key in self._keys.items() if key in groups}
-        return Classes(self._in_order(class_sizes), of_label, self._seen)
+        return self._in_order(class_sizes), {label: groups[key] for label, key in self._keys.items() if key in groups}
 
     def _tally(self) -> tuple[dict[str, str], Counter[str]]:
         """By key, over the training files: the spelling to show, and the number of rows."""

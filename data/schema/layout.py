@@ -93,4 +93,5 @@ class IngestedFile(BaseModel):
 class Ingested(BaseModel):
     layout: Layout
     files: list[IngestedFile]  # In natural name order, given test files last.
+    class_sizes: dict[str, int] = {}  # The rows of each class, on both sides.
     notices: list[str] = []

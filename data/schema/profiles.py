@@ -1,8 +1,6 @@
 """Counts that say what a column holds. They add up over batches and files, so types are settled over all rows."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -14,18 +12,33 @@ from tfx_linear.data.parsing.cells import (
     blank_out,
     dictionary_encode,
     distinct_texts,
+    is_ascii,
     is_numeric,
+    is_true,
     matches,
+    matches_among,
+    remembered,
     spell_categories,
     trim,
 )
-from tfx_linear.data.parsing.dates import is_all_digits, parse_dates
-from tfx_linear.data.parsing.numerals import BARE_PHONE, has_leading_zeros, parse_numbers, starts_with_numbers
-from tfx_linear.data.schema.traits import EXAMPLES, LEAST_PHONE, traits_of
+from tfx_linear.data.parsing.dates import have_short_years, is_all_digits, parse_dates
+from tfx_linear.data.parsing.numerals import (
+    BARE_PHONE,
+    find_dressed,
+    has_leading_zeros,
+    parse_numbers,
+    starts_with_numbers,
+    units_of,
+)
 from tfx_linear.spec.keys import CsvSpec
 
 SAMPLE_SIZE = 512
 UNITS = 4
+EXAMPLES = 60
+LEAST_PHONE = 1e8
+LOWER_CASE_WORD = " [a-zß-ÿα-ωа-я]"
+# Seven letters of Thai, Lao, Burmese, Khmer, Japanese or Chinese.
+UNSPACED_PHRASE = r"(?:[\x{0E00}-\x{0EFF}\x{1000}-\x{109F}\x{1780}-\x{17FF}\x{3040}-\x{9FFF}].*){7}"
 
 
 @dataclass
@@ -98,11 +111,6 @@ class Profile:
         return Profile(**merged)
 
 
-def add_up(profiles: Iterable[Profile]) -> Profile:
-    every = list(profiles)
-    return reduce(Profile.__add__, every) if every else Profile()
-
-
 def profile_cells(cells: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
     """The profile, and the cells in the form that is quickest to convert later."""
     if pa.types.is_fixed_size_list(cells.type):
@@ -165,7 +173,7 @@ def _take_sample(profile: Profile, hashes: np.ndarray, counts: np.ndarray) -> No
 def _profile_texts(cells: pa.DictionaryArray, csv: CsvSpec) -> Profile:
     texts, indices = distinct_texts(cells)
     counts = np.bincount(indices.drop_null().to_numpy(), minlength=len(texts))
-    traits = traits_of(texts, csv)
+    traits = _traits(texts, csv)
     profile = Profile(
         len(cells), leading_zeros=traits.leading_zeros, units=traits.units[:UNITS], examples=traits.examples
     )
@@ -176,3 +184,64 @@ def _profile_texts(cells: pa.DictionaryArray, csv: CsvSpec) -> Profile:
     _count_numbers(profile, traits.numbers[is_number], counts[is_number])
     _take_sample(profile, traits.hashes[is_filled], counts[is_filled])
     return profile
+
+
+@dataclass(frozen=True)
+class _Traits:
+    """What each of a column's distinct texts could be. Each array has an entry per text."""
+
+    scores: dict[str, np.ndarray]  # What a cell with the text adds to the profile's field of this name.
+    numbers: np.ndarray  # NaN for a text that is none.
+    hashes: np.ndarray  # 0 for a missing value.
+    leading_zeros: bool
+    units: list[str]
+    examples: list[str]
+
+
+@remembered
+def _traits(written: pa.Array, csv: CsvSpec) -> _Traits:
+    spelled = spell_categories(written, tuple(csv.missing), csv.decimal)
+    texts = blank_out(trim(written), [*GAP_WORDS, *csv.missing])
+    dates = parse_dates(texts, csv.date_format)
+    day_first, month_first = ~np.isnan(dates.day_first), ~np.isnan(dates.month_first)
+    is_date = day_first | month_first | have_short_years(texts)
+    if csv.date_format:
+        # Dates that do not fit the format are dates still, and are refused as such.
+        usual = parse_dates(texts, None)
+        is_date |= ~np.isnan(np.fmin(usual.day_first, usual.month_first))
+    parsed, bad = parse_numbers(texts, csv)
+    is_number = is_true(parsed.is_valid()) & ~is_date
+    numbers = np.where(is_number, parsed.to_numpy(zero_copy_only=False), np.nan)
+    is_other = np.zeros(len(texts), bool) if bad is None else bad & ~is_date
+    is_dressed, is_suffixed = is_other.copy(), is_other.copy()
+    is_dressed[is_other], is_suffixed[is_other] = find_dressed(texts.filter(is_other))
+    has_unit = is_dressed | is_suffixed
+    is_blank, is_filled = is_true(spelled.is_null()), is_date | is_number | is_other
+    scores = {
+        "blanks": is_blank,
+        "missing_words": ~is_blank & ~is_filled,
+        "dates": is_date,
+        "only_day_first": day_first & ~month_first,
+        "only_month_first": month_first & ~day_first,
+        "dressed": is_dressed,
+        "suffixed": is_suffixed,
+        "phones": matches_among(texts, numbers >= LEAST_PHONE, BARE_PHONE),
+        "words": is_other & ~is_dressed,
+    }
+    return _Traits(
+        scores=scores | _phrase_scores(texts),
+        numbers=numbers,
+        hashes=np.where(is_filled, hash_cells(spelled), np.uint64(0)),
+        leading_zeros=has_leading_zeros(texts.filter(is_number)),
+        units=units_of(texts.filter(has_unit)) if has_unit.any() else [],
+        examples=[text[:80] for text in texts.take(np.flatnonzero(is_date | is_other)[:EXAMPLES]).to_pylist()],
+    )
+
+
+def _phrase_scores(texts: pa.Array) -> dict[str, np.ndarray]:
+    scores = {"spaces": pc.count_substring(texts, " ").fill_null(0).to_numpy()}
+    if scores["spaces"].any():
+        scores["phrases"] = matches(texts, LOWER_CASE_WORD)
+    if not is_ascii(texts):
+        scores["unspaced_phrases"] = matches(texts, UNSPACED_PHRASE)
+    return scores

@@ -47,10 +47,8 @@ class Source:
         return [self.path, self.labels] if self.labels else [self.path]
 
     def digest(self) -> str:
-        digests = []
-        for path in self.paths:
-            with naming_os_errors(self.name):
-                digests.append(_digest_of(path))
+        with naming_os_errors(self.name):
+            digests = list(map(_digest_of, self.paths))
         return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
@@ -113,17 +111,17 @@ def _has_rows(source: Source, csv: CsvSpec) -> bool:
         if source.path.stat().st_size > LARGEST_HEADER_BYTES:
             return True
     try:
-        return _opens_to_rows(source, source.digest(), csv.model_dump_json())
+        return _opens_to_rows(source, source.digest(), csv)
     except InputError:  # Ingestion reports it.
         return True
 
 
 @lru_cache(maxsize=10_000)
-def _opens_to_rows(source: Source, digest: str, csv: str) -> bool:
+def _opens_to_rows(source: Source, digest: str, csv: CsvSpec) -> bool:
     """Remembered by content, because every step of a run asks for the window."""
     from tfx_linear.data.formats.opening import open_table  # Late, because it loads Arrow.
 
-    return any(map(len, open_table(source, CsvSpec.model_validate_json(csv)).batches))
+    return any(map(len, open_table(source, csv).batches))
 
 
 def _sorts_wrongly(name: str) -> bool:

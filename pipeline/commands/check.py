@@ -6,7 +6,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from tfx_linear.data.ingest.ingestion import Ingestion, scan_files
-from tfx_linear.data.ingest.overview import count_classes, describe_columns
+from tfx_linear.data.ingest.overview import describe_columns
 from tfx_linear.data.names import shorten
 from tfx_linear.data.schema.catalog import named_columns, resolve
 from tfx_linear.data.schema.layout import Layout
@@ -31,7 +31,7 @@ def check_data(spec: Spec, live: Layout | None) -> dict[str, Any]:
             "files": len(ingested.files),
             "split": dict(sum((Counter(file.rows) for file in ingested.files), Counter())),
             "unlabelled": sum(file.unlabelled for file in ingested.files),
-            "classes": count_classes(ingested),
+            "classes": {name: ingested.class_sizes.get(name, 0) for name in layout.classes},
             "positive": layout.classes[-1] if len(layout.classes) == 2 else None,
             "notices": ingested.notices,
         }
