@@ -6,7 +6,7 @@ from tfx_linear.components.run import RUN_FILE, Run, say
 from tfx_linear.components.step import LiveModel, Step, StepComponent, StepExecutor
 from tfx_linear.data.sources.files import source_digests
 from tfx_linear.data.sources.provenance import former_sources, source_paths
-from tfx_linear.serving.scorer import shared_scorer
+from tfx_linear.serving.saved_model.scorer import shared_scorer
 from tfx_linear.spec import InputError, InvalidData, Spec, SpecSource, load_spec
 from tfx_linear.store import Output, fingerprint
 from tfx_linear.store.copies import Copies

@@ -14,7 +14,7 @@ from tfx_linear.components.step import Channel, Section, Step, StepComponent, St
 from tfx_linear.components.trainer.training import SERVING_FOLDER
 from tfx_linear.data.shards import TFX_SPLITS, parts, read_manifest
 from tfx_linear.serving.card import StoredModel
-from tfx_linear.serving.scorer import Scorer
+from tfx_linear.serving.saved_model.scorer import Scorer
 from tfx_linear.spec import OutputBusy, PushSpec
 from tfx_linear.store import CARD, Versions
 from tfx_linear.store.files import write_atomically

@@ -16,7 +16,7 @@ from tfx_linear.data.schema.layout import Ingested
 from tfx_linear.data.shards import read_manifest, shards
 from tfx_linear.features.encoding import Encoding, learn_encoding
 from tfx_linear.features.graph import input_specs, preprocess
-from tfx_linear.features.statistics import StoredStatistics, summarise_part  # noqa: F401
+from tfx_linear.features.statistics import StoredStatistics
 from tfx_linear.features.summary import Summary
 from tfx_linear.spec import FeaturesSpec, InputError
 from tfx_linear.store.cache import Cache

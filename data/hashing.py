@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tfx_linear.data.names import fold
 from tfx_linear.data.parsing.cells import (
-    GAP_WORDS,
+    MISSING_WORDS,
     NO_TEXT,
     as_floats,
     blank_out,
@@ -93,7 +93,7 @@ def hash_numbers(values: np.ndarray) -> np.ndarray:
 
 @remembered
 def _hash_texts(cells: pa.Array) -> np.ndarray:
-    texts = blank_out(cells, GAP_WORDS)
+    texts = blank_out(cells, MISSING_WORDS)
     numeric = matches(texts, EXACT_NUMBER)
     if not numeric.any():
         return _hash_spellings(texts)

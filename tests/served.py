@@ -7,14 +7,15 @@ import numpy as np
 import pyarrow as pa
 import tensorflow as tf
 
-from tfx_linear.components.shards import MANIFEST, parts
 from tfx_linear.components.trainer.job import Job
 from tfx_linear.components.trainer.training import SERVING_FOLDER
-from tfx_linear.components.transform import summarise_part, write_transform_graph
+from tfx_linear.components.transform import write_transform_graph
 from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.ingest.prediction import read_for_prediction
+from tfx_linear.data.shards import MANIFEST, parts
 from tfx_linear.features.encoding import learn_encoding
-from tfx_linear.serving.scorer import Scorer
+from tfx_linear.features.statistics import summarise_part
+from tfx_linear.serving.saved_model.scorer import Scorer
 from tfx_linear.spec import load_spec
 
 

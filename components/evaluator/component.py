@@ -21,12 +21,12 @@ from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
 from tfx_linear.data.names import Names
 from tfx_linear.data.schema.layout import Ingested, Layout, Split
 from tfx_linear.data.shards import Part, parts, read_manifest, sampled_parts, sampled_rows
-from tfx_linear.serving.agreement import check_agreement
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.influence import Influence
 from tfx_linear.serving.model import Model
 from tfx_linear.serving.predictions import Predictions
-from tfx_linear.serving.scorer import shared_scorer
+from tfx_linear.serving.saved_model.agreement import check_agreement
+from tfx_linear.serving.saved_model.scorer import shared_scorer
 from tfx_linear.spec import EvaluateSpec, InputError, ModelSpec
 from tfx_linear.spec.load import load_keys
 

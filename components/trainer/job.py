@@ -17,7 +17,7 @@ from tfx_linear.models import Fit, Inference, Progress, family_of, fit, join_wor
 from tfx_linear.models.rows import Weights
 from tfx_linear.serving.card import COEFFICIENTS, ENCODING, WEIGHTS, Card, StoredModel
 from tfx_linear.serving.coefficients import coefficient_table, starting_weights
-from tfx_linear.serving.export import export
+from tfx_linear.serving.saved_model.export import export
 from tfx_linear.spec import ModelSpec, TrainSpec
 from tfx_linear.store import CARD
 

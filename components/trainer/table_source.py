@@ -19,7 +19,7 @@ from tfx_linear.features.encoder import Encoder
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.models import aligned_copy
 from tfx_linear.models.rows import Rows
-from tfx_linear.serving.export import TableFrontEnd
+from tfx_linear.serving.saved_model.export import TableFrontEnd
 
 TEST_SAMPLE_ROWS = 2000
 

@@ -16,7 +16,7 @@ OUTER_SPACES = rf"^[\p{{Z}}{SPACES}]+|[\p{{Z}}{SPACES}]+$"
 NO_BREAK = "[\u00a0\u202f]"
 
 # Missing in a number or date column, in any letter case. In a category they are values.
-GAP_WORDS = [
+MISSING_WORDS = [
     *("", "na", "n/a", "nan", "-nan", "nat", "null", "?", "<na>", "\\n"),
     *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"),
 ]

@@ -11,7 +11,7 @@ from tfx_linear.data import limits
 from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import (
-    GAP_WORDS,
+    MISSING_WORDS,
     blank_out,
     clean,
     distinct_texts,
@@ -41,7 +41,7 @@ def convert(cells: pa.Array, reading: Reading, csv: CsvSpec) -> tuple[pa.Array, 
     texts = clean(texts, csv.missing)
     if reading.type == "text":
         return encode(texts, indices), None
-    texts = blank_out(texts, GAP_WORDS)
+    texts = blank_out(texts, MISSING_WORDS)
     seconds = parse_dates(texts, csv.date_format).settled(reading.day_first)
     bad = is_true(pa.array(np.isnan(seconds) & is_true(texts.is_valid())).take(indices))
     return encode(format_dates(seconds), indices), bad if bad.any() else None

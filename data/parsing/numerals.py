@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tfx_linear.data import limits
 from tfx_linear.data.parsing.cells import (
-    GAP_WORDS,
+    MISSING_WORDS,
     NO_TEXT,
     as_floats,
     clean,
@@ -65,7 +65,7 @@ def parse_numbers(cells: pa.Array, csv: CsvSpec, unit: str = "") -> tuple[pa.Arr
 
 def starts_with_numbers(cells: pa.Array, csv: CsvSpec) -> bool:
     sample = (text.strip() for text in cells.slice(0, _SAMPLE_CELLS).tolist() if text)
-    return all(_NUMERAL.match(text.lower()) or text.lower() in GAP_WORDS or text in csv.missing for text in sample)
+    return all(_NUMERAL.match(text.lower()) or text.lower() in MISSING_WORDS or text in csv.missing for text in sample)
 
 
 def find_dressed(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -139,7 +139,7 @@ def _cast_plain(texts: pa.Array, csv: CsvSpec) -> pa.Array | None:
 
 
 def _parse_text(cells: pa.Array, csv: CsvSpec, unit: str) -> tuple[pa.Array, np.ndarray | None]:
-    texts = clean(cells, [*GAP_WORDS, *csv.missing])
+    texts = clean(cells, [*MISSING_WORDS, *csv.missing])
     if (numbers := _cast_plain(texts, csv)) is not None:
         return numbers, None
     texts = pc.replace_substring(texts, "−", "-")

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from tfx_linear.data.hashing import hash_cells, mix
 from tfx_linear.data.parsing.cells import (
-    GAP_WORDS,
+    MISSING_WORDS,
     blank_out,
     dictionary_encode,
     distinct_texts,
@@ -128,7 +128,7 @@ def profile_cells(cells: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
 def _are_dates(cells: pa.Array, csv: CsvSpec) -> bool:
     if not is_all_digits(csv.date_format):
         return False
-    sample = blank_out(trim(cells.drop_null().slice(0, 100).cast(pa.string())), GAP_WORDS).drop_null()
+    sample = blank_out(trim(cells.drop_null().slice(0, 100).cast(pa.string())), MISSING_WORDS).drop_null()
     return 2 * int(np.isnan(parse_dates(sample, csv.date_format).day_first).sum()) < len(sample)
 
 
@@ -201,7 +201,7 @@ class _Traits:
 @remembered
 def _traits(written: pa.Array, csv: CsvSpec) -> _Traits:
     spelled = spell_categories(written, tuple(csv.missing), csv.decimal)
-    texts = blank_out(trim(written), [*GAP_WORDS, *csv.missing])
+    texts = blank_out(trim(written), [*MISSING_WORDS, *csv.missing])
     dates = parse_dates(texts, csv.date_format)
     day_first, month_first = ~np.isnan(dates.day_first), ~np.isnan(dates.month_first)
     is_date = day_first | month_first | have_short_years(texts)

@@ -11,7 +11,7 @@ def roll_back(spec: Spec, version: int | None) -> tuple[int, int]:
         raise InputError(f"No model has been pushed to {output.push_path} yet.")
     with output.hold():
         version = _choose(output.versions, version)
-        from tfx_linear.serving.scorer import Scorer
+        from tfx_linear.serving.saved_model.scorer import Scorer
 
         path = output.versions.path(version)
         Scorer(path).answer_sample_row()  # So that a fault is reported under the name that the user knows.

@@ -81,7 +81,7 @@ def _report_early_stop(spec: Spec, output: Output, number: int, readers: Readers
     if output.history.latest_run() != number or output.report(number).exists():
         return
     if output.history.read(number).status in ("invalid_data", "rejected"):
-        from tfx_linear.pipeline.report.page import write_report  # Late, because it loads TFX.
+        from tfx_linear.pipeline.report.page import write_report  # Late, because it loads SciPy and Jinja.
 
         readers &= readers_of(source_paths(spec.data), output.folder)
         with suppress(OSError), Copies(output).made_for(readers):  # The verdict stands without its page.

@@ -25,9 +25,9 @@ from tfx_linear.components import (
     TableExampleGen,
     TableStatisticsGen,
 )
-from tfx_linear.components.shards import read_manifest
 from tfx_linear.components.trainer.record_source import class_name
-from tfx_linear.serving.scorer import Scorer
+from tfx_linear.data.shards import read_manifest
+from tfx_linear.serving.saved_model.scorer import Scorer
 from tfx_linear.spec import InputError, InvalidData
 
 MODEL = {"type": "logistic", "l2": 0.001}

@@ -8,7 +8,7 @@ from running import EXAMPLES, artifact, coefficients, example, live_path, run
 
 from tfx_linear.components.trainer.training import Training
 from tfx_linear.data.sources.files import BUNDLED
-from tfx_linear.serving.scorer import Scorer
+from tfx_linear.serving.saved_model.scorer import Scorer
 from tfx_linear.spec import load_spec
 
 

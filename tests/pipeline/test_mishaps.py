@@ -10,7 +10,7 @@ import pytest
 from forking import Forked, run_forked
 from running import COMMAND, churn_day, coefficients, latest, live_path, run
 
-from tfx_linear.serving.scorer import Scorer
+from tfx_linear.serving.saved_model.scorer import Scorer
 from tfx_linear.spec import OutputBusy, load_spec
 from tfx_linear.store import Output
 

@@ -20,7 +20,7 @@ from running import (
     write_spec,
 )
 
-from tfx_linear.components.evaluator.evaluation import Evaluation
+from tfx_linear.checks.evaluation.findings import Evaluation
 from tfx_linear.pipeline.commands.rollback import roll_back
 from tfx_linear.spec import InputError, InvalidData, load_spec
 from tfx_linear.store import Output

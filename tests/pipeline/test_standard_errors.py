@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 from running import artifact, coefficients, run
 
-from tfx_linear.components.shards import parts, read_manifest
+from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.spec import load_spec
 
 

@@ -8,7 +8,7 @@ import pytest
 import tensorflow_data_validation as tfdv
 from running import artifact, run, statistics_figures, write_spec
 
-from tfx_linear.components.shards import parts, read_manifest
+from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.spec import InvalidData, load_spec
 
 

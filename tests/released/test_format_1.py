@@ -10,7 +10,7 @@ import pytest
 from released.projects import SPECS, export
 from running import artifact, live_path, run
 
-from tfx_linear.components.shards import parts, read_manifest
+from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.pipeline.commands.history import describe_history, read_history
 from tfx_linear.pipeline.commands.predict import check_rows, predictions
 from tfx_linear.pipeline.commands.rollback import roll_back

@@ -6,7 +6,7 @@ import pytest
 from running import coefficients, live_path, run, write_spec
 from served import write
 
-from tfx_linear.serving.scorer import Scorer
+from tfx_linear.serving.saved_model.scorer import Scorer
 
 
 def day(number):

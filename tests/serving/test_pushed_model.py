@@ -13,13 +13,13 @@ from encodings_for_tests import as_batch
 from running import artifact, cli, cli_table, coefficients, latest, live_path, run, write_spec
 from scipy.special import expit
 
-from tfx_linear.components.shards import parts, read_manifest
-from tfx_linear.serving.agreement import check_agreement
+from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.serving.card import WEIGHTS, StoredModel
 from tfx_linear.serving.coefficients import starting_weights
 from tfx_linear.serving.explain import Explainer
 from tfx_linear.serving.model import Model
-from tfx_linear.serving.scorer import Scorer
+from tfx_linear.serving.saved_model.agreement import check_agreement
+from tfx_linear.serving.saved_model.scorer import Scorer
 from tfx_linear.spec import InputError
 
 pytestmark = pytest.mark.xdist_group("pushed_model")

@@ -12,8 +12,8 @@ from served import Served, write
 
 from tfx_linear.data.parsing.conversion import convert
 from tfx_linear.data.schema.layout import Reading
-from tfx_linear.serving.cells import CellReader
-from tfx_linear.serving.dates import read_dates
+from tfx_linear.serving.saved_model.cells import CellReader
+from tfx_linear.serving.saved_model.dates import read_dates
 from tfx_linear.spec import CsvSpec
 
 pytestmark = pytest.mark.xdist_group("raw_cells")

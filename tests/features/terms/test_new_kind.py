@@ -7,15 +7,15 @@ import pytest
 from build_notes import example
 from served import Served, write
 
-from tfx_linear.components.shards import parts, read_manifest
+from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.features.summary import names_of
 from tfx_linear.features.terms import term
 from tfx_linear.models.rows import PenaltyBlock
-from tfx_linear.serving.agreement import check_agreement
 from tfx_linear.serving.card import COEFFICIENTS
 from tfx_linear.serving.explain import Explainer
 from tfx_linear.serving.influence import Influence
 from tfx_linear.serving.model import Model
+from tfx_linear.serving.saved_model.agreement import check_agreement
 
 
 @pytest.fixture

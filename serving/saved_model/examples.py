@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from tfx_linear.features.backends.tensorflow import lookup_table
 from tfx_linear.features.encoding import Encoding
-from tfx_linear.serving.cells import CellReader
-from tfx_linear.serving.codes import Codes
+from tfx_linear.serving.saved_model.cells import CellReader
+from tfx_linear.serving.saved_model.codes import Codes
 
 
 class ExampleParser(tf.Module):

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.serving.model import Model
-from tfx_linear.serving.scorer import Scorer
+from tfx_linear.serving.saved_model.scorer import Scorer
 
 # Of the largest score that a row's inputs could give. Random features are float32, and their angles round.
 TOLERANCE = 1e-5

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow as tf
 
-from tfx_linear.data.parsing.cells import GAP_WORDS, NO_BREAK, SPACES
+from tfx_linear.data.parsing.cells import MISSING_WORDS, NO_BREAK, SPACES
 from tfx_linear.data.parsing.numerals import listed_numbers, marks_of, number_pattern, unit_pattern
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.features.backends.tensorflow import compositions
-from tfx_linear.serving.dates import read_dates
+from tfx_linear.serving.saved_model.dates import read_dates
 
 _LAST_CASED_LETTER = 0x1E943
 # These need no reading, which would treble the time of a request. Whether 29 February exists takes more than a pattern.
@@ -54,7 +54,7 @@ class CellReader:
 
     def parse_numbers(self, texts: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
         """Of numbers sent as text: a vector, with the index of each one's number column."""
-        cells = _blank_out(_trim(texts), [*GAP_WORDS, *self._csv.missing])
+        cells = _blank_out(_trim(texts), [*MISSING_WORDS, *self._csv.missing])
         plain = tf.strings.regex_replace(cells, "−", "-")
         for unit in sorted(set(self._units) - {""}):
             has_unit = tf.gather([unit == other for other in self._units], columns)
@@ -81,7 +81,7 @@ class CellReader:
     def _dates(self, cells: tf.Tensor) -> tf.Tensor:
         cells = self._texts(cells)
         is_plain = tf.strings.regex_full_match(cells, _PLAIN_DATE) & (not self._csv.date_format)
-        others = _blank_out(_trim(tf.where(is_plain, "", cells)), GAP_WORDS)
+        others = _blank_out(_trim(tf.where(is_plain, "", cells)), MISSING_WORDS)
         day_first = [reading.day_first for reading in self._readings if reading.type == "date"]
         dates = read_dates(others, self._csv.date_format, day_first)
         with _refusing(others, dates != "", "A date must exist, and be written as in the files or as YYYY-MM-DD:"):

@@ -13,8 +13,8 @@ from tfx_linear.features.summary import names_of
 from tfx_linear.models import Family, family_of, row_scores
 from tfx_linear.models.rows import Weights
 from tfx_linear.serving.card import Input, input_names
-from tfx_linear.serving.cells import CellReader
-from tfx_linear.serving.examples import ExampleParser
+from tfx_linear.serving.saved_model.cells import CellReader
+from tfx_linear.serving.saved_model.examples import ExampleParser
 from tfx_linear.spec import ModelSpec
 
 
