@@ -47,7 +47,8 @@ class Amounts:
 
     @classmethod
     def of(cls, number: Number, rows: int) -> "Amounts":
-        return cls(np.array(number.quantiles), number.missing, rows)
+        """A date may go empty, but is expected to move."""
+        return cls(np.array(number.quantiles if number.name == number.column else [0.0]), number.missing, rows)
 
     @property
     def constant(self) -> bool:
@@ -146,9 +147,6 @@ def _all_faults(new: Encoding, normal: Encoding, rows: int) -> dict[str, str]:
 def _shapes(encoding: Encoding) -> dict[str, Shape]:
     numbers = [*encoding.numbers, *([encoding.label] if encoding.label else [])]
     shapes: dict[str, Shape] = {number.column: Amounts.of(number, encoding.rows) for number in numbers}
-    for number in numbers:
-        if number.name != number.column:  # A date may go empty, but is expected to move.
-            shapes[number.column] = Amounts(np.zeros(1), number.missing, encoding.rows)
     return shapes | {factor.column: Shares.of(factor, encoding.rows) for factor in encoding.categories}
 
 
@@ -191,11 +189,8 @@ def _wild_dates(new: Encoding, normal: Encoding) -> Iterator[tuple[str, str]]:
         if number.quantiles and (before := known.get(number.name)):
             for days in (number.quantiles[0], number.quantiles[-1]):
                 if not before[0] - WILD_DAYS <= days <= before[-1] + WILD_DAYS:
-                    date = np.datetime64(int(days), "D")
-                    yield (
-                        number.column,
-                        f'column "{number.column}" holds {date}, decades from its other dates. {MISSING_ADVICE}',
-                    )
+                    fault = f"holds {np.datetime64(int(days), 'D')}, decades from its other dates. {MISSING_ADVICE}"
+                    yield number.column, f'column "{number.column}" {fault}'
 
 
 def _stuck_label(new: Encoding, normal: Encoding) -> Iterator[tuple[str, str]]:

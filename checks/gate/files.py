@@ -42,7 +42,7 @@ class FileCheck:
         if not file.shards:
             fault = f'{file.name}: the label "{self.layout.label.name}" is empty in all {file.unlabelled:,} rows.'
             return Judgement([fault] if file.unlabelled >= FEWEST_ROWS else []), None
-        summary = self._summary(file)
+        summary = self.statistics.total(file.shards.values()).summary
         return self._judge(file, describe(summary, self.layout)), summary
 
     def _judge(self, file: IngestedFile, described: Encoding) -> Judgement:
@@ -71,7 +71,8 @@ class FileCheck:
             return [whole]
         groups = np.concatenate([part.ids().group for part in whole])
         is_keyed = self.layout.origin.split_by and len(distinct(groups)) == len(groups)
-        new = narrowed(whole, self.known_ids.lacks_row_and_group if is_keyed else self.known_ids.lacks_row)
+        is_known = self.known_ids.has_row_or_group if is_keyed else self.known_ids.has_row
+        new = narrowed(whole, lambda keys: ~is_known(keys))
         return [new, whole] if 0 < _count(new) < MINORITY * len(groups) else [whole]
 
     def _may_be_snapshot(self, file: IngestedFile) -> bool:
@@ -79,11 +80,8 @@ class FileCheck:
         appended = (begins_with(file.path, size, digest) for digest, size in self.changes.replaced.items())
         return bool(self.layout.origin.split_by) and not any(appended)
 
-    def _summary(self, file: IngestedFile) -> Summary:
-        return self.statistics.total(file.shards.values()).summary
-
     def _describe_file(self, file: IngestedFile) -> Encoding:
-        return describe(self._summary(file), self.layout)
+        return describe(self.statistics.total(file.shards.values()).summary, self.layout)
 
     def _describe(self, rows: list[Part]) -> Encoding:
         return describe(reduce(operator.add, (summarise_part(part, self.layout) for part in rows)), self.layout)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from tfx_linear.checks.gate.effects import Effects
+from tfx_linear.checks.gate.labelled import Labelled
 from tfx_linear.checks.gate.refit import LogOdds, StandardUnits, refit
-from tfx_linear.checks.metrics import Mean
-from tfx_linear.models import Family
+from tfx_linear.checks.metrics.mean import Mean
 from tfx_linear.models.families.regression import Regression
+from tfx_linear.serving.model import Model
 
 CERTAINTY = 3  # Standard errors.
 CHANCE = 0.25  # Of the usual correlation.
@@ -35,28 +35,26 @@ class _Seen:
 class HarmTest:
     """Scores are first calibrated on the reference rows, which makes log odds of an SVM's and undoes class weights."""
 
-    def __init__(self, reference: Effects, family: Family) -> None:
-        self._family, self._columns, has_classes = family, reference.columns, family.has_classes
-        self._centre = reference.parts.mean(axis=0)
-        self._scale, self._offset = 1.0, reference.intercept + self._centre.sum(axis=0)
+    def __init__(self, reference: Labelled, model: Model) -> None:
+        family, intercept, label = model.family, model.weights.intercept, reference.label
+        self._family, self._columns, self._centre = family, reference.columns, reference.parts.mean(axis=0)
+        self._scale, self._offset = 1.0, intercept + self._centre.sum(axis=0)
         self._units: LogOdds | StandardUnits = LogOdds()
-        self._origin, self._spread = 0.0, 1.0  # Of the labels.
         if isinstance(family, Regression):
-            error = reference.label - family.mean(reference.parts.sum(axis=1)[:, 0] + reference.intercept)
-            self._origin = reference.label.mean()
-            self._spread = np.sqrt(error.var() + LEAST_LOSS[False] * reference.label.var())
-            self._units = units = StandardUnits(family, self._origin, self._spread)
+            error = label - family.mean(reference.parts.sum(axis=1)[:, 0] + intercept)
+            spread = np.sqrt(error.var() + LEAST_LOSS[False] * label.var())
+            self._units = units = StandardUnits(family, label.mean(), spread)
             self._scale, self._offset = 1 / units.size, (self._offset - units.origin[0]) / units.size
         self._calibrate(self._see(reference))
         self._old = old = self._see(reference)
         self._loss = self._mean_loss(old, old.scores)
         mean = old.weight @ old.target
         if isinstance(family, Regression):
-            best = (family.link(self._origin + self._spread * mean) - units.origin) / units.size
+            best = (family.link(units.centre + units.spread * mean) - units.origin) / units.size
             constant = self._mean_loss(old, np.full_like(old.scores, best)).value
         else:
             constant = entr(mean if len(mean) > 1 else np.r_[mean, 1 - mean]).sum()
-        loss = max(self._loss.value, LEAST_LOSS[has_classes] * constant)
+        loss = max(self._loss.value, LEAST_LOSS[family.has_classes] * constant)
         self._unit = min(loss, max(constant - loss, LEAST_EDGE * loss))
 
     @property
@@ -64,13 +62,13 @@ class HarmTest:
         """On the reference rows: in the label's units, or Brier's score over all classes."""
         old = self._old
         error = old.weight @ ((self._units.mean(old.scores) - old.target) ** 2).sum(axis=1)
-        return error * self._spread**2 * (2 if self._family.has_classes and old.target.shape[1] == 1 else 1)
+        return error * self._units.spread**2 * (2 if self._family.has_classes and old.target.shape[1] == 1 else 1)
 
-    def loss_ratio(self, rows: Effects) -> float:
+    def loss_ratio(self, rows: Labelled) -> float:
         new = self._see(rows)
         return self._mean_loss(new, new.scores).value / max(self._loss.value, self._unit)
 
-    def jump(self, rows: Effects, certainty: float = CERTAINTY) -> float:
+    def jump(self, rows: Labelled, certainty: float = CERTAINTY) -> float:
         """A lower bound on how much more the model loses on these rows than on the reference rows."""
         new = self._see(rows)
         loss = self._mean_loss(new, new.scores)
@@ -80,7 +78,7 @@ class HarmTest:
         )
         return float((loss.value / growth - self._loss.value - certainty * error) / self._unit)
 
-    def is_at_chance(self, rows: Effects) -> bool:
+    def is_at_chance(self, rows: Labelled) -> bool:
         """Whether the predictions have stopped going with the labels, which no drift in their level explains."""
         new, old = self._see(rows), self._old
         (now, spread), (before, usual_spread) = self._correlation(new), self._correlation(old)
@@ -90,7 +88,7 @@ class HarmTest:
         has_risen = self._mean_loss(new, new.scores).value / self._growth(new) > self._loss.value
         return bool(has_risen and spread and now < expected * CHANCE and expected - now > CERTAINTY * error)
 
-    def has_lost_class(self, rows: Effects) -> bool:
+    def has_lost_class(self, rows: Labelled) -> bool:
         """Whether a class has all but gone from the labels. The loss falls with it, so it is no jump."""
         if not self._family.has_classes:
             return False
@@ -100,7 +98,7 @@ class HarmTest:
             expected, found = np.r_[expected, 1 - expected], np.r_[found, 1 - found]
         return bool(np.any((found < LOST * expected) & (expected > FEWEST_EXPECTED * new.weight @ new.weight)))
 
-    def harm(self, rows: Effects, share: float) -> float:
+    def harm(self, rows: Labelled, share: float) -> float:
         """What the model would lose on the reference rows, if it were refitted with this share of the new ones.
 
         Its own predictions stand for the reference labels, so that their noise plays no part.
@@ -114,12 +112,12 @@ class HarmTest:
         terms, count = terms[:, terms.any(axis=0)], len(expected)
         scores, target = np.concatenate([old.scores, new.scores]), np.concatenate([expected, new.target])
         weight = np.r_[(1 - share) * old.weight, share * new.weight]
-        shift = refit(scores, parts, terms, target, weight, self._units, ridge=1 / count)
-        after = self._units.losses(old.scores + shift(parts, terms)[:count], expected)
+        shift, _, _ = refit(scores, parts, terms, target, weight, self._units, ridge=1 / count)
+        after = self._units.losses(old.scores + shift[:count], expected)
         before = self._units.losses(old.scores, expected)
         return float(old.weight @ (after - before) / self._unit)
 
-    def shares(self, rows: Effects) -> dict[str, float]:
+    def shares(self, rows: Labelled) -> dict[str, float]:
         """By leading column: the share of the rise in loss that goes when old and new rows are scored without it."""
         old, new = self._old, self._see(rows)
 
@@ -134,13 +132,12 @@ class HarmTest:
 
     def _calibrate(self, seen: _Seen) -> None:
         parts, ones = seen.parts.sum(axis=1, keepdims=True), np.ones((len(seen.weight), 1))
-        shift = refit(seen.scores, parts, ones, seen.target, seen.weight, self._units, ridge=1 / len(ones))
-        self._scale *= 1 + shift(np.ones_like(parts[:1]), 0 * ones[:1])[0, 0]
-        self._offset = self._offset + shift(0 * parts[:1], ones[:1])[0]
+        _, [factor], [offset] = refit(seen.scores, parts, ones, seen.target, seen.weight, self._units, 1 / len(ones))
+        self._scale, self._offset = self._scale * (1 + factor), self._offset + offset
 
-    def _see(self, rows: Effects) -> _Seen:
+    def _see(self, rows: Labelled) -> _Seen:
         parts, outputs = (rows.parts - self._centre) * self._scale, len(self._offset)
-        target = (self._family.target(rows.label, outputs) - self._origin) / self._spread
+        target = (self._family.target(rows.label, outputs) - self._units.centre) / self._units.spread
         return _Seen(parts.sum(axis=1) + self._offset, parts, rows.unlearned, target, rows.weight / rows.weight.sum())
 
     def _mean_loss(self, seen: _Seen, scores: np.ndarray) -> Mean:

@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.checks.gate.columns import FEWEST_ROWS, broken_columns, has_moved
-from tfx_linear.checks.gate.effects import Effects
 from tfx_linear.checks.gate.harm import HarmTest
-from tfx_linear.checks.gate.labelled import labelled
+from tfx_linear.checks.gate.labelled import Labelled, labelled
 from tfx_linear.checks.gate.new_leaks import new_tellers
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.data.names import quoted, shorten
@@ -28,6 +27,11 @@ LEAST_HARM = 0.03
 HEADROOM = 2  # Over the largest jump of an earlier file.
 JUMPS_KEPT = 30
 FEWEST_REFERENCE_ROWS = 20
+
+_LEAK = (
+    "column {} has begun to give the label away: alone, it tells {} far better than the whole live model did."
+    " If it is filled in afterwards, list it under features.ignore."
+)
 
 
 @dataclass(frozen=True)
@@ -59,33 +63,36 @@ class Gate:
 
     def judge_rows(self, batch: pa.RecordBatch, share: float = NEW_SHARE) -> Judgement:
         """By their labels. `share` is their weight in the refit, which is less where they are no fair sample."""
-        return replace(self, reference=self.reference and self.reference.filled_like(batch))._judge(batch, share)
-
-    def _judge(self, batch: pa.RecordBatch, share: float) -> Judgement:
-        if not self._test:
+        if not self.reference or not _is_same_task(self.layout, self.live.encoding.layout):
             return Judgement()
-        batch, rows = labelled(batch, self.layout, self.live)
+        reference = self.reference.filled_like(batch)
+        old = labelled(reference.test, self.layout, self.live)
+        if len(old) < FEWEST_REFERENCE_ROWS or old.label.min() == old.label.max():
+            return Judgement()
+        test, rows = HarmTest(old, self.live), labelled(batch, self.layout, self.live)
         if len(rows) < FEWEST_ROWS:
             return Judgement()
-        if leaks := self._leaks(batch, rows):
-            return Judgement(leaks)
-        jump, limit = self._test.jump(rows), HEADROOM * max([LEAST_JUMP / HEADROOM, *self.jumps])
+        if leaks := list(new_tellers(rows, old, self.live.encoding.layout, test.squared_error)):
+            return Judgement([_LEAK.format(quoted(name), quoted(self.layout.label.name)) for name in leaks])
+        jump, limit = test.jump(rows), max([LEAST_JUMP, *(HEADROOM * earlier for earlier in self.jumps)])
         if jump > limit:
-            limit = max([limit, *(HEADROOM * earlier for earlier in self._jumps_of_known_files)])
-        is_at_chance = self._test.is_at_chance(rows)
+            known = (labelled(file, self.layout, self.live) for file in reference.files)
+            limit = max([limit, *(HEADROOM * test.jump(one, certainty=1) for one in known if len(one) >= FEWEST_ROWS)])
+        is_at_chance = test.is_at_chance(rows)
         found = Judgement()
-        if jump > limit or is_at_chance or self._test.has_lost_class(rows):
-            found = self._explain(self._test, batch, rows, NEW_SHARE if is_at_chance else share)
+        if jump > limit or is_at_chance or test.has_lost_class(rows):
+            found = self._explain(test, rows, old.batch, reference, NEW_SHARE if is_at_chance else share)
         return replace(found, jump=min(jump, limit))
 
-    def _explain(self, test: HarmTest, batch: pa.RecordBatch, rows: Effects, share: float) -> Judgement:
+    def _explain(self, test: HarmTest, rows: Labelled, old: pa.RecordBatch, kept: Reference, share: float) -> Judgement:
         """The column to name is one that has changed, and without which the rise in loss is gone."""
-        old, label = self._reference_rows[0], self.layout.label.name
+        batch, label = rows.batch, self.layout.label.name
         shares = test.shares(rows) if test.jump(rows, certainty=0) > 0 else {}
         suspects = [name for name in sorted(shares, key=lambda name: -shares[name]) if shares[name] > 1 / 3]
         column = next((name for name in suspects if has_moved(batch[name], old[name])), None)
         is_constant = column is not None and len(pc.unique(batch[column])) == 1
-        varied = self._varied_within_files(column) if column and is_constant else []
+        # Whether it varied within each of the known files.
+        varied = [len(pc.unique(file[column])) > 1 for file in kept.files if is_constant and len(file) >= FEWEST_ROWS]
         if varied and not any(varied):  # It belongs to the file, as its day or month does, and moves on with it.
             return Judgement()
         # A column that is stuck at its mean bends no weight, and still takes its part out of every score.
@@ -105,49 +112,6 @@ class Gate:
             return Judgement([f"the label {quoted(label)} {fault} Were the rows or their labels scrambled?"])
         return Judgement([f"the label {quoted(label)} no longer fits the other columns: {change}. {cost}"])
 
-    def _varied_within_files(self, column: str) -> list[bool]:
-        assert self.reference
-        return [len(pc.unique(file[column])) > 1 for file in self.reference.files if len(file) >= FEWEST_ROWS]
-
-    def _leaks(self, batch: pa.RecordBatch, rows: Effects) -> list[str]:
-        assert self._test
-        old, old_rows = self._reference_rows
-        # An input that the live model does not use was constant or empty.
-        sent = {one.name for one in self.live.encoding.layout.served_inputs() if not one.shape}
-        columns = [name for name in batch.schema.names if name in sent]
-        tellers = new_tellers(
-            batch.select(columns), rows.label, old, old_rows.label, bool(self.layout.classes), self._test.squared_error
-        )
-        return [
-            f"column {quoted(name)} has begun to give the label away: alone, it tells {quoted(self.layout.label.name)}"
-            " far better than the whole live model did. If it is filled in afterwards, list it under features.ignore."
-            for name in tellers
-        ]
-
-    @cached_property
-    def _test(self) -> HarmTest | None:
-        """None where the model has too few reference rows, or another kind of label."""
-        live = self.live.encoding.layout
-        images, old_images = ([one for one in side.features if one.shape] for side in (self.layout, live))
-        # As under another `positive`, some classes may now stand for several.
-        are_regrouped = not {*live.classes} <= {*self.layout.classes} and not {*live.classes} > {*self.layout.classes}
-        if not self.reference or live.label != self.layout.label or images != old_images or are_regrouped:
-            return None
-        rows = self._reference_rows[1]
-        is_enough = len(rows) >= FEWEST_REFERENCE_ROWS and rows.label.min() < rows.label.max()
-        return HarmTest(rows, self.live.family) if is_enough else None
-
-    @cached_property
-    def _reference_rows(self) -> tuple[pa.RecordBatch, Effects]:
-        assert self.reference
-        return labelled(self.reference.test, self.layout, self.live)
-
-    @cached_property
-    def _jumps_of_known_files(self) -> list[float]:
-        assert self.reference and self._test
-        known = (labelled(file, self.layout, self.live)[1] for file in self.reference.files)
-        return [self._test.jump(rows, certainty=1) for rows in known if len(rows) >= FEWEST_ROWS]
-
     @cached_property
     def _latest(self) -> Encoding | None:
         if self.describe_latest:
@@ -155,6 +119,14 @@ class Gate:
         files = [file for file in self.reference.files if len(file) >= FEWEST_ROWS] if self.reference else []
         layout, keys = self.live.encoding.layout, np.arange(len(files[-1]) if files else 0, dtype=np.uint64)
         return describe(summarise(files[-1], keys, layout), layout) if files else None
+
+
+def _is_same_task(layout: Layout, live: Layout) -> bool:
+    """Whether the live model can be judged by today's labels and images."""
+    images, old_images = ([one for one in side.features if one.shape] for side in (layout, live))
+    # As under another `positive`, some classes may now stand for several.
+    are_regrouped = not {*live.classes} <= {*layout.classes} and not {*live.classes} > {*layout.classes}
+    return live.label == layout.label and images == old_images and not are_regrouped
 
 
 def _change(new: pa.Array, old: pa.Array) -> str:

@@ -77,12 +77,6 @@ class Ids:
     def has_row_or_group(self, keys: RowKeys) -> np.ndarray:
         return self.has(keys.row) | self.has(keys.group)
 
-    def lacks_row(self, keys: RowKeys) -> np.ndarray:
-        return ~self.has(keys.row)
-
-    def lacks_row_and_group(self, keys: RowKeys) -> np.ndarray:
-        return ~self.has_row_or_group(keys)
-
 
 def _ids_of(every: Sequence[Part]) -> np.ndarray:
     return distinct(np.concatenate([ids for part in every for ids in part.ids()[:2]]))

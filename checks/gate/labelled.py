@@ -1,12 +1,11 @@
-"""Rows with their labels, in the form in which the live model can be judged on them."""
+"""Labelled rows as the live model sees them: each term's part of their scores."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.checks.gate.effects import Effects
 from tfx_linear.data.schema.labels import class_positions
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.data.split import ALL_COPIES, copies_per_group, hash_rows
@@ -15,7 +14,21 @@ from tfx_linear.serving.model import Model
 MOST_LEVELS = 10
 
 
-def labelled(batch: pa.RecordBatch, layout: Layout, model: Model) -> tuple[pa.RecordBatch, Effects]:
+@dataclass(frozen=True)
+class Labelled:
+    batch: pa.RecordBatch
+    columns: list[tuple[str, ...]]  # That each part comes from.
+    parts: np.ndarray  # [rows, parts, outputs]
+    # [rows, any]: what the model has no weight for and its successor would, such as a category's new value.
+    unlearned: np.ndarray
+    label: np.ndarray  # The number, or the class's index.
+    weight: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+
+def labelled(batch: pa.RecordBatch, layout: Layout, model: Model) -> Labelled:
     """`layout` is today's. A column that it has dropped or retyped is blank, and one that it adds is unlearned."""
     live = model.encoding.layout
     kept, known = ({(one.name, one.type) for one in side.features} for side in (layout, live))
@@ -35,9 +48,15 @@ def labelled(batch: pa.RecordBatch, layout: Layout, model: Model) -> tuple[pa.Re
     usable = (weight > 0) & (values >= 0 if live.classes else ~np.isnan(values))
     rows = np.flatnonzero(usable & _without_copies(columns, label))
     chosen = pa.record_batch(columns | {live.label.name: label}).take(rows)
-    effects = Effects.of(model, chosen, values[rows], weight[rows])
-    unlearned = np.column_stack([effects.unlearned, *(_terms(chosen[name]) for name in added)])
-    return chosen, replace(effects, unlearned=unlearned)
+
+    sources, parts, unlearned = [], [], [np.empty((len(chosen), 0))]
+    for term, span, inputs in model.encoder.by_term(model.encode(chosen)):
+        sources.append(term.columns)
+        parts.append(term.effect(inputs, model.weights.coefficients[span]))
+        unlearned += term.unlearned(inputs, model.means[span])
+    unlearned += [np.asarray(chosen[one.column].is_null()) for one in model.encoding.numbers if not one.missing]
+    unlearned += [_terms(chosen[name]) for name in added]
+    return Labelled(chosen, sources, np.stack(parts, axis=1), np.column_stack(unlearned), values[rows], weight[rows])
 
 
 def _terms(column: pa.Array) -> np.ndarray:

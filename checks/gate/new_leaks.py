@@ -5,6 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from tfx_linear.checks.gate.labelled import Labelled
+from tfx_linear.data.schema.layout import Layout
+
 GAIN = 8  # How many times smaller a column's own error must have become.
 LEAST_ERROR = {False: 2e-4, True: 0.01}  # Of a constant's, for numbers and for classes.
 FEWEST_ROWS = 30
@@ -12,27 +15,22 @@ FEWEST_EXCEPTIONS = 10  # Rows without the commonest label.
 MOST_BINS = 40
 
 
-def new_tellers(
-    new: pa.RecordBatch,
-    label: np.ndarray,
-    old: pa.RecordBatch,
-    old_label: np.ndarray,
-    has_classes: bool,
-    live_error: float,
-) -> Iterator[str]:
+def new_tellers(new: Labelled, old: Labelled, live: Layout, live_error: float) -> Iterator[str]:
     """Those that alone now predict far better than they did, and than the live model did with its `live_error`.
 
     Errors must fall in themselves and against a constant's, so that neither quieter nor wider labels are a leak.
     """
-    fewest = min(len(label), len(old_label))
-    if fewest < FEWEST_ROWS or len(label) - np.unique(label, return_counts=True)[1].max() < FEWEST_EXCEPTIONS:
+    fewest, has_classes = min(len(new), len(old)), bool(live.classes)
+    if fewest < FEWEST_ROWS or len(new) - np.unique(new.label, return_counts=True)[1].max() < FEWEST_EXCEPTIONS:
         return
-    bins, (now, before) = min(fewest // 10, MOST_BINS), (_target(one, has_classes) for one in (label, old_label))
+    bins, (now, before) = min(fewest // 10, MOST_BINS), (_target(one.label, has_classes) for one in (new, old))
     constant, old_constant = (np.sum(target**2) / len(target) for target in (now, before))
-    for name in new.schema.names:
-        error = _error_alone(new[name], now, bins) + LEAST_ERROR[has_classes] * constant
+    # An input that the live model does not use was constant or empty.
+    sent, known = {one.name for one in live.served_inputs() if not one.shape}, set(old.batch.schema.names)
+    for name in (name for name in new.batch.schema.names if name in sent):
+        error = _error_alone(new.batch[name], now, bins) + LEAST_ERROR[has_classes] * constant
         error *= GAIN * max(old_constant / constant, 1)
-        if error < live_error and (name not in old.schema.names or error < _error_alone(old[name], before, bins)):
+        if error < live_error and (name not in known or error < _error_alone(old.batch[name], before, bins)):
             yield name
 
 

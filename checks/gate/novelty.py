@@ -25,13 +25,21 @@ class Novelty:
     def count(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """Passes the batch on."""
         self.rows += batch.num_rows
-        self._count_numbers(batch)
+        for name, (low, high) in self._ranges.items():
+            values = batch[name].drop_null().to_numpy()
+            self.present[name] += len(values)
+            self.outside[name] += int((values < low).sum() + (values > high).sum())
         if categories := self.encoding.categories:
             for factor, levels in zip(categories, self._look_up(ArrowBackend(batch)).T, strict=True):
                 is_present = np.asarray(batch[factor.column].is_valid())
                 self.present[factor.column] += int(is_present.sum())
                 self.outside[factor.column] += int((is_present & (levels == len(factor.levels))).sum())
         return batch
+
+    @cached_property
+    def _ranges(self) -> dict[str, tuple[float, float]]:
+        numbers = (one for one in self.encoding.numbers if one.name == one.column and one.quantiles)
+        return {one.column: (one.quantiles[0], one.quantiles[-1]) for one in numbers}
 
     @cached_property
     def _look_up(self) -> Mapper:
@@ -43,17 +51,8 @@ class Novelty:
         rest = [f"{len(names) - MOST_NOTICES:,} more columns have such values"] * (len(names) > MOST_NOTICES + 1)
         return [*map(self._describe, names[:MOST_NOTICES] if rest else names), *rest]
 
-    def _count_numbers(self, batch: pa.RecordBatch) -> None:
-        for number in self.encoding.numbers:
-            if number.name == number.column and number.quantiles:
-                values = batch[number.column].drop_null().to_numpy()
-                below, above = int((values < number.quantiles[0]).sum()), int((values > number.quantiles[-1]).sum())
-                self.present[number.column] += len(values)
-                self.outside[number.column] += below + above
-
     def _describe(self, name: str) -> str:
-        ranges = {number.column: number.quantiles for number in self.encoding.numbers}
         how = "were not seen in training"
-        if name in ranges:
-            how = f"lie outside the training range, {ranges[name][0]:,.6g} to {ranges[name][-1]:,.6g}"
+        if name in self._ranges:
+            how = "lie outside the training range, {:,.6g} to {:,.6g}".format(*self._ranges[name])
         return f'column "{name}": {self.outside[name]:,} of {self.present[name]:,} values {how}'

@@ -1,18 +1,16 @@
 """A small refit of a model's scores: a factor for each of their parts, and weights for a few more terms."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import optimize, special
 
 from tfx_linear.models.families.losses import CrossEntropy, LogLoss
 from tfx_linear.models.families.regression import Regression
 
-type Shift = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
 
 class LogOdds:
     """The cross-entropy of any classifier's scores, against classes or probabilities. One output is the second's."""
+
+    centre, spread = 0.0, 1.0  # Targets stay as they are.
 
     def mean(self, scores: np.ndarray) -> np.ndarray:
         return special.expit(scores) if scores.shape[1] == 1 else special.softmax(scores, axis=1)
@@ -59,24 +57,23 @@ def refit(
     weight: np.ndarray,
     loss: LogOdds | StandardUnits,
     ridge: float,
-) -> Shift:
-    """The best `sum(a_j * parts_j) + terms @ b` to add to the scores, as a function of parts and terms."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The best `sum(a_j * parts_j) + terms @ b` to add to the scores: that sum, a and b."""
     count, outputs = parts.shape[1:]
     # The search runs on columns of unit size, whatever a fault has done to one.
     part_sizes = np.sqrt(np.einsum("n,npo,npo->p", weight, parts, parts)) + 1e-9
     term_sizes = np.sqrt(weight @ terms**2)[:, None] + 1e-9
     penalty = ridge / np.r_[np.maximum(part_sizes, 0.1) ** 2, np.full(terms.shape[1] * outputs, 100)]
 
-    def shift(point: np.ndarray, parts: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    def shift(point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         factors, weights = point[:count] / part_sizes, point[count:].reshape(-1, outputs) / term_sizes
-        return np.einsum("npo,p->no", parts, factors) + terms @ weights
+        return np.einsum("npo,p->no", parts, factors) + terms @ weights, factors, weights
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        moved = scores + shift(point, parts, terms)
+        moved = scores + shift(point)[0]
         slope = loss.slope(moved, target) * weight[:, None]
         gradient = np.r_[np.einsum("npo,no->p", parts, slope) / part_sizes, (terms.T @ slope / term_sizes).ravel()]
         return weight @ loss.losses(moved, target) + penalty @ point**2 / 2, gradient + penalty * point
 
     options = {"ftol": 1e-7, "maxiter": 300}
-    best = optimize.minimize(objective, np.zeros(len(penalty)), jac=True, method="L-BFGS-B", options=options).x
-    return lambda parts, terms: shift(best, parts, terms)
+    return shift(optimize.minimize(objective, np.zeros(len(penalty)), jac=True, method="L-BFGS-B", options=options).x)

@@ -22,8 +22,8 @@ from tfx_linear.store.cache import Cache
 class Ids:
     ids: np.ndarray
 
-    def lacks_row(self, keys):
-        return ~np.isin(keys.row, self.ids)
+    def has_row(self, keys):
+        return np.isin(keys.row, self.ids)
 
     def has_row_or_group(self, keys):
         return np.isin(keys.row, self.ids) | np.isin(keys.group, self.ids)
