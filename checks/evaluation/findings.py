@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from tfx_linear.checks.metrics import Interval
+from tfx_linear.checks.metrics.mean import Interval
 from tfx_linear.checks.metrics.sums import MetricSums, Sums
 from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.spec.model_types import MODEL_TYPES

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.checks.evaluation.baseline import Baseline
-from tfx_linear.checks.metrics import Mean
 from tfx_linear.checks.metrics.classification import ClassificationSums
+from tfx_linear.checks.metrics.mean import Mean
 from tfx_linear.checks.metrics.null_loss import NullLoss
 from tfx_linear.checks.metrics.regression import RegressionSums
 from tfx_linear.checks.metrics.sums import MetricSums, Sums

@@ -1,27 +1,22 @@
 """The candidate against the baseline model. A verdict needs evidence, and without it the baseline model stays."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
-from tfx_linear.checks.metrics import Interval, Mean
+from tfx_linear.checks.evaluation.findings import Evaluation
+from tfx_linear.checks.metrics.mean import Mean
 from tfx_linear.checks.verdict.trend import chance_margin, score_name
+from tfx_linear.serving.card import StoredModel
 
 SIGNIFICANCE = 0.05
 TOLERANCE = 0.01  # Of the baseline model's loss.
 FEW_ROWS = 30
 AS_MUCH_DATA = 0.6
 AS_GOOD_A_SCORE = 0.02
-
-
-@dataclass(frozen=True)
-class Standing:
-    """A model on its own test rows."""
-
-    training_rows: int
-    metrics: Mapping[str, float]
+CUT_SHORT = "Was an export cut short?"
 
 
 @dataclass(frozen=True)
@@ -61,26 +56,26 @@ class Comparison:
         return self.is_better and -self.excess.value > self.baseline.value / 2
 
     def objection(
-        self,
-        candidate: Standing,
-        intervals: Mapping[str, Interval],
-        baseline: Standing,
-        on_reference: Callable[[], "Comparison | None"] = lambda: None,
+        self, candidate: Evaluation, rows: int, baseline: StoredModel, on_reference: Callable[[], "Comparison | None"]
     ) -> str | None:
-        """Why the baseline model stays, if it does. `on_reference` compares the two on that model's own test rows."""
+        """Why the baseline model stays, if it does, against a candidate that learned from so many rows.
+
+        `on_reference` compares the two on the baseline model's own test rows.
+        """
         if self.is_worse:
             return str(self)
-        if candidate.training_rows < AS_MUCH_DATA * baseline.training_rows:
+        if rows < AS_MUCH_DATA * baseline.encoding.rows:
+            fewer = f"The model learned from {rows:,} rows, where the live one had {baseline.encoding.rows:,}"
             is_as_good = not self.has_too_few_rows and self.excess.value + self.margin <= 2 * self.tolerance
             if not (self.is_better or is_as_good):
-                return _fewer_rows(candidate, baseline, f"the test does not show that it is as good: {self._figures}")
+                return f"{fewer}, and the test does not show that it is as good: {self._figures}. {CUT_SHORT}"
             # The test rows were cut with the rest, so they may lack whole kinds of row.
             if (earlier := on_reference()) and earlier.is_worse:
-                return _fewer_rows(candidate, baseline, f"it is worse on that model's own test rows: {earlier._losses}")
-        name = score_name(baseline.metrics.keys() & intervals.keys())
+                return f"{fewer}, and it is worse on that model's own test rows: {earlier._losses}. {CUT_SHORT}"
+        name = score_name(baseline.card.metrics.keys() & candidate.intervals.keys())
         if self.has_too_few_rows and name:
-            score, before = candidate.metrics[name], baseline.metrics[name]
-            if before - score > max(chance_margin(score, intervals[name]), AS_GOOD_A_SCORE):
+            score, before = candidate.metrics[name], baseline.card.metrics[name]
+            if before - score > max(chance_margin(score, candidate.intervals[name]), AS_GOOD_A_SCORE):
                 return f"{self} Its {name} is {score:.3f}, and the live one had {before:.3f} at its push."
         return None
 
@@ -103,8 +98,3 @@ class Comparison:
         if self.has_too_few_rows:
             return f"There are too few rows to tell the model from the live one: {self._figures}."
         return f"The model ties with the live one: {self._figures}."
-
-
-def _fewer_rows(candidate: Standing, baseline: Standing, doubt: str) -> str:
-    rows = f"{candidate.training_rows:,} rows, where the live one had {baseline.training_rows:,}"
-    return f"The model learned from {rows}, and {doubt}. Was an export cut short?"

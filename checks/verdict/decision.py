@@ -11,9 +11,9 @@ from tfx_linear.checks.evaluation.baseline import obstacle
 from tfx_linear.checks.evaluation.findings import Evaluation, findings
 from tfx_linear.checks.evaluation.scoring import Scoring
 from tfx_linear.checks.gate.reference import Reference
-from tfx_linear.checks.metrics import Mean
+from tfx_linear.checks.metrics.mean import Mean
 from tfx_linear.checks.metrics.sums import Sums
-from tfx_linear.checks.verdict.comparison import Comparison, Standing
+from tfx_linear.checks.verdict.comparison import Comparison
 from tfx_linear.checks.verdict.leaks import leak_warning
 from tfx_linear.checks.verdict.requirements import missed_requirements, no_better_than_constant
 from tfx_linear.checks.verdict.trend import decline, leap
@@ -87,9 +87,7 @@ class Candidate:
             reference = None if history.has_changed("data", "features") else Reference.read(history.reference)
             return self._comparison(self.scoring.compare_on(reference.test)) if reference else None
 
-        ours = Standing(self.influence.encoding.rows, evaluation.metrics)
-        theirs = Standing(history.model.encoding.rows, history.model.card.metrics)
-        objection = outcome.objection(ours, evaluation.intervals, theirs, on_reference)
+        objection = outcome.objection(evaluation, self.influence.encoding.rows, history.model, on_reference)
         if not objection and outcome.halves_loss and (cause := evaluation.leak or self._leap(evaluation, history)):
             return f"The model has become too good to be true. {cause}"
         return objection

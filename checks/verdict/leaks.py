@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from tfx_linear.checks.evaluation.findings import Evaluation
 from tfx_linear.data.matrices import number_matrix
@@ -73,9 +74,7 @@ def _errors_alone(column: pa.Array, label: np.ndarray) -> int:
         groups = _number_groups(column.to_numpy(zero_copy_only=False), label)
     else:
         groups = fold(column.cast(pa.string())).dictionary_encode().indices.to_numpy()
-    pairs, counts = np.unique(np.c_[groups, label], axis=0, return_counts=True)
-    hits = np.zeros(groups.max() + 1, int)
-    np.maximum.at(hits, pairs[:, 0], counts)
+    hits = sparse.csr_array((np.ones(len(label)), (groups, label))).max(axis=1).data  # Repeated entries add up.
     return int(len(label) - hits[hits > 1].sum())
 
 

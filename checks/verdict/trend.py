@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from tfx_linear.checks.evaluation.findings import Evaluation
-from tfx_linear.checks.metrics import Interval
+from tfx_linear.checks.metrics.mean import Interval
 from tfx_linear.store import Record
 
 LOST_EDGE = 0.1

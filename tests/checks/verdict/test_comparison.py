@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
+from made_up_models import MadeUpModel
 from scipy import stats
 
-from tfx_linear.checks.metrics import Mean
-from tfx_linear.checks.verdict.comparison import Comparison, Standing
+from tfx_linear.checks.evaluation.findings import Evaluation
+from tfx_linear.checks.metrics.mean import Mean
+from tfx_linear.checks.verdict.comparison import Comparison
+from tfx_linear.features.encoding import Encoding
+from tfx_linear.serving.card import Card
 
 
 def compare(excess, baseline=0.5):
@@ -27,8 +31,9 @@ def test_a_difference_within_the_tolerance_is_a_tie_and_few_rows_are_said_to_be_
 
 
 def objection(excess, rows, score, width=0.05):
-    candidate, intervals = Standing(rows, {"auc": score}), {"auc": (score - width, score + width)}
-    return compare(excess).objection(candidate, intervals, Standing(4000, {"auc": 0.85}))
+    candidate = Evaluation.model_construct(metrics={"auc": score}, intervals={"auc": (score - width, score + width)})
+    live = MadeUpModel(None, Card.model_construct(metrics={"auc": 0.85}), Encoding.model_construct(rows=4000))
+    return compare(excess).objection(candidate, rows, live, on_reference=lambda: None)
 
 
 def test_without_evidence_the_live_model_stays_unless_data_and_score_are_as_they_were():
