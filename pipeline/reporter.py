@@ -26,7 +26,6 @@ class ReporterExecutor(StepExecutor):
         assert step.run
         facts = Facts(
             spec=step.run.spec,
-            notices=step.run.output.history.read(step.run.number).notices,
             ingested=read_manifest(step.input("examples")),
             drift=json.loads((step.input("anomalies") / DRIFT_FILE).read_bytes()),
             model=StoredModel(step.input("model") / SERVING_FOLDER),

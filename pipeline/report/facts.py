@@ -1,28 +1,22 @@
 """All that is known of a run that reached its evaluation."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
 from tfx_linear.checks.evaluation.findings import Evaluation
 from tfx_linear.data.schema.layout import Ingested, Layout, Split
-from tfx_linear.data.shards import parts, sampled_rows
 from tfx_linear.models import Family, FitRecord, family_of
 from tfx_linear.pipeline.report import wording
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.influence import Influence
 from tfx_linear.spec import Spec
 
-_SAMPLE_ROWS = 5000
-
 
 @dataclass(frozen=True)
 class Facts:
     spec: Spec
-    notices: list[str]
     ingested: Ingested
     drift: dict[str, float]
     model: StoredModel
@@ -50,6 +44,11 @@ class Facts:
     def classes(self) -> list[str]:
         return [wording.name(name) for name in self.layout.classes]
 
+    @property
+    def outputs(self) -> list[str]:
+        """The class of each column of weights."""
+        return self.family.output_classes(self.classes)
+
     @cached_property
     def influence(self) -> Influence:
         return Influence.of(self.model)
@@ -57,14 +56,10 @@ class Facts:
     def rows(self, split: Split) -> int:
         return sum(file.rows.get(split, 0) for file in self.ingested.files)
 
-    def scored(self, split: Split, key: str) -> np.ndarray:
-        """One array of the evaluator's sample: `label`, `scores` or `x`."""
-        return np.array(self.evaluation.samples[split][key], dtype=float)
+    def scored(self, key: str, *splits: Split) -> np.ndarray:
+        """One array of the evaluator's samples: `label`, `scores` or `x`."""
+        return np.concatenate([np.array(self.evaluation.samples[split][key], dtype=float) for split in splits])
 
     def answers(self) -> dict[str, np.ndarray]:
         """For that sample of the test rows."""
-        return self.family.answers(self.scored("test", "scores"))
-
-    def training_rows(self, columns: Sequence[str]) -> pa.RecordBatch:
-        """A bounded sample of a few columns."""
-        return sampled_rows(parts(self.ingested.files, "train"), _SAMPLE_ROWS, columns)
+        return self.family.answers(self.scored("scores", "test"))

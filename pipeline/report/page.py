@@ -42,7 +42,7 @@ def write_report(spec: Spec, run: int, facts: Facts | None) -> Path:
     record = output.history.read(run)
     past = history.section(output.history, run)
     notes = [Listing("From reading the data", wording.bounded(record.notices))] if record.notices else []
-    sections = _sections(facts, past) if facts else [PageSection("Notes", notes), past]
+    sections = _sections(facts, record.notices, past) if facts else [PageSection("Notes", notes), past]
     page = _TEMPLATES.get_template("page.html").render(
         name=wording.name(spec.name),
         record=record,
@@ -57,14 +57,14 @@ def write_report(spec: Spec, run: int, facts: Facts | None) -> Path:
     return output.report(run)
 
 
-def _sections(facts: Facts, past: PageSection) -> list[PageSection]:
+def _sections(facts: Facts, notices: list[str], past: PageSection) -> list[PageSection]:
     return [
         metrics.section(facts),
         images.section(facts) if facts.model.encoding.pixels else geometry.section(facts),
         classes.section(facts) if facts.classes else residuals.section(facts),
         effects.section(facts),
         learning.section(facts),
-        columns.section(facts),
+        columns.section(facts, notices),
         past,
         request.section(facts),
     ]

@@ -21,7 +21,7 @@ class Bar:
 
     @classmethod
     def signed(cls, value: float, largest: float) -> "Bar":
-        tip = 0.5 + (value / largest / 2 if largest else 0)
+        tip = 0.5 + value / largest / 2
         return cls(min(tip, 0.5), max(tip, 0.5), value < 0)
 
 

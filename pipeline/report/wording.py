@@ -1,12 +1,15 @@
-"""Numbers and names as the page shows them."""
+"""Numbers, names and values as the page shows them."""
 
 import math
 from collections.abc import Mapping
 
-from tfx_linear.checks.metrics import Interval
+import numpy as np
+
 from tfx_linear.checks.metrics.catalog import METRICS
+from tfx_linear.checks.metrics.mean import Interval
 from tfx_linear.data.names import shorten
 from tfx_linear.data.schema.personal import masked
+from tfx_linear.features.terms.factors.category import Category
 
 ABSENT = "–"
 
@@ -46,6 +49,17 @@ def percent(share: float) -> str:
     if 0 < share < 0.001:
         return "<0.1%"
     return f"{share:.1%}".replace(".0%", "%")
+
+
+def date(days: float) -> str:
+    """From days since 1970, to the second."""
+    return str(np.datetime64(round(days * 86400), "s")).replace("T", " ")
+
+
+def commonest_level(factor: Category) -> str:
+    """Empty where no value comes twice, so that it is not any one row's."""
+    shared = [(count, level) for level, count in zip(factor.levels, factor.counts, strict=True) if level and count > 1]
+    return max(shared, key=lambda pair: pair[0], default=(0, ""))[1]
 
 
 def bounded(lines: list[str], most: int = 20) -> list[str]:

@@ -85,7 +85,6 @@ class MadeUpRun:
         pq.write_table(self.coefficients, folder / COEFFICIENTS)
         return Facts(
             spec=self.spec,
-            notices=self.record.notices,
             ingested=self.ingested.model_copy(update={"layout": layout}),
             drift=self.drift,
             model=MadeUpModel(folder, card, self.encoding),

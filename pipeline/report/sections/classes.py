@@ -23,8 +23,6 @@ def _count(weight: float) -> str:
 
 def _most_confused(confusion: np.ndarray) -> list[int]:
     """The classes of the commonest mistakes, so that those show in a part of the matrix."""
-    if len(confusion) <= MATRIX_CLASSES:
-        return list(range(len(confusion)))
     mistakes = confusion - np.diag(np.diag(confusion))
     worst = np.argsort(-mistakes.max(axis=1), kind="stable")
     pairs = np.c_[worst, np.where(mistakes.any(axis=1)[worst], mistakes.argmax(axis=1)[worst], worst)]

@@ -4,16 +4,17 @@ from collections import defaultdict
 
 from tfx_linear.data.names import counted, listed, quoted
 from tfx_linear.data.schema.layout import Column
+from tfx_linear.data.shards import parts, sampled_rows
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.panels import Bar, Cell, DataTable, Listing, PageSection, heads
-from tfx_linear.pipeline.report.typical import as_date, commonest_level
 
 MOST_COLUMNS = 200
+SAMPLE_ROWS = 5000
 
 
-def section(facts: Facts) -> PageSection:
-    lines = _left_out(facts)
+def section(facts: Facts, notices: list[str]) -> PageSection:
+    lines = _left_out(facts, notices)
     notes = [Listing("Left out, and other notes", lines)] if lines else []
     files = [file.name for file in facts.ingested.files]
     source = listed(files) if len(files) <= 4 else f"{len(files):,} files, {quoted(files[0])} to {quoted(files[-1])}"
@@ -71,11 +72,12 @@ def _profiles(facts: Facts, shown: list[Column]) -> dict[str, tuple[str, float |
         profiles[number.column] = _range(number.quantiles, is_date=number.name != number.column), number.missing
     for factor in encoding.categories:
         missing = sum(count for level, count in zip(factor.levels, factor.counts, strict=True) if not level)
-        level = commonest_level(factor)
+        level = wording.commonest_level(factor)
         holds = counted(len(factor.levels) - bool(missing), "value") + f", most often {quoted(level)}" * bool(level)
         profiles[factor.column] = holds, missing / encoding.rows
     if texts := [column.name for column in shown if column.type == "text"]:
-        sample, words = facts.training_rows(texts), {text.column: len(text.words) for text in encoding.texts}
+        sample = sampled_rows(parts(facts.ingested.files, "train"), SAMPLE_ROWS, texts)
+        words = {text.column: len(text.words) for text in encoding.texts}
         profiles |= {name: (counted(words[name], "word"), sample[name].null_count / len(sample)) for name in texts}
     holds = _range(encoding.label.quantiles, is_date=False) if encoding.label else listed(facts.classes)
     return profiles | {label: (holds, None)}
@@ -85,18 +87,18 @@ def _range(quantiles: list[float], is_date: bool) -> str:
     if not quantiles:
         return "no values"
     low, median, high = (
-        as_date(value)[:10] if is_date else wording.number(value)
+        wording.date(value)[:10] if is_date else wording.number(value)
         for value in (quantiles[0], quantiles[len(quantiles) // 2], quantiles[-1])
     )
     return f"{low} to {high}, median {median}"
 
 
-def _left_out(facts: Facts) -> list[str]:
+def _left_out(facts: Facts, notices: list[str]) -> list[str]:
     by_reason = defaultdict(list)
     for name, reason in facts.layout.ignored.items():
         by_reason[reason].append(name)
     # The run's notices name only the first few ignored columns, and the fit's stand beside the coefficients.
     said = tuple(f"left out {listed(names)}" for names in by_reason.values())
-    notices = [notice for notice in facts.notices if not notice.startswith(said)]
+    others = [notice for notice in notices if not notice.startswith(said) and notice not in facts.training.notices]
     ignored = [f"left out {listed(names, 40)}: {reason}" for reason, names in by_reason.items()]
-    return wording.bounded([*ignored, *(notice for notice in notices if notice not in facts.training.notices)])
+    return wording.bounded([*ignored, *others])

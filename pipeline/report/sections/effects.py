@@ -36,16 +36,12 @@ def section(facts: Facts) -> PageSection:
     return PageSection("Effects", panels, lead)
 
 
-def _outputs(facts: Facts) -> list[str]:
-    return facts.family.output_classes(facts.classes)
-
-
 def _score_name(facts: Facts) -> str:
     if facts.score_is_prediction:
         return f"the predicted {quoted(facts.label)}"
-    if len(_outputs(facts)) > 1:
+    if len(facts.outputs) > 1:
         return "a class's score"
-    return f"the {facts.family.score_name} of {quoted(_outputs(facts)[0] or facts.label)}"
+    return f"the {facts.family.score_name} of {quoted(facts.outputs[0] or facts.label)}"
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:
@@ -57,7 +53,7 @@ def _largest(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _term_tables(facts: Facts, effects: np.ndarray) -> list[DataTable]:
-    terms, outputs, sizes = facts.model.encoding.names(), _outputs(facts), np.abs(effects)
+    terms, outputs, sizes = facts.model.encoding.names(), facts.outputs, np.abs(effects)
     largest, coefficients = sizes.max(), facts.influence.coefficients[1:]
 
     def row(term: int, output: int, detail: str = "") -> list[Cell]:
@@ -121,8 +117,7 @@ def _word_tables(facts: Facts) -> list[DataTable]:
 
 def _sides(facts: Facts) -> list[tuple[str, int, int]]:
     """What a word can speak for, with the column of weights and the sign that say so."""
-    outputs = _outputs(facts)
-    if len(outputs) > 1:
-        return [(name, output, 1) for output, name in enumerate(outputs[:MOST_WORD_CLASSES])]
+    if len(facts.outputs) > 1:
+        return [(name, output, 1) for output, name in enumerate(facts.outputs[:MOST_WORD_CLASSES])]
     low, high = facts.classes or (f"a lower {facts.label}", f"a higher {facts.label}")
     return [(high, 0, 1), (low, 0, -1)]

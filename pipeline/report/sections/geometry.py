@@ -12,7 +12,6 @@ from tfx_linear.pipeline.report.drawing.pictures import data_uri, tinted
 from tfx_linear.pipeline.report.drawing.plot import BLUE, INK, ORANGE, PALETTE, Plot, dot_style
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.panels import PageSection
-from tfx_linear.serving.model import Model
 
 _SPLITS: tuple[Split, Split] = ("train", "test")
 _GRID = 48
@@ -21,18 +20,11 @@ _SCORED_AT_ONCE = 512  # A kernel makes up to 20,000 terms of each point.
 
 
 def section(facts: Facts) -> PageSection:
-    axes = _feature_axes(facts) if len(facts.classes) <= len(PALETTE) else []
-    if len(axes) == 1:
+    x = facts.scored("x", *_SPLITS)  # It has no columns, unless the features are one or two numbers.
+    axes = [Axis.around(wording.name(c.name), values) for c, values in zip(facts.layout.features, x.T, strict=False)]
+    if len(axes) == 1 and len(facts.classes) <= len(PALETTE):
         return PageSection("Fit", [(_class_curves if facts.classes else _fitted_line)(facts, axes[0])])
-    if len(axes) == 2 and facts.classes:
-        return PageSection("Fit", _boundaries(facts, *axes))
-    return PageSection("Fit")
-
-
-def _feature_axes(facts: Facts) -> list[Axis]:
-    """Empty, unless the features are one or two numbers."""
-    x = np.concatenate([facts.scored(split, "x") for split in _SPLITS])
-    return [Axis.around(wording.name(c.name), values) for c, values in zip(facts.layout.features, x.T, strict=False)]
+    return PageSection("Fit", _boundaries(facts, *axes) if axes and 0 < len(facts.classes) <= len(PALETTE) else [])
 
 
 def _is_straight(facts: Facts) -> bool:
@@ -43,14 +35,14 @@ def _is_straight(facts: Facts) -> bool:
 def _scores(facts: Facts, points: np.ndarray) -> np.ndarray:
     """[points, outputs]."""
     batch = pa.record_batch(list(points.T), names=[column.name for column in facts.layout.features])
-    model, starts = Model.of(facts.model), range(0, len(points), _SCORED_AT_ONCE)
-    return np.concatenate([model(batch.slice(start, _SCORED_AT_ONCE)).raw_scores for start in starts])
+    starts = range(0, len(points), _SCORED_AT_ONCE)
+    return np.concatenate([facts.influence(batch.slice(start, _SCORED_AT_ONCE)).raw_scores for start in starts])
 
 
 def _fitted_line(facts: Facts, x: Axis) -> Plot:
     along = np.linspace(x.low, x.high, 2 if _is_straight(facts) and facts.score_is_prediction else _CURVE_POINTS)
     fitted = facts.family.answers(_scores(facts, along[:, None]))["prediction"]
-    y = Axis.around(facts.label, fitted, *(facts.scored(split, "label") for split in _SPLITS))
+    y = Axis.around(facts.label, fitted, facts.scored("label", *_SPLITS))
     note = "The line is the model, and the dots are a sample of the rows."
     if _is_straight(facts):
         intercept, slope = facts.influence.coefficients[:2, 0]
@@ -59,8 +51,8 @@ def _fitted_line(facts: Facts, x: Axis) -> Plot:
         note = f"{left} = {wording.number(intercept)} {sign} {wording.number(abs(slope))} · {x.label}. {note}"
     plot = Plot("Fitted line", note, x, y)
     for split, colour in zip(_SPLITS, (BLUE, ORANGE), strict=True):
-        label = facts.scored(split, "label")
-        plot.dots(facts.scored(split, "x")[:, 0], label, colour, split, dot_style(len(label)))
+        label = facts.scored("label", split)
+        plot.dots(facts.scored("x", split)[:, 0], label, colour, split, dot_style(len(label)))
     plot.line(along, fitted, INK, "model")
     return plot
 
@@ -72,8 +64,7 @@ def _class_curves(facts: Facts, x: Axis) -> Plot:
     y = Axis.share("Probability") if facts.family.has_probabilities else Axis.around("Score", curves)
     note = "The model's answer for each class. Each row of a sample sits on the curve of its true class."
     plot = Plot("Fitted curves", note, x, y)
-    values = np.concatenate([facts.scored(split, "x")[:, 0] for split in _SPLITS])
-    label = np.concatenate([facts.scored(split, "label") for split in _SPLITS])
+    values, label = facts.scored("x", *_SPLITS)[:, 0], facts.scored("label", *_SPLITS)
     for index, (name, colour) in enumerate(zip(facts.classes, PALETTE, strict=False)):
         own = values[label == index]
         plot.line(along, curves[:, index], colour, name, "thin")
@@ -98,7 +89,7 @@ def _boundaries(facts: Facts, x: Axis, y: Axis) -> list[Plot]:
     }
     plots = [Plot(f"{shape}, over {split} rows", notes[split], x, y, backdrop=backdrop) for split in _SPLITS]
     for plot, split in zip(plots, _SPLITS, strict=True):
-        points, label = facts.scored(split, "x"), facts.scored(split, "label")
+        points, label = facts.scored("x", split), facts.scored("label", split)
         for index, (name, colour) in enumerate(zip(facts.classes, PALETTE, strict=False)):
             plot.dots(points[label == index, 0], points[label == index, 1], colour, name, dot_style(len(label)))
         plot.segments(borders, INK, "boundary")

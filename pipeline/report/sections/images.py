@@ -18,7 +18,7 @@ def section(facts: Facts) -> PageSection:
 
 
 def _weights(facts: Facts, shape: list[int]) -> Gallery:
-    names = facts.family.output_classes(facts.classes)
+    names = facts.outputs
     weights = facts.influence.weights.coefficients[facts.influence.pixels]
     if facts.family.loss.coupled:
         weights = weights - weights.mean(axis=1, keepdims=True)  # What all classes share moves no probability.

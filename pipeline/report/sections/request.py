@@ -4,9 +4,9 @@ import json
 import re
 import shlex
 
+from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.panels import PageSection, ShellCommand
-from tfx_linear.pipeline.report.typical import as_date, commonest_level
 
 PORT = 8501
 LONGEST_VALUE = 200
@@ -34,7 +34,7 @@ def section(facts: Facts) -> PageSection:
 def _typical_row(facts: Facts) -> dict[str, object]:
     encoding = facts.model.encoding
     means = {number.column: number.mean for number in encoding.numbers if number.quantiles}
-    levels = {factor.column: commonest_level(factor) for factor in encoding.categories}
+    levels = {factor.column: wording.commonest_level(factor) for factor in encoding.categories}
     timed = {factor.column for slot in encoding.slots for factor in slot.factors if factor.kind == "hour"}
 
     features = {column.name: column.type for column in encoding.layout.features}
@@ -45,7 +45,7 @@ def _typical_row(facts: Facts) -> dict[str, object]:
         if features.get(column) != kind:  # An unused input, or a number that is sent as a string.
             return ""
         if kind == "date":
-            return as_date(means[column])[: None if column in timed else 10] if column in means else ""
+            return wording.date(means[column])[: None if column in timed else 10] if column in means else ""
         if kind == "category":
             return levels[column] if len(levels[column]) <= LONGEST_VALUE else ""
         if kind == "image":

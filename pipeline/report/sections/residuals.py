@@ -12,7 +12,7 @@ _ROUNDING = 1e-9  # Of the label's size.
 
 
 def section(facts: Facts) -> PageSection:
-    actual, predicted = facts.scored("test", "label"), facts.answers()["prediction"]
+    actual, predicted = facts.scored("label", "test"), facts.answers()["prediction"]
     plots = [_against_actual(facts.label, actual, predicted), _residuals(facts.label, actual, predicted)]
     return PageSection("Errors", plots, f"Each dot is one of {counted(len(actual), 'test row')}.")
 

@@ -36,7 +36,7 @@ def _of_two_classes(facts: Facts) -> list[Plot]:
 def _of_many_classes(facts: Facts) -> list[Plot]:
     on_score = not facts.family.has_probabilities
     scores = facts.answers()["scores" if on_score else "probabilities"]
-    is_class = facts.scored("test", "label")[:, None] == np.arange(scores.shape[1])
+    is_class = facts.scored("label", "test")[:, None] == np.arange(scores.shape[1])
     sample = f"on {counted(len(scores), 'test row')}" + ", unweighted" * bool(facts.layout.weight)
     pooled = _ranking(scores.ravel(), is_class.ravel())
     curves = {"all classes together": pooled}
