@@ -157,7 +157,7 @@ class _Chief(NamedTuple):
             resumed_from=self.journal.resumed_from,
             stopped_early=stopped_early,
             class_weights=objective.class_weights.tolist(),
-            term_means=(subset.means + data.scaling.offsets(len(centred)))[1:, 0],
+            term_means=(subset.means + subset.scales.offsets)[1:, 0],
             curve=state.curve,
             penalty_path=[{"l2": entry["l2"], "held_out_loss": entry["held_out_loss"]} for entry in path],
             inference=table,

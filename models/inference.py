@@ -44,7 +44,7 @@ def infer(objective: Objective, terms: Terms, end: Iterate) -> tuple[np.ndarray,
         return f"the terms are too many (words, or more than {MAX_GRAM_COLUMNS_WITH_SPARSE:,})"
     first = plan.matrix_curvature(objective, point.weights, every_row=True).first
     assert first
-    hessian, offsets = first.matrix, objective.data.scaling.offsets(layout.width)[:, 0]
+    hessian, offsets = first.matrix, objective.scales.offsets[:, 0]
     references = [1 + layout.dense + slot.start for slot in layout.slots]
     candidates = np.setdiff1d(np.flatnonzero(objective.scales.is_used), references)
     kept, lower = _independent_columns(hessian, candidates)
@@ -54,7 +54,7 @@ def infer(objective: Objective, terms: Terms, end: Iterate) -> tuple[np.ndarray,
     others[kept] = 0
     correction = np.zeros_like(weights)
     correction[kept] = -inverse @ point.gradient[kept]
-    unbounded = [] if objective.loss.quadratic else _unbounded_columns(objective, point, correction, offsets)
+    unbounded = [] if objective.loss.quadratic else _unbounded_columns(objective, point, correction)
     weights[kept] = point.weights[kept] + inverse @ (hessian[kept] @ others)
     dropped = np.setdiff1d(candidates, kept)
     ceiling = point.objective * (1 + objective.tolerance) + objective.zero
@@ -65,7 +65,10 @@ def infer(objective: Objective, terms: Terms, end: Iterate) -> tuple[np.ndarray,
     if freedom is not None and freedom <= 0:
         return "there are no more rows than terms"
     # dispersion * (X' W X)^-1, with Pearson's chi-squared over the degrees of freedom for a dispersion that is not 1.
-    scale = _mean_pearson(objective, point) / freedom if freedom else 1 / objective.subset.weight
+    scale = 1 / objective.subset.weight
+    if freedom:
+        pearson = 2 * point.objective if objective.loss.quadratic else objective.total("pearson", point.weights)[0]
+        scale = float(pearson) / freedom
     covariance = np.zeros_like(hessian)
     covariance[np.ix_(kept, kept)] = scale * inverse
     # The centred intercept is the score at the centres.
@@ -73,10 +76,6 @@ def infer(objective: Objective, terms: Terms, end: Iterate) -> tuple[np.ndarray,
     covariance[:, 0] -= covariance @ offsets
     as_terms = (dropped - 1).tolist(), [column - 1 for column in references]
     return weights, Inference(covariance, *as_terms, freedom, unbounded)
-
-
-def _mean_pearson(objective: Objective, point: Point) -> float:
-    return 2 * point.objective if objective.loss.quadratic else float(objective.total("pearson", point.weights)[0])
 
 
 def _independent_columns(gram: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +90,7 @@ def _independent_columns(gram: np.ndarray, candidates: np.ndarray) -> tuple[np.n
     return candidates[kept], lower[np.ix_(kept, kept)]
 
 
-def _unbounded_columns(objective: Objective, point: Point, newton_step: np.ndarray, offsets: np.ndarray) -> list[int]:
+def _unbounded_columns(objective: Objective, point: Point, newton_step: np.ndarray) -> list[int]:
     """At a true optimum Newton's step moves no score. Towards one at infinity, it moves some by about 1.
 
     The rows that move have no curvature left, so the other columns' errors are those of a fit without these rows.
@@ -99,8 +98,8 @@ def _unbounded_columns(objective: Objective, point: Point, newton_step: np.ndarr
     _, moved = objective.total("separation", point.weights, newton_step)
     if not moved.any():
         return []
+    offsets, squares, inlier_squares, has_outliers, _ = objective.scales
     step = newton_step[:, 0].copy()
-    step[0] -= offsets @ step
-    squares, inlier_squares, has_outliers, _ = objective.scales
+    step[0] -= offsets[:, 0] @ step
     sizes = np.sqrt(np.where(has_outliers, inlier_squares, np.maximum(squares, 1)))[:, 0]
     return np.flatnonzero(np.abs(step) * sizes > 1e-3).tolist()

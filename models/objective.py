@@ -61,11 +61,6 @@ class Objective:
         self.settings = self.subset.settings(self.class_weights, self.smoothing)
 
     @property
-    def is_shift_free(self) -> bool:
-        """Whether the optimum has weights that add up to zero over the outputs."""
-        return self.loss.coupled and not self.penalty.has_l1
-
-    @property
     def tolerance(self) -> float:
         """How far from the optimum a converged fit may be, as a share of the objective."""
         return 1e-4 if self.loss.kinked else 1e-5
@@ -109,7 +104,12 @@ class Objective:
     def dot(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self.per_problem(np.einsum("ij,ij->j", left, right))
 
-    def centred(self, weights: np.ndarray) -> np.ndarray:
+    def without_shift(self, weights: np.ndarray) -> np.ndarray:
+        """Less their mean over the outputs, where the optimum is known to have none: for a coupled loss without L1."""
+        is_free = self.loss.coupled and not self.penalty.has_l1
+        return weights - weights.mean(axis=1, keepdims=True) if is_free else weights
+
+    def without_slot_means(self, weights: np.ndarray) -> np.ndarray:
         """The same scores at the least ridge: each row has one term of a slot, so their mean can move to the
         intercept. The objective is so flat that way that damped steps would be slow to do it."""
         weights, penalty, first = weights.copy(), self.penalty, 1 + self.layout.dense

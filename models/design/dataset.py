@@ -4,7 +4,6 @@ The chief alone runs the solver, and tells the others which pass is next. If eac
 difference between two processors could send them down different branches.
 """
 
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, wraps
@@ -94,7 +93,7 @@ class Dataset:
 
     def _on_blocks(self, place: int, name: str, arguments: Sequence[Any], batch: int | None) -> Iterator[Tensors]:
         """What the pass gives for each block of one device."""
-        function, store = traced(self.signature, name), self.store
+        function, store = traced(self.signature, name, tuple(map(np.shape, arguments)), batch is not None), self.store
         get_block = store.get if batch is None else self._recent_block
         duals = None if hasattr(Passes, name) else store.duals(self.signature.outputs)
         with tf.device(store.devices[place]):
@@ -153,29 +152,18 @@ class Subset:
 
 
 @lru_cache(maxsize=64)
-def traced(signature: Signature, name: str) -> Any:
-    """The named pass as a graph. It takes a block's tensors, the pass's arguments, the settings, and any duals."""
-    layout, outputs, kind = signature.layout, signature.outputs, Passes if hasattr(Passes, name) else DualPasses
-    shapes = {
-        **dict.fromkeys(["weights", "direction"], [layout.width, outputs]),
-        **dict.fromkeys(["least_mobility", "balance"], [outputs]),
-        "share": [],
-        "fresh": [],
-        "outlier_factors": [layout.dense, 1],
-        "blend": [3],
-    }
-    specs = {key: tf.TensorSpec(shape, tf.float64) for key, shape in shapes.items()}
-    specs["chosen"] = tf.TensorSpec([None], tf.int64)
-    own = [specs[parameter] for parameter in list(inspect.signature(getattr(kind, name)).parameters)[1:]]
-    duals = [Duals(*[tf.TensorSpec([None, outputs], tf.float64)] * 3)] if kind is DualPasses else []
-    start = len(RowBlock._fields)
+def traced(signature: Signature, name: str, shapes: tuple[tuple[int, ...], ...], on_batch: bool = False) -> Any:
+    """The named pass as a graph. It takes a block's tensors, the numbers of a batch's rows if `on_batch`, arguments
+    of these shapes, of which the settings are the last, and any duals."""
+    kind, start = Passes if hasattr(Passes, name) else DualPasses, len(RowBlock._fields)
+    own = [tf.TensorSpec([None], tf.int64)] * on_batch + [tf.TensorSpec(shape, tf.float64) for shape in shapes]
+    duals = [Duals(*[tf.TensorSpec([None, signature.outputs], tf.float64)] * 3)] if kind is DualPasses else []
+    end = start + len(own) - 1
 
     def on_block(*flat: Any) -> Any:
-        passes = kind(signature, RowBlock(*flat[:start]), *flat[start + len(own) :])
-        return getattr(passes, name)(*flat[start : start + len(own)])
+        return getattr(kind(signature, RowBlock(*flat[:start]), *flat[end:]), name)(*flat[start:end])
 
-    settings = tf.TensorSpec([5 + signature.classes], tf.float64)
-    return tf.function(on_block, autograph=False).get_concrete_function(*layout.block_spec(), *own, settings, *duals)
+    return tf.function(on_block, autograph=False).get_concrete_function(*signature.layout.block_spec(), *own, *duals)
 
 
 def _add_up(parts: Iterator[Tensors], device: str) -> Tensors:

@@ -3,7 +3,6 @@
 Results are float64, whatever the type of the dense terms. All ops give the same bits from run to run on a CPU.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, combinations, pairwise, starmap
@@ -76,13 +75,11 @@ class BlockLayout:
 
     @property
     def gram_layout(self) -> "BlockLayout":
-        return self if self.gram_is_whole else self.only_slots(self.gram_slots)
-
-    def only_slots(self, chosen: Sequence[int]) -> "BlockLayout":
-        """The dense terms, then those of the chosen slots side by side."""
-        bounds = [0, *accumulate(len(self.slots[slot]) for slot in chosen)]
-        slots = tuple(starmap(range, pairwise(bounds)))
-        return replace(self, sparse=bounds[-1], has_words=False, slots=slots)
+        """Of `gram_columns` alone: the dense terms, then those of `gram_slots` side by side."""
+        if self.gram_is_whole:
+            return self
+        bounds = [0, *accumulate(len(self.slots[slot]) for slot in self.gram_slots)]
+        return replace(self, sparse=bounds[-1], has_words=False, slots=tuple(starmap(range, pairwise(bounds))))
 
     def block_spec(self) -> RowBlock:
         column = tf.TensorSpec([None, 1], tf.float64)
@@ -101,15 +98,13 @@ class DesignMatrix:
         self._block = block
         self._sparse = layout.sparse
 
-    def only_slots(self, chosen: Sequence[int]) -> "DesignMatrix":
-        """As `BlockLayout.only_slots`."""
-        narrow, kind = self._layout.only_slots(chosen), self._layout.index_type
+    def only_gram_slots(self) -> "DesignMatrix":
+        """In the form of `BlockLayout.gram_layout`."""
+        layout, chosen, narrow = self._layout, self._layout.gram_slots, self._layout.gram_layout
         # A row's entries start with its slots.
         places = self._block.row_splits[:-1, None] + tf.constant(chosen, tf.int64)
-        shifts = [
-            (0, new.start - self._layout.slots[slot].start) for slot, new in zip(chosen, narrow.slots, strict=True)
-        ]
-        entries = tf.gather(self._block.entries, places) + tf.constant(shifts, kind)
+        shifts = [(0, new.start - layout.slots[slot].start) for slot, new in zip(chosen, narrow.slots, strict=True)]
+        entries = tf.gather(self._block.entries, places) + tf.constant(shifts, layout.index_type)
         return DesignMatrix(narrow, self._block._replace(entries=tf.reshape(entries, [-1, 2])))
 
     def times(self, weights: tf.Tensor) -> tf.Tensor:
@@ -126,10 +121,10 @@ class DesignMatrix:
         sparse = [self._sparse_times(values, transposed=True)] if self._sparse else []
         return tf.concat([tf.reduce_sum(values, 0, keepdims=True), sums, *sparse], 0)
 
-    def diagonal(self, row_weights: tf.Tensor, first: int) -> tf.Tensor:
-        """The diagonal of X.T @ diag(w) @ X from the column `first` on, for each column w of row_weights."""
+    def diagonal(self, row_weights: tf.Tensor) -> tf.Tensor:
+        """The diagonal of X.T @ diag(w) @ X from the column `gram_dense` on, for each column w of row_weights."""
         parts = [self._sparse_times(row_weights, transposed=True)] if self._sparse else []
-        if first <= self._layout.dense:
+        if (first := self._layout.gram_dense) <= self._layout.dense:
             squares = tf.square(self._block.dense[:, first - 1 :])
             parts.insert(0, _double(tf.matmul(squares, tf.cast(row_weights, squares.dtype), transpose_a=True)))
         return tf.concat(parts, 0)
@@ -140,9 +135,9 @@ class DesignMatrix:
         entries, ones, shape = self._sparse_part()
         return tf.concat([dense, tf.scatter_nd(tf.cast(entries, tf.int64), ones, shape)], 1) if self._sparse else dense
 
-    def dense_gram(self, row_weights: tf.Tensor, columns: int) -> tf.Tensor:
-        """X.T @ diag(row_weights) @ X for the first dense columns, in their own type."""
-        dense = self._block.dense
+    def dense_gram(self, row_weights: tf.Tensor) -> tf.Tensor:
+        """X.T @ diag(row_weights) @ X for the first `gram_dense` columns, in their own type."""
+        dense, columns = self._block.dense, self._layout.gram_dense
         if columns >= WIDE_FROM:
             chosen = tf.where(row_weights > 0)[:, 0]
             dense, row_weights = tf.gather(dense, chosen), tf.gather(row_weights, chosen)
@@ -150,10 +145,12 @@ class DesignMatrix:
         return _square(dense, _weighted(dense, row_weights))
 
     def gram_parts(self, row_weights: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """The same for all columns, of rows without words: dense by dense, sparse by dense, and the slots' pairs."""
-        dense = self._block.dense
-        weighted, columns = _weighted(dense, row_weights), 1 + dense.shape[1]
-        square = self.dense_gram(row_weights, columns) if columns >= WIDE_FROM else _square(dense, weighted)
+        """The same for `gram_columns`, in three parts: dense by dense, sparse by dense, and the slots' pairs."""
+        dense, nothing = self._block.dense, tf.zeros([0], tf.float64)
+        if len(self._layout.gram_columns) == self._layout.gram_dense:
+            return self.dense_gram(row_weights), nothing, nothing
+        weighted = _weighted(dense, row_weights)
+        square = self.dense_gram(row_weights) if self._layout.gram_dense >= WIDE_FROM else _square(dense, weighted)
         return square, self._sparse_times(_double(weighted), transposed=True), self._slot_grams(row_weights)
 
     def _slot_grams(self, row_weights: tf.Tensor) -> tf.Tensor:

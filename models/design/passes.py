@@ -4,7 +4,6 @@
 """
 
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -12,7 +11,7 @@ import tensorflow as tf
 from tfx_linear.models.design.blocks import WIDE_FROM, Duals, RowBlock
 from tfx_linear.models.design.matrix import BlockLayout, DesignMatrix, take_rows
 from tfx_linear.models.families import Family
-from tfx_linear.models.families.duals import DUALS
+from tfx_linear.models.families.duals import DUALS, Dual
 from tfx_linear.models.families.losses import CrossEntropy, Loss
 
 SHRINKAGES = (0.0, 0.999, 1.0)  # The factors of the slopes at which `dual_slack` gives the slack.
@@ -73,8 +72,9 @@ class Passes:
         value, slope = _over_rows(weight * self._smoothed.value(target, score)), self._smoothed.slope(target, score)
         figures = [tf.reduce_sum(self._row_weight * self._is_right_or_error(score)), tf.reduce_sum(value), 0.0, 0.0]
         if self._loss.kinked:
-            slack = weight * self._smoothed.slack(target, score)
-            figures[1:] = map(tf.reduce_sum, (weight * self._loss.value(target, score), slack, slack * tf.abs(slope)))
+            loss = self._loss.value(target, score)
+            slack = weight * (loss - self._dual.tangent(target, slope, score))
+            figures[1:] = map(tf.reduce_sum, (weight * loss, slack, slack * tf.abs(slope)))
         return value, self._matrix.transposed_times(weight * slope), tf.stack(figures)
 
     def cross_entropy(self, weights: tf.Tensor) -> Tensors:
@@ -120,18 +120,18 @@ class Passes:
         layout, matrix, nothing = self._layout, self._matrix, tf.zeros([0, self._outputs], tf.float64)
         curvature = self._curvature(weights)
         products = matrix.transposed_times(curvature * self._block.label) if self._loss.quadratic else nothing
-        diagonal = nothing if layout.gram_is_whole else matrix.diagonal(curvature, layout.gram_dense)
+        diagonal = nothing if layout.gram_is_whole else matrix.diagonal(curvature)
         if layout.gram_slots and not layout.gram_is_whole:
-            matrix = matrix.only_slots(layout.gram_slots)
+            matrix = matrix.only_gram_slots()
         if self._signature.gram_count < self._outputs:
             curvature = tf.reduce_mean(curvature, 1, keepdims=True)
         wide = layout.dense >= WIDE_FROM
         sampled, chanced = _importance_sample(curvature, share) if wide else (curvature, tf.zeros([], tf.float64))
         if self._signature.gram_count == 1:
-            parts = [part[None] for part in self._gram(matrix, sampled[:, 0])]
+            parts = [part[None] for part in matrix.gram_parts(sampled[:, 0])]
         else:
             kinds = (self._block.dense.dtype, tf.float64, tf.float64)
-            parts = tf.map_fn(partial(self._gram, matrix), tf.transpose(sampled), fn_output_signature=kinds)
+            parts = tf.map_fn(matrix.gram_parts, tf.transpose(sampled), fn_output_signature=kinds)
         return *parts, diagonal, chanced, products
 
     def float32_grams(self, share: tf.Tensor, weights: tf.Tensor) -> Tensors:
@@ -160,16 +160,14 @@ class Passes:
         moved = tf.abs(self._matrix.times(direction)) > 0.1
         return _over_rows(tf.cast(doubtful, tf.float64)), _over_rows(tf.cast(moved, tf.float64))
 
+    @property
+    def _dual(self) -> Dual:
+        return DUALS[type(self._loss)](self._loss)
+
     def _curvature(self, weights: tf.Tensor) -> tf.Tensor:
         # Any score gives a quadratic's.
         score = self._block.label if self._loss.quadratic else self._matrix.times(weights)
         return self._weight * self._smoothed.curvature(self._target, score)
-
-    def _gram(self, matrix: DesignMatrix, row_weights: tf.Tensor) -> Tensors:
-        if len(self._layout.gram_columns) > self._layout.gram_dense:
-            return matrix.gram_parts(row_weights)
-        nothing = tf.zeros([0], tf.float64)
-        return matrix.dense_gram(row_weights, self._layout.gram_dense), nothing, nothing
 
     def _one_hot(self) -> tf.Tensor:
         return tf.cast(tf.equal(self._block.label, np.arange(self._signature.classes, dtype=np.float64)), tf.float64)
@@ -197,7 +195,7 @@ class DualPasses(Passes):
 
     def __init__(self, signature: Signature, block: RowBlock, settings: tf.Tensor, duals: Duals) -> None:
         super().__init__(signature, block, settings)
-        self._duals, self._dual = duals, DUALS[type(self._loss)](self._loss)
+        self._duals = duals
 
     def anchor_duals(
         self, weights: tf.Tensor, fresh: tf.Tensor, least_mobility: tf.Tensor, outlier_factors: tf.Tensor
@@ -218,7 +216,7 @@ class DualPasses(Passes):
         return Duals(current, current, share / terms), (
             self._matrix.transposed_times(weight * slope),
             self._dense_grams(weight * share),
-            self._matrix.diagonal(weight * share, self._layout.gram_dense),
+            self._matrix.diagonal(weight * share),
             _over_rows(weight * (self._loss.value(target, score) - dual.tangent(target, slope, score))),
             *(_over_rows(weight * values) for values in (distance, mobility, tf.square(mobility))),
         )
@@ -256,8 +254,8 @@ class DualPasses(Passes):
         return self._dual.moved(self._target, slope, tf.zeros_like(slope))  # So that both passes round it alike.
 
     def _dense_grams(self, row_weights: tf.Tensor) -> tf.Tensor:
-        gram = partial(self._matrix.dense_gram, columns=self._layout.gram_dense)
-        return tf.map_fn(gram, tf.transpose(row_weights), fn_output_signature=self._block.dense.dtype)
+        by_output = tf.transpose(row_weights)
+        return tf.map_fn(self._matrix.dense_gram, by_output, fn_output_signature=self._block.dense.dtype)
 
 
 def _importance_sample(curvature: tf.Tensor, share: tf.Tensor) -> Tensors:

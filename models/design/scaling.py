@@ -22,6 +22,7 @@ _ROUNDING = 1e-13  # As between 0.3 and 0.1 + 0.2.
 class Scales(NamedTuple):
     """Of the centred columns, by row weights. Each is [1 + terms, 1]."""
 
+    offsets: np.ndarray  # What was subtracted from each.
     mean_squares: np.ndarray
     inlier_squares: np.ndarray  # The same, but the squared inlier spread for a column with outliers.
     outlier_factors: np.ndarray  # 1 / inlier spread for a column with outliers, and else 0.
@@ -61,15 +62,12 @@ class Scaling:
         return replace(self, centres=np.where(is_far, centres, self.centres), spreads=spreads)
 
     def scales(self, mean_squares: np.ndarray) -> Scales:
-        squares = self._per_column(self.spreads**2, len(mean_squares))
+        sparse = len(mean_squares) - 1 - len(self.centres)
+        offsets, squares = (np.pad(dense, (1, sparse))[:, None] for dense in (self.centres, self.spreads**2))
         has_outliers = (squares > 0) & (mean_squares > _OUTLYING * squares)
         factors = has_outliers / np.sqrt(np.where(has_outliers, squares, 1))
-        is_used = (mean_squares > 0) | (self.offsets(len(mean_squares)) != 0)
-        return Scales(mean_squares, np.where(has_outliers, squares, mean_squares), factors, is_used)
-
-    def offsets(self, width: int) -> np.ndarray:
-        """[1 + terms, 1]: what was subtracted from each column."""
-        return self._per_column(self.centres, width)
+        is_used = (mean_squares > 0) | (offsets != 0)
+        return Scales(offsets, mean_squares, np.where(has_outliers, squares, mean_squares), factors, is_used)
 
     def to_centred(self, weights: Weights) -> np.ndarray:
         return np.vstack([weights.intercept + self._shift(weights.coefficients), weights.coefficients])
@@ -79,9 +77,6 @@ class Scaling:
 
     def _shift(self, coefficients: np.ndarray) -> np.ndarray:
         return self.centres @ coefficients[: len(self.centres)] - self.label_centre
-
-    def _per_column(self, dense: np.ndarray, width: int) -> np.ndarray:
-        return np.pad(dense, (1, width - 1 - len(dense)))[:, None]
 
 
 def quantile_sketch(dense: np.ndarray) -> np.ndarray:

@@ -83,7 +83,9 @@ class SoftmaxDual(Dual):
     def moved(self, target: tf.Tensor, slope: tf.Tensor, change: tf.Tensor) -> tf.Tensor:
         probability = target + slope
         probability *= tf.nn.relu(1 + change - row_sum(probability * change))
-        return _softmax_slope(target, probability / row_sum(probability))
+        # probability - target, without the cancellation near 1.
+        others = (1 - target) * (probability / row_sum(probability))
+        return others - target * row_sum(others)
 
     def tangent(self, target: tf.Tensor, slope: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
         probability = tf.nn.relu(target + slope)
@@ -133,9 +135,3 @@ DUALS: dict[type[Loss], type[Dual]] = {
     losses.Hinge: HingeDual,
     losses.SquaredHinge: SquaredHingeDual,
 }
-
-
-def _softmax_slope(target: tf.Tensor, probability: tf.Tensor) -> tf.Tensor:
-    """probability - target, without the cancellation near 1."""
-    others = (1 - target) * probability
-    return others - target * row_sum(others)

@@ -15,7 +15,7 @@ from tfx_linear.models.arrays import Array, math_of
 class Loss(ABC):
     coupled = False  # Whether the outputs make one problem, which is blind to a shift of all scores.
     quadratic = False  # Whether the curvature is the same everywhere.
-    kinked = False  # Whether Newton's method needs `smoothed`.
+    kinked = False  # Whether Newton's method needs `smoothed`, and a `Dual` to tell what the smoothing costs.
     has_margin = False  # Whether it is exactly 0 beyond a margin.
     logarithmic = False  # Whether scores are log odds.
 
@@ -35,10 +35,6 @@ class Loss(ABC):
 
     def smoothed(self, width: Array) -> "Loss":
         return self
-
-    def slack(self, target: Array, score: Array) -> Array:
-        """The row's part of the duality gap that smoothing leaves."""
-        return math_of(score).zeros_like(score[:, :1])
 
 
 class SquaredError(Loss):
@@ -147,10 +143,6 @@ class RoundedHinge(Loss):
 
     def curvature(self, target: Array, score: Array) -> Array:
         return math_of(score).as_float(abs(shortfall(target, score)) < self.width / 2) / self.width
-
-    def slack(self, target: Array, score: Array) -> Array:
-        short = shortfall(target, score)
-        return positive_part(short) - self._dual(short) * short
 
     def _dual(self, short: Array) -> Array:
         """The row's variable in the dual of the SVM, from 0 to 1."""

@@ -80,7 +80,7 @@ def _warm_start(objective: Objective, starts: Sequence[np.ndarray]) -> np.ndarra
     for weights in starts:
         # A term that no row has would else keep its old weight, or only approach zero.
         weights = np.where(objective.scales.mean_squares > 0, np.nan_to_num(weights), 0.0)
-        candidates.append(weights - weights.mean(axis=1, keepdims=True) if objective.is_shift_free else weights)
+        candidates.append(objective.without_shift(weights))
     return min(candidates, key=lambda weights: objective.at(weights).objective)
 
 

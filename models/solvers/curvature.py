@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from scipy.linalg import get_lapack_funcs
@@ -17,17 +16,9 @@ from tfx_linear.models.objective import NormalEquations, Objective
 from tfx_linear.models.penalty import Penalty
 
 Solve = Callable[[np.ndarray], np.ndarray]
+type Hessian = DenseHessian | LowRankHessian  # H, of one problem.
 
 _LEAST_EXTRA = 1e-8  # Of a term's curvature. Woodbury's identity divides by the extra, and the intercept has none.
-
-
-class Hessian(Protocol):
-    """H, of one problem."""
-
-    def times(self, vector: np.ndarray) -> np.ndarray: ...
-
-    def solver(self, extra: np.ndarray, free: np.ndarray) -> Solve:
-        """Solves (H + diag(extra)) x = b over the free weights. The others get 0."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +30,7 @@ class DenseHessian:
         return self.matrix @ vector
 
     def solver(self, extra: np.ndarray, free: np.ndarray) -> Solve:
-        """By Cholesky's method, scaled to a unit diagonal. It takes several right-hand sides too."""
+        """Solves (H + diag(extra)) x = b over the free weights, for one b or several. The other weights get 0."""
         matrix, diagonal = self.matrix, self.matrix.diagonal() + extra
         kept = np.flatnonzero(free & (diagonal > 0))
         if not len(kept):
@@ -72,7 +63,7 @@ class LowRankHessian:
         return self._to_terms(self._to_rows(vector))
 
     def solver(self, extra: np.ndarray, free: np.ndarray) -> Solve:
-        """By Woodbury's identity: (E + R R')^-1 = E^-1 - E^-1 R (I + R' E^-1 R)^-1 R' E^-1."""
+        """The same, by Woodbury's identity: (E + R R')^-1 = E^-1 - E^-1 R (I + R' E^-1 R)^-1 R' E^-1."""
         extra = np.maximum(extra, _LEAST_EXTRA * self._diagonal)
         kept = free & (extra > 0)
         inverse, (is_dense, is_sparse) = 1 / extra[kept], np.split(kept, [len(self.dense)])
@@ -213,7 +204,7 @@ def _by_output(hessians: Sequence[Hessian], extra: np.ndarray, free: np.ndarray)
 
 
 def _cholesky(matrix: np.ndarray, scale: np.ndarray, jitter: float) -> np.ndarray:
-    """Duplicated columns make the matrix singular, and rounding can then make it indefinite."""
+    """Scaled to a unit diagonal. Duplicated columns make it singular, and rounding can then make it indefinite."""
     while True:
         scaled = matrix * scale
         scaled *= scale[:, None]

@@ -53,14 +53,14 @@ def _least(
     factors = np.divide(penalty.l1, np.abs(gradient), out=np.ones_like(gradient), where=np.abs(gradient) > penalty.l1)
     axis, bounds = None if objective.loss.coupled else 0, []
     for shrunk in (penalty.ridge == 0, True):
-        # Slopes that do not add up to 0 prove nothing, unless they shrink to 0.
-        by = (objective.per_problem(np.abs(gradient[0])) == 0) * factors.min(axis, initial=1, where=shrunk)
+        # The intercept has neither ridge nor l1, so slopes that do not add up to 0 shrink to 0.
+        by = factors.min(axis, keepdims=True, initial=1, where=shrunk)[0]
         bounds.append(slack(by) + objective.per_problem(penalty.duality_gap(weights, by * gradient)))
     return float(np.min(bounds, axis=0).sum())
 
 
 def _less_rounding(objective: Objective, weights: np.ndarray, gradient: np.ndarray, square: np.ndarray) -> np.ndarray:
-    """Each sum is known only to the rounding of its parts, and so much is forgiven. `square` is the slopes' mean."""
+    """Each sum is known only to the rounding of its parts, and so much is forgiven. `square` is mean(slope^2)."""
     scales, penalty = objective.scales, objective.penalty
     if objective.loss.quadratic:
         # A residual is what is left of the label and each term's part of the score, and is rounded as they are.

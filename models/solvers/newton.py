@@ -50,7 +50,7 @@ class Newton:
             curvature = self._curvature or self._measure(objective, weights)
             if self._measured_on is objective.subset:
                 objective = replace(objective, equations=curvature.equations)
-        point, stalls, last_stage, bound = objective.at(objective.centred(weights)), 0, None, None
+        point, stalls, last_stage, bound = objective.at(objective.without_slot_means(weights)), 0, None, None
         yield Iterate(point, objective.smoothing)
         for _ in range(plan.most_newton_steps(objective)):
             allowed = tolerance * point.objective + noise
@@ -59,7 +59,7 @@ class Newton:
             assert self._curvature
             settled = step.complete and step.gain <= negligible
             if step.gain > noise or bound:
-                point = search(objective, point, objective.centred(step.target))
+                point = search(objective, point, objective.without_slot_means(step.target))
             if len(directions := self._unresolved_directions(objective, point, self._curvature)):
                 further = step_along(objective, point, directions)
                 if further.values.sum() < point.values.sum() - negligible:
@@ -148,7 +148,7 @@ class QuadraticModel:
             solve = self.curvature.kept_solver(self._penalty, self._extra, self.exact)
         else:
             solve = self.curvature.solver(self._penalty, self._extra, free)
-        return (lambda values: _centred(solve(_centred(values)))) if self.objective.is_shift_free else solve
+        return lambda values: self.objective.without_shift(solve(self.objective.without_shift(values)))
 
     def _times(self, direction: np.ndarray) -> np.ndarray:
         self.curvature.spent += 1
@@ -213,10 +213,6 @@ def _next_start(objective: Objective, stage: Iterate, earlier: Iterate | None) -
     change = (weights - earlier.point.weights) * (objective.smoothing - stage.smoothing)
     guess = weights + change / (stage.smoothing - earlier.smoothing)
     return search(objective, point, guess * ((guess * weights > 0) | (objective.penalty.l1 == 0)))
-
-
-def _centred(values: np.ndarray) -> np.ndarray:
-    return values - values.mean(axis=1, keepdims=True)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

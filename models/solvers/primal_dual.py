@@ -89,7 +89,7 @@ def primal_dual_iterates(
     """The best point so far, at the start and after each round, until the duality gap is within the tolerance."""
     assert not objective.penalty.matrices, "the proximal step needs a diagonal penalty"
     objective, tolerance = replace(objective, smoothing=_SMOOTHING), rough or 0.9 * objective.tolerance
-    best = objective.at(objective.centred(weights))
+    best = objective.at(objective.without_slot_means(weights))
     yield Iterate(best, _SMOOTHING)
     ones = np.ones(weights.shape[1])  # In the first round, no row counts as settled.
     start = _Stage(*memory["stage"]) if memory else _Stage(best.weights, ones, ones)
@@ -116,7 +116,8 @@ def _rounds(objective: Objective, stage: _Stage) -> Iterator[tuple[Point, float,
     while True:
         length = max(_SHORTEST_ROUND, int(_ROUND_SHARE * stage.passes))
         end = _round(objective, preconditioner, stage.weights, anchor.gradient, length)
-        point, distance = objective.at(objective.centred(end)), preconditioner.squared_length(end - stage.weights)
+        point = objective.at(objective.without_slot_means(end))
+        distance = preconditioner.squared_length(end - stage.weights)
         typical = np.divide(anchor.squared, anchor.mobility, out=np.ones(len(distance)), where=anchor.mobility > 0)
         stage = _Stage(point.weights, stage.balance, _LEAST_MOBILITY * typical, stage.passes + length)
         anchor = _anchor(objective, stage)

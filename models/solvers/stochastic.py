@@ -43,7 +43,6 @@ class StochasticSolver:
     def __post_init__(self) -> None:
         train, data = self.train, self.objective.data
         self._rate = train.learning_rate or DEFAULT_RATES[train.solver]
-        self._offsets = data.scaling.offsets(self.objective.layout.width)
         self.total = train.epochs * data.batches.per_epoch if train.epochs else train.steps or DEFAULT_STEPS
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -80,7 +79,7 @@ class StochasticSolver:
         # By the mean weight of all rows: by the batch's own, a weight would cancel out of a batch of one.
         gradient = gradient * (data.rows / max(data.batches.size_of(state.step), 1))
         state.step += 1
-        gradient += self._offsets * gradient[0] + penalty.smooth_gradient(weights)
+        gradient += self.objective.scales.offsets * gradient[0] + penalty.smooth_gradient(weights)
         direction, factor = _adam(state, gradient) if self.train.solver == "adam" else (gradient, 1.0)
         weights = weights - self._rate * factor * direction
         return soft_threshold(weights, self._rate * factor * penalty.l1) if penalty.has_l1 else weights

@@ -1,5 +1,6 @@
 """What can be known of the GPU path without a GPU."""
 
+import inspect
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,20 @@ def signature(layout, kind, classes):
     return Signature(layout, FAMILIES[kind], FAMILIES[kind].loss, 0.0, classes)
 
 
+def traced_pass(signature, name):
+    layout, outputs = signature.layout, signature.outputs
+    shapes = {
+        **dict.fromkeys(["weights", "direction"], (layout.width, outputs)),
+        **dict.fromkeys(["least_mobility", "balance"], (outputs,)),
+        **dict.fromkeys(["share", "fresh"], ()),
+        "outlier_factors": (layout.dense, 1),
+        "blend": (3,),
+    }
+    keys = inspect.signature(getattr(DualPasses, name)).parameters
+    own = [shapes[key] for key in keys if key not in ("self", "chosen")]
+    return traced(signature, name, (*own, (5 + signature.classes,)), "chosen" in keys)
+
+
 def has_gpu_kernel(node):
     def fits(kernel):
         return all(node.attr[rule.name].type in rule.allowed_values.list.type for rule in kernel.constraint)
@@ -48,7 +63,7 @@ def has_gpu_kernel(node):
 def test_every_op_of_every_pass_has_a_gpu_kernel(layout, kind, classes):
     names = {name for name in dir(DualPasses if layout.sparse else Passes) if not name.startswith("_")}
     names -= {"pearson"} if classes else set()
-    graphs = [traced(signature(layout, kind, classes), name).graph.as_graph_def() for name in names]
+    graphs = [traced_pass(signature(layout, kind, classes), name).graph.as_graph_def() for name in names]
     nodes = [node for graph in graphs for node in graph.node]
     nodes += [node for graph in graphs for function in graph.library.function for node in function.node_def]
     assert len(nodes) > 100
@@ -62,7 +77,7 @@ def test_the_graph_for_a_gpu_gives_the_sums_of_the_one_for_a_cpu():
         block = make_block(rows, np.zeros(5), 0, np.zeros(200), layout.index_type)
         arguments = (1.0, np.full((15, 1), 0.1), [0, 0, 0, 1, 1, 1, 2])
         tensors = [*map(tf.constant, block), *(tf.constant(argument, tf.float64) for argument in arguments)]
-        return traced(signature(layout, "logistic", 2), "grams")(*tensors)
+        return traced_pass(signature(layout, "logistic", 2), "grams")(*tensors)
 
     for on_gpu, on_cpu in zip(grams(SLOTS), grams(replace(SLOTS, device="cpu")), strict=True):
         np.testing.assert_allclose(on_gpu, on_cpu, rtol=1e-12)
