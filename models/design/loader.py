@@ -77,7 +77,8 @@ class Loader:
         # Batches follow the blocks, which must then not depend on the memory.
         if self.train.solver != "auto" or self.terms.dense < blocks.WIDE_FROM or len(store.devices) > 1:
             return blocks.BLOCK_BYTES
-        return min(max(store.memory // 16, blocks.BLOCK_BYTES), blocks.WIDE_BLOCK_BYTES)
+        # A checkpoint serves the same blocks only, and free memory varies, so it is rounded down to a power of two.
+        return min(max(2 ** store.memory.bit_length() // 32, blocks.BLOCK_BYTES), blocks.WIDE_BLOCK_BYTES)
 
     def _agree(self, first: list[Rows], workers: Workers) -> tuple[BlockLayout, Scaling]:
         """All go by the first block of the first worker that has one."""

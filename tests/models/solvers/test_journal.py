@@ -44,3 +44,9 @@ def test_a_checkpoint_of_other_data_or_settings_is_not_used(change, tmp_path):
     options = {"l2": {"l2": 0.02}, "seed": {"seed": 1}, "rate": {"train": {**ADAM, "learning_rate": 0.1}}}
     fit = case.with_rows(dense=dense).fit(**{"train": ADAM, **options.get(change, {})}, checkpoints=tmp_path)
     assert fit.resumed_from == 0
+
+
+def test_a_wide_fit_resumes_with_a_little_less_free_memory(small_blocks, tmp_path):
+    case = random_case("logistic", rows=8000, dense=130, signal=0.1)
+    interrupt(case, 2, train={"checkpoint_every": 1, "memory": "48MB"}, checkpoints=tmp_path)
+    assert case.fit({"checkpoint_every": 1, "memory": "40MB"}, checkpoints=tmp_path).resumed_from == 1
