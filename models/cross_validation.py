@@ -22,7 +22,7 @@ _ROUGH = 3e-3  # Of the objective: the gain of a step after which the held-out l
 _ROUGH_WITH_KINK = 2e-2
 _CLEAR_RISE = 1.02
 _CLEAR_RISE_AT_BEST_SCALE = 1.01  # Scores that grow too sure add nothing to this loss, so it rises less.
-_TENFOLD = 9.8  # As near as rough fits tell.
+_TENFOLD = 9.8  # A tenfold fall of the objective, less the error of rough fits.
 _TIE = 5e-4  # A smaller gain is not worth a smaller penalty, which lets the weights of rare terms run wild.
 _LOG_SCALES = (-1, 5)  # Of the factor that turns a hinge's scores into log odds.
 

@@ -30,7 +30,7 @@ from tfx_linear.models.solvers.stochastic import StochasticSolver
 from tfx_linear.spec.errors import FitFailed, InputError
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
-_CHECKPOINT_FORMAT = 4
+_CHECKPOINT_FORMAT = 5
 _THREAD_POOLS = ThreadpoolController()  # Of NumPy and SciPy, which are loaded by now. To find them takes a while.
 
 
@@ -68,12 +68,13 @@ def fit(
     family = family_of(model)
     workers = workers or join_workers(train)
     workers.meet()
-    clock, wants_digest = _Clock(), checkpoints is not None or workers.count > 1
+    began, waits = time.perf_counter(), list[float]()
+    wants_digest = checkpoints is not None or workers.count > 1
     loader = Loader(terms, family, len(classes), train, seed, wants_digest, wants_float64=not objection(family, terms))
     with closing(BlockStore(workers.local_devices, train.memory or default_memory(workers.device), scratch)) as store:
-        data = loader.load(clock.paused_for(chunks), store, workers)
-        settings = _settings(terms, classes, model, train, seed)
-        if any(other != settings for other in workers.gather(settings)):
+        data = loader.load(_timed(chunks, waits), store, workers)
+        fingerprint = _fingerprint(terms, classes, model, train, seed)
+        if any(other != fingerprint for other in workers.gather(fingerprint)):
             workers.part()
             raise InputError("train.cluster: the workers' specs differ. Give all of them the same spec.")
 
@@ -83,30 +84,22 @@ def fit(
                 data.scaling,
                 lambda weights: accuracy_or_r2(family, test, weights) if can_score and test else None,
                 on_progress or (lambda _: None),
-                Checkpoints(checkpoints, settings + _digest(terms) + data.digest) if checkpoints else None,
+                Checkpoints(checkpoints, fingerprint + _digest(terms) + data.digest) if checkpoints else None,
                 train.checkpoint_every,
             )
-            return _Chief(data, terms, classes, train, seed, journal, clock).fit(start, inference)
+            return _Chief(data, terms, classes, train, seed, journal, began + sum(waits)).fit(start, inference)
 
         return _together(lead, data)
 
 
-class _Clock:
-    """It stands still while the caller makes the next chunk."""
-
-    def __init__(self) -> None:
-        self._start = time.perf_counter()
-
-    def seconds(self) -> float:
-        return time.perf_counter() - self._start
-
-    def paused_for(self, chunks: Iterable[Rows]) -> Iterator[Rows]:
-        elapsed = self.seconds()
-        for chunk in chunks:
-            self._start = time.perf_counter() - elapsed
-            yield chunk
-            elapsed = self.seconds()
-        self._start = time.perf_counter() - elapsed
+def _timed(chunks: Iterable[Rows], waits: list[float]) -> Iterator[Rows]:
+    """Notes the seconds that the caller takes to make each chunk, which are no part of the fit's."""
+    asked = time.perf_counter()
+    for chunk in chunks:
+        waits.append(time.perf_counter() - asked)
+        yield chunk
+        asked = time.perf_counter()
+    waits.append(time.perf_counter() - asked)
 
 
 class _Chief(NamedTuple):
@@ -116,7 +109,7 @@ class _Chief(NamedTuple):
     train: TrainSpec
     seed: int
     journal: Journal
-    clock: _Clock
+    began: float
 
     def fit(self, start: Weights | None, inference: bool) -> Fit:
         data, subset, solver, state = self.data, Subset(self.data), AutoSolver(), self.journal.state
@@ -151,7 +144,7 @@ class _Chief(NamedTuple):
             converged=bool(end.converged),
             iterations=state.step,
             l2=state.l2,
-            seconds=self.clock.seconds(),
+            seconds=time.perf_counter() - self.began,
             device=data.workers.device,
             workers=data.workers.count,
             resumed_from=self.journal.resumed_from,
@@ -183,7 +176,7 @@ def _together(lead: Callable[[], Fit], data: Dataset) -> Fit:
     return outcome["fit"]
 
 
-def _settings(terms: Terms, classes: Sequence[str], model: ModelSpec, train: TrainSpec, seed: int) -> str:
+def _fingerprint(terms: Terms, classes: Sequence[str], model: ModelSpec, train: TrainSpec, seed: int) -> str:
     """What decides where a fit goes, but for the rows and for the penalty's blocks, which the chief alone uses."""
     steering = train.model_dump(exclude={"checkpoint_every", "device", "cluster", "memory"})
     values = [_CHECKPOINT_FORMAT, terms.dense, terms.sparse, list(classes), model.model_dump(), steering, seed]

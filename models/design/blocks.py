@@ -25,7 +25,7 @@ class RowBlock(NamedTuple):
     row_splits: Any  # int64 [rows + 1]: where each row's entries start
     label: Any  # float64 [rows, 1]
     weight: Any  # float64 [rows, 1]
-    rank: Any  # float64 [rows, 1]: a fold is an interval of ranks
+    position: Any  # float64 [rows, 1]: a fold is an interval of positions
 
 
 class Duals(NamedTuple):
@@ -60,14 +60,16 @@ def even_pieces(chunks: Iterable[Rows], outputs: int, block_bytes: int) -> Itera
         yield _joined(waiting)
 
 
-def make_block(rows: Rows, centres: np.ndarray, label_centre: float, rank: np.ndarray | None, index: str) -> RowBlock:
+def make_block(
+    rows: Rows, centres: np.ndarray, label_centre: float, position: np.ndarray | None, index: str
+) -> RowBlock:
     """`centres` also gives the type of the dense terms, and `index` is that of the entries."""
     dense = rows.dense
     if centres.any() or dense.dtype != centres.dtype or not is_aligned(dense):
         dense = np.subtract(dense, centres, out=aligned_empty(dense.shape, centres.dtype), casting="same_kind")
     weight = _filled(len(rows), 1) if rows.weight is None else _column(rows.weight)
-    ranks = _filled(len(rows), 0) if rank is None else _column(rank)
-    return RowBlock(dense, *_entries(rows, index), _column(rows.label - label_centre), weight, ranks)
+    positions = _filled(len(rows), 0) if position is None else _column(position)
+    return RowBlock(dense, *_entries(rows, index), _column(rows.label - label_centre), weight, positions)
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
@@ -135,7 +137,7 @@ def _column(values: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=8)
 def _filled(rows: int, value: float) -> np.ndarray:
-    """Blocks of one length share it."""
+    """A constant column, which blocks of one length share."""
     return _column(np.full(rows, value))
 
 

@@ -1,4 +1,4 @@
-"""Which training rows are held out. Each row has a rank, and a fold is an interval of ranks."""
+"""Which training rows are held out. Each row has a position, and a fold is an interval of positions."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -14,10 +14,10 @@ ROWS_FOR_ONE_FOLD = 20_000
 _GROUPS_FOR_ONE_FOLD = 100  # The rows must be worth so many of the largest group.
 _SKETCH_POINTS = 200
 _MOST_CELLS = 1024
-_RANK_BITS = 53
+_BITS = 53
 
 Interval = tuple[float, float]
-# Hashed ranks in cells of 2^bits: the bits, where each cell that has rows starts (a whole number), and its rows.
+# Hashed positions in cells of 2^bits: the bits, where each cell that has rows starts (a whole number), and its rows.
 Histogram = tuple[int, np.ndarray, np.ndarray]
 
 
@@ -27,7 +27,7 @@ class Folds(NamedTuple):
     unit: str  # What a fold never divides: "group" or "time".
 
 
-def ranks(rows: Rows, seed: int) -> np.ndarray:
+def positions(rows: Rows, seed: int) -> np.ndarray:
     """The row's time, or else a number from 0 to 1 that follows from its group or its values.
 
     So a row's fold does not depend on which worker has it.
@@ -35,33 +35,33 @@ def ranks(rows: Rows, seed: int) -> np.ndarray:
     if rows.time is not None:
         return np.nan_to_num(rows.time, nan=-np.finfo(np.float64).max / 4)
     keys = _content_keys(rows) if rows.group is None else rows.group.astype(np.uint64)
-    return (hash_integers(hash_integers(keys) + np.uint64(seed)) >> np.uint64(64 - _RANK_BITS)) / 2.0**_RANK_BITS
+    return (hash_integers(hash_integers(keys) + np.uint64(seed)) >> np.uint64(64 - _BITS)) / 2.0**_BITS
 
 
-def summary(rows: Rows, rank: np.ndarray) -> dict[str, Any]:
+def summary(rows: Rows, position: np.ndarray) -> dict[str, Any]:
     """What `cut` needs to know of one block."""
     if rows.time is not None:
-        return {"times": _sketch(rank)}
-    starts, counts = np.unique(rank, return_counts=True)
-    return {"histogram": _coarsened(0, (starts * 2.0**_RANK_BITS).astype(np.int64), counts)}
+        return {"times": _sketch(position)}
+    starts, counts = np.unique(position, return_counts=True)
+    return {"histogram": _coarsened(0, (starts * 2.0**_BITS).astype(np.int64), counts)}
 
 
 def cut(summaries: Sequence[dict[str, Any]]) -> Folds:
-    """From those of all workers' blocks."""
+    """The folds, from the `summary` of each block of each worker."""
     if "times" in summaries[0]:
         return Folds(_latest_fifths(np.concatenate([one["times"] for one in summaries])), 1, "time")
     _, starts, counts = _merged([one["histogram"] for one in summaries])
-    bounds = [0.0, *(starts[_even_cuts(counts)] / 2.0**_RANK_BITS).tolist(), 1.0]
+    bounds = [0.0, *(starts[_even_cuts(counts)] / 2.0**_BITS).tolist(), 1.0]
     # One fifth stands for the whole only if it has many rows, of many groups.
     is_ample = counts.sum() >= max(ROWS_FOR_ONE_FOLD, _GROUPS_FOR_ONE_FOLD * counts.max())
     return Folds(list(pairwise(bounds)), 1 if is_ample else FOLDS, "group")
 
 
-def _sketch(rank: np.ndarray) -> np.ndarray:
-    """[points, 2]: evenly spaced ranks, and the number of rows that each stands for. The greatest is always there."""
-    count = min(len(rank), _SKETCH_POINTS)
-    points = np.sort(rank)[((np.arange(count) + 0.5) * len(rank) / count).astype(int)]
-    return np.vstack([np.column_stack([points, np.full(count, len(rank) / count)]), [rank.max(), 0]])
+def _sketch(position: np.ndarray) -> np.ndarray:
+    """[points, 2]: evenly spaced positions, and how many rows each stands for. The greatest is always there."""
+    count = min(len(position), _SKETCH_POINTS)
+    points = np.sort(position)[((np.arange(count) + 0.5) * len(position) / count).astype(int)]
+    return np.vstack([np.column_stack([points, np.full(count, len(position) / count)]), [position.max(), 0]])
 
 
 def _latest_fifths(sketch: np.ndarray) -> list[Interval]:

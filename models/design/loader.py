@@ -22,7 +22,7 @@ from tfx_linear.models.rows import Rows, Terms
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import TrainSpec
 
-_FLOAT32_SAFE = 1e15  # Under the root of its range, which leaves room for the weights of rows and the features.
+_FLOAT32_SAFE = 1e15  # Under the root of float32's largest value, with room for row weights and features as factors.
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Loader:
             dense_mean_squares=squares / squares[0],
             moments=(sums[:, None], labels),
             batches=Batches(lengths, workers.index, self.train, self.seed),
-            folds=folds.cut([note["ranks"] for note in notes]) if self._holds_out else None,
+            folds=folds.cut([note["positions"] for note in notes]) if self._holds_out else None,
             digest=hashlib.sha256("".join(note["digest"] for note in notes).encode()).hexdigest(),
         )
 
@@ -81,7 +81,7 @@ class Loader:
         return min(max(2 ** store.memory.bit_length() // 32, blocks.BLOCK_BYTES), blocks.WIDE_BLOCK_BYTES)
 
     def _agree(self, first: list[Rows], workers: Workers) -> tuple[BlockLayout, Scaling]:
-        """All go by the first block of the first worker that has one."""
+        """All workers take the layout and the centres from the first block of the first worker that has one."""
         offers = list(chain(*workers.gather(list(map(self._offer, first)))))
         if not offers:
             raise InputError("data: there is no training row with a weight above 0")
@@ -99,9 +99,9 @@ class Loader:
         return vars(scaling), rows.words is not None, "float32" if is_single else "float64"
 
     def _prepare(self, rows: Rows, layout: BlockLayout, scaling: Scaling) -> tuple[RowBlock, dict[str, Any]]:
-        rank = folds.ranks(rows, self.seed) if self._holds_out else None
+        position = folds.positions(rows, self.seed) if self._holds_out else None
         centres = scaling.centres.astype(layout.dense_type)
-        block = blocks.make_block(rows, centres, scaling.label_centre, rank, layout.index_type)
+        block = blocks.make_block(rows, centres, scaling.label_centre, position, layout.index_type)
         slots = np.ascontiguousarray(rows.categories.T)
         return block, {
             "lows": slots.min(axis=1),
@@ -109,12 +109,12 @@ class Loader:
             "sketch": quantile_sketch(rows.dense),
             **self._moments(block, rows.weight),
             "labels": _label_sums(block, self.classes),
-            "ranks": None if rank is None else folds.summary(rows, rank),
+            "positions": None if position is None else folds.summary(rows, position),
             "digest": _digest(block, scaling) if self.wants_digest else "",
         }
 
     def _moments(self, block: RowBlock, weight: np.ndarray | None) -> dict[str, np.ndarray]:
-        """Here, while the block is in the cache, which saves a fit of two or three passes one of them."""
+        """Summed while the block is in the cache. That saves a pass, of which some fits take only two or three."""
         dense, (rows, terms), total = block.dense, block.entries.T, [block.weight.sum()]
         if weight is None:
             squares, sums = np.einsum("ij,ij->j", dense, dense), np.einsum("ij->j", dense, dtype=np.float64)

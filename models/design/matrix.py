@@ -193,7 +193,7 @@ class DesignMatrix:
 
 def take_rows(layout: BlockLayout, block: RowBlock, chosen: tf.Tensor) -> RowBlock:
     """The block of the rows whose int64 numbers are given."""
-    columns = {name: tf.gather(getattr(block, name), chosen) for name in ("dense", "label", "weight", "rank")}
+    columns = {name: tf.gather(getattr(block, name), chosen) for name in ("dense", "label", "weight", "position")}
     if not layout.sparse:
         return block._replace(**columns)
     starts = tf.gather(block.row_splits, chosen)

@@ -16,7 +16,7 @@ from tfx_linear.models.families.losses import CrossEntropy, Loss
 
 SHRINKAGES = (0.0, 0.999, 1.0)  # The factors of the slopes at which `dual_slack` gives the slack.
 _FAR_OUT = 10.0  # In inlier spreads.
-_FADING = 10.0
+_FADING = 10.0  # By this factor per round, the step size of a settled row with an outlier falls.
 _MAX_GRAM_CELLS = 2**25
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -47,14 +47,15 @@ class Signature:
 class Passes:
     def __init__(self, signature: Signature, block: RowBlock, settings: tf.Tensor) -> None:
         """`settings` is [low, high, inside, outside, smoothing, *class weights]. A row's weight is multiplied by
-        `inside` if low <= rank < high, else by `outside`, and then by its class's."""
+        `inside` if low <= position < high, else by `outside`, and then by its class's."""
         self._signature, self._block, self._settings = signature, block, settings
         self._layout, self._loss, self._outputs = signature.layout, signature.loss, signature.outputs
         low, high, inside, outside, smoothing = tf.unstack(settings[:5])
         self._matrix = DesignMatrix(self._layout, block)
         self._smoothed = self._loss.smoothed(smoothing)
         self._target = self._one_hot() if self._outputs > 1 else block.label
-        factor = outside if signature.plain else tf.where((block.rank >= low) & (block.rank < high), inside, outside)
+        is_inside = (block.position >= low) & (block.position < high)
+        factor = outside if signature.plain else tf.where(is_inside, inside, outside)
         self._weight = self._row_weight = block.weight * factor
         if signature.classes and not signature.plain:
             self._weight = self._row_weight * tf.gather(settings[5:], tf.cast(block.label, tf.int64))
@@ -187,7 +188,7 @@ class DualPasses(Passes):
     """Those of the primal-dual method and of the duality gap. Each gives a block's new `Duals`, and small sums.
 
     fresh            whether the slopes are those at the weights, and not those of the kept duals
-    least_mobility   [outputs]: what a settled row counts for, so that it can wake up within a round
+    least_mobility   [outputs]: added to each row's mobility, so that a dual at its bound can still leave it
     outlier_factors  [dense terms, 1]: as `Scales` has them
     balance          [outputs]: a factor of the duals' step sizes
     blend            [3]: the parts of the stepped dual, the old one and the anchor in the new one

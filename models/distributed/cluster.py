@@ -102,7 +102,7 @@ class Watch:
         self._cluster = cluster
         self._stopped = threading.Event()
         self._stopped.set()
-        self._verdict = threading.Lock()
+        self._ending = threading.Lock()
 
     def start(self) -> None:
         if self._stopped.is_set():
@@ -131,7 +131,7 @@ class Watch:
                     self._end(f"worker {index} ({address}) was lost.")
 
     def _end(self, reason: str) -> NoReturn:
-        with self._verdict:
+        with self._ending:
             advice = "Start all workers again, and the fit goes on from its last checkpoint."
             print(f"train.cluster: {reason} {advice}", file=sys.stderr, flush=True)
             os._exit(WorkerLost.exit_code)

@@ -28,11 +28,11 @@ class AutoSolver:
         self._newton = Newton()
 
     def iterates(
-        self, objective: Objective, weights: np.ndarray, rough: float | None = None, memory: dict | None = None
+        self, objective: Objective, weights: np.ndarray, rough: float | None = None, carried: dict | None = None
     ) -> Iterator[Iterate]:
         """The start, and then each step, until the objective is within its tolerance, or within `rough`."""
         if plan.uses_primal_dual(objective):
-            yield from primal_dual_iterates(objective, weights, rough, memory)
+            yield from primal_dual_iterates(objective, weights, rough, carried)
             return
         # Anew from each end, for as long as there is a gain beyond outliers.
         last_end, skipped = np.inf, 0
@@ -52,7 +52,7 @@ class AutoSolver:
         if state.weights is None:
             state.weights = _warm_start(objective, starts) if starts else _cold_start(objective)
         objective = replace(objective, smoothing=state.smoothing)
-        for index, iterate in enumerate(self.iterates(objective, state.weights, memory=state.memory)):
+        for index, iterate in enumerate(self.iterates(objective, state.weights, carried=state.carried)):
             state.step += index > 0
             state.weights, state.smoothing = iterate.point.weights, iterate.smoothing
             if not np.isfinite(iterate.point.objective):
@@ -61,7 +61,7 @@ class AutoSolver:
                 _refuse_separable(objective, state.weights, classes)
             journal.record(iterate.point)
             if index:
-                journal.checkpoint_if_due(iterate.memory)
+                journal.checkpoint_if_due(iterate.carried)
         return iterate
 
 

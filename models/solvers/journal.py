@@ -27,7 +27,7 @@ class Iterate(NamedTuple):
     smoothing: float = 0
     method: str = ""  # Of the step that led here.
     converged: bool = False
-    memory: Callable[[], dict[str, Any]] = dict  # Fetches what else the method needs to go on from here.
+    carried: Callable[[], dict[str, Any]] = dict  # Fetches what else the method needs to go on from here.
 
 
 @dataclass
@@ -37,8 +37,7 @@ class State:
     step: int = 0
     weights: np.ndarray | None = None
     smoothing: float = WIDEST_SMOOTHING  # auto: how far the hinge is still smoothed
-    moments: list[np.ndarray] = field(default_factory=list)  # adam
-    memory: dict[str, Any] = field(default_factory=dict)  # auto: the duals of the primal-dual method, and its steps
+    carried: dict[str, Any] = field(default_factory=dict)  # Adam's moments, or the primal-dual method's duals
     curve: list[dict[str, Any]] = field(default_factory=list)
     curve_stride: int = 1
     path: list[dict[str, Any]] = field(default_factory=list)  # l2, objective, held_out_loss, smoothing, weights
@@ -85,7 +84,7 @@ class Journal:
 
     def __post_init__(self) -> None:
         self.state = self.checkpoints.load() if self.checkpoints else State()
-        self.resumed_from, self._last_save = self._position(), time.monotonic()
+        self.resumed_from, self._last_save = self._steps_done(), time.monotonic()
 
     def record(self, point: Point, total: int | None = None) -> None:
         weights, step = self.scaling.from_centred(point.weights), self.state.step
@@ -99,20 +98,20 @@ class Journal:
     def record_path(self, l2: float, objective: float) -> None:
         self.on_progress(Progress(len(self.state.path), None, objective, note=f"l2 {l2:g}"))
 
-    def checkpoint_if_due(self, memory: Callable[[], dict[str, Any]] = dict) -> None:
+    def checkpoint_if_due(self, carried: Callable[[], dict[str, Any]] = dict) -> None:
         if self.checkpoint_every:
-            due = self._position() % self.checkpoint_every == 0
+            due = self._steps_done() % self.checkpoint_every == 0
         else:
             due = time.monotonic() - self._last_save >= _CHECKPOINT_SECONDS
         if due and self.checkpoints:
-            self.checkpoints.save(replace(self.state, memory=memory()))
+            self.checkpoints.save(replace(self.state, carried=carried()))
             self._last_save = time.monotonic()
 
     def close(self) -> None:
         if self.checkpoints:
             self.checkpoints.clear()
 
-    def _position(self) -> int:
+    def _steps_done(self) -> int:
         """While l2 is being chosen, each value tried counts as a step."""
         return self.state.step or len(self.state.path)
 

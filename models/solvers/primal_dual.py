@@ -35,10 +35,10 @@ class _Anchor(NamedTuple):
     slack: np.ndarray
     distance: np.ndarray
     mobility: np.ndarray
-    squared: np.ndarray  # The mobility's.
+    squared: np.ndarray  # mobility^2
 
 
-class _Stage(NamedTuple):
+class _Restart(NamedTuple):
     """All that a round starts from, besides the duals."""
 
     weights: np.ndarray
@@ -84,7 +84,7 @@ class Preconditioner:
 
 
 def primal_dual_iterates(
-    objective: Objective, weights: np.ndarray, rough: float | None, memory: dict[str, Any] | None
+    objective: Objective, weights: np.ndarray, rough: float | None, carried: dict[str, Any] | None
 ) -> Iterator[Iterate]:
     """The best point so far, at the start and after each round, until the duality gap is within the tolerance."""
     assert not objective.penalty.matrices, "the proximal step needs a diagonal penalty"
@@ -92,46 +92,46 @@ def primal_dual_iterates(
     best = objective.at(objective.without_slot_means(weights))
     yield Iterate(best, _SMOOTHING)
     ones = np.ones(weights.shape[1])  # In the first round, no row counts as settled.
-    start = _Stage(*memory["stage"]) if memory else _Stage(best.weights, ones, ones)
-    if memory:
-        objective.data.restore_duals(memory["duals"])
-    for point, nearby, stage in _rounds(objective, start):
+    start = _Restart(*carried["restart"]) if carried else _Restart(best.weights, ones, ones)
+    if carried:
+        objective.data.restore_duals(carried["duals"])
+    for point, nearby, restart in _rounds(objective, start):
         best = point if point.objective < best.objective else best
         allowed, behind = tolerance * best.objective, point.objective - best.objective
-        # This bound comes free and waits for the zeros of `l1` to settle, but a better point elsewhere would refute it.
+        # `nearby` costs no pass and is small only once the zeros of `l1` have settled, but it is a local bound.
         converged = max(nearby, behind) <= allowed
         if converged and has_duality_gap(objective) and not rough:
             converged = duality_gap(objective, point.weights, fresh=False) - behind <= allowed
         converged |= best.objective <= objective.zero
-        yield Iterate(best, _SMOOTHING, "primal-dual", converged, partial(_memory, objective, stage))
-        if converged or stage.passes >= MAX_PASSES or not np.isfinite(point.objective):
+        yield Iterate(best, _SMOOTHING, "primal-dual", converged, partial(_carried, objective, restart))
+        if converged or restart.passes >= MAX_PASSES or not np.isfinite(point.objective):
             return
 
 
-def _rounds(objective: Objective, stage: _Stage) -> Iterator[tuple[Point, float, _Stage]]:
+def _rounds(objective: Objective, restart: _Restart) -> Iterator[tuple[Point, float, _Restart]]:
     """Where each round ends, and the duality gap over the weights near there."""
     ceiling, previous = 2 * objective.at(objective.constant_weights()).objective, np.inf
-    anchor = _anchor(objective, stage)
-    preconditioner = Preconditioner(objective, anchor, stage.balance)
+    anchor = _anchor(objective, restart)
+    preconditioner = Preconditioner(objective, anchor, restart.balance)
     while True:
-        length = max(_SHORTEST_ROUND, int(_ROUND_SHARE * stage.passes))
-        end = _round(objective, preconditioner, stage.weights, anchor.gradient, length)
+        length = max(_SHORTEST_ROUND, int(_ROUND_SHARE * restart.passes))
+        end = _round(objective, preconditioner, restart.weights, anchor.gradient, length)
         point = objective.at(objective.without_slot_means(end))
-        distance = preconditioner.squared_length(end - stage.weights)
+        distance = preconditioner.squared_length(end - restart.weights)
         typical = np.divide(anchor.squared, anchor.mobility, out=np.ones(len(distance)), where=anchor.mobility > 0)
-        stage = _Stage(point.weights, stage.balance, _LEAST_MOBILITY * typical, stage.passes + length)
-        anchor = _anchor(objective, stage)
-        factor = _rebalancing(stage.balance, objective.per_problem(anchor.distance), objective.per_problem(distance))
-        # Weights that swing ever more wildly come far, which must not earn them longer steps still.
+        restart = _Restart(point.weights, restart.balance, _LEAST_MOBILITY * typical, restart.passes + length)
+        anchor = _anchor(objective, restart)
+        factor = _rebalancing(restart.balance, objective.per_problem(anchor.distance), objective.per_problem(distance))
+        # Diverging weights cover a long distance, for which the rebalancing would lengthen their steps further.
         is_wild, previous = point.objective > max(ceiling, previous), point.objective
-        stage = stage._replace(balance=stage.balance * (factor.clip(3) if is_wild else factor))
-        preconditioner = Preconditioner(objective, anchor, stage.balance)
-        yield point, anchor.slack.sum() + preconditioner.gain_nearby(point, anchor.gradient), stage
+        restart = restart._replace(balance=restart.balance * (factor.clip(3) if is_wild else factor))
+        preconditioner = Preconditioner(objective, anchor, restart.balance)
+        yield point, anchor.slack.sum() + preconditioner.gain_nearby(point, anchor.gradient), restart
 
 
-def _anchor(objective: Objective, stage: _Stage) -> _Anchor:
-    factors = objective.scales.outlier_factors[1 : 1 + objective.layout.dense]
-    return _Anchor(*objective.total("anchor_duals", stage.weights, stage.passes == 0, stage.least_mobility, factors))
+def _anchor(objective: Objective, restart: _Restart) -> _Anchor:
+    factors, fresh = objective.scales.outlier_factors[1 : 1 + objective.layout.dense], restart.passes == 0
+    return _Anchor(*objective.total("anchor_duals", restart.weights, fresh, restart.least_mobility, factors))
 
 
 def _round(objective: Objective, by: Preconditioner, start: np.ndarray, gradient: np.ndarray, steps: int) -> np.ndarray:
@@ -152,5 +152,5 @@ def _rebalancing(balance: np.ndarray, dual: np.ndarray, primal: np.ndarray) -> n
     return np.clip((np.sqrt(dual + tiny) / np.sqrt(primal + tiny) / balance) ** _REBALANCING, 0.1, 10)
 
 
-def _memory(objective: Objective, stage: _Stage) -> dict[str, Any]:
-    return {"stage": stage, "duals": objective.data.copy_duals()}
+def _carried(objective: Objective, restart: _Restart) -> dict[str, Any]:
+    return {"restart": restart, "duals": objective.data.copy_duals()}

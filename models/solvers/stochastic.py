@@ -26,10 +26,9 @@ _DIVERGENCE = (
 
 def _adam(state: State, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Kingma and Ba's algorithm 1: the direction to go against, and each weight's factor on the learning rate."""
-    mean, square = state.moments or (0.0, 0.0)
-    state.moments = [0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2]
-    spread = np.sqrt(state.moments[1] / (1 - 0.999**state.step))
-    return state.moments[0] / (1 - 0.9**state.step), 1 / (spread + 1e-8)
+    mean = state.carried["mean"] = 0.9 * state.carried.get("mean", 0.0) + 0.1 * gradient
+    square = state.carried["square"] = 0.999 * state.carried.get("square", 0.0) + 0.001 * gradient**2
+    return mean / (1 - 0.9**state.step), 1 / (np.sqrt(square / (1 - 0.999**state.step)) + 1e-8)
 
 
 @dataclass
@@ -50,7 +49,7 @@ class StochasticSolver:
         state, train = journal.state, self.train
         initial = self._initial_weights()
         point = self._at(initial)
-        yardstick = max(point.objective, self.objective.at(self.objective.constant_weights()).objective)
+        reference = max(point.objective, self.objective.at(self.objective.constant_weights()).objective)
         if state.weights is None:
             state.weights = initial
             journal.record(point, self.total)
@@ -63,14 +62,14 @@ class StochasticSolver:
             last = state.step == self.total
             if last or state.step % check_every == 0:
                 point = self._at(state.weights)
-                if not point.objective <= yardstick * (_DIVERGED if last else _HOPELESS):
+                if not point.objective <= reference * (_DIVERGED if last else _HOPELESS):
                     raise FitFailed(_DIVERGENCE.format(self._rate, point.objective, state.step))
                 reached = point.objective < (train.stop_below or 0)
                 if last or reached or state.step % train.log_every == 0:
                     journal.record(point, self.total)
                 if reached:
                     break
-            journal.checkpoint_if_due()
+            journal.checkpoint_if_due(lambda: state.carried)
         return Iterate(point, method=train.solver, converged=is_optimal(self.objective, point))
 
     def _step(self, state: State, weights: np.ndarray) -> np.ndarray:

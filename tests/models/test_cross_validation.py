@@ -31,7 +31,7 @@ def held_out_loss(case, l2, held):
 
 def test_the_path_is_five_fold_cross_validation():
     case = random_case("linear")
-    fit, fold = case.fit(l2="auto", seed=3), np.argsort(np.argsort(folds.ranks(case.rows, 3))) // 40
+    fit, fold = case.fit(l2="auto", seed=3), np.argsort(np.argsort(folds.positions(case.rows, 3))) // 40
     losses = np.concatenate([held_out_loss(case, fit.l2, fold == number) for number in range(5)])
     assert min(entry["held_out_loss"] for entry in fit.penalty_path) == pytest.approx(losses.mean())
 
@@ -79,7 +79,7 @@ def test_few_or_unequal_groups_choose_as_well_as_single_rows(name):
 
 def test_a_fifth_that_has_all_of_a_class_gives_way_to_the_next():
     case = random_case("logistic", rows=20_000, levels=()).with_rows(group=np.arange(20_000))
-    assert case.with_rows(label=1.0 * (folds.ranks(case.rows, 0) < 0.01)).fit(l2="auto").penalty_path
+    assert case.with_rows(label=1.0 * (folds.positions(case.rows, 0) < 0.01)).fit(l2="auto").penalty_path
 
 
 @pytest.mark.parametrize("early", [1, 170, 999])
