@@ -16,7 +16,7 @@ from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
 CHUNK_ROWS = 50_000
 LEVELS = np.array([3, 5, 8, 12, 20, 30, 50, 100, 200, 500])
-TERMS = models.Terms(20, int(LEVELS.sum()))
+TERMS = models.Design(20, int(LEVELS.sum()))
 
 
 def chunks(rows: int) -> Iterator[models.Rows]:

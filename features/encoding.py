@@ -14,7 +14,7 @@ from tfx_linear.features.terms.pixels import Pixels
 from tfx_linear.features.terms.slot import Slot
 from tfx_linear.features.terms.term import INTERCEPT, KINDS, DenseTerm, Term, TrainingData
 from tfx_linear.features.terms.text import Text
-from tfx_linear.models.rows import Terms
+from tfx_linear.models.rows import Design
 from tfx_linear.spec import FeaturesSpec
 
 
@@ -70,10 +70,10 @@ class Encoding(BaseModel):
     def sparse_count(self) -> int:
         return sum(term.width for term in self.terms if not isinstance(term, DenseTerm))
 
-    def design(self) -> Terms:
+    def design(self) -> Design:
         """All that the solvers know of the terms."""
         blocks = (block for term, span in self.spans() for block in term.penalties(range(span.start, span.stop)))
-        return Terms(self.dense_count, self.sparse_count, tuple(blocks))
+        return Design(self.dense_count, self.sparse_count, tuple(blocks))
 
     def names(self) -> list[str]:
         """Of all weights."""

@@ -8,7 +8,7 @@ from tfx_linear.models.design.blocks import aligned_copy
 from tfx_linear.models.distributed.cluster import in_cluster
 from tfx_linear.models.families import Family, family_of
 from tfx_linear.models.results import Fit, FitRecord, Inference, Progress
-from tfx_linear.models.rows import PenaltyBlock, Rows, Terms, Weights, Words
+from tfx_linear.models.rows import Design, PenaltyBlock, Rows, Weights, Words
 from tfx_linear.models.scoring import row_scores
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from tfx_linear.models.design.dataset import Subset
 from tfx_linear.models.design.folds import FOLDS, Folds
 from tfx_linear.models.objective import WIDEST_SMOOTHING, Objective
 from tfx_linear.models.penalty import Penalty
-from tfx_linear.models.rows import Terms
+from tfx_linear.models.rows import Design
 from tfx_linear.models.solvers.auto import AutoSolver
 from tfx_linear.models.solvers.journal import Journal
 
@@ -34,7 +34,7 @@ class _Fold(NamedTuple):
     vote: float  # share * (1 - share), up to a factor: a fold tells little if either of its sides is small.
 
 
-def choose_l2(objective: Objective, terms: Terms, solver: AutoSolver, journal: Journal) -> float:
+def choose_l2(objective: Objective, terms: Design, solver: AutoSolver, journal: Journal) -> float:
     """Fills `journal.state.path`. Its best entry's weights are a warm start for the fit on all rows."""
     candidates, path = objective.data.folds, journal.state.path
     assert candidates
@@ -84,7 +84,7 @@ def _usable_folds(objective: Objective, folds: Folds) -> Iterator[_Fold]:
             yield _Fold(replace(objective, subset=training), scored, share, share * held_weight)
 
 
-def _decades(objective: Objective, terms: Terms) -> list[float]:
+def _decades(objective: Objective, terms: Design) -> list[float]:
     """From a penalty that holds back the widest column, to one that the narrowest does not feel."""
     # A column feels l2 * strength against its variance, where its block follows l2.
     strengths, rows = Penalty.of(terms, 1).diagonal - Penalty.of(terms, 0).diagonal, objective.data.rows

@@ -22,7 +22,7 @@ from tfx_linear.models.inference import infer, objection
 from tfx_linear.models.objective import Objective
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.results import Fit, Progress
-from tfx_linear.models.rows import Rows, Terms, Weights
+from tfx_linear.models.rows import Design, Rows, Weights
 from tfx_linear.models.scoring import accuracy_or_r2
 from tfx_linear.models.solvers.auto import AutoSolver
 from tfx_linear.models.solvers.journal import Checkpoints, Journal
@@ -36,7 +36,7 @@ _THREAD_POOLS = ThreadpoolController()  # Of NumPy and SciPy, which are loaded b
 
 def fit(
     chunks: Iterable[Rows],
-    terms: Terms,
+    terms: Design,
     classes: Sequence[str],
     model: ModelSpec,
     train: TrainSpec,
@@ -104,7 +104,7 @@ def _timed(chunks: Iterable[Rows], waits: list[float]) -> Iterator[Rows]:
 
 class _Chief(NamedTuple):
     data: Dataset
-    terms: Terms
+    terms: Design
     classes: Sequence[str]
     train: TrainSpec
     seed: int
@@ -176,14 +176,14 @@ def _together(lead: Callable[[], Fit], data: Dataset) -> Fit:
     return outcome["fit"]
 
 
-def _fingerprint(terms: Terms, classes: Sequence[str], model: ModelSpec, train: TrainSpec, seed: int) -> str:
+def _fingerprint(terms: Design, classes: Sequence[str], model: ModelSpec, train: TrainSpec, seed: int) -> str:
     """What decides where a fit goes, but for the rows and for the penalty's blocks, which the chief alone uses."""
     steering = train.model_dump(exclude={"checkpoint_every", "device", "cluster", "memory"})
     values = [_CHECKPOINT_FORMAT, terms.dense, terms.sparse, list(classes), model.model_dump(), steering, seed]
     return json.dumps(values, default=int)
 
 
-def _digest(terms: Terms) -> str:
+def _digest(terms: Design) -> str:
     blocks = [vars(block) for block in terms.penalties]
     return json.dumps(blocks, default=lambda values: hashlib.sha256(np.ascontiguousarray(values)).hexdigest())
 

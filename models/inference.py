@@ -11,7 +11,7 @@ from tfx_linear.models.families import Family, family_of
 from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.results import Inference
-from tfx_linear.models.rows import Terms
+from tfx_linear.models.rows import Design
 from tfx_linear.models.solvers import plan
 from tfx_linear.models.solvers.journal import Iterate
 from tfx_linear.spec.keys import ModelSpec
@@ -21,7 +21,7 @@ from tfx_linear.spec.model_types import MODEL_TYPES
 _DETERMINED = 1e-10
 
 
-def objection(family: Family, terms: Terms) -> str:
+def objection(family: Family, terms: Design) -> str:
     """What rules standard errors out before any row is seen, or ""."""
     if not family.has_standard_errors:
         *others, last = (name for name in MODEL_TYPES if family_of(ModelSpec(type=name)).has_standard_errors)
@@ -35,7 +35,7 @@ def objection(family: Family, terms: Terms) -> str:
     return ""
 
 
-def infer(objective: Objective, terms: Terms, end: Iterate) -> tuple[np.ndarray, Inference] | str:
+def infer(objective: Objective, terms: Design, end: Iterate) -> tuple[np.ndarray, Inference] | str:
     """The same model with its dropped and reference terms at 0, and the covariance of that; or why it has none."""
     layout, point = objective.layout, end.point
     if reason := objection(objective.family, terms) or ("" if end.converged else "the fit has not converged"):

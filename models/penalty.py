@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tfx_linear.models.rows import Terms
+from tfx_linear.models.rows import Design
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Penalty:
     matrices: dict[slice, np.ndarray]
 
     @classmethod
-    def of(cls, terms: Terms, l2: float = 0, l1: float = 0) -> "Penalty":
+    def of(cls, terms: Design, l2: float = 0, l1: float = 0) -> "Penalty":
         """The blocks of `terms`, at these values of `model.l2` and `model.l1`."""
         ridge, l1_weights, is_named = np.zeros((3, 1 + terms.count, 1))
         is_named[0] = True

@@ -22,7 +22,7 @@ class Progress:
 class Inference:
     """The sampling error of an unpenalised fit, whose dropped and reference terms are exactly 0."""
 
-    covariance: np.ndarray  # float64 [1 + Terms.count, 1 + Terms.count], the intercept first
+    covariance: np.ndarray  # float64 [1 + Design.count, 1 + Design.count], the intercept first
     dropped: list[int]  # Terms that earlier terms determine.
     references: list[int]  # Of each category slot, the first term that a training row has.
     degrees_of_freedom: float | None  # Of Student's t. None stands for the normal distribution.
@@ -51,6 +51,6 @@ class FitRecord(BaseModel):
 class Fit(FitRecord, arbitrary_types_allowed=True):
     weights: Weights
     method: str  # Of the last step: "cholesky", "conjugate gradients", "woodbury", "primal-dual", "sgd" or "adam".
-    term_means: np.ndarray  # float64 [Terms.count], by row weights
+    term_means: np.ndarray  # float64 [Design.count], by row weights
     inference: Inference | None = None
     no_inference_reason: str = ""

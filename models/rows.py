@@ -14,7 +14,7 @@ class PenaltyBlock:
     s is `strength` times `model.l2`, or `strength` alone for a block that does not follow `model.l2`.
     """
 
-    columns: range  # From 0 to Terms.count.
+    columns: range  # From 0 to Design.count.
     strength: float = 1.0
     matrix: np.ndarray | None = None  # None is the identity: a ridge.
     l1_weight: float = 1.0
@@ -32,7 +32,7 @@ class PenaltyBlock:
 
 
 @dataclass(frozen=True)
-class Terms:
+class Design:
     """The columns of the design matrix: `dense` ones first, then `sparse` ones, which are 0 or 1."""
 
     dense: int
@@ -55,7 +55,7 @@ class Terms:
 class Words:
     """Any number of distinct sparse terms per row: row i has `indices[row_splits[i]:row_splits[i + 1]]`."""
 
-    indices: np.ndarray  # int32, from 0 to Terms.sparse - 1
+    indices: np.ndarray  # int32, from 0 to Design.sparse - 1
     row_splits: np.ndarray  # int64 [rows + 1]
 
 
@@ -76,7 +76,7 @@ class Encoded(Protocol):
 class Rows:
     """One chunk of rows."""
 
-    dense: np.ndarray  # float64 or float32 [rows, Terms.dense]
+    dense: np.ndarray  # float64 or float32 [rows, Design.dense]
     categories: np.ndarray  # int32 [rows, slots]: one sparse term per slot. Each slot has its own range of terms.
     label: np.ndarray  # float64 [rows]: the number, or the class's index
     weight: np.ndarray | None = None  # float64 [rows], before class weights
@@ -92,5 +92,5 @@ class Rows:
 class Weights:
     """With as many outputs as `Family.outputs` says."""
 
-    coefficients: np.ndarray  # float64 [Terms.count, outputs]
+    coefficients: np.ndarray  # float64 [Design.count, outputs]
     intercept: np.ndarray  # float64 [outputs]

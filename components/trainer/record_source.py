@@ -11,7 +11,7 @@ import tensorflow_transform as tft
 
 from tfx_linear.components.trainer.table_source import TEST_SAMPLE_ROWS
 from tfx_linear.features.graph import Tensors, as_encoded
-from tfx_linear.models.rows import Rows, Terms
+from tfx_linear.models.rows import Design, Rows
 from tfx_linear.serving.card import Input, input_names
 from tfx_linear.spec import InputError, did_you_mean
 from tfx_linear.spec.model_types import MODEL_TYPES
@@ -41,7 +41,7 @@ class RecordFrontEnd(tf.Module):
         widths = {name: int(np.prod(spec.shape)) for name, spec in specs.items() if name not in ranges}
         # Behind a function and as tuples, because tf.Module would try to save a dict.
         self._raw_specs, self._ranges, self._widths = (lambda: raw_specs), tuple(ranges.items()), tuple(widths.items())
-        self.terms = Terms(sum(widths.values()), sum(map(len, ranges.values())))
+        self.terms = Design(sum(widths.values()), sum(map(len, ranges.values())))
 
     def term_names(self) -> list[str]:
         dense = [name if width == 1 else f"{name}[{index}]" for name, width in self._widths for index in range(width)]

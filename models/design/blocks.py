@@ -20,7 +20,7 @@ _ALIGNMENT = 64  # TensorFlow can use an array in place if it starts at a multip
 class RowBlock(NamedTuple):
     """Arrays on the host, or tensors on a device."""
 
-    dense: Any  # [rows, Terms.dense], centred
+    dense: Any  # [rows, Design.dense], centred
     entries: Any  # [entries, 2]: the row and the sparse term of each 1, ordered by row
     row_splits: Any  # int64 [rows + 1]: where each row's entries start
     label: Any  # float64 [rows, 1]

@@ -44,7 +44,7 @@ class Dataset:
     workers: Workers
     scaling: Scaling
     block_lengths: list[list[int]]  # Per worker.
-    dense_mean_squares: np.ndarray  # Centred, by row weights: [1 + Terms.dense]
+    dense_mean_squares: np.ndarray  # Centred, by row weights: [1 + Design.dense]
     moments: tuple[np.ndarray, np.ndarray]  # Of all rows, as the pass of that name would give them.
     batches: Batches
     folds: Folds | None

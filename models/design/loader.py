@@ -18,7 +18,7 @@ from tfx_linear.models.design.passes import Signature
 from tfx_linear.models.design.scaling import Scaling, quantile_sketch
 from tfx_linear.models.distributed.workers import Workers
 from tfx_linear.models.families import Family
-from tfx_linear.models.rows import Rows, Terms
+from tfx_linear.models.rows import Design, Rows
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import TrainSpec
 
@@ -27,7 +27,7 @@ _FLOAT32_SAFE = 1e15  # Under the root of float32's largest value, with room for
 
 @dataclass(frozen=True)
 class Loader:
-    terms: Terms
+    terms: Design
     family: Family
     classes: int
     train: TrainSpec

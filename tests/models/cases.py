@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from tfx_linear import models
-from tfx_linear.models import Rows, Terms, Weights, Words, family_of
+from tfx_linear.models import Design, Rows, Weights, Words, family_of
 from tfx_linear.models.design.block_store import BlockStore
 from tfx_linear.models.design.blocks import take
 from tfx_linear.models.design.dataset import Subset
@@ -32,7 +32,7 @@ FAMILIES = {kind: family_of(ModelSpec(**keys)) for kind, (keys, _) in KINDS.item
 class Case:
     kind: str
     rows: Rows
-    terms: Terms
+    terms: Design
 
     @property
     def classes(self):
@@ -97,7 +97,7 @@ class Case:
 
 def from_arrays(kind, dense, label, weight=None):
     rows = Rows(np.asarray(dense), np.zeros((len(label), 0), np.int32), np.asarray(label, np.float64), weight)
-    return Case(kind, rows, Terms(rows.dense.shape[1]))
+    return Case(kind, rows, Design(rows.dense.shape[1]))
 
 
 def random_case(kind, seed=0, rows=200, dense=5, levels=(3, 4), words=0, weighted=False, signal=1.0):
@@ -111,7 +111,7 @@ def random_case(kind, seed=0, rows=200, dense=5, levels=(3, 4), words=0, weighte
         text = Words((starts[-1] + indices).astype(np.int32), np.searchsorted(owners, np.arange(rows + 1)))
     weight = random.uniform(0.2, 3, rows) if weighted else None
     blank = Rows(random.normal(size=(rows, dense)), categories, np.zeros(rows), weight, text)
-    case = Case(kind, blank, Terms(dense, int(starts[-1]) + words))
+    case = Case(kind, blank, Design(dense, int(starts[-1]) + words))
     outputs = max(len(case.classes), 1)
     truth = Weights(signal * random.normal(size=(case.terms.count, outputs)), np.zeros(outputs))
     scores = models.row_scores(blank, truth) + random.gumbel(size=(rows, outputs))

@@ -5,7 +5,7 @@ import pytest
 from models.cases import KINDS, flat, interrupt, random_case
 from models.references import assert_optimal, solve_with_blocks
 
-from tfx_linear.models import PenaltyBlock, Terms, family_of, row_scores
+from tfx_linear.models import Design, PenaltyBlock, family_of, row_scores
 
 
 def differences(columns, order=2, **keys):
@@ -149,4 +149,4 @@ def test_a_checkpoint_serves_the_same_blocks_only(order, resumed_from, tmp_path)
 )
 def test_blocks_that_make_no_convex_penalty_of_the_columns_are_refused(blocks):
     with pytest.raises(ValueError, match="penalt"):
-        Terms(2, 3, tuple(PenaltyBlock(**keys) for keys in blocks))
+        Design(2, 3, tuple(PenaltyBlock(**keys) for keys in blocks))

@@ -50,3 +50,10 @@ def test_free_memory_is_within_every_limit_above_the_process(groups, files, room
 
 def test_the_default_is_at_most_half_of_the_memory():
     assert 0 < default_memory("cpu") <= psutil.virtual_memory().total / 2
+
+
+def test_tensorflow_still_lists_each_device_with_its_memory():
+    """The default on GPUs rests on this name, which is not public."""
+    from tensorflow.python.client.device_lib import list_local_devices
+
+    assert any(found.device_type == "CPU" and found.memory_limit > 0 for found in list_local_devices())

@@ -7,7 +7,7 @@ from models.references import assert_optimal
 from scipy.sparse import csr_array
 from sklearn.svm import LinearSVC
 
-from tfx_linear.models import Rows, Terms, Words
+from tfx_linear.models import Design, Rows, Words
 from tfx_linear.models.solvers import auto, plan, primal_dual
 from tfx_linear.spec.errors import FitFailed
 
@@ -45,7 +45,7 @@ def texts(rows, vocabulary):
     scores = matrix @ random.normal(size=matrix.shape[1]) + random.logistic(size=rows)
     words = Words(matrix.indices, matrix.indptr.astype(np.int64))
     found = Rows(np.zeros((rows, 0)), np.zeros((rows, 0), np.int32), 1.0 * (scores > np.median(scores)), None, words)
-    return Case("hinge", found, Terms(0, matrix.shape[1])), matrix
+    return Case("hinge", found, Design(0, matrix.shape[1])), matrix
 
 
 def test_a_hinge_with_thousands_of_rows_on_its_margin():

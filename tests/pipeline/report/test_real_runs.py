@@ -8,7 +8,7 @@ import shutil
 import subprocess
 
 import pytest
-from report.made_up_runs import MadeUpRun, Page, hostile_columns
+from pipeline.report.made_up_runs import MadeUpRun, Page, hostile_columns
 from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 
 from tfx_linear.pipeline import create_pipeline

@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pyarrow as pa
 import pytest
-from report.made_up_runs import FORMULA, SCRIPT, SHELL, MadeUpRun, Page, customers, hostile_columns
+from pipeline.report.made_up_runs import FORMULA, SCRIPT, SHELL, MadeUpRun, Page, customers, hostile_columns
 
 from tfx_linear.checks.evaluation.findings import Slice
 from tfx_linear.data.schema.layout import Column

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from made_up_models import counts_model
-from report.made_up_runs import MadeUpRun, customers
+from pipeline.report.made_up_runs import MadeUpRun, customers
 
 from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.contours import zero_contour
