@@ -170,14 +170,11 @@ def coefficients(spec: SpecPath, settings: Settings = None) -> None:
     """Print the live model as CSV, in the file's own units."""
     with command() as this:
         live = _require_live(this.load(spec, settings))
-        import pyarrow.parquet as pq
-
         from tfx_linear.pipeline.tables import write_csv
-        from tfx_linear.serving.card import COEFFICIENTS
 
         for note in live.card.notes:
             this.console.line(f"note       {note}")
-        write_csv(pq.ParquetFile(live.path / COEFFICIENTS).iter_batches(), this.console.out)
+        write_csv(live.coefficients().to_batches(65_536), this.console.out)
 
 
 @app.command()

@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import BaseModel, Field, ValidationError
 
 from tfx_linear.features.encoding import Encoding
@@ -61,6 +63,12 @@ class StoredModel:
     @cached_property
     def encoding(self) -> Encoding:
         return self._read(Encoding, ENCODING)
+
+    def coefficients(self) -> pa.Table:
+        try:
+            return pq.ParquetFile(self.path / COEFFICIENTS, page_checksum_verification=True).read()
+        except (OSError, ValueError):
+            raise self.damaged(COEFFICIENTS) from None
 
     def _read[T: BaseModel](self, kind: type[T], name: Path) -> T:
         try:

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from tfx_linear.spec import InputError, Spec
 
@@ -14,12 +15,12 @@ PACKAGES = ("pipeline", "components", "checks", "serving", "features", "data", "
 
 
 def fingerprint(spec: Spec, file_digests: Iterable[str]) -> str:
-    # Files count by content, so that moving the project is no change.
-    settings = spec.model_dump(
-        mode="json", exclude={"output": True, "validation": True, "push": True, "data": {"path", "test_path"}}
-    )
-    parts = [settings, list(file_digests), bool(spec.data.test_path), _schema_digest(spec), product_digest()]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+    """The user's inputs, then a dash, then the program."""
+    # Files count by content, so that moving the project is no change. Nor is a key that a later version adds.
+    places: dict[str, Any] = {"output": True, "validation": True, "push": True, "data": {"path", "test_path"}}
+    settings = spec.model_dump(mode="json", exclude=places, exclude_defaults=True)
+    parts = [settings, list(file_digests), bool(spec.data.test_path), _schema_digest(spec)]
+    return f"{hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()}-{product_digest()}"
 
 
 @cache

@@ -61,16 +61,17 @@ class History:
     def standing_verdict(self, fingerprint: str) -> Record | None:
         """The last verdict on these inputs, unless the model that it was reached beside is no longer live.
 
-        A push still stands after a rollback, which would otherwise be undone by the next run.
+        A push still stands after a rollback, which would otherwise be undone by the next run. It does so under
+        another version of the program too.
         """
-        statuses = ["pushed", "rejected", "invalid_data"]
+        statuses, start = ["pushed", "rejected", "invalid_data"], fingerprint
         for record in self.newest_first():
-            if record.fingerprint == fingerprint and record.status in statuses:
+            if record.fingerprint.startswith(start) and record.status in statuses:
                 return record
             if record.status == "pushed":
                 break
             if record.status == "rolled_back":
-                statuses = ["pushed"]
+                statuses, start = ["pushed"], fingerprint.partition("-")[0]
         return None
 
     def jumps(self, count: int, without: Collection[str] = ()) -> list[float]:

@@ -69,7 +69,7 @@ class Job(BaseModel):
         if (card.label, card.model.type) != (source.label, self.model.type):
             return None
         classes = family_of(self.model).output_classes(source.classes)
-        return starting_weights(pq.read_table(self.live / COEFFICIENTS), source.encoding, classes)
+        return starting_weights(StoredModel(self.live).coefficients(), source.encoding, classes)
 
     def _write_model(self, source: Source, result: Fit) -> None:
         folder = self.output / SERVING_FOLDER
@@ -87,7 +87,8 @@ class Job(BaseModel):
         if source.encoding:
             (folder / ENCODING).write_text(source.encoding.model_dump_json())
         classes = family_of(self.model).output_classes(source.classes)
-        pq.write_table(coefficient_table(result, source.term_names, classes, source.encoding), folder / COEFFICIENTS)
+        table = coefficient_table(result, source.term_names, classes, source.encoding)
+        pq.write_table(table, folder / COEFFICIENTS, write_page_checksum=True)
         np.savez(folder / WEIGHTS, **vars(result.weights), term_means=result.term_means)
         training = Training.model_validate(vars(result) | {"notices": notices})
         (self.output / TRAINING_FILE).write_text(training.model_dump_json())

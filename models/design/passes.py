@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from tfx_linear.models.design.blocks import WIDE_FROM, Duals, RowBlock
 from tfx_linear.models.design.matrix import BlockLayout, DesignMatrix, take_rows
+from tfx_linear.models.duals import DUALS, Dual
 from tfx_linear.models.families import Family
-from tfx_linear.models.families.duals import DUALS, Dual
 from tfx_linear.models.families.losses import CrossEntropy, Loss
 
 SHRINKAGES = (0.0, 0.999, 1.0)  # The factors of the slopes at which `dual_slack` gives the slack.

@@ -7,7 +7,7 @@ import numpy as np
 from tfx_linear.models.design.blocks import WIDE_FROM
 from tfx_linear.models.design.dataset import Subset
 from tfx_linear.models.design.matrix import FLOAT32_ROUNDING
-from tfx_linear.models.families.duals import DUALS
+from tfx_linear.models.duals import DUALS
 from tfx_linear.models.objective import WIDEST_SMOOTHING, Objective, Point
 from tfx_linear.models.solvers.collinearity import UNRESOLVED, unresolved_directions
 from tfx_linear.models.solvers.curvature import Curvature, gram_curvature, low_rank_curvature, whole_curvature

@@ -2,6 +2,8 @@
 
 from tfx_linear.spec import InputError, Spec
 from tfx_linear.store import Output, Record, Versions
+from tfx_linear.store.modes import writing_for
+from tfx_linear.store.readers import readers_of
 
 
 def roll_back(spec: Spec, version: int | None) -> tuple[int, int]:
@@ -27,7 +29,10 @@ def roll_back(spec: Spec, version: int | None) -> tuple[int, int]:
             reasons=[f"Version {version} is served again."],
             metrics=output.versions.card(version).get("metrics", {}),
         )
-        output.history.write(record)
+        # Its metrics are those of a run, whose sources may be gone.
+        sources = [output.history.path(output.versions.card(version).get("run") or number)]
+        with writing_for(readers_of(sources, output.folder), output.folder):
+            output.history.write(record)
     return version, published
 
 

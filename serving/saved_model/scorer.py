@@ -50,6 +50,7 @@ class Scorer:
             raise InputError(f"{self.stored.path} has weights that are not finite.")
         if is_ours := (self.stored.path / ENCODING).exists():
             Model.of(self.stored)  # `predict` and the next run read these files.
+            self.stored.coefficients()
         specs = self._signature.structured_input_signature[1]
         try:
             with tf.device(DEVICE):

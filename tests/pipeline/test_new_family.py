@@ -23,11 +23,9 @@ from tfx_linear.spec import CsvSpec, InvalidData
 def test_one_class_and_one_entry_make_a_family(tmp_path):
     tests = Path(__file__).parents[1]
     source = shutil.copytree(tests.parent / "src/tfx_linear", tmp_path / "src/tfx_linear")
-    entry, family = example('name="poisson"').split("\n", 1)
     with (source / "spec/model_types.py").open("a") as file:
-        print(entry, file=file)
-    with (source / "models/families/regression.py").open("a") as file:
-        print("from tfx_linear.models.families.losses import Loss, math_of", family, file=file)
+        print(example('MODEL_TYPES["poisson"]'), file=file)
+    (source / "models/families/poisson.py").write_text(example('name="poisson"'))
     environment = os.environ | {"PYTHONPATH": f"{source.parent}:{tests}"}
     result = subprocess.run([sys.executable, "-P", __file__, tmp_path], env=environment, capture_output=True, text=True)
     assert (result.returncode, result.stdout[-8:]) == (0, "checked\n"), result.stderr[-3000:]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from running import cached_files, churn_day, cli, live_path, run
 
+from tfx_linear.pipeline.commands.rollback import roll_back
 from tfx_linear.spec import InputError, load_spec
 from tfx_linear.store import Output
 
@@ -96,3 +97,12 @@ def test_the_components_keep_rows_private_in_a_pipeline_of_ones_own(project, tmp
     metadata = sqlite_metadata_connection_config(str(tmp_path / "metadata.sqlite"))
     LocalDagRunner().run(Pipeline("own", str(root), metadata, steps))
     assert [modes(root / name) for name in ("TableExampleGen", "Records", "TableStatisticsGen")] == [{0o600}] * 3
+
+
+def test_the_record_of_a_rollback_is_as_private_as_that_of_its_model(project):
+    spec = load_spec(project)
+    churn_day(3).to_csv(source := project.parent / "exports/day3.csv", index=False)
+    source.chmod(0o600)
+    assert run(spec).version == 2
+    assert roll_back(spec, None) == (1, 3)
+    assert modes(Output.of(spec).history.folder) == {0o600}

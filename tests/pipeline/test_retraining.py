@@ -3,6 +3,7 @@
 import os
 import runpy
 import shutil
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -182,11 +183,13 @@ def test_a_live_model_that_does_not_load_is_no_missing_baseline(project):
     assert run(project, force=True).version == 2
 
 
-def test_a_rollback_lasts_until_the_inputs_change(project):
+def test_a_rollback_lasts_until_the_inputs_change(project, monkeypatch):
     first = coefficients(project)
     add(project, 3, churn_day(3))
     run(project)
     assert roll_back(load_spec(project), None) == (1, 3)
+    assert (run(project).status, live_path(project).name) == ("rolled_back", "3")
+    monkeypatch.setattr(import_module("tfx_linear.store.fingerprint"), "product_digest", lambda: "an upgrade")
     assert (run(project).status, live_path(project).name) == ("rolled_back", "3")
     assert coefficients(project).equals(first)
     with pytest.raises(InputError, match="no model from before"):

@@ -14,7 +14,7 @@ from running import artifact, cli, cli_table, coefficients, latest, live_path, r
 from scipy.special import expit
 
 from tfx_linear.data.shards import parts, read_manifest
-from tfx_linear.serving.card import WEIGHTS, StoredModel
+from tfx_linear.serving.card import COEFFICIENTS, WEIGHTS, StoredModel
 from tfx_linear.serving.coefficients import starting_weights
 from tfx_linear.serving.explain import Explainer
 from tfx_linear.serving.model import Model
@@ -174,10 +174,12 @@ def test_a_saved_model_that_scores_otherwise_is_found_out(spec, table, tmp_path)
 @pytest.mark.parametrize(
     "damage", [lambda old: b"", lambda old: old[:-100], lambda old: old[:300] + b"\0" * 8 + old[308:]]
 )
-def test_damaged_weights_are_named(damage, spec, tmp_path):
-    copy = shutil.copytree(live_path(spec), tmp_path / "copy")
-    (copy / WEIGHTS).write_bytes(damage((copy / WEIGHTS).read_bytes()))
-    with pytest.raises(InputError, match="weights.npz is missing or damaged"):
-        Model.load(copy)
-    with pytest.raises(InputError, match="weights.npz is missing or damaged"):
-        Scorer(copy).answer_sample_row()  # As before a run, a push and a rollback.
+@pytest.mark.parametrize(("name", "command"), [(WEIGHTS, ["predict", "rows.csv"]), (COEFFICIENTS, ["coefficients"])])
+def test_a_damaged_file_of_the_model_is_named(damage, name, command, spec, tmp_path):
+    copy = shutil.copytree(spec.parent, tmp_path / "copy")
+    path = live_path(copy / spec.name) / name
+    path.write_bytes(damage(path.read_bytes()))
+    result = cli(command[0], copy / spec.name, *(copy / file for file in command[1:]))
+    assert (result.returncode, result.stdout) == (2, "") and f"{name} is missing or damaged" in result.stderr
+    with pytest.raises(InputError, match=f"{name} is missing or damaged"):
+        Scorer(path.parents[1]).answer_sample_row()  # As before a run, a push and a rollback.

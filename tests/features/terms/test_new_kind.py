@@ -8,9 +8,7 @@ from build_notes import example
 from served import Served, write
 
 from tfx_linear.data.shards import parts, read_manifest
-from tfx_linear.features.summary import names_of
 from tfx_linear.features.terms import term
-from tfx_linear.models.rows import PenaltyBlock
 from tfx_linear.serving.card import COEFFICIENTS
 from tfx_linear.serving.explain import Explainer
 from tfx_linear.serving.influence import Influence
@@ -20,8 +18,7 @@ from tfx_linear.serving.saved_model.agreement import check_agreement
 
 @pytest.fixture
 def steps():
-    names = {"np": np, "names_of": names_of, "PenaltyBlock": PenaltyBlock, "__name__": __name__}
-    exec(example('kind="steps"'), vars(term) | names)
+    exec(example('kind="steps"'), {"__name__": __name__})
     yield
     del term.KINDS["steps"]
 

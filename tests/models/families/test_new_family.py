@@ -16,7 +16,7 @@ from tfx_linear.models.families.regression import Regression
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
 
-class Poisson(Regression, name="counts"):
+class Poisson(Regression, name="plain counts"):
     class HalfDeviance(Loss):
         def value(self, target, score):
             math = math_of(score)
@@ -46,7 +46,7 @@ class AnyModel(ModelSpec):
     """In place of an entry of `MODEL_TYPES`."""
 
     rules = staticmethod(lambda _: [])
-    type: str = "counts"
+    type: str = "plain counts"
 
 
 def counts(mean=3, **shape):
@@ -63,7 +63,7 @@ def predicted(case, found):
     return np.exp(models.row_scores(case.rows, found.weights))[:, 0]
 
 
-@pytest.mark.parametrize(("name", "scale"), [("counts", 1.0), ("overdispersed counts", "X2")])
+@pytest.mark.parametrize(("name", "scale"), [("plain counts", 1.0), ("overdispersed counts", "X2")])
 @pytest.mark.parametrize(("rows", "levels"), [(300, (3, 4)), (40_000, (3, 100))], ids=["small", "large"])
 def test_coefficients_and_errors_match_statsmodels(name, scale, rows, levels):
     case = counts(rows=rows, levels=levels, weighted=True)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfx_linear.models.families.duals import DUALS
+from tfx_linear.models.duals import DUALS
 
 
 @pytest.mark.parametrize("kind", DUALS)
