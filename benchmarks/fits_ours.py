@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 from fits_problems import PROBLEMS, VOCABULARY, Problem, objective, word_lists
 
-from tfx_linear.models import Design, Rows, Words, aligned_copy, family_of, fit, join_workers
+from tfx_linear.models import Design, Rows, Words, aligned, family_of, fit, join_workers
 from tfx_linear.models.design.block_store import BlockStore
 from tfx_linear.models.design.dataset import Subset
 from tfx_linear.models.design.loader import Loader
@@ -30,7 +30,7 @@ def as_chunks(data: dict[str, np.ndarray]) -> tuple[list[Rows], Design]:
     starts = range(0, len(data["label"]), CHUNK_ROWS)
     chunks = [Rows(**{name: array[start : start + CHUNK_ROWS] for name, array in data.items()}) for start in starts]
     # In the form that the Trainer gives them, as each peer gets its own.
-    chunks = [replace(chunk, dense=aligned_copy(chunk.dense)) for chunk in chunks]
+    chunks = [replace(chunk, dense=aligned(chunk.dense)) for chunk in chunks]
     return chunks, Design(data["dense"].shape[1], int(data["categories"].max(initial=-1)) + 1)
 
 

@@ -8,15 +8,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, Field, ValidationError
 
-from tfx_linear.features.encoding import Encoding
 from tfx_linear.spec import InputError, ModelSpec, Spec
 from tfx_linear.store import CARD, Output
+
+if TYPE_CHECKING:
+    from tfx_linear.features.encoding import Encoding
 
 FORMAT = 1
 ENCODING = CARD.with_name("encoding.json")
@@ -61,7 +63,9 @@ class StoredModel:
         return card
 
     @cached_property
-    def encoding(self) -> Encoding:
+    def encoding(self) -> "Encoding":
+        from tfx_linear.features.encoding import Encoding  # Late, because the terms load SciPy.
+
         return self._read(Encoding, ENCODING)
 
     def coefficients(self) -> pa.Table:

@@ -32,7 +32,6 @@ from tfx_linear.spec.load import load_keys
 
 TRAIN_SAMPLE_ROWS = 10_000
 LEAK_SAMPLE_ROWS = 5000
-AGREEMENT_ROWS = 200
 MAX_SLICES = 1000
 
 
@@ -41,7 +40,8 @@ class EvaluatorExecutor(StepExecutor):
         ingested, settings = read_manifest(step.input("examples")), step.section("evaluate", EvaluateSpec)
         model, training = StoredModel(step.input("model") / SERVING_FOLDER), Training.read(step.input("model"))
         load_keys(model={"type": model.card.model.type}, evaluate=settings)  # Only now is the type known.
-        check_agreement(shared_scorer(model.path), sampled_rows(parts(ingested.files, "test"), AGREEMENT_ROWS))
+        newest = next(part for part in reversed(parts(ingested.files, "test")) if part.group == 0)
+        check_agreement(shared_scorer(model.path), newest.rows())
         baseline, slices = _read_baseline(step, ingested, model.card.model), _slice_columns(settings, ingested.layout)
         scoring = Scoring(ingested.layout, partial(_served, model.path), training.class_weights, slices, baseline)
         sums = _score(step, scoring, ingested)

@@ -17,7 +17,7 @@ from tfx_linear.data.threads import in_threads
 from tfx_linear.features.backends.arrow import ArrowBackend
 from tfx_linear.features.encoder import Encoder
 from tfx_linear.features.encoding import Encoding
-from tfx_linear.models import aligned_copy
+from tfx_linear.models import aligned
 from tfx_linear.models.rows import Rows
 from tfx_linear.serving.saved_model.export import TableFrontEnd
 
@@ -52,7 +52,7 @@ class TableSource:
 
     def _rows(self, batch: pa.RecordBatch, group: np.ndarray | None = None, time: np.ndarray | None = None) -> Rows:
         rows = self._encoder(ArrowBackend(batch))
-        dense, categories = aligned_copy(rows.dense), np.ascontiguousarray(rows.categories, np.int32)
+        dense, categories = aligned(rows.dense), np.ascontiguousarray(rows.categories, np.int32)
         weight = row_weights(batch, self._layout) if self._layout.weight else None
         return Rows(dense, categories, labels(batch, self._layout).astype(np.float64), weight, rows.words, group, time)
 

@@ -13,6 +13,7 @@ from tfx_linear.data.parsing.cells import compose, distinct_texts, fold
 from tfx_linear.data.parsing.dates import days_since_1970
 from tfx_linear.data.parsing.words import split_words
 from tfx_linear.features.backends.primitives import DATE_PARTS, DatePartName, Vocabularies
+from tfx_linear.models import aligned_empty
 from tfx_linear.models.rows import Words
 
 
@@ -24,7 +25,7 @@ class ArrowBackend:
         return np.array([self._numbers(name) for name in columns], np.float64).T
 
     def pixels(self, column: str) -> np.ndarray:
-        return pixel_matrix(self._batch, column).astype(np.float32)
+        return pixel_matrix(self._batch, column)
 
     def is_missing(self, values: np.ndarray) -> np.ndarray:
         return np.isnan(values).astype(np.float64)
@@ -79,7 +80,8 @@ class ArrowBackend:
         if len(matrices) < 2:
             return matrices[0] if matrices else np.empty((self._rows, 0))
         narrowest = min((one.dtype for one in matrices), key=lambda dtype: dtype.itemsize)
-        return np.concatenate(matrices, axis=1, dtype=narrowest)
+        shape = self._rows, sum(one.shape[1] for one in matrices)
+        return np.concatenate(matrices, axis=1, out=aligned_empty(shape, narrowest))  # As the solvers take it.
 
     def _numbers(self, column: str) -> np.ndarray:
         cells = self._batch[column]

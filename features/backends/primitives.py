@@ -41,7 +41,7 @@ class Backend(Protocol):
         """float64. A date is its days since 1970."""
 
     def pixels(self, column: str) -> Array:
-        """float32, from 0 to 255."""
+        """From 0 to 255. They scale to float32."""
 
     def is_missing(self, values: Array) -> Array:
         """1.0 or 0.0."""

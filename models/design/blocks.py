@@ -80,8 +80,10 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
     return np.ndarray(shape, dtype, mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_POPULATE))
 
 
-def aligned_copy(values: np.ndarray) -> np.ndarray:
+def aligned(values: np.ndarray) -> np.ndarray:
     """Dense terms in this form need no further copy, if they are centred."""
+    if is_aligned(values):
+        return values
     copy = aligned_empty(values.shape, values.dtype)
     copy[...] = values
     return copy
@@ -132,7 +134,7 @@ def _concatenated(arrays: list[np.ndarray]) -> np.ndarray:
 
 
 def _column(values: np.ndarray) -> np.ndarray:
-    return aligned_copy(np.asarray(values, np.float64)[:, None])
+    return np.stack([values], axis=1, out=aligned_empty((len(values), 1), np.dtype(np.float64)))
 
 
 @lru_cache(maxsize=8)

@@ -127,7 +127,7 @@ class Loader:
     def _shift(self, store: BlockStore, notes: list[dict[str, Any]], distances: np.ndarray) -> None:
         for number, note in enumerate(notes):
             block = RowBlock(*(tensor.numpy() for tensor in store.get(number)))
-            block = block._replace(dense=blocks.aligned_copy(block.dense - distances.astype(block.dense.dtype)))
+            block = block._replace(dense=blocks.aligned(block.dense - distances.astype(block.dense.dtype)))
             store.put(number, store.to_device(block, store.place_of(number)))
             note.update(self._moments(block, block.weight[:, 0]))
 

@@ -8,10 +8,12 @@ from tfx_linear.serving.saved_model.scorer import Scorer
 
 # Of the largest score that a row's inputs could give. Random features are float32, and their angles round.
 TOLERANCE = 1e-5
+ROWS = 2000
 
 
 def check_agreement(scorer: Scorer, batch: pa.RecordBatch) -> None:
-    model = Model.of(scorer.stored)
+    """On rows from all over the batch."""
+    model, batch = Model.of(scorer.stored), batch.take(np.arange(0, len(batch), 1 + len(batch) // ROWS))
     rows, sizes = model.encode(batch), np.abs(model.weights.coefficients)
     ours, served = model.predict(rows).raw_scores, scorer(batch).raw_scores
     largest = (1 + np.abs(rows.dense).max(axis=1, initial=0)[:, None]) * sizes[: rows.dense.shape[1]].sum(axis=0)

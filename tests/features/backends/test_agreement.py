@@ -36,7 +36,7 @@ VALUES = {
         ["", "!!", "cafe\u0301", "中 奖费", "win\u200bnow", "£$€", "ok" * 50],
     ),
     "remark": (["now late", "late"], ["win", None]),
-    "image": ([[0, 255, 7, 1], [3, 0, 0, 200]], [[255] * 4]),
+    "image": ([*np.uint8([[0, 255, 7, 1], [3, 0, 0, 200]])], [np.uint8([255] * 4)]),
 }
 TYPES = {"date": "date", "day": "date", "text": "text", "remark": "text"}
 TERMS = {

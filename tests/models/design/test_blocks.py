@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 from models.cases import flat, random_case
 
-from tfx_linear.models.design.blocks import aligned_copy, even_pieces, make_block, take
+from tfx_linear.models.design.blocks import aligned, even_pieces, make_block, take
 
 
 def test_cutting_and_joining_keeps_rows_and_their_words():
@@ -17,10 +17,10 @@ def test_cutting_and_joining_keeps_rows_and_their_words():
 
 def test_aligned_rows_are_used_in_place_and_left_unchanged():
     case = random_case("logistic")
-    aligned = case.with_rows(dense=aligned_copy(case.rows.dense))
-    assert make_block(aligned.rows, np.zeros(5), 0, None, "int32").dense is aligned.rows.dense
-    assert np.array_equal(flat(aligned.fit().weights), flat(case.fit().weights))
-    assert np.array_equal(aligned.rows.dense, case.rows.dense)
+    in_place = case.with_rows(dense=aligned(case.rows.dense))
+    assert make_block(in_place.rows, np.zeros(5), 0, None, "int32").dense is in_place.rows.dense
+    assert np.array_equal(flat(in_place.fit().weights), flat(case.fit().weights))
+    assert np.array_equal(in_place.rows.dense, case.rows.dense)
 
 
 def test_weights_may_be_a_read_only_view_of_arrows_memory():
