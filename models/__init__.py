@@ -1,4 +1,4 @@
-"""Losses, penalties, solvers and inference. TensorFlow is loaded only when a name that needs it is first used."""
+"""Families, penalties, solvers and inference. SciPy and TensorFlow are loaded when a name first needs them."""
 
 # ruff: noqa: F401
 from importlib import import_module
@@ -6,16 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 from tfx_linear.models.design.blocks import aligned, aligned_empty
 from tfx_linear.models.distributed.cluster import in_cluster
-from tfx_linear.models.families import Family, family_of
 from tfx_linear.models.results import Fit, FitRecord, Inference, Progress
 from tfx_linear.models.rows import Design, PenaltyBlock, Rows, Weights, Words
-from tfx_linear.models.scoring import row_scores
 
 if TYPE_CHECKING:
     from tfx_linear.models.distributed.workers import Workers, join_workers
+    from tfx_linear.models.families import Family, family_of
     from tfx_linear.models.fitting import fit
+    from tfx_linear.models.scoring import row_scores
 
-_LATE = {"fit": "fitting", "Workers": "distributed.workers", "join_workers": "distributed.workers"}
+_LATE = {
+    "Family": "families",
+    "family_of": "families",
+    "row_scores": "scoring",
+    "fit": "fitting",
+    "Workers": "distributed.workers",
+    "join_workers": "distributed.workers",
+}
 
 
 def __getattr__(name: str) -> Any:
