@@ -9,8 +9,7 @@ from scipy import sparse
 from tfx_linear.features.backends.primitives import Backend
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.terms.term import DenseTerm, IndexTerm, Term, mappers
-from tfx_linear.models.arrays import Array
-from tfx_linear.models.rows import Words
+from tfx_linear.models.rows import Array, Words
 
 
 @dataclass(frozen=True)

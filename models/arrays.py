@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 
-type Array = Any  # A NumPy array or a tensor, of float64.
+from tfx_linear.models.rows import Array
+
 type Op = Callable[..., Array]
 
 

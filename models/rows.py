@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+
+type Array = Any  # A NumPy array or a tensor.
 
 
 @dataclass(frozen=True, eq=False)

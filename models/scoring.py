@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tfx_linear.models.arrays import Array, math_of
+from tfx_linear.models.arrays import math_of
 from tfx_linear.models.families import Family
-from tfx_linear.models.rows import Encoded, Rows, Weights
+from tfx_linear.models.rows import Array, Encoded, Rows, Weights
 
 
 def row_scores(rows: Encoded, weights: Weights) -> Array:

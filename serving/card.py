@@ -64,7 +64,7 @@ class StoredModel:
 
     @cached_property
     def encoding(self) -> "Encoding":
-        from tfx_linear.features.encoding import Encoding  # Late, because the terms load SciPy.
+        from tfx_linear.features.encoding import Encoding  # Late, because the terms load the parsers.
 
         return self._read(Encoding, ENCODING)
 

@@ -6,8 +6,7 @@ from typing import Literal, Protocol
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.models.arrays import Array
-from tfx_linear.models.rows import Words
+from tfx_linear.models.rows import Array, Words
 
 type DatePartName = Literal["month", "weekday", "hour"]
 

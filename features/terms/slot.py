@@ -14,7 +14,7 @@ from tfx_linear.features.terms.factors.buckets import Buckets
 from tfx_linear.features.terms.factors.category import Category
 from tfx_linear.features.terms.factors.date_part import DatePart
 from tfx_linear.features.terms.term import MISSING, UNSEEN, IndexTerm, Mapper, Term, TrainingData, mappers
-from tfx_linear.models.arrays import Array
+from tfx_linear.models.rows import Array
 from tfx_linear.spec import InputError, did_you_mean
 
 MAX_CROSS_TERMS = 1_000_000

@@ -13,8 +13,7 @@ from pydantic import BaseModel
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.features.backends.primitives import Backend
 from tfx_linear.features.summary import Summary, measured_columns
-from tfx_linear.models.arrays import Array
-from tfx_linear.models.rows import PenaltyBlock
+from tfx_linear.models.rows import Array, PenaltyBlock
 from tfx_linear.spec import FeaturesSpec
 
 INTERCEPT, MISSING, UNSEEN = "(intercept)", "(missing)", "(unseen)"

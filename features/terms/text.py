@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from tfx_linear.features.backends.primitives import Vocabularies
 from tfx_linear.features.terms.term import Contributions, Mapper, Term, TrainingData
+from tfx_linear.models.rows import Array
 
 MAX_WORDS = 100_000
 
@@ -44,8 +44,9 @@ class Text(Term):
         return [f"{self.column}={word}" for word in self.words]
 
     def contributions(
-        self, inputs: sparse.csr_array, weights: np.ndarray, means: np.ndarray, output: np.ndarray
+        self, inputs: Array, weights: np.ndarray, means: np.ndarray, output: np.ndarray
     ) -> Iterator[Contributions]:
+        """The inputs are a CSR matrix."""
         lengths = np.diff(inputs.indptr)
         is_word = np.arange(lengths.max(initial=0)) < lengths[:, None]
         words = np.full(is_word.shape, -1)

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import special
 
-from tfx_linear.models.arrays import Array, math_of
+from tfx_linear.models.arrays import math_of
 from tfx_linear.models.families.family import Family
 from tfx_linear.models.families.losses import CrossEntropy, Hinge, LogLoss, Loss, SquaredHinge
+from tfx_linear.models.rows import Array
 
 
 class Classification(Family):

@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from tfx_linear.models.arrays import Array
 from tfx_linear.models.families.losses import Loss
+from tfx_linear.models.rows import Array
 from tfx_linear.spec import ModelSpec
 
 _FAMILIES: dict[str, type["Family"]] = {}

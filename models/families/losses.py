@@ -8,7 +8,8 @@ Each output is a problem of its own, unless the loss is `coupled`: so values are
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from tfx_linear.models.arrays import Array, math_of
+from tfx_linear.models.arrays import math_of
+from tfx_linear.models.rows import Array
 
 
 @dataclass(frozen=True)

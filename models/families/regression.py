@@ -4,9 +4,9 @@ from abc import abstractmethod
 
 import numpy as np
 
-from tfx_linear.models.arrays import Array
 from tfx_linear.models.families.family import Family
 from tfx_linear.models.families.losses import SquaredError
+from tfx_linear.models.rows import Array
 
 
 class Regression(Family):
