@@ -39,11 +39,15 @@ class Encoding(BaseModel):
         return {kind: [*map(KINDS[kind].model_validate, terms)] for kind, terms in stored.items()}
 
     @property
+    def lines(self) -> list[Number]:
+        return [number for number in self.numbers if number.is_line]
+
+    @property
     def terms(self) -> list[Term]:
         """In the order of their weights: dense ones, then those of one index, then words."""
         images = [Pixels(image=column) for column in self.layout.features if column.type == "image"]
         more = [term for terms in self.more.values() for term in terms]
-        terms = [*self.numbers, *Flag.of(self.numbers), *images, *filter(None, [self.kernel]), *self.slots, *more]
+        terms = [*self.lines, *Flag.of(self.lines), *images, *filter(None, [self.kernel]), *self.slots, *more]
         return [*sorted(terms, key=lambda term: not isinstance(term, DenseTerm)), *self.texts]
 
     def spans(self) -> list[tuple[Term, slice]]:

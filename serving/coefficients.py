@@ -17,7 +17,7 @@ def coefficient_table(fit: Fit, terms: Sequence[str], classes: Sequence[str], en
     """Without an encoding, the units are those of the terms. Terms without rows or weight are left out."""
 
     def convert(stacked: np.ndarray) -> np.ndarray:
-        return in_file_units(stacked, encoding.numbers) if encoding else stacked
+        return in_file_units(stacked, encoding.lines) if encoding else stacked
 
     own = convert(np.vstack([fit.weights.intercept, fit.weights.coefficients]))
     shown = np.r_[True, (fit.term_means != 0) | fit.weights.coefficients.any(axis=1)]
@@ -48,7 +48,7 @@ def starting_weights(table: pa.Table, encoding: Encoding, classes: Sequence[str]
         )
     )
     own = np.array([[known.get((name, term), 0.0) for name in classes] for term in (INTERCEPT, *encoding.names())])
-    stacked = in_scaled_units(own, encoding.numbers)
+    stacked = in_scaled_units(own, encoding.lines)
     return Weights(stacked[1:], stacked[0])
 
 

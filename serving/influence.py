@@ -16,7 +16,7 @@ class Influence(Model):
     @cached_property
     def coefficients(self) -> np.ndarray:
         """In the file's own units, with the intercept as the first row."""
-        return in_file_units(np.vstack([self.weights.intercept, self.weights.coefficients]), self.encoding.numbers)
+        return in_file_units(np.vstack([self.weights.intercept, self.weights.coefficients]), self.encoding.lines)
 
     @property
     def pixels(self) -> slice:

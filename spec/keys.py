@@ -90,6 +90,8 @@ class DataSpec(Section):
     """Labels to rename before anything else, as `{old: new}`."""
     weight: Name | None = None
     """A column of row weights."""
+    exposure: Name | None = None
+    """For `poisson` and `tweedie`: a column with the time or volume that each row's label is a total over."""
     split: SplitSpec = SplitSpec()
     window: Count | None = None
     """Use only the last N files that have rows, in natural name order. Default: all."""
@@ -103,6 +105,16 @@ class KernelSpec(Section):
     """The kernel is exp(-gamma * squared distance). `auto` is one over the total variance of the scaled numbers."""
 
 
+Buckets = Annotated[
+    Annotated[int, Field(ge=2, le=1000)] | Annotated[list[Number], Field(min_length=1, max_length=1000)],
+    needs("a whole number from 2 to 1000, or a list of edges"),
+]
+Pairs = Annotated[
+    Literal["none", "auto"] | CountOrZero | list[Annotated[list[Name], Field(min_length=2, max_length=2)]],
+    needs("none, auto, a whole number or a list of pairs of columns"),
+]
+
+
 class FeaturesSpec(Section):
     use: Annotated[list[Name], Field(min_length=1)] | None = None
     """The columns to learn from. Default: all but the label, the weight, identifiers and constants."""
@@ -112,8 +124,16 @@ class FeaturesSpec(Section):
     """Column types, as `{column: number | category | date | text}`. Default: inferred."""
     scale: Literal["standard", "none"] = "standard"
     """Whether numbers are standardised. Pixels are divided by 255 instead."""
-    buckets: dict[Name, Annotated[int, Field(ge=2, le=1000), needs("a whole number from 2 to 1000")]] = {}
-    """Quantile buckets beside the number itself, as `{column: count}`."""
+    curves: Annotated[Literal["none", "auto"] | list[Name], needs("none, auto or a list of columns")] = "none"
+    """Columns that get a smooth effect in place of a straight line, where the rows show one. `auto` is all."""
+    pairs: Pairs = "none"
+    """Smooth effects of two columns: `auto`, at most this many, or a list such as `[[age, region]]`."""
+    monotone: dict[Name, Literal["increasing", "decreasing"]] = {}
+    """The way that the score must go as a number rises, as `{column: increasing | decreasing}`."""
+    buckets: dict[Name, Buckets] = {}
+    """`{column: count}` for quantile buckets beside the straight line, or `{column: [edges]}` in its place."""
+    missing: dict[Name, list[Name]] = {}
+    """Values that mean "missing" in one column, as `{column: [-999]}`."""
     crosses: list[Annotated[list[Name], Field(min_length=2, max_length=4)]] = []
     """Lists of columns whose combinations each get a term."""
     kernel: KernelSpec | None = None
@@ -127,6 +147,8 @@ class ModelSpec(Section):
     """The model. Required."""
     loss: Literal["hinge", "squared_hinge"] = "hinge"
     """The loss of an `svm`."""
+    power: Annotated[float, Field(gt=1, lt=2), needs("a number between 1 and 2")] = 1.5
+    """For `tweedie`: the variance grows as the mean to this power."""
     l2: Annotated[Auto | NonNegative, needs("auto or a number of 0 or more")] = "auto"
     """The strength of the L2 penalty. `auto` chooses it on training rows alone."""
     l1: NonNegative = 0
@@ -137,6 +159,10 @@ class ModelSpec(Section):
     """`none`, `balanced`, or `{class: weight}`."""
     threshold: Fraction = 0.5
     """For `logistic`, the probability from which the positive class is predicted."""
+    interval: Fraction | None = None
+    """For a numeric label: also serve `low` and `high`, which hold this share of the labels."""
+    errors: Literal["classical", "robust"] = "classical"
+    """The standard errors. `robust` ones are the sandwich's, clustered by `data.split.by` where that is set."""
 
     @property
     def most_classes(self) -> float:

@@ -18,6 +18,9 @@ _OF_PROBABILITIES = ("accuracy", "log_loss", "auc", "precision", "recall", "f1")
 
 MODEL_TYPES = {
     "linear": ModelType("Linear regression", _OF_NUMBERS),
+    "poisson": ModelType("Poisson regression", _OF_NUMBERS),
+    "gamma": ModelType("Gamma regression", _OF_NUMBERS),
+    "tweedie": ModelType("Tweedie regression", _OF_NUMBERS, own_keys=("power",)),
     "logistic": ModelType("Logistic regression", _OF_PROBABILITIES, 2, ("threshold",)),
     "softmax": ModelType("Softmax regression", _OF_PROBABILITIES, math.inf),
     "svm": ModelType("A support vector machine", _OF_SCORES, math.inf, ("loss",)),

@@ -15,7 +15,7 @@ from tfx_linear.spec.model_types import MODEL_TYPES
 from tfx_linear.spec.values import Metric
 
 STEPPING_KEYS = ("learning_rate", "batch_size", "steps", "epochs", "shuffle", "init", "stop_below")
-DEFAULTS_OF_OWN_KEYS = {"loss": "hinge", "threshold": "0.5"}
+DEFAULTS_OF_OWN_KEYS = {"loss": "hinge", "threshold": "0.5", "power": "1.5"}
 CLASSES_ONLY = "applies to classes, and a {} model predicts a number"
 
 Values = Mapping[str, Any]

@@ -22,6 +22,7 @@ class Number(DenseTerm):
     scale: float
     missing: float  # The share of rows.
     quantiles: list[float]  # Evenly spaced, from the lowest value to the highest.
+    is_line: bool = True  # False where steps stand in its place, and it only describes the column.
 
     @classmethod
     def learn(cls, data: TrainingData) -> list[Self]:
@@ -48,6 +49,7 @@ class Number(DenseTerm):
             scale=spread if is_scaled and spread > 0 else 1,
             missing=1 - count / data.summary.rows,
             quantiles=[low, *sample[ranks], high] if len(sample) else [],
+            is_line=not isinstance(data.buckets.get(column), list),
         )
 
     @classmethod

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel
 
+from tfx_linear.data.names import Names
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.features.backends.primitives import Backend
 from tfx_linear.features.summary import Summary, measured_columns
@@ -36,6 +37,10 @@ class TrainingData:
         """Of each column of numbers or dates, without the missing values."""
         columns = zip(measured_columns(self.layout), self.summary.sample.T, strict=True)
         return {name: values[~np.isnan(values)] for name, values in columns}
+
+    @cached_property
+    def buckets(self) -> dict[str, int | list[float]]:
+        return {Names(self.samples).find(name) or name: asked for name, asked in self.features.buckets.items()}
 
     @cached_property
     def incomplete(self) -> set[str]:

@@ -53,6 +53,38 @@ class SquaredError(Loss):
         return math_of(score).ones_like(score)
 
 
+@dataclass(frozen=True)
+class TweedieDeviance(Loss):
+    """Half the unit deviance of the mean exp(score): Poisson's at a power of 1, and the gamma's at 2."""
+
+    power: float
+
+    def value(self, target: Array, score: Array) -> Array:
+        """F(score) - F(log(target)), where F is the integral of the slope."""
+        math, power = math_of(score), self.power
+        best = math.log(math.maximum(target, 1e-300))
+        if power == 1:
+            return math.exp(score) - target * (1 + score - best)
+        if power == 2:
+            return score - best + math.exp(best - score) - 1
+        least = math.as_float(target > 0) * math.exp((2 - power) * best) / ((2 - power) * (power - 1))
+        rising, falling = self._parts(target, score)
+        return rising / (2 - power) + falling / (power - 1) - least
+
+    def slope(self, target: Array, score: Array) -> Array:
+        rising, falling = self._parts(target, score)
+        return rising - falling
+
+    def curvature(self, target: Array, score: Array) -> Array:
+        rising, falling = self._parts(target, score)
+        return (2 - self.power) * rising + (self.power - 1) * falling
+
+    def _parts(self, target: Array, score: Array) -> tuple[Array, Array]:
+        """mean^(2 - power), and target * mean^(1 - power)."""
+        exp, power = math_of(score).exp, self.power
+        return exp((2 - power) * score), target if power == 1 else target * exp((1 - power) * score)
+
+
 class LogLoss(Loss):
     """log(1 + exp(-margin))."""
 

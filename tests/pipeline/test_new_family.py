@@ -24,8 +24,8 @@ def test_one_class_and_one_entry_make_a_family(tmp_path):
     tests = Path(__file__).parents[1]
     source = shutil.copytree(tests.parent / "src/tfx_linear", tmp_path / "src/tfx_linear")
     with (source / "spec/model_types.py").open("a") as file:
-        print(example('MODEL_TYPES["poisson"]'), file=file)
-    (source / "models/families/poisson.py").write_text(example('name="poisson"'))
+        print(example('MODEL_TYPES["counts"]'), file=file)
+    (source / "models/families/counts.py").write_text(example('name="counts"'))
     environment = os.environ | {"PYTHONPATH": f"{source.parent}:{tests}"}
     result = subprocess.run([sys.executable, "-P", __file__, tmp_path], env=environment, capture_output=True, text=True)
     assert (result.returncode, result.stdout[-8:]) == (0, "checked\n"), result.stderr[-3000:]
@@ -40,7 +40,7 @@ def counts(seed):
 def check_poisson(tmp_path):
     (folder := tmp_path / "rows").mkdir()
     counts(1).to_csv(folder / "1.csv", index=False)
-    spec = write_spec(tmp_path, data={"path": "rows", "label": "y"}, model={"type": "poisson", "l2": 0})
+    spec = write_spec(tmp_path, data={"path": "rows", "label": "y"}, model={"type": "counts", "l2": 0})
     assert run(spec).status == "pushed"
 
     files = read_manifest(artifact(spec, "TableExampleGen", "examples")).files

@@ -6,7 +6,6 @@ from typing import Literal, Self
 
 import numpy as np
 
-from tfx_linear.data.names import Names
 from tfx_linear.features.terms.term import Factor, Mapper, Term, TrainingData
 
 # In a cross, a number with at most this many values has a level for each, and any other gets ten buckets.
@@ -20,8 +19,10 @@ class Buckets(Factor):
 
     @classmethod
     def learn(cls, data: TrainingData) -> list[Self]:
-        counts = {Names(data.samples).find(name) or name: count for name, count in data.features.buckets.items()}
-        return [cls._by_quantiles(data, name, count) for name, count in counts.items()]
+        return [
+            cls._by_quantiles(data, name, asked) if isinstance(asked, int) else cls.of(data, name, np.unique(asked))
+            for name, asked in data.buckets.items()
+        ]
 
     @classmethod
     def for_cross(cls, data: TrainingData, column: str) -> Self:
@@ -42,6 +43,10 @@ class Buckets(Factor):
             cuts = np.quantile(light, shares, method="higher") if len(light) else []
             edges = np.unique(np.concatenate([cuts, distinct[heavy], distinct[1:][heavy[:-1]]]))
             edges = edges[edges > distinct[0]]
+        return cls.of(data, column, edges)
+
+    @classmethod
+    def of(cls, data: TrainingData, column: str, edges: np.ndarray) -> Self:
         bounds = ["-inf", *map(_shortest, edges), "inf"]
         return cls._of(data, column, [f"[{low}, {high})" for low, high in pairwise(bounds)], edges)
 
