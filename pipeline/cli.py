@@ -15,7 +15,7 @@ import typer
 
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
 from tfx_linear.pipeline.console import Console, printable
-from tfx_linear.spec import InputError, Spec, load_spec_file
+from tfx_linear.spec import Spec, load_spec_file
 from tfx_linear.spec.document import Document
 from tfx_linear.spec.errors import as_user_error
 from tfx_linear.store.modes import writing_for
@@ -36,6 +36,7 @@ SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The YAML file.")
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in model.l2=0.1. Repeatable.")
 ]
+Version = Annotated[int | None, typer.Option(metavar="N", help="A pushed version. Default: the live one.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, on failure too.")]
 
 
@@ -141,6 +142,10 @@ def predict(
     file: Annotated[Path, typer.Argument(help="The rows to score. They need no label.")],
     settings: Settings = None,
     explain: Annotated[int, typer.Option(min=0, max=1000, metavar="K", help="Add the K largest contributions.")] = 0,
+    reasons: Annotated[
+        int, typer.Option(min=0, max=1000, metavar="K", help="Add the K columns that raise the score most.")
+    ] = 0,
+    version: Version = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column. Repeatable.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write a .csv or .parquet file.")] = None,
     accept_data: Annotated[bool, typer.Option("--accept-data", help="Score rows unlike the training data.")] = False,
@@ -148,7 +153,7 @@ def predict(
     """Score a file with the live model, as CSV on standard output."""
     with command() as this:
         loaded = this.load(spec, settings)
-        live = _require_live(loaded)
+        live = _pushed_model(loaded, version)
         from tfx_linear.pipeline import tables
         from tfx_linear.pipeline.commands.predict import check_destination, check_rows, predictions
 
@@ -157,7 +162,7 @@ def predict(
         this.console.divert_libraries(Path(os.devnull))
         for notice in check_rows(live, file, loaded, keep or (), accept_data):
             this.console.line(f"note       {notice}")
-        batches = predictions(live, file, loaded.data.csv, keep or (), explain)
+        batches = predictions(live, file, loaded.data.csv, keep or (), explain, reasons)
         if output:
             with writing_for(readers_of([file], output.parent), output.parent):
                 tables.write_file(batches, output)
@@ -166,15 +171,29 @@ def predict(
 
 
 @app.command()
-def coefficients(spec: SpecPath, settings: Settings = None) -> None:
+def coefficients(spec: SpecPath, settings: Settings = None, version: Version = None) -> None:
     """Print the live model as CSV, in the file's own units."""
     with command() as this:
-        live = _require_live(this.load(spec, settings))
+        live = _pushed_model(this.load(spec, settings), version)
         from tfx_linear.pipeline.tables import write_csv
 
         for note in live.card.notes:
             this.console.line(f"note       {note}")
         write_csv(live.coefficients().to_batches(65_536), this.console.out)
+
+
+@app.command()
+def effects(spec: SpecPath, settings: Settings = None, version: Version = None) -> None:
+    """Print each column's and each pair's whole effect as CSV, measured from the average row."""
+    with command() as this:
+        live = _pushed_model(this.load(spec, settings), version)
+        from tfx_linear.pipeline.tables import write_csv
+        from tfx_linear.serving.effects.table import effect_table, left_out
+        from tfx_linear.serving.influence import Influence
+
+        for note in left_out(live.encoding):
+            this.console.line(f"note       {note}")
+        write_csv(effect_table(Influence.of(live), live.card.classes), this.console.out)
 
 
 @app.command()
@@ -218,13 +237,10 @@ def worker(
         work(this.load(spec, settings, trains=True), index, this.console)
 
 
-def _require_live(spec: Spec) -> "StoredModel":
-    from tfx_linear.serving.card import live_model
+def _pushed_model(spec: Spec, version: int | None) -> "StoredModel":
+    from tfx_linear.serving.card import pushed_model
 
-    live = live_model(spec)
-    if live is None:
-        raise InputError(f"No model has been pushed to {spec.push_path} yet. `tfx-linear run` pushes one.")
-    return live
+    return pushed_model(spec, version)
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -89,6 +89,23 @@ def live_model(spec: Spec) -> StoredModel | None:
     output.check_ownership()
     version = output.versions.live()
     return None if version is None else StoredModel(output.versions.path(version))
+
+
+def pushed_model(spec: Spec, version: int | None = None) -> StoredModel:
+    """That version, or else the live one."""
+    live = live_model(spec)
+    if live is None:
+        raise InputError(f"No model has been pushed to {spec.push_path} yet. `tfx-linear run` pushes one.")
+    if version is None:
+        return live
+    known = Output.of(spec).versions.all()
+    require_version(known, version)
+    return StoredModel(known[version])
+
+
+def require_version(known: Collection[int], version: int) -> None:
+    if version not in known:
+        raise InputError(f"There is no version {version}. The latest are {', '.join(map(str, list(known)[-10:]))}.")
 
 
 def input_names(columns: Iterable[str]) -> list[str]:

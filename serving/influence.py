@@ -1,6 +1,5 @@
 """How far each weight, and each column, moves the score over the training rows."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -9,6 +8,8 @@ import numpy as np
 from tfx_linear.features.terms.number import in_file_units
 from tfx_linear.features.terms.pixels import Pixels
 from tfx_linear.features.terms.text import Text
+from tfx_linear.serving.effects.decomposition import ColumnEffect, Effects, PairEffect
+from tfx_linear.serving.effects.profiles import Profiles
 from tfx_linear.serving.model import Model
 
 
@@ -32,14 +33,40 @@ class Influence(Model):
         return np.concatenate([term.spreads(self.means[span]) for term, span in self.encoding.spans()])
 
     @cached_property
-    def by_column(self) -> dict[str, float]:
-        """The standard deviation of each column's part of the score, largest first.
+    def effects(self) -> Effects:
+        return Effects(self)
 
-        The terms of a column, such as a number and its buckets, count as independent. A cross counts for each of
-        its columns.
-        """
-        variances: dict[str, float] = defaultdict(float)
-        for term, span in self.encoding.spans():
-            for column in term.columns * term.is_readable:
-                variances[column] += max(term.variance(self.weights.coefficients[span], self.means[span]), 0)
-        return {column: variances[column] ** 0.5 for column in sorted(variances, key=lambda name: -variances[name])}
+    @cached_property
+    def profiles(self) -> Profiles:
+        return Profiles(self.effects)
+
+    @cached_property
+    def alone(self) -> dict[str, float]:
+        """The standard deviation of each column's whole effect, largest first. A date's parts count as independent."""
+        columns = self.effects.columns.items()
+        return _ranked({name: self._variance(one) for name, one in columns if one.column.type != "image"})
+
+    @cached_property
+    def by_pair(self) -> list[tuple[PairEffect, float]]:
+        """The same for what each pair or cross adds to its columns."""
+        return sorted(((pair, pair.variance() ** 0.5) for pair in self.effects.pairs), key=lambda found: -found[1])
+
+    @cached_property
+    def by_column(self) -> dict[str, float]:
+        """The same for each column together with its pairs."""
+        variances = {name: size**2 for name, size in self.alone.items()}
+        for pair, size in self.by_pair:
+            for column in {*pair.fitted.term.columns}:
+                variances[column] += size**2
+        return _ranked(variances)
+
+    def _variance(self, column: ColumnEffect) -> float:
+        if column.factors and (column.terms or len(column.factors) > 1):
+            return sum(profile.variance() for profile in self.profiles.of(column))
+        # Quicker than a profile, where no two parts can cancel.
+        terms = sum(max(one.term.variance(one.weights, one.means), 0) for one in column.terms)
+        return terms + sum(float(np.mean(one.shares @ one.values**2)) for one in column.factors)
+
+
+def _ranked(variances: dict[str, float]) -> dict[str, float]:
+    return {column: variances[column] ** 0.5 for column in sorted(variances, key=lambda name: -variances[name])}

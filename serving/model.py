@@ -47,9 +47,12 @@ class Model:
     def encoder(self) -> Encoder:
         return Encoder(self.encoding)
 
-    def encode(self, batch: pa.RecordBatch) -> EncodedRows:
+    def backend(self, batch: pa.RecordBatch) -> ArrowBackend:
         columns = {one.name: column_as(batch, one.name, one.type) for one in self.encoding.layout.features}
-        return self.encoder(ArrowBackend(pa.record_batch(columns)))
+        return ArrowBackend(pa.record_batch(columns))
+
+    def encode(self, batch: pa.RecordBatch) -> EncodedRows:
+        return self.encoder(self.backend(batch))
 
     def predict(self, rows: EncodedRows) -> Predictions:
         scores = row_scores(rows, self.weights)

@@ -10,8 +10,10 @@ from tfx_linear.checks.gate.unscored import judge_file
 from tfx_linear.data.ingest.prediction import has_label, read_for_prediction, read_labels
 from tfx_linear.data.threads import in_threads
 from tfx_linear.serving.card import StoredModel
+from tfx_linear.serving.effects.decomposition import Effects
 from tfx_linear.serving.explain import Explainer
 from tfx_linear.serving.model import Model
+from tfx_linear.serving.reasons import Reasons
 from tfx_linear.spec import CsvSpec, InputError, InvalidData, Spec
 from tfx_linear.store import Output
 
@@ -43,10 +45,12 @@ def check_rows(live: StoredModel, path: Path, spec: Spec, keep: Sequence[str], a
 
 
 def predictions(
-    live: StoredModel, path: Path, csv: CsvSpec, keep: Sequence[str] = (), explain: int = 0
+    live: StoredModel, path: Path, csv: CsvSpec, keep: Sequence[str] = (), explain: int = 0, reasons: int = 0
 ) -> Iterator[pa.RecordBatch]:
     model, classes = Model.of(live), live.card.classes
-    explainer = Explainer(model) if explain else None
+    effects = Effects(model) if explain or reasons else None
+    explainer = Explainer(effects) if effects and explain else None
+    reasoner = Reasons(effects) if effects and reasons else None
 
     def score(batches: tuple[pa.RecordBatch, pa.RecordBatch]) -> pa.RecordBatch:
         features, kept = batches
@@ -56,7 +60,8 @@ def predictions(
         if answers.probabilities is not None:
             prefix, values = "probability", answers.probabilities
         columns |= {f"{prefix}_{name}": values[:, index] for index, name in enumerate(classes)}
-        columns |= explainer.largest(rows, answers, explain) if explainer else {}
+        columns |= explainer.largest(features, rows, answers, explain) if explainer else {}
+        columns |= reasoner.largest(features, rows, answers, reasons) if reasoner else {}
         carried = {f"input_{name}" if name in columns else name: kept[name] for name in kept.schema.names}
         return pa.record_batch(carried | columns)
 

@@ -1,5 +1,6 @@
 """`rollback`: an earlier model, served again under a new highest version."""
 
+from tfx_linear.serving.card import require_version
 from tfx_linear.spec import InputError, Spec
 from tfx_linear.store import Output, Record, Versions
 from tfx_linear.store.modes import writing_for
@@ -47,6 +48,5 @@ def _choose(versions: Versions, wanted: int | None) -> int:
             raise InputError(f"There is no model from before the one that version {live} serves.")
     if wanted == live:
         raise InputError(f"Version {wanted} is already live.")
-    if wanted not in known:
-        raise InputError(f"There is no version {wanted}. The latest are {', '.join(map(str, list(known)[-10:]))}.")
+    require_version(known, wanted)
     return wanted

@@ -29,8 +29,19 @@ def assert_predicts_as_version(folder, version):
     spec = load_spec(folder / "spec.yaml")
     live = StoredModel(live_path(spec))
     check_rows(live, folder / "new.csv", spec, [], accept_data=False)
-    found = pa.Table.from_batches(predictions(live, folder / "new.csv", spec.data.csv, explain=2)).to_pandas()
-    pd.testing.assert_frame_equal(found, pd.read_csv(folder / f"{version}.csv"), rtol=1e-9)
+    found = pa.Table.from_batches(predictions(live, folder / "new.csv", spec.data.csv, explain=9)).to_pandas()
+    released = pd.read_csv(folder / f"{version}.csv")
+    answers = released.columns[: released.columns.get_loc("term_1")]
+    pd.testing.assert_frame_equal(found[answers], released[answers], rtol=1e-9)
+    # The release explained the other columns term by term.
+    words = contributions(released).filter(regex="note=|absent words")
+    assert len(words) > 5
+    pd.testing.assert_series_equal(contributions(found)[words.index], words, rtol=1e-9)
+
+
+def contributions(table):
+    listed = pd.wide_to_long(table.reset_index(), ["term", "contribution"], "index", "rank", sep="_").reset_index()
+    return listed.contribution.set_axis(listed["index"].astype(str) + " " + listed.term.astype(object))
 
 
 def test_it_predicts_the_same_lists_its_history_and_rolls_back(folder):

@@ -16,6 +16,7 @@ from scipy.special import expit
 from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.serving.card import COEFFICIENTS, WEIGHTS, StoredModel
 from tfx_linear.serving.coefficients import starting_weights
+from tfx_linear.serving.effects.decomposition import Effects
 from tfx_linear.serving.explain import Explainer
 from tfx_linear.serving.model import Model
 from tfx_linear.serving.saved_model.agreement import check_agreement
@@ -106,7 +107,7 @@ def test_coefficients_give_the_next_fit_its_start(spec):
 def test_contributions_add_up_to_the_distance_from_the_average_score(spec):
     model, batch = Model.load(live_path(spec)), as_batch(pd.DataFrame(split_rows(spec, "train")))
     answers = Scorer(live_path(spec))(batch)
-    columns = Explainer(model).largest(model.encode(batch), answers, 20)
+    columns = Explainer(Effects(model)).largest(batch, model.encode(batch), answers, 20)
     values = np.stack([columns[f"contribution_{rank}"].fill_null(0) for rank in range(1, 21)], axis=1)
     np.testing.assert_allclose(values.sum(axis=1), answers.scores[:, 1] - answers.scores[:, 1].mean(), atol=1e-6)
     assert np.all(np.diff(np.abs(values), axis=1) <= 0)

@@ -9,7 +9,12 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    "command", [["predict", "spec.yaml", "new.csv", "--explain", "2"], ["coefficients", "spec.yaml"]]
+    "command",
+    [
+        ["predict", "spec.yaml", "new.csv", "--explain", "2", "--reasons", "2"],
+        ["coefficients", "spec.yaml"],
+        ["effects", "spec.yaml"],
+    ],
 )
 def test_the_command_answers_where_they_cannot_be_imported(command, tmp_path):
     with tarfile.open(Path(__file__).parents[1] / "released/format-1.tar.xz") as archive:
@@ -22,4 +27,7 @@ def test_the_command_answers_where_they_cannot_be_imported(command, tmp_path):
         [sys.executable, "-c", program, *command], cwd=tmp_path / "plain", capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
-    assert result.stdout.startswith(("prediction,", "class,term,")) and len(result.stdout.splitlines()) > 5
+    assert (
+        result.stdout.startswith(("prediction,", "class,term,", "class,column,"))
+        and len(result.stdout.splitlines()) > 5
+    )

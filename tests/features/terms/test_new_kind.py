@@ -10,6 +10,7 @@ from served import Served, write
 from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.features.terms import term
 from tfx_linear.serving.card import COEFFICIENTS
+from tfx_linear.serving.effects.decomposition import Effects
 from tfx_linear.serving.explain import Explainer
 from tfx_linear.serving.influence import Influence
 from tfx_linear.serving.model import Model
@@ -33,7 +34,9 @@ def test_one_file_makes_a_term(steps, tmp_path):
     assert np.corrcoef(answers.prediction - (table.c == "b"), table.x.abs())[0, 1] > 0.95
     check_agreement(served.scorer, batch)
     assert list(Influence.of(served.scorer.stored).by_column) == ["x", "c"]
-    assert "x.step=0" in Explainer(model).largest(model.encode(batch), answers, 1)["term_1"].to_pylist()
+    explained = pd.DataFrame(Explainer(Effects(model)).largest(batch, model.encode(batch), answers, 2))
+    of_x = explained.contribution_1.where(explained.term_1 == "x", explained.contribution_2)
+    assert np.corrcoef(of_x, table.x.abs())[0, 1] > 0.95
 
     # At the optimum, the loss's slope by each weight balances the term's own penalty.
     [train] = [part.rows() for part in parts(read_manifest(served.work).files, "train")]

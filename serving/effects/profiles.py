@@ -1,0 +1,151 @@
+"""A column's whole effect, level by level."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.features.backends.arrow import ArrowBackend
+from tfx_linear.features.terms.factors.buckets import Buckets
+from tfx_linear.features.terms.factors.category import Category
+from tfx_linear.features.terms.number import Number
+from tfx_linear.features.terms.term import MISSING, UNSEEN, DenseTerm, Factor
+from tfx_linear.features.terms.text import Text
+from tfx_linear.serving.effects.decomposition import ColumnEffect, Effects, FactorEffect, FittedTerm
+
+
+@dataclass(frozen=True)
+class EffectProfile:
+    part: str  # Of a date: trend, month, weekday or hour.
+    levels: list[str]
+    values: np.ndarray  # [levels, outputs]
+    shares: np.ndarray  # Of the training rows.
+
+    def variance(self) -> float:
+        """Averaged over the outputs."""
+        return float(np.mean(self.shares @ self.values**2))
+
+
+@dataclass(frozen=True)
+class NumberProfile(EffectProfile):
+    """Its levels are intervals, or values where the effect has a slope. `(missing)` may follow them."""
+
+    number: Number
+    points: np.ndarray  # A value in each level.
+    edges: np.ndarray  # Between the levels.
+    has_slope: bool
+
+
+class Profiles:
+    def __init__(self, effects: Effects) -> None:
+        self._outputs = len(effects.model.weights.intercept)
+        self._numbers = {number.column: number for number in effects.model.encoding.numbers}
+
+    def of(self, column: ColumnEffect) -> list[EffectProfile]:
+        """One, or for a date one per part. None for an image."""
+        match column.column.type:
+            case "category":
+                return [_category(column)]
+            case "text":
+                return [_words(one.term, one) for one in column.terms if isinstance(one.term, Text)]
+            case "number" | "date":
+                parts = [one for one in column.factors if not isinstance(one.factor, Buckets)]
+                return [self._number(column), *(_part(one) for one in parts)]
+        return []
+
+    def at(self, column: ColumnEffect, values: np.ndarray) -> np.ndarray:
+        """[values, outputs]: the effect of a number, or of a date's trend."""
+        rows = ArrowBackend(pa.record_batch({column.column.name: pa.array(values, pa.float64())}))
+        total = np.zeros((len(values), self._outputs))
+        for one in column.terms:
+            inputs = one.term.mapper([one.term], [])(rows)
+            total += one.effect(inputs if isinstance(one.term, DenseTerm) else inputs[:, 0])
+        for buckets, steps in _steps(column):
+            total += steps.values[Buckets.mapper([buckets], [])(rows)[:, 0]]
+        return total
+
+    def _number(self, column: ColumnEffect) -> NumberProfile:
+        number, steps, is_date = self._numbers[column.column.name], _steps(column), column.column.type == "date"
+        below = _shares_below(steps)
+        edges, has_slope = np.array(list(below)), bool(column.terms) or not steps
+        shares = np.diff([0, *below.values(), 1]) * (1 - number.missing)
+        if has_slope:
+            points, shares = _values_within(edges, shares, number)
+            levels, edges = [spelled(point, is_date) for point in points], _between(points, edges)
+        else:
+            points = np.r_[np.nextafter(edges[:1], -np.inf) if len(edges) else number.mean, edges]
+            same = next((buckets for buckets, _ in steps if len(buckets.edges) == len(edges) and not is_date), None)
+            levels = same.levels[: len(points)] if same else intervals(edges.tolist(), is_date)
+        missing = [number.missing] if number.missing else []
+        values = self.at(column, np.r_[points, [np.nan] * len(missing)])
+        levels, shares = levels + [MISSING] * len(missing), np.r_[shares, missing]
+        return NumberProfile("trend" * is_date, levels, values, shares, number, points, edges, has_slope)
+
+
+def spelled(value: float, is_date: bool) -> str:
+    if is_date and np.isfinite(value):
+        return str(np.datetime64(round(value * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")
+    return repr(float(value)).removesuffix(".0")
+
+
+def intervals(edges: list[float], is_date: bool) -> list[str]:
+    return [f"[{low}, {high})" for low, high in pairwise(spelled(edge, is_date) for edge in [-np.inf, *edges, np.inf])]
+
+
+def level_names(factor: Factor, is_date: bool = False) -> list[str]:
+    levels = factor.levels
+    if is_date and isinstance(factor, Buckets):
+        levels = intervals(factor.edges, is_date) + levels[len(factor.edges) + 1 :]
+    return [f'"{level}"' if level in (MISSING, UNSEEN) else level or MISSING for level in levels]
+
+
+def _steps(column: ColumnEffect) -> list[tuple[Buckets, FactorEffect]]:
+    return [(one.factor, one) for one in column.factors if isinstance(one.factor, Buckets)]
+
+
+def _shares_below(steps: list[tuple[Buckets, FactorEffect]]) -> dict[float, float]:
+    """Of the rows that have a value, by edge, in rising order. A column's own buckets know them better than a pair."""
+    below: dict[float, float] = {}
+    for buckets, one in reversed(steps):
+        sums = np.cumsum(one.shares[: len(buckets.edges) + 1])
+        below.update(zip(buckets.edges, sums / (sums[-1] or 1), strict=False))
+    edges = sorted(below)
+    return dict(zip(edges, np.maximum.accumulate([below[edge] for edge in edges]), strict=True))
+
+
+def _values_within(edges: np.ndarray, shares: np.ndarray, number: Number) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct quantiles and the edges, among which each interval's share is divided as the quantiles suggest."""
+    if not number.quantiles:
+        return np.empty(0), np.empty(0)
+    inner = len(number.quantiles) - 2
+    # The lowest and the highest value may be one row's, and far from all others.
+    weights = np.r_[1e-3, np.ones(inner), 1e-3, np.full(len(edges), 1e-6)]
+    points, index = np.unique([*number.quantiles, *edges], return_inverse=True)
+    weights, interval = np.bincount(index, weights), np.searchsorted(edges, points, side="right")
+    return points, weights * shares[interval] / np.bincount(interval, weights)[interval]
+
+
+def _between(points: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    return np.where(np.isin(points[1:], edges), points[1:], points[:-1] / 2 + points[1:] / 2)
+
+
+def _category(column: ColumnEffect) -> EffectProfile:
+    own, *others = column.factors
+    values = own.values.copy()
+    rows = ArrowBackend(pa.record_batch({column.column.name: pa.array(own.factor.levels, pa.string())}))
+    for other in others:  # A pair's factor has only the commonest values.
+        assert isinstance(other.factor, Category)
+        values += other.values[np.r_[Category.mapper([other.factor], [])(rows)[:, 0], -1]]
+    count = len(values) - (not own.shares[-1])
+    return EffectProfile("", [*level_names(own.factor), UNSEEN][:count], values[:count], own.shares[:count])
+
+
+def _words(text: Text, fitted: FittedTerm) -> EffectProfile:
+    """weight * (1 - share), since the average row has each word in part."""
+    return EffectProfile("", text.words, fitted.weights * (1 - fitted.means[:, None]), fitted.means)
+
+
+def _part(one: FactorEffect) -> EffectProfile:
+    part = one.factor.name.removeprefix(f"{one.factor.column}.")
+    return EffectProfile(part, level_names(one.factor), one.values[:-1], one.shares[:-1])
