@@ -112,7 +112,8 @@ class Effects:
         return found
 
     def _purified(self, slot: Slot, fitted: FittedTerm) -> PairEffect:
-        cells, codes, shares = _training_cells(slot, fitted.means)
+        lacking = [axis for axis, factor in enumerate(slot.factors) if self._lacks_values(factor)]
+        cells, codes, shares = _training_cells(slot, fitted.means, lacking)
         sizes = [len(factor.levels) + 1 for factor in slot.factors]
         moved = margins(codes, sizes, fitted.effect(cells), shares)
         factors = [
@@ -121,16 +122,22 @@ class Effects:
         ]
         return PairEffect(slot.name, fitted, factors, moved)
 
+    def _lacks_values(self, factor: Factor) -> bool:
+        """Whether some training rows have none of its levels."""
+        if not isinstance(factor, Category):
+            return False
+        whole = self.columns[factor.column].factors[0]
+        return len(factor.levels) < len(whole.factor.levels) or whole.shares[-1] > 0
 
-def _training_cells(slot: Slot, means: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+
+def _training_cells(slot: Slot, means: np.ndarray, lacking: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The cells that training rows fell in, with their codes [cells, factors] and their shares."""
     sizes, cells = [len(factor.levels) for factor in slot.factors], np.flatnonzero(means[:-1])
     codes, shares = np.column_stack(np.unravel_index(cells, sizes)), means[cells]
     parts = [(cells, codes, shares)]
     # A value that a category has no level for puts its row in the last cell, whatever the other columns hold.
     # Those are taken to be spread as in the other rows.
-    lacking = [axis for axis, factor in enumerate(slot.factors) if means[-1] and isinstance(factor, Category)]
-    for axis in lacking if len(cells) else ():
+    for axis in lacking if means[-1] and len(cells) else ():
         others = np.where(np.arange(len(sizes)) == axis, sizes, codes)
         parts.append((np.full_like(cells, len(means) - 1), others, shares * means[-1] / shares.sum() / len(lacking)))
     cells, codes, shares = map(np.concatenate, zip(*parts, strict=True))
