@@ -20,4 +20,10 @@ def pixel_matrix(batch: pa.RecordBatch, name: str) -> np.ndarray:
 
 
 def row_weights(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:
-    return batch[layout.weight].to_numpy() if layout.weight else np.ones(batch.num_rows)
+    """What each row counts for: its weight times its exposure."""
+    weights = batch[layout.weight].to_numpy() if layout.weight else np.ones(batch.num_rows)
+    return weights * exposures(batch, layout) if layout.exposure else weights
+
+
+def exposures(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:
+    return batch[layout.exposure].to_numpy(zero_copy_only=False) if layout.exposure else np.ones(batch.num_rows)

@@ -97,10 +97,10 @@ class TableStatistics:
 
 def unweighted_layout(layout: Layout) -> Layout | None:
     """TFDV counts each row once, and in every stored column. None where the summary does so for the numbers."""
-    if not layout.weight and all(column.type != "number" for column in layout.carried):
+    if not layout.weight_columns() and all(column.type != "number" for column in layout.carried):
         return None
     numbers = [column for column in layout.stored_columns() if column.type == "number" and column != layout.label]
-    return layout.model_copy(update={"features": numbers, "weight": None})
+    return layout.model_copy(update={"features": numbers, "weight": None, "exposure": None})
 
 
 def summarise_part(part: Part, layout: Layout, with_pixels: bool = False) -> Summary:
@@ -158,7 +158,7 @@ class StoredStatistics:
 
     @cached_property
     def _columns_key(self) -> str:
-        return cache_key(self.layout.features, self.layout.label, self.layout.weight, self.layout.carried)
+        return cache_key(self.layout.features, self.layout.label, self.layout.weight_columns(), self.layout.carried)
 
     def _measure(self, piece: Piece) -> TableStatistics:
         return reduce(operator.add, (TableStatistics.of(one.rows(), one.ids().row, self.layout) for one in piece.parts))

@@ -8,7 +8,15 @@ from pydantic import Field
 
 from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.model_types import MODEL_TYPES
-from tfx_linear.spec.rules import csv_rules, data_rules, model_rules, rules_across_sections, split_rules, train_rules
+from tfx_linear.spec.rules import (
+    csv_rules,
+    data_rules,
+    features_rules,
+    model_rules,
+    rules_across_sections,
+    split_rules,
+    train_rules,
+)
 from tfx_linear.spec.section import Section
 from tfx_linear.spec.values import (
     Address,
@@ -116,8 +124,10 @@ Pairs = Annotated[
 
 
 class FeaturesSpec(Section):
+    rules = features_rules
+
     use: Annotated[list[Name], Field(min_length=1)] | None = None
-    """The columns to learn from. Default: all but the label, the weight, identifiers and constants."""
+    """The columns to learn from. Default: all but the label, weight and exposure, identifiers and constants."""
     ignore: list[Name] = []
     """Columns to leave out."""
     types: dict[Name, ColumnType] = {}
@@ -147,7 +157,9 @@ class ModelSpec(Section):
     """The model. Required."""
     loss: Literal["hinge", "squared_hinge"] = "hinge"
     """The loss of an `svm`."""
-    power: Annotated[float, Field(gt=1, lt=2), needs("a number between 1 and 2")] = 1.5
+    power: Annotated[
+        float, Field(gt=1, lt=2), needs("a number between 1 and 2 (for 1 use poisson, and for 2 gamma)")
+    ] = 1.5
     """For `tweedie`: the variance grows as the mean to this power."""
     l2: Annotated[Auto | NonNegative, needs("auto or a number of 0 or more")] = "auto"
     """The strength of the L2 penalty. `auto` chooses it on training rows alone."""

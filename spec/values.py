@@ -60,4 +60,6 @@ Duration = Annotated[str, Field(pattern=r"^[1-9]\d*[hdw]$")]
 Address = Annotated[str, Field(pattern=r"^\S+:\d{1,5}$"), needs("host:port")]
 Size = Annotated[ByteSize, Field(gt=0), needs("a size such as 4GB"), WithJsonSchema({"type": ["string", "integer"]})]
 Auto = Literal["auto"]
-Metric = Literal["accuracy", "log_loss", "auc", "precision", "recall", "f1", "mse", "rmse", "mae", "r2"]
+Metric = Literal[
+    "accuracy", "log_loss", "auc", "precision", "recall", "f1", "mse", "rmse", "mae", "r2", "deviance", "d2", "gini"
+]

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from tfx_linear.data.examples import RowKeys
 from tfx_linear.data.hashing import among
+from tfx_linear.data.matrices import exposures
 from tfx_linear.data.schema.labels import class_positions
-from tfx_linear.data.schema.layout import Layout
+from tfx_linear.data.schema.layout import Column, Layout
 from tfx_linear.models import family_of
 from tfx_linear.serving.predictions import Predictions
 from tfx_linear.spec import ModelSpec
@@ -24,9 +25,18 @@ class Baseline:
     classes: list[str]
     measure: Measure
     trained_on: Callable[[RowKeys], np.ndarray] | None  # None where that is not known.
+    exposure: str | None = None
 
     def fresh(self, keys: RowKeys) -> np.ndarray:
         return ~self.trained_on(keys) if self.trained_on else np.ones(len(keys.row), bool)
+
+    def answers(self, batch: pa.RecordBatch, layout: Layout) -> Predictions:
+        """Per unit of the candidate's exposure. Where the two differ in that, each row's expected total is kept."""
+        answers = self.score(batch)
+        if self.exposure == layout.exposure:
+            return answers
+        total = answers.prediction * exposures(batch, layout.model_copy(update={"exposure": self.exposure}))
+        return Predictions(answers.family, answers.family.link((total / exposures(batch, layout))[:, None]))
 
     def row_losses(self, label: np.ndarray, answers: Predictions) -> np.ndarray:
         """Of either model."""
@@ -43,6 +53,8 @@ def obstacle(baseline: Layout, candidate: Layout) -> str | None:
         return "the rows are now split by another column, so it is not known which of them the live model trained on"
     if bool(baseline.classes) != bool(candidate.classes):
         return "one predicts a number and the other a class"
+    if baseline.exposure and Column(name=baseline.exposure, type="number") not in candidate.stored_columns():
+        return f'that predicts per unit of "{baseline.exposure}", which is no longer read'
     if candidate.classes and np.sum(class_positions(candidate.classes, baseline.classes) >= 0) < 2:
         return f"their classes differ: {', '.join(baseline.classes[:5])} against {', '.join(candidate.classes[:5])}"
     if [c for c in baseline.features if c.type == "image"] != [c for c in candidate.features if c.type == "image"]:

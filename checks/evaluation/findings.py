@@ -7,6 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from tfx_linear.checks.metrics.catalog import METRICS, headline_metrics
+from tfx_linear.checks.metrics.deviance import DevianceSums
+from tfx_linear.checks.metrics.lorenz import Decile
 from tfx_linear.checks.metrics.mean import Interval
 from tfx_linear.checks.metrics.sums import MetricSums, Sums
 from tfx_linear.data.parsing.cells import fold_categories
@@ -38,7 +41,11 @@ class Evaluation(BaseModel):
     slices: list[Slice] = []
     confusion: list[list[float]] = []
     ranking: dict[str, list[float]] = {}  # Of two classes: `scores`, rising, with the `positive` and `negative` weight.
+    # Of counts and amounts, from all test rows in the order of their predictions.
+    lorenz: dict[str, list[float]] = {}  # The shares of `exposure` and of `label` so far, each from 0 to 1.
+    deciles: list[Decile] = []
     # "train" and "test" hold `label`, `scores` by output, and `x` if the features are one or two numbers.
+    # With an `exposure` they hold that too, and `label` is per unit of it.
     # "mistakes" holds `image`, `label` and `prediction`.
     samples: dict[str, dict[str, list]]
 
@@ -47,13 +54,12 @@ class Evaluation(BaseModel):
         return cls.model_validate_json((folder / EVALUATION_FILE).read_bytes())
 
     def headline(self) -> str:
-        first, second = ("accuracy", "auc") if "accuracy" in self.metrics else ("r2", "rmse")
-        if first not in self.metrics:
-            return f"rmse {self.metrics['rmse']:.4g}"
+        forms = {name: ",.6g" if METRICS[name].in_label_units else ".3f" for name in headline_metrics(self.metrics)}
+        first, *others = forms
+        if METRICS[first].in_label_units:  # All test rows have one label.
+            return f"{first} {self.metrics[first]:.4g}"
         text = "{} {:.3f} ({:.3f} to {:.3f})".format(first, self.metrics[first], *self.intervals[first])
-        forms = {first: ".3f", second: ".3f" if second == "auc" else ",.6g"}
-        if second in self.metrics:
-            text += f", {second} {self.metrics[second]:{forms[second]}}"
+        text += "".join(f", {name} {self.metrics[name]:{forms[name]}}" for name in others)
         live = [f"{name} {self.live_metrics[name]:{form}}" for name, form in forms.items() if name in self.live_metrics]
         return text + (f"; the live model has {', '.join(live)}" if live else "")
 
@@ -78,6 +84,8 @@ def findings(sums: Sums) -> Evaluation:
     )
     if family.has_classes:
         evaluation.confusion = test.confusion.tolist()
+    if isinstance(test, DevianceSums):
+        evaluation.lorenz, evaluation.deciles = test.lorenz.curve(CURVE_POINTS), test.lorenz.deciles()
     if len(evaluation.confusion) == 2:
         ranking = test.rankings[1].pooled(CURVE_POINTS)
         evaluation.ranking = {name: getattr(ranking, name).tolist() for name in ("scores", "positive", "negative")}

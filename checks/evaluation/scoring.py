@@ -9,17 +9,19 @@ import pyarrow.compute as pc
 
 from tfx_linear.checks.evaluation.baseline import Baseline
 from tfx_linear.checks.metrics.classification import ClassificationSums
+from tfx_linear.checks.metrics.deviance import DevianceSums
 from tfx_linear.checks.metrics.mean import Mean
 from tfx_linear.checks.metrics.null_loss import NullLoss
 from tfx_linear.checks.metrics.regression import RegressionSums
 from tfx_linear.checks.metrics.sums import MetricSums, Sums
 from tfx_linear.data.examples import RowKeys
 from tfx_linear.data.hashing import GOLDEN
-from tfx_linear.data.matrices import number_matrix, pixel_matrix, row_weights
-from tfx_linear.data.schema.labels import class_positions, labels
+from tfx_linear.data.matrices import exposures, number_matrix, pixel_matrix
+from tfx_linear.data.schema.labels import class_positions, labels_and_weights
 from tfx_linear.data.schema.layout import Layout, Split
 from tfx_linear.features.summary import names_of
 from tfx_linear.serving.predictions import Predictions
+from tfx_linear.spec.model_types import MODEL_TYPES
 
 PLOTTED_ROWS = 2000
 PLOTTED_SCORES = 20_000
@@ -55,8 +57,9 @@ class Scoring:
 
     def __call__(self, split: Split, batch: pa.RecordBatch, keys: RowKeys) -> Sums:
         """By name, and for each slice by (column, value)."""
-        label, weight, answers = labels(batch, self.layout), row_weights(batch, self.layout), self.score(batch)
-        sums = Sums({split: metric_sums(label, answers, weight)})
+        (label, weight), answers = labels_and_weights(batch, self.layout), self.score(batch)
+        exposure = exposures(batch, self.layout)
+        sums = Sums({split: metric_sums(label, answers, weight, exposure)})
         sums[f"{split} sample"] = self._sample(batch, keys.row, label, answers)
         if split == "train":
             return sums
@@ -65,7 +68,9 @@ class Scoring:
         sums["null loss"] = NullLoss.of(answers.family, len(self.layout.classes), label, loss_weight)
         for column in self.slices:
             for value, rows in _slices(batch[column]):
-                sums[column, value] = metric_sums(label[rows], answers.take(rows), weight[rows], SLICE_CAPACITY)
+                sums[column, value] = metric_sums(
+                    label[rows], answers.take(rows), weight[rows], exposure[rows], SLICE_CAPACITY
+                )
         if (images := names_of(self.layout, "image")) and self.layout.classes:
             columns = {"image": pixel_matrix(batch, images[0]), "label": label, "prediction": answers.prediction}
             sums["mistakes"] = PlotSample.of(columns, np.where(answers.prediction != label, -loss, 1), WORST_MISTAKES)
@@ -83,27 +88,38 @@ class Scoring:
         return weight * np.array(self.class_weights)[label] if self.layout.classes else weight
 
     def _compare(self, batch: pa.RecordBatch, answers: Predictions) -> Sums:
-        baseline, label, weight = self.baseline, labels(batch, self.layout), row_weights(batch, self.layout)
+        baseline, (label, weight) = self.baseline, labels_and_weights(batch, self.layout)
         assert baseline
         own, loss_weight = baseline.row_losses(label, answers), self._loss_weight(label, weight)
         position = class_positions(self.layout.classes, baseline.classes)
-        label, answers = position[label] if self.layout.classes else label, baseline.score(batch)
+        label, answers = position[label] if self.layout.classes else label, baseline.answers(batch, self.layout)
         loss = baseline.row_losses(label, answers)
         sums = Sums({"baseline loss": Mean.of(loss, loss_weight), "excess": Mean.of(own - loss, loss_weight)})
+        if baseline.measure == "squared error":  # The deviances of two families cannot be set side by side.
+            return Sums(sums, baseline=RegressionSums.of(label, answers.prediction, weight))
         if position.tolist() == list(range(len(baseline.classes))):
-            return Sums(sums, baseline=metric_sums(label, answers, weight))
+            return Sums(sums, baseline=metric_sums(label, answers, weight, exposures(batch, self.layout)))
         return Sums(sums, baseline=MetricSums(Sums(accuracy=Mean.of(1.0 * (answers.prediction == label), weight))))
 
     def _sample(self, batch: pa.RecordBatch, keys: np.ndarray, label: np.ndarray, answers: Predictions) -> PlotSample:
         numbers, scores = names_of(self.layout, "number"), answers.raw_scores
         is_drawable = len(numbers) == len(self.layout.features) <= 2
         columns = {"label": label, "scores": scores, "x": number_matrix(batch, numbers if is_drawable else [])}
+        columns |= {"exposure": exposures(batch, self.layout)} if self.layout.exposure else {}
         return PlotSample.of(columns, keys * GOLDEN, min(PLOTTED_ROWS, PLOTTED_SCORES // scores.shape[1]))
 
 
-def metric_sums(label: np.ndarray, answers: Predictions, weight: np.ndarray, capacity: int = 200_000) -> MetricSums:
+def metric_sums(
+    label: np.ndarray,
+    answers: Predictions,
+    weight: np.ndarray,
+    exposure: np.ndarray | float = 1,
+    capacity: int = 200_000,
+) -> MetricSums:
     if answers.family.has_classes:
         return ClassificationSums.of(label, answers, weight, capacity)
+    if MODEL_TYPES[answers.family.model.type].has_deviance:
+        return DevianceSums.of(label, answers, weight, exposure, capacity)
     return RegressionSums.of(label, answers.prediction, weight)
 
 

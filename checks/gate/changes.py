@@ -29,7 +29,7 @@ def stand_in_rows(
     ingested: Ingested, live: Layout, learned: Collection[str], known_ids: Ids | None
 ) -> tuple[list[Part], list[list[Part]], Layout] | None:
     """For reference rows that a model never kept, or that are gone: its test rows and its files among today's data."""
-    if live.label != ingested.layout.label:
+    if (live.label, live.exposure) != (ingested.layout.label, ingested.layout.exposure):
         return None
     features = [column for column in ingested.layout.features if column in live.features]
     known = [file for file in ingested.files if file.digest in learned]

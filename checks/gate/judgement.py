@@ -126,7 +126,7 @@ def _is_same_task(layout: Layout, live: Layout) -> bool:
     images, old_images = ([one for one in side.features if one.shape] for side in (layout, live))
     # As under another `positive`, some classes may now stand for several.
     are_regrouped = not {*live.classes} <= {*layout.classes} and not {*live.classes} > {*layout.classes}
-    return live.label == layout.label and images == old_images and not are_regrouped
+    return (live.label, live.exposure) == (layout.label, layout.exposure) and images == old_images and not are_regrouped
 
 
 def _change(new: pa.Array, old: pa.Array) -> str:

@@ -21,7 +21,7 @@ from tfx_linear.store.files import write_atomically
 
 def take_reference(test: Sequence[Part], files: Sequence[Sequence[Part]], layout: Layout) -> Reference:
     """Of the columns that a model of this layout reads."""
-    names = [*(column.name for column in layout.features), layout.label.name, *filter(None, [layout.weight])]
+    names = [*(column.name for column in layout.features), layout.label.name, *layout.weight_columns()]
     columns, files = list(dict.fromkeys(names)), [file for file in files if file][-reference.FILES :]
     size = reference.affordable(reference.FILE_ROWS * len(files), layout) // len(files)
     return Reference(

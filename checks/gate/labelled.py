@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tfx_linear.data.matrices import exposures
 from tfx_linear.data.schema.labels import class_positions
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.data.split import ALL_COPIES, copies_per_group, hash_rows
 from tfx_linear.serving.model import Model
+from tfx_linear.spec.model_types import MODEL_TYPES
 
 MOST_LEVELS = 10
 
@@ -21,8 +23,9 @@ class Labelled:
     parts: np.ndarray  # [rows, parts, outputs]
     # [rows, any]: what the model has no weight for and its successor would, such as a category's new value.
     unlearned: np.ndarray
-    label: np.ndarray  # The number, or the class's index.
-    weight: np.ndarray
+    label: np.ndarray  # The number per unit of exposure, or the class's index.
+    weight: np.ndarray  # Times the exposure.
+    exposure: np.ndarray
 
     def __len__(self) -> int:
         return len(self.label)
@@ -44,9 +47,13 @@ def labelled(batch: pa.RecordBatch, layout: Layout, model: Model) -> Labelled:
     label, weight = batch[live.label.name], np.ones(len(batch))
     if live.weight and live.weight == layout.weight:
         weight = batch[live.weight].to_numpy(zero_copy_only=False)
-    values = _label_values(label, live)
-    usable = (weight > 0) & (values >= 0 if live.classes else ~np.isnan(values))
-    rows = np.flatnonzero(usable & _without_copies(columns, label))
+    values, exposure = _label_values(label, live), exposures(batch, live)
+    is_unfit = values < 0 if live.classes else np.isnan(values) | MODEL_TYPES[model.family.model.type].refuses(values)
+    distinctive = columns | ({live.exposure: batch[live.exposure]} if live.exposure else {})
+    rows = np.flatnonzero((weight > 0) & (exposure > 0) & ~is_unfit & _without_copies(distinctive, label))
+    values, weight, exposure = values[rows], weight[rows], exposure[rows]
+    if live.exposure:
+        values, weight = values / exposure, weight * exposure
     chosen = pa.record_batch(columns | {live.label.name: label}).take(rows)
 
     sources, parts, unlearned = [], [], [np.empty((len(chosen), 0))]
@@ -56,7 +63,7 @@ def labelled(batch: pa.RecordBatch, layout: Layout, model: Model) -> Labelled:
         unlearned += term.unlearned(inputs, model.means[span])
     unlearned += [np.asarray(chosen[one.column].is_null()) for one in model.encoding.numbers if not one.missing]
     unlearned += [_terms(chosen[name]) for name in added]
-    return Labelled(chosen, sources, np.stack(parts, axis=1), np.column_stack(unlearned), values[rows], weight[rows])
+    return Labelled(chosen, sources, np.stack(parts, axis=1), np.column_stack(unlearned), values, weight, exposure)
 
 
 def _terms(column: pa.Array) -> np.ndarray:

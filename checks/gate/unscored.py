@@ -18,7 +18,8 @@ def judge_file(batches: Iterable[pa.RecordBatch], live: Model, run: int | None, 
     """Where the batches have labels, these help to find a broken feature. They are not judged themselves."""
     layout = live.encoding.layout.model_copy(update={"weight": None})
     label, size, random = layout.label.name, affordable(NEW_ROWS, layout), np.random.default_rng(0)
-    judged = layout.model_copy(update={"features": [one for one in layout.features if one.type != "text"]})
+    features = [one for one in layout.features if one.type != "text"]
+    judged = layout.model_copy(update={"features": features, "exposure": None})
     blank = pa.string() if layout.classes else pa.float64()
     keyed = ((batch, random.integers(2**63, size=len(batch), dtype=np.uint64)) for batch in filter(len, batches))
 
@@ -26,8 +27,8 @@ def judge_file(batches: Iterable[pa.RecordBatch], live: Model, run: int | None, 
         """The summary of the features, and the labelled rows with the lowest keys."""
         batch, keys = job
         lowest = np.argsort(keys)[:size] if label in batch.schema.names else keys[:0]
-        features = batch.drop_columns(label) if len(lowest) else batch
-        summary = summarise(features.append_column(label, pa.nulls(len(batch), blank)), keys, judged)
+        unlabelled = batch.drop_columns(label) if len(lowest) else batch
+        summary = summarise(unlabelled.append_column(label, pa.nulls(len(batch), blank)), keys, judged)
         return summary, joined([batch.take(lowest)]) if len(lowest) else None, keys[lowest]
 
     summary, sample, ranks = None, None, np.empty(0, np.uint64)
@@ -43,5 +44,7 @@ def judge_file(batches: Iterable[pa.RecordBatch], live: Model, run: int | None, 
     gate = Gate(live, layout, reference, output.history.jumps(JUMPS_KEPT))
     if faults := gate.judge_columns(describe(summary, judged).model_copy(update={"label": None, "class_counts": {}})):
         return faults
+    if sample and layout.exposure and layout.exposure not in sample.schema.names:
+        return []
     found = gate.judge_rows(sample) if sample and len(sample[label].drop_null().unique()) > 1 else None
     return found.faults if found and found.spoils_scores else []

@@ -1,5 +1,6 @@
 """What each metric is called and means, in the order in which the report lists them."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 
@@ -18,7 +19,16 @@ METRICS = {
     "recall": MetricInfo("Recall", "share found, of rows in the class"),
     "log_loss": MetricInfo("Log loss", "surprise at the true class; less is better", True),
     "r2": MetricInfo("R²", "share of the variance explained"),
+    "d2": MetricInfo("D²", "share of the deviance explained"),
+    "gini": MetricInfo("Gini", "how well the predictions rank the rows; 0 is by chance"),
+    "deviance": MetricInfo("Deviance", "mean deviance of a row; less is better", True, True),
     "rmse": MetricInfo("RMSE", "root mean squared error, in the label's units", True, True),
     "mae": MetricInfo("MAE", "mean absolute error, in the label's units", True, True),
     "mse": MetricInfo("MSE", "mean squared error", True, True),
 }
+
+
+def headline_metrics(measured: Collection[str]) -> list[str]:
+    """Those that sum a model up in one line."""
+    leading = ("d2", "gini", "deviance") if "deviance" in measured else ("accuracy", "auc", "r2", "rmse")
+    return [name for name in leading if name in measured]

@@ -17,14 +17,16 @@ class Ranking:
     positive: np.ndarray
     negative: np.ndarray
     capacity: int
+    more: np.ndarray | None = None  # [scores, any]: further sums over the same rows.
 
     @classmethod
     def of(cls, scores: np.ndarray, is_positive: np.ndarray, weight: np.ndarray, capacity: int = 100_000) -> "Ranking":
-        return cls(scores, weight * is_positive, weight * ~is_positive, capacity)._sorted()
+        return cls(scores, weight * is_positive, weight * ~is_positive, capacity).sorted()
 
     def __add__(self, other: "Ranking") -> "Ranking":
         positive, negative = np.r_[self.positive, other.positive], np.r_[self.negative, other.negative]
-        return Ranking(np.r_[self.scores, other.scores], positive, negative, self.capacity)._sorted()
+        more = None if self.more is None else np.r_[self.more, other.more]
+        return Ranking(np.r_[self.scores, other.scores], positive, negative, self.capacity, more).sorted()
 
     def auc(self) -> float | None:
         pairs = self.positive.sum() * self.negative.sum()
@@ -35,16 +37,18 @@ class Ranking:
         rank = sum(np.cumsum(side) / (side.sum() or 1) for side in (self.positive, self.negative))
         return self._grouped(np.floor(rank * size / 2))
 
-    def _sorted(self) -> "Ranking":
+    def sorted(self) -> "Ranking":
         order = np.argsort(self.scores, kind="stable")
-        ranking = Ranking(self.scores[order], self.positive[order], self.negative[order], self.capacity)
+        more = None if self.more is None else self.more[order]
+        ranking = Ranking(self.scores[order], self.positive[order], self.negative[order], self.capacity, more)
         ranking = ranking._grouped(ranking.scores)
         return ranking.pooled(self.capacity) if len(ranking.scores) > self.capacity else ranking
 
     def _grouped(self, groups: np.ndarray) -> "Ranking":
         starts = np.flatnonzero(np.r_[True, groups[1:] != groups[:-1]])
         positive, negative = np.add.reduceat(self.positive, starts), np.add.reduceat(self.negative, starts)
-        return Ranking(self.scores[starts], positive, negative, self.capacity)
+        more = None if self.more is None else np.add.reduceat(self.more, starts)
+        return Ranking(self.scores[starts], positive, negative, self.capacity, more)
 
 
 def auc_error(auc: float, positives: float, negatives: float) -> float:

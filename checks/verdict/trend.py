@@ -12,7 +12,7 @@ LEAP = 5  # How many times fewer pairs are ranked wrongly.
 
 def score_name(names: Collection[str]) -> str | None:
     """The metric that can be set beside one from other rows."""
-    return next((name for name in ("auc", "r2", "accuracy") if name in names), None)
+    return next((name for name in ("auc", "r2", "d2", "accuracy") if name in names), None)
 
 
 def chance_margin(score: float, interval: Interval) -> float:

@@ -70,7 +70,9 @@ def _read_baseline(step: Step, ingested: Ingested, candidate: ModelSpec) -> Base
         known = Ids.write(ids, step.scratch / "trained.npy")
         trained_on = known.has_row_or_group if by_group else known.has_row if len(ids) else None
     by = measure(card.model, live.encoding.layout, candidate, ingested.layout)
-    return Baseline(partial(_computed, live.path, card.created), card.classes, by, trained_on)
+    return Baseline(
+        partial(_computed, live.path, card.created), card.classes, by, trained_on, live.encoding.layout.exposure
+    )
 
 
 def _read_history(run: Run | None) -> BaselineHistory | None:
@@ -83,7 +85,7 @@ def _read_history(run: Run | None) -> BaselineHistory | None:
 def _slice_columns(settings: EvaluateSpec, layout: Layout) -> list[str]:
     """As the examples spell them."""
     stored = [column.name for column in (*layout.features, layout.label, *layout.carried)]
-    names = Names([*stored, *filter(None, [layout.weight])])
+    names = Names([*stored, *layout.weight_columns()])
     if lacking := [name for name in settings.slices if not names.find(name)]:
         raise InputError(
             f'evaluate.slices: the examples lack "{lacking[0]}". Give TableExampleGen this `evaluate` too.'

@@ -10,6 +10,7 @@ import tensorflow as tf
 import tensorflow_transform as tft
 
 from tfx_linear.components.trainer.table_source import TEST_SAMPLE_ROWS
+from tfx_linear.data.ingest.ranges import labels_of
 from tfx_linear.features.graph import Tensors, as_encoded
 from tfx_linear.models.rows import Design, Rows
 from tfx_linear.serving.card import Input, input_names
@@ -107,7 +108,7 @@ class RecordSource:
         outputs = self._output.transformed_feature_spec()
         if label is None or label not in outputs:
             raise InputError("LinearTrainer's label must name a Transform output." + did_you_mean(label or "", outputs))
-        self.label = label
+        self.label, self._model_type = label, model_type
         self.front_end = RecordFrontEnd(self._output, label)
         self.terms, self.term_names = self.front_end.terms, self.front_end.term_names()
         self._values, self.classes = np.empty(0), list[str]()
@@ -147,6 +148,11 @@ class RecordSource:
         label = self._labels(features)
         rows = as_encoded(self.front_end.from_transformed(features))
         dense, categories = np.array(rows.dense), np.array(rows.categories, np.int32)
+        if not self.classes and (bad := MODEL_TYPES[self._model_type].refuses(label)).any():
+            raise InputError(
+                f'The Transform output "{self.label}" holds {labels_of(self._model_type)}, but one is'
+                f" {label[bad][0]:g}. Drop such rows, or choose another model.type."
+            )
         if self.classes:
             known = np.isin(label, self._values)  # A test row of another class cannot be scored.
             dense, categories, label = dense[known], categories[known], np.searchsorted(self._values, label[known])

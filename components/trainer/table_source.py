@@ -10,8 +10,7 @@ import tensorflow_transform as tft
 
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data.examples import read_keys
-from tfx_linear.data.matrices import row_weights
-from tfx_linear.data.schema.labels import labels
+from tfx_linear.data.schema.labels import labels_and_weights
 from tfx_linear.data.shards import Part, joined, parts, read_manifest, sampled_parts
 from tfx_linear.data.threads import in_threads
 from tfx_linear.features.backends.arrow import ArrowBackend
@@ -53,8 +52,9 @@ class TableSource:
     def _rows(self, batch: pa.RecordBatch, group: np.ndarray | None = None, time: np.ndarray | None = None) -> Rows:
         rows = self._encoder(ArrowBackend(batch))
         dense, categories = aligned(rows.dense), np.ascontiguousarray(rows.categories, np.int32)
-        weight = row_weights(batch, self._layout) if self._layout.weight else None
-        return Rows(dense, categories, labels(batch, self._layout).astype(np.float64), weight, rows.words, group, time)
+        label, weight = labels_and_weights(batch, self._layout)
+        given = weight if self._layout.weight_columns() else None
+        return Rows(dense, categories, label.astype(np.float64), given, rows.words, group, time)
 
 
 def _share(every: Sequence[Part], worker: int, workers: int) -> list[tuple[Part, slice]]:

@@ -1,5 +1,6 @@
 """From a spec's files to typed, split examples: scan each file, settle columns and classes, then write shards."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, notices
 from tfx_linear.data.ingest.scanning import ScanJob, ScannedFile, stamp_of
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts, ShardJob, ShardPlan
 from tfx_linear.data.ingest.surveying import Survey, survey
-from tfx_linear.data.names import Names
+from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.schema.catalog import Catalog, Request, named_columns, resolve, settle_names
 from tfx_linear.data.schema.columns import MOST_REASONS, ColumnChooser
 from tfx_linear.data.schema.labels import ClassChooser
@@ -94,6 +95,11 @@ class Ingestion:
         if untrained := untrained_classes(counts):
             layout.classes, class_of = chooser.choose(untrained)
             jobs, counts = self._write(layout, surveys, class_of)
+        if len(layout.classes) > 2 and any(key == "features.monotone" for key, _, _ in self.request.shaped):
+            raise InputError(
+                f"features.monotone: needs a single score, and {len(layout.classes):,} classes have one each."
+                " Remove this key, or set data.positive."
+            )
         layout.origin.labels_seen = chooser.seen if has_classes else []
         ingested = list(map(_ingested_file, files, jobs, counts))
         training = [(one, its) for file, one, its in zip(files, ingested, counts, strict=True) if not file.is_test]
@@ -111,13 +117,16 @@ class Ingestion:
         self, layout: Layout, surveys: list[Survey], class_of: dict[str, str]
     ) -> tuple[list[ShardJob], list[RowCounts]]:
         jobs, origin, label = [], layout.origin, layout.label.name
+        is_bounded = math.isfinite(MODEL_TYPES[self.model_type].least_label)
         for file, found, sides in zip(self.catalog.files, surveys, self._sides(layout, surveys), strict=True):
             plan = ShardPlan(
                 readings=list(origin.readings.values()),
                 stored=[column.name for column in layout.stored_columns()],
                 label=label,
                 classes={one: class_of[one] for one in found.counts if one in class_of} if layout.classes else None,
+                bounded_type=self.model_type if is_bounded else None,
                 weight=layout.weight,
+                exposure=layout.exposure,
                 time=self.request.time,
                 split_by=origin.split_by,
                 is_split_by_inferred=bool(origin.split_by) and not origin.choices.by,
@@ -128,6 +137,10 @@ class Ingestion:
             jobs.append(ShardJob(file.job, file.converter(label), plan, file.needs_text(plan.readings), entry))
         counts = _results(jobs, self.map_files)
         check_sides(counts, origin.choices)
+        if is_bounded and not any(its.label_total for its in counts):
+            raise InputError(
+                f"data.label: {quoted(label)} is 0 in every training row, so there is no rate to learn. Add rows."
+            )
         return jobs, counts
 
     def _sides(self, layout: Layout, surveys: list[Survey]) -> list[Sides]:

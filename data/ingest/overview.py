@@ -52,7 +52,8 @@ def _kind(reading: Reading, layout: Layout) -> str:
 def _role(name: str, layout: Layout) -> dict[str, str]:
     if name in layout.ignored:
         return {"role": "ignored", "reason": layout.ignored[name]}
-    return {"role": {layout.weight: "weight", layout.label.name: "label"}.get(name, "feature")}
+    roles = {layout.weight: "weight", layout.exposure: "exposure", layout.label.name: "label"}
+    return {"role": roles.get(name, "feature")}
 
 
 def _sums(numbers: pa.Array) -> tuple[int, float, float, float]:

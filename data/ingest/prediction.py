@@ -1,6 +1,7 @@
 """Reads a file to be scored, as the live model's training data was read."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow as pa
 from tfx_linear.data.formats.header import OtherWidth, header_hint
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import RawBatch, RawTable
+from tfx_linear.data.ingest.ranges import RangeCheck
 from tfx_linear.data.names import Names, listed, quoted
 from tfx_linear.data.parsing.ambiguities import DottedThousands
 from tfx_linear.data.parsing.cells import distinct_texts, fold_categories
@@ -23,15 +25,23 @@ from tfx_linear.spec.keys import CsvSpec
 def read_for_prediction(
     path: Path, layout: Layout, csv: CsvSpec, keep: Sequence[str] = ()
 ) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
-    """Batches in file order: the features, typed as the layout says, and the `keep` columns as they are written."""
+    """Batches in file order: the features, typed as the layout says, and the `keep` columns as they are written.
+
+    Where the file has the layout's exposure, that follows the features, under its own name. It may hold nulls.
+    """
     table = _open(path, layout, csv)
     readings = layout.feature_readings()
     positions = _feature_positions(table, readings, path.name)
+    if exposure := Names(filter(None, [layout.exposure])).positions(table.header):
+        readings, positions = [*readings, *(layout.origin.readings[name] for name in exposure)], positions | exposure
     kept = _kept_positions(table, keep, path.name)
     converter = Converter(path.name, positions, csv, table.header_line, types_are_held=True)
 
     def read(rows: RawBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
-        features = pa.record_batch(converter.typed(rows, readings))
+        columns = converter.typed(rows, readings)
+        for name in exposure:
+            RangeCheck(path.name, columns, rows.lines).exposures_to_score(name)
+        features = pa.record_batch(columns)
         texts = [rows.columns[position].cast(pa.string()).fill_null("") for position in kept]
         return features, pa.RecordBatch.from_arrays(texts, names=list(keep)) if keep else features.select([])
 
@@ -61,17 +71,16 @@ def has_label(path: Path, layout: Layout, csv: CsvSpec) -> bool:
 
 
 def _open(path: Path, layout: Layout, csv: CsvSpec) -> RawTable:
-    """A file without a header may lack the label's column too."""
+    """A file without a header may lack the label's column too, or that and the exposure's."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a file. Name one CSV, TSV, Parquet or IDX file.")
-    source = Source(path, path.name)
-    label = Names(csv.columns or []).find(layout.label.name)
-    try:
-        return open_table(source, csv)
-    except OtherWidth:
-        if label is None:
-            raise
-    return open_table(source, csv.model_copy(update={"columns": [one for one in csv.columns or [] if one != label]}))
+    source, columns = Source(path, path.name), csv.columns or []
+    for name in filter(None, map(Names(columns).find, filter(None, [layout.label.name, layout.exposure]))):
+        with suppress(OtherWidth):
+            return open_table(source, csv)
+        columns = [one for one in columns if one != name]
+        csv = csv.model_copy(update={"columns": columns})
+    return open_table(source, csv)
 
 
 def _feature_positions(table: RawTable, readings: list[Reading], file: str) -> dict[str, int]:

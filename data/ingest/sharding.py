@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from tfx_linear.data.examples import as_lists, keys_path, writing_shard
 from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.hashing import hash_cells, mix
+from tfx_linear.data.ingest.ranges import RangeCheck
 from tfx_linear.data.ingest.scanning import ScanJob
 from tfx_linear.data.ingest.surveying import times_of
-from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import distinct_texts, encode, is_numeric, is_true, value_counts
 from tfx_linear.data.parsing.conversion import Converter, convert
 from tfx_linear.data.schema.layout import Reading, Split
@@ -27,7 +27,6 @@ from tfx_linear.data.split import (
     numbered,
 )
 from tfx_linear.data.threads import in_threads
-from tfx_linear.spec.errors import InputError
 
 SPLITS: tuple[Split, Split] = ("train", "test")
 
@@ -40,7 +39,9 @@ class ShardPlan:
     stored: list[str]
     label: str
     classes: dict[str, str] | None  # By this file's labels as written.
+    bounded_type: str | None  # The model's type, if that refuses some numbers as labels.
     weight: str | None
+    exposure: str | None
     time: str | None
     split_by: str | None
     is_split_by_inferred: bool
@@ -53,6 +54,7 @@ class RowCounts:
     rows: dict[Split, int] = field(default_factory=lambda: dict.fromkeys(SPLITS, 0))
     weights: dict[Split, float] = field(default_factory=lambda: dict.fromkeys(SPLITS, 0))
     classes: dict[Split, Counter[str]] = field(default_factory=lambda: {split: Counter() for split in SPLITS})
+    label_total: float = 0  # Over the training rows by their weight, where the labels are bounded.
     unlabelled: int = 0
     repeats: int = 0  # Rows that are identical to an earlier one.
 
@@ -125,8 +127,7 @@ class ShardJob:
             classes = pa.array([plan.classes.get(text) for text in texts.to_pylist()], pa.string())
             columns[plan.label] = encode(classes, indices)
         kept = is_true(columns[plan.label].is_valid())
-        if plan.weight:
-            self._check_weights(plan.weight, columns[plan.weight], kept, rows.lines)
+        self._check_ranges(RangeCheck(self.converter.file, columns, rows.lines, kept))
         times = times_of(columns[plan.time]) if plan.time else None
         return _Typed(columns, kept, unlabelled, others + label, others, groups, times)
 
@@ -150,14 +151,13 @@ class ShardJob:
                 values[reading.name] = convert(cells, reading, self.converter.csv)[0] if known is None else known
         return values
 
-    def _check_weights(self, name: str, weights: pa.Array, kept: np.ndarray, lines: np.ndarray) -> None:
-        bad = kept & ~is_true(pc.greater_equal(weights, 0))
-        if bad.any():
-            weight = weights[bad.argmax()].as_py()
-            raise InputError(
-                f"{self.converter.file}:{lines[bad.argmax()]} column {quoted(name)} holds the weights of data.weight,"
-                f" but this row's is {'missing' if weight is None else f'negative ({weight:g})'}. Give 0 or more."
-            )
+    def _check_ranges(self, check: RangeCheck) -> None:
+        if self.plan.bounded_type:
+            check.labels(self.plan.label, self.plan.bounded_type)
+        if self.plan.weight:
+            check.weights(self.plan.weight)
+        if self.plan.exposure:
+            check.exposures(self.plan.exposure)
 
     def _split(self, keyed: tuple[_Typed, pa.RecordBatch]) -> list[tuple[pa.RecordBatch, pa.RecordBatch]]:
         batch, keys = keyed
@@ -175,6 +175,9 @@ class ShardJob:
         plan = self.plan
         counts.rows[split] += len(examples)
         counts.weights[split] += (pc.sum(examples[plan.weight].values).as_py() or 0) if plan.weight else len(examples)
+        if plan.bounded_type and split == "train":
+            label = examples[plan.label].values.to_numpy()
+            counts.label_total += label @ examples[plan.weight].values.to_numpy() if plan.weight else label.sum()
         if plan.classes is not None:
             counts.classes[split].update(value_counts(examples[plan.label].values))
 

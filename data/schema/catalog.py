@@ -1,8 +1,8 @@
 """The columns of all files under one name each, and the spec's keys resolved to those names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from tfx_linear.data.formats.header import ABOVE_HEADER_ADVICE, header_hint
 from tfx_linear.data.ingest.scanning import ScannedFile
@@ -15,6 +15,15 @@ from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.keys import DataSpec, FeaturesSpec
 
 DATE_PARTS = ("month", "weekday", "hour")
+# The keys of `features` that make terms of columns, and the types that each takes.
+TYPES_BY_KEY = {
+    "buckets": ["number"],
+    "crosses": ["number", "category", "date"],
+    "curves": ["number", "category", "date"],
+    "pairs": ["number", "category", "date"],
+    "monotone": ["number"],
+}
+KEYS_WITH_PARTS = ("crosses", "pairs")
 
 
 def settle_names(headers: list[list[str]], preferred: list[str]) -> list[str]:
@@ -31,9 +40,22 @@ def settle_names(headers: list[list[str]], preferred: list[str]) -> list[str]:
 def named_columns(data: DataSpec, features: FeaturesSpec, carry: Sequence[str], live: Layout | None) -> list[str]:
     """The spellings that callers will look columns up by, most binding first."""
     held = [column.name for column in (*live.features, live.label, *live.carried)] if live else []
-    crossed = [name for cross in features.crosses for name in cross]
-    dates = [stem for name in crossed for stem, _, part in [name.rpartition(".")] if part in DATE_PARTS]
-    return [*held, *features.buckets, *crossed, *dates, *carry, *filter(None, [data.label, data.weight])]
+    shaped = [name for _, name in _shaped_columns(features)]
+    dates = [stem for name in shaped for stem, _, part in [name.rpartition(".")] if part in DATE_PARTS]
+    return [*held, *shaped, *dates, *carry, *filter(None, [data.label, data.weight, data.exposure])]
+
+
+def _shaped_columns(features: FeaturesSpec) -> list[tuple[str, str]]:
+    """Each key of `TYPES_BY_KEY`, with each name that it lists."""
+    pairs = features.pairs if isinstance(features.pairs, list) else []
+    names: dict[str, Iterable[str]] = {
+        "buckets": features.buckets,
+        "crosses": chain(*features.crosses),
+        "curves": features.curves if isinstance(features.curves, list) else [],
+        "pairs": chain(*pairs),
+        "monotone": features.monotone,
+    }
+    return [(key, name) for key, listed in names.items() for name in listed]
 
 
 class Catalog:
@@ -70,8 +92,7 @@ class Request:
     choices: Choices
     time: str | None
     carry: list[str]
-    buckets: list[str]
-    crossed: list[tuple[str, str | None]]  # A column, and the date part, if any.
+    shaped: list[tuple[str, str, list[str]]]  # A key, a column that it names, and the types that it may have.
 
 
 def resolve(
@@ -92,24 +113,25 @@ def resolve(
     def optional(key: str, name: str | None) -> str | None:
         return None if name is None else find(key, name)
 
-    def cross_member(name: str) -> tuple[str, str | None]:
+    def member(key: str, name: str) -> tuple[str, str, list[str]]:
         stem, _, part = name.rpartition(".")
-        is_part = part in DATE_PARTS and not present.find(name)
-        return find("features.crosses", stem if is_part else name), part if is_part else None
+        is_part = key in KEYS_WITH_PARTS and part in DATE_PARTS and not present.find(name)
+        place = f"features.{key}"
+        return place, find(place, stem if is_part else name), ["date"] if is_part else TYPES_BY_KEY[key]
 
     label = find("data.label", _label_name(data, catalog))
     if reasons and (hint := catalog.header_hint(label)):
         raise InputError(f"data.label: {catalog.files[0].name} has no column {quoted(label)}.{hint}")
-    buckets = [find("features.buckets", name) for name in features.buckets]
-    crossed = [cross_member(name) for cross in features.crosses for name in cross]
+    shaped = [member(key, name) for key, name in _shaped_columns(features)]
     choices = Choices(
         label=label,
         weight=optional("data.weight", data.weight),
+        exposure=optional("data.exposure", data.exposure),
         by=optional("data.split.by", data.split.by),
         use=features.use and list(dict.fromkeys(find("features.use", name) for name in features.use)),
         ignore=[find("features.ignore", name) for name in features.ignore],
         types={find("features.types", name): kind for name, kind in features.types.items()},
-        derived=sorted({*buckets, *(name for name, _ in crossed)}),
+        derived=sorted({name for _, name, _ in shaped}),
         positive=data.positive,
         classes=data.classes,
         label_map=data.label_map,
@@ -118,7 +140,7 @@ def resolve(
     carried = list(dict.fromkeys(find("evaluate.slices", name) for name in carry))
     if reasons := list(dict.fromkeys(reasons)) + _conflicts(choices):
         raise InputError(*reasons)
-    return Request(choices, time, carried, buckets, crossed)
+    return Request(choices, time, carried, shaped)
 
 
 def _label_name(data: DataSpec, catalog: Catalog) -> str:
@@ -135,4 +157,14 @@ def _conflicts(choices: Choices) -> list[str]:
         reasons.append(f"features.use: {quoted(choices.label)} is the label, and would give itself away.")
     if choices.weight == choices.label:
         reasons.append(f"data.weight: {quoted(choices.label)} is the label. Name another column.")
+    if choices.exposure in use:
+        reasons.append(
+            f"features.use: {quoted(choices.exposure)} is the exposure, which is never a feature. Take it out."
+        )
+    if choices.exposure == choices.label:
+        reasons.append(f"data.exposure: {quoted(choices.label)} is the label. Name another column.")
+    if choices.exposure and choices.exposure == choices.weight:
+        reasons.append(
+            f"data.weight: {quoted(choices.weight)} is the exposure, by which rows count already. Remove this key."
+        )
     return reasons

@@ -55,8 +55,8 @@ class ColumnChooser:
         """All of the layout but its classes."""
         catalog, request, choices = self._catalog, self._request, self._choices
         self._read_label(predicts_number)
-        if choices.weight:
-            self._read(choices.weight, "number")
+        for name in filter(None, [choices.weight, choices.exposure]):
+            self._read(name, "number")
         self._choose_features()
         for name in [*self._features, *filter(None, [request.time]), *request.carry]:
             self._read(name)
@@ -79,11 +79,12 @@ class ColumnChooser:
         self.notices[:0] = [*_notices_of_ignored(ignored), *notices_of_inputs(inputs, ignored, withdrawn, live)]
         self.notices += self._notices_of_twins()
         carried = [*self._request.carry, *self._read_former_features({*self._features, *withdrawn})]
-        stored = {*self._features, choices.label, choices.weight}
+        stored = {*self._features, choices.label, choices.weight, choices.exposure}
         return Layout(
             features=features,
             label=label,
             weight=choices.weight,
+            exposure=choices.exposure,
             carried=[
                 Column(name=name, type="number" if self._readings[name].type == "number" else "category")
                 for name in dict.fromkeys(carried)
@@ -137,7 +138,9 @@ class ColumnChooser:
     def _choose_features(self) -> None:
         choices = self._choices
         for name in dict.fromkeys([*(choices.use or []), *self._held_features, *self._catalog.evidence]):
-            if name != choices.label and (name != choices.weight or name in (choices.use or [])):
+            if name not in (choices.label, choices.exposure) and (
+                name != choices.weight or name in (choices.use or [])
+            ):
                 if reason := self._reason_to_leave_out(name):
                     self._ignored[name] = reason
                 else:
@@ -221,7 +224,7 @@ class ColumnChooser:
         """Classes that are all numbers are read as numbers, so that NA among them is a missing label."""
         name = self._choices.label
         if predicts_number and self._choices.label_map:
-            self._faults.append("data.label_map: applies to classes, and a linear model predicts a number")
+            self._faults.append("data.label_map: applies to classes, and this model predicts a number")
         if predicts_number:
             self._read(name, "number")
         elif self._is_everywhere(name):
@@ -302,7 +305,7 @@ def _notices_of_ignored(ignored: dict[str, str]) -> list[str]:
 
 def _role(choices: Choices, name: str) -> tuple[object, ...]:
     """What a spec says that bears on a column's type."""
-    return choices.types.get(name), name == choices.label, name == choices.weight
+    return choices.types.get(name), name == choices.label, name == choices.weight, name == choices.exposure
 
 
 def _stance(choices: Choices, name: str) -> tuple[object, ...]:

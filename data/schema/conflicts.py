@@ -53,14 +53,10 @@ def unfit_uses(request: Request, features: list[str], types: dict[str, str], ign
     if not features:
         why = "; ".join(f"{quoted(name)} is {reason}" for name, reason in list(ignored.items())[:6])
         yield f"features.use: no column is left to learn from: {why or 'there is only the label'}."
-    uses = [("features.buckets", name, ["number"]) for name in request.buckets]
-    uses += [
-        ("features.crosses", name, ["date"] if part else ["number", "category", "date"])
-        for name, part in request.crossed
-    ]
-    for key, name, allowed in uses:
+    reasons = {request.choices.exposure: "the exposure"} | ignored
+    for key, name, allowed in request.shaped:
         if name not in features:
-            yield f"{key}: {quoted(name)} is not a feature: it is {ignored.get(name, 'the label or the weight')}."
+            yield f"{key}: {quoted(name)} is not a feature: it is {reasons.get(name, 'the label or the weight')}."
         elif types[name] not in allowed:
             yield f"{key}: needs a {' or '.join(allowed)}, and {quoted(name)} is read as {types[name]}."
     if request.time and types[request.time] not in ("number", "date"):

@@ -15,7 +15,7 @@ def group_column(catalog: Catalog, choices: Choices, live: Layout | None) -> str
     candidates = [
         one
         for name, one in catalog.evidence.items()
-        if name != choices.label
+        if name not in (choices.label, choices.exposure)
         and not catalog.image_shape
         and not catalog.files_without(name)
         and _nature(one) == IDENTIFIER

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from tfx_linear.data import limits
 from tfx_linear.data.ingest.surveying import Survey, too_many_classes
+from tfx_linear.data.matrices import exposures, row_weights
 from tfx_linear.data.names import counted, listed, quoted
 from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.data.parsing.numerals import PLAIN
@@ -27,6 +28,12 @@ def labels(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:
     if layout.classes:
         column = pc.index_in(column.cast(pa.string()), pa.array(layout.classes))
     return column.to_numpy()
+
+
+def labels_and_weights(batch: pa.RecordBatch, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    """As a model takes them. With an exposure, a row is label / exposure, with its weight times its exposure."""
+    label = labels(batch, layout)
+    return label / exposures(batch, layout) if layout.exposure else label, row_weights(batch, layout)
 
 
 def class_positions(classes: Sequence[str], among: Sequence[str]) -> np.ndarray:

@@ -34,11 +34,12 @@ class Choices(BaseModel):
 
     label: str = ""
     weight: str | None = None
+    exposure: str | None = None
     by: str | None = None
     use: list[str] | None = None
     ignore: list[str] = []
     types: dict[str, Literal["number", "category", "date", "text"]] = {}
-    derived: list[str] = []  # The columns of buckets and crosses.
+    derived: list[str] = []  # The columns that buckets, crosses, curves, pairs and monotone name.
     positive: str | None = None
     classes: list[str] | None = None
     label_map: dict[str, str] = {}
@@ -60,9 +61,10 @@ class Layout(BaseModel):
     """What a model is built on. It is stored with the pushed model, and then holds for new data."""
 
     features: list[Column]
-    label: Column  # A number for `linear`, else a category that holds only `classes`.
+    label: Column  # A number, or a category that holds only `classes`.
     classes: list[str] = []  # In the model's order. Of two, the positive one is last.
     weight: str | None = None
+    exposure: str | None = None  # What the label is a total over. Never a feature.
     carried: list[Column] = []  # Not features, but kept in the examples, for slices and for the live model.
     ignored: dict[str, str] = {}  # Each unused column, with the reason.
     inputs: list[Column] = []  # As clients send them. Empty where they are just the features.
@@ -71,10 +73,14 @@ class Layout(BaseModel):
     def served_inputs(self) -> list[Column]:
         return self.inputs or self.features
 
+    def weight_columns(self) -> list[str]:
+        """Those whose product is what a row counts for."""
+        return list(filter(None, [self.weight, self.exposure]))
+
     def stored_columns(self) -> list[Column]:
         """Those of the examples, in their order."""
-        weight = [Column(name=self.weight, type="number")] if self.weight else []
-        return list({one.name: one for one in (*self.features, self.label, *weight, *self.carried)}.values())
+        weights = [Column(name=name, type="number") for name in self.weight_columns()]
+        return list({one.name: one for one in (*self.features, self.label, *weights, *self.carried)}.values())
 
     def feature_readings(self) -> list[Reading]:
         return [self.origin.readings.get(one.name) or Reading(**one.model_dump()) for one in self.features]

@@ -3,10 +3,9 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from tfx_linear.checks.metrics.catalog import headline_metrics
 from tfx_linear.spec import Spec
 from tfx_linear.store import Output
-
-HEADLINE_METRICS = ("accuracy", "auc", "r2", "rmse")
 
 
 def read_history(spec: Spec) -> dict[str, Any]:
@@ -38,7 +37,7 @@ def _describe_run(run: dict[str, Any]) -> list[str]:
     facts = [
         *([files[0] if len(files) == 1 else f"{len(files)} files to {files[-1]}"] if files else []),
         *([f"{sum(run['rows'].values()):,} rows"] if run["rows"] else []),
-        *(f"{name} {run['metrics'][name]:.4g}" for name in HEADLINE_METRICS if name in run["metrics"]),
+        *(f"{name} {run['metrics'][name]:.4g}" for name in headline_metrics(run["metrics"])),
         *(["--force"] if run["forced"] else []),
         *(["--accept-data"] if run["accept_data"] or run["accepted"] else []),
     ]
