@@ -12,6 +12,7 @@ from scipy.special import entr
 
 from tfx_linear.models.design.dataset import Subset
 from tfx_linear.models.design.folds import FOLDS, Folds
+from tfx_linear.models.families import Family
 from tfx_linear.models.objective import WIDEST_SMOOTHING, Objective
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.rows import Design
@@ -61,13 +62,14 @@ def best_entry(path: list[dict[str, Any]]) -> dict[str, Any]:
     return best
 
 
-def why_not_chosen(folds: Folds, has_classes: bool, l2: float) -> str:
+def why_not_chosen(folds: Folds, family: Family, l2: float) -> str:
     """The notice for a path that is empty."""
     needs = {"group": "a second group of training rows", "time": "training rows of an earlier time"}[folds.unit]
-    classes = ", with two classes among the rows left to fit" if has_classes else ""
+    if family.has_classes or not family.has_best_constant(0):
+        needs += f", with {'two classes' if family.has_classes else 'a label above 0'} among the rows left to fit"
     return (
         f"model.l2: auto could hold out no rows, and took 1 / rows = {l2:.3g}. "
-        f"It needs {needs}{classes}. Add such rows, or set model.l2 to a number."
+        f"It needs {needs}. Add such rows, or set model.l2 to a number."
     )
 
 
@@ -78,7 +80,8 @@ def _usable_folds(objective: Objective, folds: Folds) -> Iterator[_Fold]:
         # No penalty can help with a class that the fit has not seen.
         class_weights = objective.class_weights * (training.class_totals > 0)
         held_weight = held_out.total_weight(class_weights)
-        if training.weight and held_weight and np.count_nonzero(class_weights) != 1:
+        can_fit = np.count_nonzero(class_weights) != 1 and objective.family.has_best_constant(training.label_mean)
+        if training.weight and held_weight and can_fit:
             share = training.total_weight(class_weights) / whole
             scored = Objective(held_out, class_weights, objective.penalty.scaled(0))
             yield _Fold(replace(objective, subset=training), scored, share, share * held_weight)
@@ -86,14 +89,14 @@ def _usable_folds(objective: Objective, folds: Folds) -> Iterator[_Fold]:
 
 def _decades(objective: Objective, terms: Design) -> list[float]:
     """From a penalty that holds back the widest column, to one that the narrowest does not feel."""
-    # A column feels l2 * strength against its variance, where its block follows l2.
+    # A column feels l2 * strength against its variance times the curvature, where its block follows l2.
     strengths, rows = Penalty.of(terms, 1).diagonal - Penalty.of(terms, 0).diagonal, objective.data.rows
     variances = objective.scales.mean_squares - objective.subset.means**2
     variances = np.divide(variances, strengths, out=np.zeros_like(variances), where=strengths > 0)[1:, 0]
     widest, dense = variances.max(initial=0) or 1.0, variances[: terms.dense]
     narrowest = np.min(dense, initial=min(widest, 1), where=dense > 0)
-    top = np.round(np.log10(widest * max(1, 100 / np.sqrt(rows))))
-    bottom = np.floor(np.log10(max(narrowest, 1e-12 * widest) * 1e-3 / rows))
+    top = np.round(np.log10(objective.typical_curvature * widest * max(1, 100 / np.sqrt(rows))))
+    bottom = np.floor(np.log10(objective.typical_curvature * max(narrowest, 1e-12 * widest) * 1e-3 / rows))
     return [float(f"1e{power}") for power in range(int(top), int(bottom) - 1, -1)]
 
 

@@ -18,14 +18,14 @@ from tfx_linear.models.design.dataset import Dataset, Subset
 from tfx_linear.models.design.loader import Loader
 from tfx_linear.models.distributed.workers import Workers, join_workers
 from tfx_linear.models.families import family_of
-from tfx_linear.models.inference import infer, objection
+from tfx_linear.models.inference import dispersion, infer, objection
 from tfx_linear.models.objective import Objective
 from tfx_linear.models.penalty import Penalty
-from tfx_linear.models.results import Fit, Progress
+from tfx_linear.models.results import Dispersion, Fit, Inference, Progress
 from tfx_linear.models.rows import Design, Rows, Weights
-from tfx_linear.models.scoring import accuracy_or_r2
+from tfx_linear.models.scoring import accuracy_or_d2
 from tfx_linear.models.solvers.auto import AutoSolver
-from tfx_linear.models.solvers.journal import Checkpoints, Journal
+from tfx_linear.models.solvers.journal import Checkpoints, Iterate, Journal
 from tfx_linear.models.solvers.stochastic import StochasticSolver
 from tfx_linear.spec.errors import FitFailed, InputError
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
@@ -49,6 +49,7 @@ def fit(
     scratch: Path | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     inference: bool = False,
+    clustered: bool = False,
 ) -> Fit:
     """Fits a model to the rows of all workers. Each calls it with its own share, and all get the same result.
 
@@ -60,7 +61,8 @@ def fit(
         test: A few rows for the curve's `test_score`, and for nothing else.
         checkpoints: A folder that outlasts a killed run.
         scratch: A folder for the rows beyond `train.memory`.
-        inference: Whether to add standard errors where they are valid.
+        inference: Whether to add standard errors where they are valid, and the dispersion of counts.
+        clustered: Whether robust errors take the rows of a `group` as one draw.
 
     Only the chief uses `start`, `test`, `checkpoints` and `on_progress`.
     """
@@ -70,24 +72,33 @@ def fit(
     workers.meet()
     began, waits = time.perf_counter(), list[float]()
     wants_digest = checkpoints is not None or workers.count > 1
-    loader = Loader(terms, family, len(classes), train, seed, wants_digest, wants_float64=not objection(family, terms))
+    has_errors = not objection(family, terms)
+    wants_groups = has_errors and clustered and model.errors == "robust"
+    loader = Loader(terms, family, len(classes), train, seed, wants_digest, has_errors, wants_groups)
     with closing(BlockStore(workers.local_devices, train.memory or default_memory(workers.device), scratch)) as store:
         data = loader.load(_timed(chunks, waits), store, workers)
         fingerprint = _fingerprint(terms, classes, model, train, seed)
         if any(other != fingerprint for other in workers.gather(fingerprint)):
             workers.part()
             raise InputError("train.cluster: the workers' specs differ. Give all of them the same spec.")
+        if (mean := Subset(data).label_mean) <= 0 and not family.has_best_constant(mean):
+            workers.part()
+            raise InputError(
+                f"data.label: no training row is above 0, so a {model.type} model has nothing to learn. "
+                "Add rows with a label above 0, or check that this is the right column."
+            )
 
         def lead() -> Fit:
             can_score = test is not None and (test.weight is None or test.weight.any())
             journal = Journal(
                 data.scaling,
-                lambda weights: accuracy_or_r2(family, test, weights) if can_score and test else None,
+                lambda weights: accuracy_or_d2(family, test, weights) if can_score and test else None,
                 on_progress or (lambda _: None),
                 Checkpoints(checkpoints, fingerprint + _digest(terms) + data.digest) if checkpoints else None,
                 train.checkpoint_every,
             )
-            return _Chief(data, terms, classes, train, seed, journal, began + sum(waits)).fit(start, inference)
+            chief = _Chief(data, terms, classes, train, seed, journal, began + sum(waits))
+            return chief.fit(start, inference, clustered)
 
         return _together(lead, data)
 
@@ -111,7 +122,7 @@ class _Chief(NamedTuple):
     journal: Journal
     began: float
 
-    def fit(self, start: Weights | None, inference: bool) -> Fit:
+    def fit(self, start: Weights | None, inference: bool, clustered: bool) -> Fit:
         data, subset, solver, state = self.data, Subset(self.data), AutoSolver(), self.journal.state
         if not np.isfinite([subset.scales.mean_squares.sum(), subset.label_variance]).all():
             raise FitFailed("data: a feature, the label or the weight has values that are infinite or too large")
@@ -129,7 +140,7 @@ class _Chief(NamedTuple):
         else:
             stochastic = StochasticSolver(objective, self.train, self.seed)
             end, stopped_early = stochastic.run(self.journal), state.step < stochastic.total
-        found = infer(objective, self.terms, end) if inference else ""
+        found = infer(objective, self.terms, end, clustered) if inference else ""
         centred, table = (end.point.weights, None) if isinstance(found, str) else found
         weights, path = data.scaling.from_centred(centred), sorted(state.path, key=lambda entry: -entry["l2"])
         if objective.loss.coupled and self.train.solver == "auto":
@@ -155,8 +166,16 @@ class _Chief(NamedTuple):
             penalty_path=[{"l2": entry["l2"], "held_out_loss": entry["held_out_loss"]} for entry in path],
             inference=table,
             no_inference_reason=found if isinstance(found, str) else "",
-            notices=[why_not_chosen(data.folds, bool(self.classes), state.l2)] if data.folds and not path else [],
+            dispersion=_dispersion_of_counts(objective, end, table) if inference else None,
+            notices=[why_not_chosen(data.folds, objective.family, state.l2)] if data.folds and not path else [],
         )
+
+
+def _dispersion_of_counts(objective: Objective, end: Iterate, table: Inference | None) -> Dispersion | None:
+    """A penalised fit is charged no degrees of freedom, which errs on the low side."""
+    if objective.family.has_classes or objective.family.has_dispersion or not end.converged:
+        return None
+    return dispersion(objective, end.point.weights, int(np.count_nonzero(table.covariance.diagonal())) if table else 0)
 
 
 def _together(lead: Callable[[], Fit], data: Dataset) -> Fit:

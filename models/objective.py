@@ -14,7 +14,7 @@ import numpy as np
 
 from tfx_linear.models.design.dataset import Subset
 from tfx_linear.models.penalty import Penalty
-from tfx_linear.models.scoring import r2
+from tfx_linear.models.scoring import d2
 
 WIDEST_SMOOTHING = 4.0  # At weights of zero, every row lies in the interval over which a hinge is then rounded.
 _LEAST_SHARE = 1e-5  # Down to this share of the sums that it is a difference of, a loss keeps about ten digits.
@@ -27,7 +27,7 @@ class Point(NamedTuple):
     objective: float  # The true one.
     slack: float  # The duality gap that smoothing leaves, once the smoothed objective is at its least.
     typical_dual: float  # Of the rows that have slack, from 0 to 1.
-    score: float  # Accuracy or R².
+    score: float  # Accuracy or D².
 
 
 class NormalEquations(NamedTuple):
@@ -43,7 +43,7 @@ class NormalEquations(NamedTuple):
         loss = (self.label_square + np.vdot(weights, gradient - self.label_products)) / 2
         if not loss > _LEAST_SHARE * (self.label_square + np.vdot(weights**2, self.gram.diagonal())):
             return None
-        return [np.array([loss]), gradient, np.array([2 * loss, loss, 0, 0])]
+        return [np.array([loss]), gradient, np.array([0, loss, 0, 0])]
 
 
 @dataclass
@@ -77,9 +77,14 @@ class Objective:
 
     @cached_property
     def _unit(self) -> float:
-        """Of the loss. Margins and log odds have their own, and a deviance has that of its curvature at the mean."""
+        """Of the loss."""
+        return self.subset.label_square if self.loss.quadratic else self.typical_curvature
+
+    @cached_property
+    def typical_curvature(self) -> float:
+        """What a ridge is large or small against. A deviance's is that at the mean, which has the label's scale."""
         if self.loss.quadratic or self.family.has_classes:
-            return self.subset.label_square if self.loss.quadratic else 1.0
+            return 1.0
         return self.loss.curvature(np.array([[self.subset.label_mean]]), self.constant_weights()[:1]).item()
 
     def total(self, name: str, *arguments: Any, batch: int | None = None) -> list[np.ndarray]:
@@ -89,12 +94,12 @@ class Objective:
     def at(self, weights: np.ndarray) -> Point:
         sums = self.equations.evaluate(weights) if self.equations else None
         losses, gradient, figures = sums or self.total("evaluate", weights)
-        right_or_error, loss, slack, dual_slack = figures.tolist()
+        right, loss, slack, dual_slack = figures.tolist()
         penalties = self.per_problem(self.penalty.value(weights))
         if self.family.has_classes:
-            score = right_or_error * self.subset.total_weight(self.class_weights) / self.subset.weight
+            score = right * self.subset.total_weight(self.class_weights) / self.subset.weight
         else:
-            score = r2(right_or_error, self.subset.label_variance)
+            score = d2(loss, self.subset.null_loss)
         gradient, dual = gradient + self.penalty.smooth_gradient(weights), dual_slack / slack if slack > 0 else 0.5
         return Point(weights, losses + penalties, gradient, float(loss + penalties.sum()), slack, dual, score)
 

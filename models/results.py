@@ -27,6 +27,15 @@ class Inference:
     references: list[int]  # Of each category slot, the first term that a training row has.
     degrees_of_freedom: float | None  # Of Student's t. None stands for the normal distribution.
     unbounded: list[int]  # Rows of `covariance` whose weight has no finite estimate, as for a category with one class.
+    clusters: int | None = None  # How many groups clustered errors rest on.
+
+
+@dataclass(frozen=True)
+class Dispersion:
+    """Pearson's chi-squared over the degrees of freedom."""
+
+    estimate: float
+    standard_error: float
 
 
 class FitRecord(BaseModel):
@@ -54,3 +63,4 @@ class Fit(FitRecord, arbitrary_types_allowed=True):
     term_means: np.ndarray  # float64 [Design.count], by row weights
     inference: Inference | None = None
     no_inference_reason: str = ""
+    dispersion: Dispersion | None = None  # Of a converged fit to numbers, whose family takes it to be 1.

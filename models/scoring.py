@@ -18,13 +18,16 @@ def row_scores(rows: Encoded, weights: Weights) -> Array:
     return scores
 
 
-def accuracy_or_r2(family: Family, rows: Rows, weights: Weights) -> float:
-    predicted = family.answers(row_scores(rows, weights))["prediction"]
+def accuracy_or_d2(family: Family, rows: Rows, weights: Weights) -> float:
+    scores = row_scores(rows, weights)
     if family.has_classes:
-        return float(np.average(predicted == rows.label, weights=rows.weight))
-    spread = np.average((rows.label - np.average(rows.label, weights=rows.weight)) ** 2, weights=rows.weight)
-    return r2(np.average((rows.label - predicted) ** 2, weights=rows.weight), spread)
+        return float(np.average(family.answers(scores)["prediction"] == rows.label, weights=rows.weight))
+    if not family.has_best_constant(mean := np.average(rows.label, weights=rows.weight)):
+        return 0.0
+    constant = family.link(np.full_like(scores, mean))
+    return d2(*(np.average(family.row_losses(rows.label, one), weights=rows.weight) for one in (scores, constant)))
 
 
-def r2(squared_error: float, variance: float) -> float:
-    return float(1 - squared_error / variance) if variance > 0 else 0.0
+def d2(loss: float, null_loss: float) -> float:
+    """The share of the best constant's deviance that is explained. Of the squared error, that is R²."""
+    return float(1 - loss / null_loss) if null_loss > 0 else 0.0

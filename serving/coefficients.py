@@ -13,7 +13,9 @@ from tfx_linear.models import Fit
 from tfx_linear.models.rows import Weights
 
 
-def coefficient_table(fit: Fit, terms: Sequence[str], classes: Sequence[str], encoding: Encoding | None) -> pa.Table:
+def coefficient_table(
+    fit: Fit, terms: Sequence[str], classes: Sequence[str], encoding: Encoding | None, has_factors: bool = False
+) -> pa.Table:
     """Without an encoding, the units are those of the terms. Terms without rows or weight are left out."""
 
     def convert(stacked: np.ndarray) -> np.ndarray:
@@ -29,6 +31,9 @@ def coefficient_table(fit: Fit, terms: Sequence[str], classes: Sequence[str], en
         "term": pa.array([INTERCEPT, *terms]).take(np.tile(np.flatnonzero(shown), len(classes))),
         "coefficient": own[shown].T.ravel(),
     }
+    if has_factors:
+        with np.errstate(over="ignore"):  # The intercept lies at 0 in every column, which may be far from all rows.
+            columns["factor"] = np.exp(columns["coefficient"])
     if fit.inference:
         variance = np.diag(convert(convert(fit.inference.covariance).T))
         unbounded = np.zeros_like(own)

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from tfx_linear.components.trainer.notices import fit_notices
 from tfx_linear.components.trainer.record_source import RecordSource
 from tfx_linear.components.trainer.table_source import TableSource
 from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
 from tfx_linear.components.transform import ENCODING_FILE
-from tfx_linear.data.names import listed
-from tfx_linear.features.terms.term import INTERCEPT
-from tfx_linear.models import Fit, Inference, Progress, family_of, fit, join_workers
+from tfx_linear.data.shards import read_manifest
+from tfx_linear.models import Fit, Progress, family_of, fit, join_workers
 from tfx_linear.models.rows import Weights
 from tfx_linear.serving.card import COEFFICIENTS, ENCODING, WEIGHTS, Card, StoredModel
 from tfx_linear.serving.coefficients import coefficient_table, starting_weights
@@ -53,6 +53,7 @@ class Job(BaseModel):
             scratch=self.scratch,
             on_progress=on_progress,
             inference=True,
+            clustered=bool(_cluster_column(source)),
         )
         if workers.is_chief:
             self._write_model(source, result)
@@ -71,10 +72,17 @@ class Job(BaseModel):
         classes = family_of(self.model).output_classes(source.classes)
         return starting_weights(StoredModel(self.live).coefficients(), source.encoding, classes)
 
+    def _mean_weight(self, source: Source) -> float:
+        """Of `data.weight` over the training rows, without any exposure."""
+        if not (source.encoding and source.encoding.layout.weight):
+            return 1.0
+        files = read_manifest(self.examples).files
+        return sum(file.weights["train"] for file in files) / sum(file.rows["train"] for file in files)
+
     def _write_model(self, source: Source, result: Fit) -> None:
-        folder = self.output / SERVING_FOLDER
+        folder, family = self.output / SERVING_FOLDER, family_of(self.model)
         export(folder, source.front_end, result.weights, self.model, source.classes)
-        notices = result.notices + (_notices(result.inference, source.term_names) if result.inference else [])
+        notices = fit_notices(result, family, source.term_names, self._mean_weight(source))
         card = Card(
             inputs=source.front_end.inputs(),
             label=source.label,
@@ -86,20 +94,14 @@ class Job(BaseModel):
         (folder / CARD).write_text(card.model_dump_json(indent=1))
         if source.encoding:
             (folder / ENCODING).write_text(source.encoding.model_dump_json())
-        classes = family_of(self.model).output_classes(source.classes)
-        table = coefficient_table(result, source.term_names, classes, source.encoding)
+        classes = family.output_classes(source.classes)
+        table = coefficient_table(result, source.term_names, classes, source.encoding, family.has_factors)
         pq.write_table(table, folder / COEFFICIENTS, write_page_checksum=True)
         np.savez(folder / WEIGHTS, **vars(result.weights), term_means=result.term_means)
         training = Training.model_validate(vars(result) | {"notices": notices})
         (self.output / TRAINING_FILE).write_text(training.model_dump_json())
 
 
-def _notices(inference: Inference, terms: list[str]) -> list[str]:
-    names = [INTERCEPT, *terms]
-    found = {
-        "dropped, because earlier terms determine them": [terms[term] for term in inference.dropped],
-        "no finite estimate, because some rows of one class are told apart without a mistake": [
-            names[column] for column in inference.unbounded
-        ],
-    }
-    return [f"{remark}: {listed(its_terms, most=50)}" for remark, its_terms in found.items() if its_terms]
+def _cluster_column(source: Source) -> str | None:
+    """`data.split.by`. An identifier that was only inferred is no statement about which rows go together."""
+    return source.encoding.layout.origin.choices.by if source.encoding else None

@@ -6,7 +6,7 @@ difference between two processors could send them down different branches.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, wraps
+from functools import cached_property, lru_cache, wraps
 from itertools import chain
 from typing import Any
 
@@ -141,6 +141,16 @@ class Subset:
         self.class_totals = labels if classes else np.zeros(0)
         self.label_mean, self.label_square = map(float, np.zeros(2) if classes else labels * scale)
         self.label_variance = max(self.label_square - self.label_mean**2, 0.0)
+
+    @cached_property
+    def null_loss(self) -> float:
+        """The mean loss of the best constant, where the label is a number."""
+        signature = self.data.signature
+        if signature.loss.quadratic or not signature.family.has_best_constant(self.label_mean):
+            return self.label_variance / 2
+        weights = np.zeros((signature.layout.width, 1))
+        weights[0] = signature.family.link(np.array([self.label_mean]))
+        return float(self.data.total("evaluate", weights, self.settings(np.zeros(0), 1.0))[0].sum())
 
     def total_weight(self, class_weights: np.ndarray) -> float:
         return float(self.class_totals @ class_weights) if len(class_weights) else self.weight

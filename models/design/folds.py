@@ -34,6 +34,11 @@ def positions(rows: Rows, seed: int) -> np.ndarray:
     """
     if rows.time is not None:
         return np.nan_to_num(rows.time, nan=-np.finfo(np.float64).max / 4)
+    return group_positions(rows, seed)
+
+
+def group_positions(rows: Rows, seed: int) -> np.ndarray:
+    """From 0 to 1, and the same for all rows of a group."""
     keys = _content_keys(rows) if rows.group is None else rows.group.astype(np.uint64)
     return (hash_integers(hash_integers(keys) + np.uint64(seed)) >> np.uint64(64 - _BITS)) / 2.0**_BITS
 

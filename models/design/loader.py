@@ -34,6 +34,7 @@ class Loader:
     seed: int = 0
     wants_digest: bool = False
     wants_float64: bool = False
+    wants_groups: bool = False  # As the positions, where no fold needs those.
 
     @property
     def _holds_out(self) -> bool:
@@ -99,7 +100,8 @@ class Loader:
         return vars(scaling), rows.words is not None, "float32" if is_single else "float64"
 
     def _prepare(self, rows: Rows, layout: BlockLayout, scaling: Scaling) -> tuple[RowBlock, dict[str, Any]]:
-        position = folds.positions(rows, self.seed) if self._holds_out else None
+        place = folds.positions if self._holds_out else folds.group_positions
+        position = place(rows, self.seed) if self._holds_out or self.wants_groups else None
         centres = scaling.centres.astype(layout.dense_type)
         block = blocks.make_block(rows, centres, scaling.label_centre, position, layout.index_type)
         slots = np.ascontiguousarray(rows.categories.T)
@@ -109,7 +111,7 @@ class Loader:
             "sketch": quantile_sketch(rows.dense),
             **self._moments(block, rows.weight),
             "labels": _label_sums(block, self.classes),
-            "positions": None if position is None else folds.summary(rows, position),
+            "positions": folds.summary(rows, position) if self._holds_out and position is not None else None,
             "digest": _digest(block, scaling) if self.wants_digest else "",
         }
 

@@ -1,4 +1,4 @@
-"""The passes over the data. Each maps one block to small sums, but for `curved_rows`.
+"""The passes over the data. Each maps one block to small sums, but for `curved_rows` and `group_gradients`.
 
 `weights` and `direction` are float64 [1 + terms, outputs].
 """
@@ -67,11 +67,12 @@ class Passes:
         return self._matrix.transposed_times(self._row_weight), _over_rows(self._row_weight * labels)
 
     def evaluate(self, weights: tf.Tensor) -> Tensors:
-        """The smoothed loss and its gradient; then the weight of right predictions or the squared error, the true
-        loss, and the slack both plain and weighted by the slope."""
+        """The smoothed loss and its gradient; then the weight of right predictions, the true loss,
+        and the slack both plain and weighted by the slope."""
         target, weight, score = self._target, self._weight, self._matrix.times(weights)
         value, slope = _over_rows(weight * self._smoothed.value(target, score)), self._smoothed.slope(target, score)
-        figures = [tf.reduce_sum(self._row_weight * self._is_right_or_error(score)), tf.reduce_sum(value), 0.0, 0.0]
+        right = tf.reduce_sum(self._row_weight * self._is_right(score)) if self._signature.classes else 0.0
+        figures = [tf.convert_to_tensor(right, tf.float64), tf.reduce_sum(value), 0.0, 0.0]
         if self._loss.kinked:
             loss = self._loss.value(target, score)
             slack = weight * (loss - self._dual.tangent(target, slope, score))
@@ -83,10 +84,35 @@ class Passes:
         return (tf.reduce_sum(self._weight * CrossEntropy().value(self._target, self._matrix.times(weights))),)
 
     def pearson(self, weights: tf.Tensor) -> Tensors:
-        """(label - mean)^2 / variance(mean), which is slope^2 over the curvature where the label is the mean."""
+        """weight * (label - mean)^2 / variance(mean), which is slope^2 over the expected curvature; and its square."""
         score = self._matrix.times(weights)
-        expected = self._loss.curvature(self._prediction(score), score)
-        return (tf.reduce_sum(self._weight * tf.square(self._loss.slope(self._target, score)) / expected),)
+        squares = self._weight * tf.square(self._loss.slope(self._target, score))
+        parts = tf.math.divide_no_nan(squares, self._expected_curvature(score))
+        return tf.reduce_sum(parts), tf.reduce_sum(tf.square(parts))
+
+    def expected_information(self, weights: tf.Tensor) -> Tensors:
+        """The Hessian if each label were its mean, in the three parts of `grams`."""
+        return self._whole_gram(self._weight * self._expected_curvature(self._matrix.times(weights)))
+
+    def gradient_products(self, weights: tf.Tensor) -> Tensors:
+        """Each row's gradient times its transpose, in the same parts."""
+        return self._whole_gram(tf.square(self._weight * self._loss.slope(self._target, self._matrix.times(weights))))
+
+    def group_gradients(self, interval: tf.Tensor, weights: tf.Tensor) -> Tensors:
+        """No sums over all rows, but one for each position in the interval: the positions, their gradients of the
+        intercept and the dense terms, and those of the sparse terms as cells (group * sparse + term) and values."""
+        position = self._block.position[:, 0]
+        rows = take_rows(
+            self._layout, self._block, tf.where((position >= interval[0]) & (position < interval[1]))[:, 0]
+        )
+        part = Passes(self._signature, rows, self._settings)
+        slope = part._weight * self._loss.slope(part._target, part._matrix.times(weights))
+        positions, group = tf.unique(rows.position[:, 0], tf.int64)
+        dense = tf.concat([slope, slope * tf.cast(rows.dense, tf.float64)], 1)
+        owners, terms = tf.unstack(tf.cast(rows.entries, tf.int64), axis=1)
+        cells, cell = tf.unique(tf.gather(group, owners) * self._layout.sparse + terms)
+        values = tf.math.unsorted_segment_sum(tf.gather(slope[:, 0], owners), cell, tf.size(cells))
+        return positions, tf.math.unsorted_segment_sum(dense, group, tf.size(positions)), cells, values
 
     def batch_gradient(self, chosen: tf.Tensor, weights: tf.Tensor) -> Tensors:
         batch = Passes(self._signature, take_rows(self._layout, self._block, chosen), self._settings)
@@ -173,12 +199,16 @@ class Passes:
     def _one_hot(self) -> tf.Tensor:
         return tf.cast(tf.equal(self._block.label, np.arange(self._signature.classes, dtype=np.float64)), tf.float64)
 
-    def _prediction(self, score: tf.Tensor) -> tf.Tensor:
-        return self._signature.family.answers(score)["prediction"][:, None]
+    def _expected_curvature(self, score: tf.Tensor) -> tf.Tensor:
+        return self._loss.curvature(self._signature.family.answers(score)["prediction"][:, None], score)
 
-    def _is_right_or_error(self, score: tf.Tensor) -> tf.Tensor:
-        if not self._signature.classes:
-            return tf.square(self._prediction(score) - self._block.label)
+    def _whole_gram(self, row_weights: tf.Tensor) -> Tensors:
+        if self._layout.gram_is_whole:
+            return tuple(part[None] for part in self._matrix.gram_parts(row_weights[:, 0]))
+        matrix, nothing = self._matrix.as_dense(), tf.zeros([0], tf.float64)
+        return tf.matmul(row_weights * matrix, matrix, True)[None], nothing, nothing
+
+    def _is_right(self, score: tf.Tensor) -> tf.Tensor:
         # The family's own answer costs a binary fit an argmax per row.
         predicted = tf.argmax(score, 1)[:, None] if self._outputs > 1 else score >= self._signature.cutoff
         return tf.cast(tf.equal(tf.cast(predicted, tf.float64), self._block.label), tf.float64)

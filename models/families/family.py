@@ -55,6 +55,11 @@ class Family(ABC):
         """The constant scores that a fit starts from. They are 0 where a class has no rows."""
         return self.link(mean) if not self.has_classes or np.all((mean > 0) & (mean < 1)) else np.zeros_like(mean)
 
+    def has_best_constant(self, mean: float) -> bool:
+        """Of numbers with this mean. Under a log link, zeros alone have none."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.has_classes or bool(np.isfinite(self.link(np.array([mean]))).all())
+
     def outputs(self, classes: int) -> int:
         return classes if classes > 2 or self.loss.coupled else 1
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from tfx_linear.models.arrays import math_of
-from tfx_linear.models.families.losses import Loss, TweedieDeviance
+from tfx_linear.models.families.losses import Loss, TweedieDeviance, finite_exp
 from tfx_linear.models.families.regression import Regression
 from tfx_linear.models.rows import Array
 
@@ -17,7 +16,7 @@ class LogLink(Regression):
         return np.log(mean)
 
     def mean(self, scores: Array) -> Array:
-        return math_of(scores).exp(scores)
+        return finite_exp(scores)
 
 
 class Poisson(LogLink, name="poisson"):

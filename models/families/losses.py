@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from tfx_linear.models.arrays import math_of
 from tfx_linear.models.rows import Array
 
+_MAX_EXPONENT = 300.0  # Far beyond any label, and the square of its exp is still finite.
+
 
 @dataclass(frozen=True)
 class Loss(ABC):
@@ -19,6 +21,7 @@ class Loss(ABC):
     kinked = False  # Whether Newton's method needs `smoothed`, and a `Dual` to tell what the smoothing costs.
     has_margin = False  # Whether it is exactly 0 beyond a margin.
     logarithmic = False  # Whether scores are log odds.
+    exponential = False  # Whether it grows as exp(score), so that a long step can overshoot by many powers of ten.
 
     @abstractmethod
     def value(self, target: Array, score: Array) -> Array: ...
@@ -59,14 +62,16 @@ class TweedieDeviance(Loss):
 
     power: float
 
+    exponential = True
+
     def value(self, target: Array, score: Array) -> Array:
         """F(score) - F(log(target)), where F is the integral of the slope."""
         math, power = math_of(score), self.power
         best = math.log(math.maximum(target, 1e-300))
         if power == 1:
-            return math.exp(score) - target * (1 + score - best)
+            return finite_exp(score) - target * (1 + score - best)
         if power == 2:
-            return score - best + math.exp(best - score) - 1
+            return score - best + self._parts(target, score)[1] - 1
         least = math.as_float(target > 0) * math.exp((2 - power) * best) / ((2 - power) * (power - 1))
         rising, falling = self._parts(target, score)
         return rising / (2 - power) + falling / (power - 1) - least
@@ -81,8 +86,9 @@ class TweedieDeviance(Loss):
 
     def _parts(self, target: Array, score: Array) -> tuple[Array, Array]:
         """mean^(2 - power), and target * mean^(1 - power)."""
-        exp, power = math_of(score).exp, self.power
-        return exp((2 - power) * score), target if power == 1 else target * exp((1 - power) * score)
+        power = self.power
+        rising = math_of(score).ones_like(score) if power == 2 else finite_exp((2 - power) * score)
+        return rising, target if power == 1 else target * finite_exp((1 - power) * score)
 
 
 class LogLoss(Loss):
@@ -180,6 +186,12 @@ class RoundedHinge(Loss):
     def _dual(self, short: Array) -> Array:
         """The row's variable in the dual of the SVM, from 0 to 1."""
         return math_of(short).minimum(positive_part(short / self.width + 0.5), 1)
+
+
+def finite_exp(values: Array) -> Array:
+    """An infinity would turn into NaN beside a label or a weight of 0."""
+    math = math_of(values)
+    return math.exp(math.minimum(values, _MAX_EXPONENT))
 
 
 def sign(target: Array) -> Array:

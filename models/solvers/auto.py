@@ -89,9 +89,12 @@ def _cold_start(objective: Objective) -> np.ndarray:
     if few is None:
         return constant
     # Among few rows a rare term may separate the classes, and the added penalty keeps its weight modest.
-    on_few = replace(objective, subset=few, penalty=objective.penalty.plus_ridge(1 / few.data.rows))
+    penalty = objective.penalty.plus_ridge(objective.typical_curvature / few.data.rows)
+    on_few = replace(objective, subset=few, penalty=penalty)
     iterates = islice(AutoSolver().iterates(on_few, constant, _SUBSAMPLE_TOLERANCE), 1 + _SUBSAMPLE_STEPS)
-    return deque(iterates, maxlen=1)[0].point.weights
+    weights = deque(iterates, maxlen=1)[0].point.weights
+    # One far-out row among the others can then have a huge score, which Newton's method lowers by only 1 a step.
+    return constant if objective.loss.exponential and not objective.at(weights).score > 0 else weights
 
 
 def _past_outliers(objective: Objective, point: Point) -> Point:

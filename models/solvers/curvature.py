@@ -180,6 +180,13 @@ def gram_curvature(objective: Objective, weights: np.ndarray, share: float, sing
     return Curvature(hessians, layout.gram_columns, diagonal, exact, cost=cost, equations=equations)
 
 
+def summed_gram(objective: Objective, name: str, weights: np.ndarray) -> np.ndarray:
+    """The matrix over all columns, from a pass that gives it whole or in parts."""
+    grams, mixed, pairs = objective.total(name, weights)
+    is_whole = grams.shape[1] == objective.layout.width
+    return (grams if is_whole else _assemble(objective.layout, grams, mixed, pairs))[0]
+
+
 def low_rank_curvature(objective: Objective, weights: np.ndarray) -> Curvature:
     """From the rows that have curvature, such as those near a hinge's kink. No diagonal comes near such a matrix."""
     parts, entries, curvatures = zip(*objective.data.collect("curved_rows", weights, objective.settings), strict=True)

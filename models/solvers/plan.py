@@ -81,7 +81,8 @@ def matrix_curvature(objective: Objective, weights: np.ndarray, every_row: bool 
         return whole_curvature(objective, weights)
     layout, share = objective.layout, 1.0 if every_row else _sampled_rows(objective) / objective.data.rows
     # An estimate from a sample needs no more than float32, if the penalty hides its rounding.
-    is_hidden = objective.penalty.least_ridge() >= FLOAT32_ROUNDING * objective.scales.mean_squares.max()
+    largest = objective.typical_curvature * objective.scales.mean_squares.max()
+    is_hidden = objective.penalty.least_ridge() >= FLOAT32_ROUNDING * largest
     single = layout.dense_type == "float32" or (share < 1 and layout.gram_dense > WIDE_FROM and is_hidden)
     return gram_curvature(objective, weights, share, single, _gram_cost(objective))
 

@@ -41,7 +41,7 @@ class StochasticSolver:
 
     def __post_init__(self) -> None:
         train, data = self.train, self.objective.data
-        self._rate = train.learning_rate or DEFAULT_RATES[train.solver]
+        self._rate = train.learning_rate or self._default_rate()
         self.total = train.epochs * data.batches.per_epoch if train.epochs else train.steps or DEFAULT_STEPS
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -72,6 +72,13 @@ class StochasticSolver:
             journal.checkpoint_if_due(lambda: state.carried)
         return Iterate(point, method=train.solver, converged=is_optimal(self.objective, point))
 
+    def _default_rate(self) -> float:
+        """Under a log link the gradient has the label's scale, which Adam divides out itself."""
+        objective, rate = self.objective, DEFAULT_RATES[self.train.solver]
+        if self.train.solver == "adam" or not objective.loss.exponential:
+            return rate
+        return rate / max(objective.typical_curvature, objective.penalty.diagonal.max())
+
     def _step(self, state: State, weights: np.ndarray) -> np.ndarray:
         data, penalty = self.objective.data, self.objective.penalty
         (gradient,) = self.objective.total("batch_gradient", self._centred(weights), batch=state.step)
@@ -85,13 +92,15 @@ class StochasticSolver:
 
     def _initial_weights(self) -> np.ndarray:
         shape, random = (self.objective.layout.width, self.objective.outputs), np.random.default_rng(self.seed)
+        # From a mean of 1, the first gradient of amounts in the thousands would throw the scores out of range.
+        origin = self.objective.constant_weights() if self.objective.loss.exponential else np.zeros(shape)
         if self.train.init == "zeros":
-            return np.zeros(shape)
+            return origin
         if self.train.init == "normal":
             weights = random.normal(size=shape)
         else:
             weights = 0.1 * ndtri(random.uniform(ndtr(-2), ndtr(2), shape))
-        return np.where(self.objective.scales.is_used, weights, 0.0)
+        return origin + np.where(self.objective.scales.is_used, weights, 0.0)
 
     def _centred(self, weights: np.ndarray) -> np.ndarray:
         return self.objective.data.scaling.to_centred(Weights(weights[1:], weights[0]))

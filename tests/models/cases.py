@@ -25,7 +25,9 @@ KINDS = {
     "squared_hinge": ({"type": "svm", "loss": "squared_hinge"}, 2),
     "hinge_of_three": ({"type": "svm"}, 3),
 }
-FAMILIES = {kind: family_of(ModelSpec(**keys)) for kind, (keys, _) in KINDS.items()}
+LOG_LINKS = {kind: ({"type": kind}, 0) for kind in ("poisson", "gamma", "tweedie")}
+_ALL_KINDS = KINDS | LOG_LINKS
+FAMILIES = {kind: family_of(ModelSpec(**keys)) for kind, (keys, _) in _ALL_KINDS.items()}
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Case:
 
     @property
     def classes(self):
-        return ["ant", "bee", "cat"][: KINDS[self.kind][1]]
+        return ["ant", "bee", "cat"][: _ALL_KINDS[self.kind][1]]
 
     @property
     def matrix(self):
@@ -47,7 +49,7 @@ class Case:
         return np.hstack([self.rows.dense, ones])
 
     def model(self, **keys):
-        return ModelSpec(**KINDS[self.kind][0], **keys)
+        return ModelSpec(**_ALL_KINDS[self.kind][0], **keys)
 
     def with_rows(self, **fields):
         return replace(self, rows=replace(self.rows, **fields))
@@ -58,9 +60,9 @@ class Case:
     def part(self, chosen):
         return replace(self, rows=take(self.rows, chosen))
 
-    def fit(self, train=None, *, l2=0.01, l1=0, class_weight="none", chunk_rows=10**9, **options):
+    def fit(self, train=None, *, l2=0.01, l1=0, class_weight="none", errors="classical", chunk_rows=10**9, **options):
         chunks = (take(self.rows, slice(start, start + chunk_rows)) for start in range(0, len(self.rows), chunk_rows))
-        model = self.model(l2=l2, l1=l1, class_weight=class_weight)
+        model = self.model(l2=l2, l1=l1, class_weight=class_weight, errors=errors)
         return models.fit(chunks, self.terms, self.classes, model, TrainSpec(**(train or {})), **options)
 
     def objective(self, weights: Weights, l2, l1=0):
@@ -100,7 +102,7 @@ def from_arrays(kind, dense, label, weight=None):
     return Case(kind, rows, Design(rows.dense.shape[1]))
 
 
-def random_case(kind, seed=0, rows=200, dense=5, levels=(3, 4), words=0, weighted=False, signal=1.0):
+def random_case(kind, seed=0, rows=200, dense=5, levels=(3, 4), words=0, weighted=False, signal=1.0, groups=0):
     """Each slot ends with a term that no row has."""
     random = np.random.default_rng(seed)
     starts = np.cumsum([0, *(count + 1 for count in levels)])
@@ -111,11 +113,21 @@ def random_case(kind, seed=0, rows=200, dense=5, levels=(3, 4), words=0, weighte
         text = Words((starts[-1] + indices).astype(np.int32), np.searchsorted(owners, np.arange(rows + 1)))
     weight = random.uniform(0.2, 3, rows) if weighted else None
     blank = Rows(random.normal(size=(rows, dense)), categories, np.zeros(rows), weight, text)
+    blank = replace(blank, group=np.arange(rows) % groups) if groups else blank
     case = Case(kind, blank, Design(dense, int(starts[-1]) + words))
     outputs = max(len(case.classes), 1)
     truth = Weights(signal * random.normal(size=(case.terms.count, outputs)), np.zeros(outputs))
+    if kind in LOG_LINKS:
+        return case.with_rows(label=_drawn(kind, np.exp(0.3 * models.row_scores(blank, truth)[:, 0]), random))
     scores = models.row_scores(blank, truth) + random.gumbel(size=(rows, outputs))
     return case.with_rows(label=scores.argmax(axis=1).astype(np.float64) if case.classes else scores[:, 0])
+
+
+def _drawn(kind, mean, random):
+    if kind == "gamma":
+        return random.gamma(2, mean / 2)
+    counts = 1.0 * random.poisson(mean)
+    return counts if kind == "poisson" else random.gamma(2 * counts, 0.5)
 
 
 def flat(weights: Weights):

@@ -1,7 +1,17 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from models.cases import flat, from_arrays, random_case
+from models.cases import LOG_LINKS, flat, from_arrays, random_case
+
+from tfx_linear.models import sandwich
+from tfx_linear.models.solvers import plan
+
+PEERS = {
+    "logistic": sm.families.Binomial(),
+    "poisson": sm.families.Poisson(),
+    "gamma": sm.families.Gamma(sm.families.links.Log()),
+    "tweedie": sm.families.Tweedie(var_power=1.5),
+}
 
 
 def errors(fit):
@@ -44,7 +54,7 @@ def test_matches_nist(name, reference_data):
     [
         ({"kind": "linear"}, {"l2": 0.01}, "penalty"),
         ({"kind": "linear"}, {"l1": 0.01}, "penalty"),
-        ({"kind": "softmax"}, {}, "linear and logistic"),
+        ({"kind": "softmax"}, {}, "tweedie and logistic"),
         ({"kind": "logistic"}, {"class_weight": "balanced"}, "class weights"),
         ({"kind": "linear"}, {"train": {"solver": "sgd", "steps": 3}}, "not converged"),
         ({"kind": "linear", "rows": 8}, {}, "no more rows than terms"),
@@ -61,3 +71,59 @@ def test_a_category_with_one_class_has_no_finite_estimate():
     fit = case.with_rows(label=case.rows.label * (case.rows.categories[:, 0] != 1)).fit(l2=0, inference=True)
     assert fit.converged and fit.inference.unbounded == [1 + case.rows.dense.shape[1] + 1]
     assert case.fit(l2=0, inference=True).inference.unbounded == []
+
+
+def by_statsmodels(case, fit, **options):
+    """Of the terms that the fit has kept."""
+    kept = np.flatnonzero(errors(fit))
+    matrix, rows = np.column_stack([np.ones(len(case.rows)), case.matrix])[:, kept], case.rows
+    if case.kind == "linear":
+        return kept, sm.WLS(rows.label, matrix, rows.weight).fit(**options)
+    glm = sm.GLM(rows.label, matrix, PEERS[case.kind], var_weights=rows.weight)
+    return kept, glm.fit(tol=1e-9, tol_criterion="params", **options)
+
+
+SHAPES = {
+    "small": {"rows": 300},
+    "dense": {"levels": ()},
+    "words": {"rows": 400, "words": 12},
+    "large": {"rows": 12_000, "levels": (3, 20), "dense": 2},
+}
+
+
+@pytest.mark.filterwarnings("ignore:cov_type not fully supported")
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+@pytest.mark.parametrize("kind", ["linear", *PEERS])
+def test_each_kind_of_error_matches_statsmodels(kind, shape, small_blocks, monkeypatch):
+    monkeypatch.setattr(sandwich, "_MOST_CELLS", 30_000)
+    monkeypatch.setattr(plan, "_SMALL_CELLS", 100_000)
+    case = random_case(kind, **shape, weighted=True, signal=0.3)
+    group = np.random.default_rng(0).integers(0, len(case.rows) // 5, len(case.rows))
+    case = case.with_rows(dense=case.rows.dense + 500, group=group, time=np.zeros(len(group)))
+    for ours, theirs in [
+        ({"clustered": True}, {}),
+        ({"errors": "robust"}, {"cov_type": "HC0"}),
+        ({"errors": "robust", "clustered": True}, {"cov_type": "cluster", "cov_kwds": {"groups": group}}),
+    ]:
+        fit = case.fit(l2=0, inference=True, **ours)
+        kept, expected = by_statsmodels(case, fit, **theirs)
+        assert len(kept) == 1 + np.count_nonzero(case.matrix.any(axis=0)) - case.rows.categories.shape[1]
+        np.testing.assert_allclose(flat(fit.weights)[kept, 0], expected.params, rtol=1e-5, atol=1e-6)
+        np.testing.assert_allclose(errors(fit)[kept], expected.bse, rtol=1e-5)
+    assert fit.inference.clusters == len(set(group)) == fit.inference.degrees_of_freedom + 1
+
+
+def test_one_group_gives_no_clustered_errors():
+    case = random_case("linear").with_rows(group=np.zeros(200, np.uint64))
+    assert "two groups" in case.fit(l2=0, errors="robust", inference=True, clustered=True).no_inference_reason
+
+
+@pytest.mark.parametrize("kind", LOG_LINKS)
+def test_only_counts_have_their_dispersion_measured(kind):
+    case = random_case(kind, weighted=True)
+    fit = case.fit(l2=0, inference=True)
+    if kind != "poisson":
+        assert fit.dispersion is None
+        return
+    expected = by_statsmodels(case, fit)[1]
+    assert fit.dispersion.estimate == pytest.approx(expected.pearson_chi2 / expected.df_resid)

@@ -41,6 +41,7 @@ def main(fits, cluster=(), index=0, devices=1, die_at=None, checkpoints=None):
             print(json.dumps({"reasons": failure.reasons}), flush=True)
             continue
         facts = {name: getattr(fit, name) for name in ("objective", "converged", "l2", "workers", "resumed_from")}
+        facts["variances"] = fit.inference and fit.inference.covariance.diagonal().tolist()
         print(
             json.dumps({**facts, "weights": flat(fit.weights).tolist(), "devices": len(workers.local_devices)}),
             flush=True,

@@ -50,8 +50,12 @@ def alone(settings):
 
 def test_two_workers_get_the_result_of_one_whatever_their_shares(start):
     whole_batch = {"solver": "adam", "batch_size": "all", "steps": 20}
+    clustered = {"l2": 0, "errors": "robust", "inference": True, "clustered": True}
     fits = [
         ({"case": {"kind": "softmax", "weighted": True}, "fit": {"class_weight": "balanced"}}, 100),
+        ({"case": {"kind": "poisson", "groups": 30}, "fit": clustered}, 70),
+        ({"case": {"kind": "gamma", "groups": 30}, "fit": clustered}, 0),
+        ({"case": {"kind": "tweedie"}, "fit": {"l2": "auto"}}, 120),
         ({"case": {"kind": "logistic"}, "fit": {"l2": "auto"}}, 13),
         ({"case": {"kind": "squared_hinge", "words": 20}, "fit": {}}, 200),
         ({"case": {"kind": "hinge", "words": 1100}, "fit": {}}, 70),
@@ -76,6 +80,8 @@ def test_two_workers_get_the_result_of_one_whatever_their_shares(start):
         expected = alone(settings)
         assert (result["workers"], result["l2"], result["converged"]) == (2, expected.l2, expected.converged)
         assert result["objective"] == pytest.approx(expected.objective, rel=1e-6)
+        if expected.inference:
+            np.testing.assert_allclose(result["variances"], expected.inference.covariance.diagonal(), rtol=1e-6)
 
 
 @pytest.mark.parametrize("victim", [0, 1])

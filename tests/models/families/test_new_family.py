@@ -7,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 from models.cases import flat, random_case
 from sklearn.linear_model import PoissonRegressor
-from sklearn.metrics import mean_poisson_deviance, r2_score
+from sklearn.metrics import d2_tweedie_score, mean_poisson_deviance
 
 from tfx_linear import models
 from tfx_linear.models.arrays import math_of
@@ -77,8 +77,8 @@ def test_coefficients_and_errors_match_statsmodels(name, scale, rows, levels):
     np.testing.assert_allclose(np.sqrt(np.diag(found.inference.covariance))[kept], expected.bse, rtol=1e-6)
     assert found.inference.degrees_of_freedom == (expected.df_resid if scale == "X2" else None)
     assert found.objective == pytest.approx(expected.deviance / 2 / case.rows.weight.sum())
-    r2 = r2_score(case.rows.label, expected.mu, sample_weight=case.rows.weight)
-    assert found.curve[-1]["train_score"] == pytest.approx(r2) == found.curve[-1]["test_score"]
+    d2 = d2_tweedie_score(case.rows.label, expected.mu, sample_weight=case.rows.weight, power=1)
+    assert found.curve[-1]["train_score"] == pytest.approx(d2) == found.curve[-1]["test_score"]
 
 
 @pytest.mark.parametrize(
