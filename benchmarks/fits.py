@@ -5,6 +5,7 @@
 The peers get a venv of their own, in benchmarks/.peers. Every fit runs in a new process. Our time is the whole call
 of `fit`, tracing included. A peer's is that of its best solver, at the loosest tolerance that comes within the
 problem's tolerance of our objective. Each side's time is the median of its repeats.
+The `claims` problems read freMTPL2 from the folder in TFX_LINEAR_REFERENCE_DATA, and are skipped without it.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from fits_problems import PROBLEMS, features
+from fits_problems import PROBLEMS, REFERENCE_DATA, features
 
 HERE = Path(__file__).resolve().parent
 PEERS = HERE / ".peers"
@@ -97,6 +98,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "features.npz")
         for name in options.problems or PROBLEMS:
+            if name.startswith("claims") and REFERENCE_DATA not in os.environ:
+                print(f"{name}: skipped, because {REFERENCE_DATA} is not set")
+                continue
             np.savez(path, **features(name, options.baseline))
             met.append(compare(name, path, options.repeats))
             report_pass(name, path)

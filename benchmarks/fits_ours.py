@@ -37,8 +37,9 @@ def as_chunks(data: dict[str, np.ndarray]) -> tuple[list[Rows], Design]:
 def time_fit(problem: Problem, data: dict[str, np.ndarray], l2: float | str) -> dict[str, object]:
     chunks, terms = as_chunks(data)
     classes = [str(number) for number in range(problem.classes)]
+    model = ModelSpec(type=problem.model, l2=l2, l1=problem.l1)
     start = time.perf_counter()
-    result = fit(iter(chunks), terms, classes, ModelSpec(type=problem.model, l2=l2), TrainSpec(device="cpu"))
+    result = fit(iter(chunks), terms, classes, model, TrainSpec(device="cpu"))
     return {
         "seconds": time.perf_counter() - start,
         "objective": objective(problem, data, result.weights.coefficients, result.weights.intercept),

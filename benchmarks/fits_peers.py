@@ -22,7 +22,7 @@ import numpy as np
 import scipy.sparse
 import sklearn
 import tabmat
-from fits_problems import PROBLEMS, VOCABULARY, Problem, objective, word_lists
+from fits_problems import POWERS, PROBLEMS, VOCABULARY, Problem, objective, word_lists
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 
@@ -65,8 +65,8 @@ def split_matrix(data: Arrays) -> tabmat.SplitMatrix:
     return tabmat.SplitMatrix([tabmat.DenseMatrix(np.asfortranarray(data["dense"])), *categories])
 
 
-def glm(tol: float, **settings: Any) -> glum.GeneralizedLinearRegressor:
-    return glum.GeneralizedLinearRegressor(l1_ratio=0, gradient_tol=tol, max_iter=1000, **settings)
+def glm(tol: float, l1_ratio: float = 0, **settings: Any) -> glum.GeneralizedLinearRegressor:
+    return glum.GeneralizedLinearRegressor(l1_ratio=l1_ratio, gradient_tol=tol, max_iter=1000, **settings)
 
 
 def solvers(problem: Problem, rows: int) -> Iterator[Solver]:
@@ -77,6 +77,11 @@ def solvers(problem: Problem, rows: int) -> Iterator[Solver]:
     if problem.model == "softmax":
         for name, features in (("newton-cg", dense32), ("newton-cg", dense64), ("lbfgs", dense32)):
             yield Solver(f"{SKLEARN} {name}, {features.__name__}", partial(logistic, solver=name), features, fine[2::2])
+    elif problem.model in POWERS:
+        family = glum.TweedieDistribution(POWERS["tweedie"]) if problem.model == "tweedie" else problem.model
+        alpha = problem.l1 + problem.l2
+        make = partial(glm, family=family, link="log", alpha=alpha, l1_ratio=problem.l1 / alpha)
+        yield Solver(GLUM, make, split_matrix, (1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, *fine))
     elif problem.model == "logistic":
         yield Solver(GLUM, partial(glm, family="binomial", alpha=problem.l2), split_matrix, (0.1, 0.01, *fine))
         for name in ("newton-cholesky", "newton-cg", "lbfgs"):
@@ -98,7 +103,7 @@ def fit_once(problem: Problem, data: Arrays, solver: Solver, tolerance: float, p
     features, estimator = solver.features(data), solver.make(tol=tolerance)
     pipe.send("started")
     start = time.perf_counter()
-    estimator.fit(features, data["label"])
+    estimator.fit(features, data["label"], sample_weight=data.get("weight"))
     pipe.send(time.perf_counter() - start)
     pipe.send(objective(problem, data, np.atleast_2d(estimator.coef_).T, estimator.intercept_))
 
