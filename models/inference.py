@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from tfx_linear.models.design.matrix import MAX_GRAM_COLUMNS_WITH_SPARSE
-from tfx_linear.models.families import Family, family_of
+from tfx_linear.models.families import Family
 from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.results import Dispersion, Inference
@@ -18,8 +18,7 @@ from tfx_linear.models.sandwich import group_products, row_products
 from tfx_linear.models.solvers import plan
 from tfx_linear.models.solvers.curvature import DenseHessian, summed_gram
 from tfx_linear.models.solvers.journal import Iterate
-from tfx_linear.spec.keys import ModelSpec
-from tfx_linear.spec.model_types import MODEL_TYPES
+from tfx_linear.spec.model_types import types_that
 
 # Of a term's variance: with less than this left unexplained by earlier terms, the rest is rounding.
 _DETERMINED = 1e-10
@@ -29,8 +28,7 @@ _LEAST_JITTER = 1e-16
 def objection(family: Family, terms: Design) -> str:
     """What rules standard errors out before any row is seen, or ""."""
     if not family.has_standard_errors:
-        *others, last = (name for name in MODEL_TYPES if family_of(ModelSpec(type=name)).has_standard_errors)
-        return f"they are given for {', '.join(others)} and {last} models only"
+        return f"they are given for {types_that(lambda kind: kind.has_errors)} models only"
     if family.model.l2 != 0 or family.model.l1:
         return "a penalty biases the coefficients; set model.l2 and model.l1 to 0 to get them"
     if Penalty.of(terms):

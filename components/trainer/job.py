@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
@@ -73,16 +74,19 @@ class Job(BaseModel):
         return starting_weights(StoredModel(self.live).coefficients(), source.encoding, classes)
 
     def _mean_weight(self, source: Source) -> float:
-        """Of `data.weight` over the training rows, without any exposure."""
-        if not (source.encoding and source.encoding.layout.weight):
+        """Of `data.weight` over the training rows that have any, without any exposure."""
+        if not (name := source.encoding and source.encoding.layout.weight):
             return 1.0
-        files = read_manifest(self.examples).files
-        return sum(file.weights["train"] for file in files) / sum(file.rows["train"] for file in files)
+        files = [file for file in read_manifest(self.examples).files if file.rows["train"]]
+        columns = (pq.ParquetFile(file.shards["train"]).read([name])[name] for file in files)
+        sums = [(pc.sum(one).as_py(), pc.sum(pc.greater(one, 0)).as_py()) for one in map(pc.list_flatten, columns)]
+        total, rows = np.sum(sums, axis=0)
+        return float(total / rows)
 
     def _write_model(self, source: Source, result: Fit) -> None:
         folder, family = self.output / SERVING_FOLDER, family_of(self.model)
         export(folder, source.front_end, result.weights, self.model, source.classes)
-        notices = fit_notices(result, family, source.term_names, self._mean_weight(source))
+        notices = fit_notices(result, family, source.term_names, self._mean_weight(source) if result.dispersion else 1)
         card = Card(
             inputs=source.front_end.inputs(),
             label=source.label,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from running import artifact, coefficients, run
+from running import artifact, coefficients, run, write_spec
 
 from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.spec import load_spec
@@ -42,3 +42,25 @@ def test_telco_gets_the_table_of_statsmodels(reference_data, tmp_path):
     expected = sm.Logit((rows.Churn == "Yes")[present], design[finite][present]).fit(disp=0)
     columns = np.c_[expected.params, expected.bse, expected.pvalues, expected.conf_int()]
     np.testing.assert_allclose(table.loc[finite].drop(columns="class"), columns, rtol=1e-4, atol=1e-9)
+
+
+def test_claims_with_exposure_get_factors_and_errors_clustered_by_customer(tmp_path):
+    random, customer = np.random.default_rng(0), np.arange(3000) // 5
+    table = pd.DataFrame({"customer": customer, "age": random.normal(45, 10, 600)[customer].round(6)})
+    table["years"], table["share"] = random.uniform(0.1, 1, 3000), random.uniform(5, 15, 3000)
+    table["claims"] = random.poisson(table.years * np.exp(0.03 * table.age) * random.gamma(2, 0.5, 600)[customer])
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    data = {"path": "rows.csv", "label": "claims", "exposure": "years", "weight": "share", "split": {"by": "customer"}}
+    model = {"type": "poisson", "l2": 0, "errors": "robust"}
+    spec = write_spec(tmp_path, data=data, features={"use": ["age"]}, model=model)
+    record = run(spec)
+    files = read_manifest(artifact(spec, "TableExampleGen", "examples")).files
+    rows = pd.concat((part.rows().to_pandas() for part in parts(files, "train")), ignore_index=True)
+    glm = sm.GLM(
+        rows.claims, sm.add_constant(rows.age), sm.families.Poisson(), exposure=rows.years, var_weights=rows.share
+    )
+    expected = glm.fit(cov_type="cluster", cov_kwds={"groups": rows.age.factorize()[0]}, use_t=True)
+    columns = np.c_[expected.params, np.exp(expected.params), expected.bse, expected.pvalues, expected.conf_int()]
+    np.testing.assert_allclose(coefficients(spec).drop(columns="class"), columns, rtol=1e-4, atol=1e-9)
+    dispersion = expected.pearson_chi2 / expected.df_resid / rows.share.mean()
+    assert f"overdispersion: the counts vary {dispersion:.1f} times" in " ".join(record.notices)

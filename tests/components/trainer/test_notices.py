@@ -43,7 +43,7 @@ def test_overdispersion_is_named_with_the_way_out(keys, advice):
 def test_a_category_without_claims_is_named_in_words_for_counts():
     case = random_case("poisson")
     found = notices(case.with_rows(label=case.rows.label * (case.rows.categories[:, 0] != 1)), l2=0)
-    assert "the label is 0 in all rows" in found and found.endswith("x6") and "class" not in found
+    assert "the label is 0 in all rows" in found and found.endswith('"x6"') and "class" not in found
 
 
 def test_robust_errors_that_are_missing_or_rest_on_few_groups_are_named():

@@ -14,6 +14,7 @@ from tfx_linear.models.design.blocks import make_block
 from tfx_linear.models.design.dataset import traced
 from tfx_linear.models.design.matrix import BlockLayout
 from tfx_linear.models.design.passes import DualPasses, Passes, Signature
+from tfx_linear.models.duals import DUALS
 from tfx_linear.spec.keys import TrainSpec
 
 SLOTS = BlockLayout(5, 9, False, "float64", "gpu", (range(3), range(4, 8)))
@@ -34,6 +35,7 @@ def traced_pass(signature, name):
         **dict.fromkeys(["share", "fresh"], ()),
         "outlier_factors": (layout.dense, 1),
         "blend": (3,),
+        "interval": (2,),
     }
     keys = inspect.signature(getattr(DualPasses, name)).parameters
     own = [shapes[key] for key in keys if key not in ("self", "chosen")]
@@ -52,6 +54,7 @@ def has_gpu_kernel(node):
     ("layout", "kind", "classes"),
     [
         (SLOTS, "linear", 0),
+        (SLOTS, "tweedie", 0),
         (SLOTS, "softmax", 3),
         (PIXELS, "hinge", 10),
         (PIXELS, "squared_hinge", 2),
@@ -61,8 +64,10 @@ def has_gpu_kernel(node):
     ],
 )
 def test_every_op_of_every_pass_has_a_gpu_kernel(layout, kind, classes):
-    names = {name for name in dir(DualPasses if layout.sparse else Passes) if not name.startswith("_")}
-    names -= {"pearson"} if classes else set()
+    has_duals = layout.sparse and type(FAMILIES[kind].loss) in DUALS
+    names = {name for name in dir(DualPasses if has_duals else Passes) if not name.startswith("_")}
+    names -= {"pearson", "expected_information"} if classes else set()
+    names -= set() if FAMILIES[kind].has_standard_errors else {"gradient_products", "group_gradients"}
     graphs = [traced_pass(signature(layout, kind, classes), name).graph.as_graph_def() for name in names]
     nodes = [node for graph in graphs for node in graph.node]
     nodes += [node for graph in graphs for function in graph.library.function for node in function.node_def]
