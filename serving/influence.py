@@ -1,10 +1,11 @@
-"""How far each weight, and each column, moves the score over the training rows."""
+"""How far each column and each pair moves the score over the training rows."""
 
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
+from tfx_linear.features.terms.factors.buckets import Buckets
 from tfx_linear.features.terms.number import in_file_units
 from tfx_linear.features.terms.pixels import Pixels
 from tfx_linear.features.terms.text import Text
@@ -26,11 +27,6 @@ class Influence(Model):
     def words(self) -> Iterator[slice]:
         """The weights of each text column."""
         return (span for term, span in self.encoding.spans() if isinstance(term, Text))
-
-    @cached_property
-    def spreads(self) -> np.ndarray:
-        """The standard deviation of each weight's input, or 0 where it means nothing alone."""
-        return np.concatenate([term.spreads(self.means[span]) for term, span in self.encoding.spans()])
 
     @cached_property
     def effects(self) -> Effects:
@@ -59,6 +55,16 @@ class Influence(Model):
             for column in {*pair.fitted.term.columns}:
                 variances[column] += size**2
         return _ranked(variances)
+
+    def stands_alone(self, column: str) -> bool:
+        """Whether its coefficients can be read one by one: it is in no pair, and has no steps beside a line."""
+        found = self.effects.columns[column]
+        has_steps = any(isinstance(one.factor, Buckets) for one in found.factors)
+        return not (column in self._paired or (has_steps and found.terms))
+
+    @cached_property
+    def _paired(self) -> set[str]:
+        return {column for pair in self.effects.pairs for column in pair.fitted.term.columns}
 
     def _variance(self, column: ColumnEffect) -> float:
         if column.factors and (column.terms or len(column.factors) > 1):

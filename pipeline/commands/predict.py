@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tfx_linear.checks.gate.novelty import Novelty
 from tfx_linear.checks.gate.unscored import judge_file
@@ -47,7 +48,7 @@ def check_rows(live: StoredModel, path: Path, spec: Spec, keep: Sequence[str], a
 def predictions(
     live: StoredModel, path: Path, csv: CsvSpec, keep: Sequence[str] = (), explain: int = 0, reasons: int = 0
 ) -> Iterator[pa.RecordBatch]:
-    model, classes = Model.of(live), live.card.classes
+    model, classes, exposure = Model.of(live), live.card.classes, live.encoding.layout.exposure
     effects = Effects(model) if explain or reasons else None
     explainer = Explainer(effects) if effects and explain else None
     reasoner = Reasons(effects) if effects and reasons else None
@@ -56,6 +57,8 @@ def predictions(
         features, kept = batches
         answers = model.predict(rows := model.encode(features))
         columns = {"prediction": pa.array(classes).take(answers.prediction) if classes else answers.prediction}
+        if exposure in features.schema.names:
+            columns["expected"] = pc.multiply(features[exposure], answers.prediction)
         prefix, values = ("score", answers.scores)
         if answers.probabilities is not None:
             prefix, values = "probability", answers.probabilities

@@ -40,6 +40,16 @@ class Facts:
     def label(self) -> str:
         return wording.name(self.layout.label.name)
 
+    @property
+    def rate_name(self) -> str:
+        """What a prediction is."""
+        return f"{self.label} per unit of {wording.name(self.layout.exposure)}" if self.layout.exposure else self.label
+
+    @property
+    def share_name(self) -> str:
+        """What a part of the data is measured in."""
+        return "Exposure" if self.layout.exposure else "Weight" if self.layout.weight else "Rows"
+
     @cached_property
     def classes(self) -> list[str]:
         return [wording.name(name) for name in self.layout.classes]
@@ -57,7 +67,7 @@ class Facts:
         return sum(file.rows.get(split, 0) for file in self.ingested.files)
 
     def scored(self, key: str, *splits: Split) -> np.ndarray:
-        """One array of the evaluator's samples: `label`, `scores` or `x`."""
+        """One array of the evaluator's samples: `label`, `scores`, `x` or `exposure`."""
         return np.concatenate([np.array(self.evaluation.samples[split][key], dtype=float) for split in splits])
 
     def answers(self) -> dict[str, np.ndarray]:

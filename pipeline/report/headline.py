@@ -12,6 +12,8 @@ from tfx_linear.spec import Spec
 from tfx_linear.spec.model_types import MODEL_TYPES
 from tfx_linear.store import Record
 
+_KEY_FIGURES = ("accuracy", "auc", "f1", "d2", "gini", "deviance", "r2", "rmse", "mae")
+
 
 @dataclass(frozen=True)
 class Headline:
@@ -47,6 +49,7 @@ def subject(facts: Facts) -> str:
         target = f"whether {label} is {quoted(classes[1])}"
     else:
         target = f"{label}, one of {len(classes):,} classes," if classes else label
+        target += f" per unit of {quoted(facts.layout.exposure)}" * bool(facts.layout.exposure)
     pixels = facts.model.encoding.pixels
     source = counted(pixels, "pixel") if pixels else counted(len(facts.layout.features), "column")
     return f"{MODEL_TYPES[facts.family.model.type].title} that predicts {target} from {source}."
@@ -54,7 +57,7 @@ def subject(facts: Facts) -> str:
 
 def key_figures(facts: Facts) -> dict[str, Cell]:
     evaluation, figures = facts.evaluation, {}
-    for key in [key for key in ("accuracy", "auc", "f1", "r2", "rmse", "mae") if key in evaluation.metrics]:
+    for key in [key for key in _KEY_FIGURES if key in evaluation.metrics][:3]:
         detail = wording.interval(key, evaluation.intervals) or "mean over classes" * (len(facts.classes) > 2)
         figures[METRICS[key].title] = Cell(wording.metric(key, evaluation.metrics[key]), detail)
     return figures | {"Test rows": Cell(f"{facts.rows('test'):,}", f"{facts.rows('train'):,} to train on")}

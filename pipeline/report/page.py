@@ -12,15 +12,16 @@ from tfx_linear.pipeline.report.panels import Listing, PageSection
 from tfx_linear.pipeline.report.sections import (
     classes,
     columns,
-    effects,
     geometry,
     history,
     images,
     learning,
+    lift,
     metrics,
     request,
     residuals,
 )
+from tfx_linear.pipeline.report.sections.effects.section import effects_section
 from tfx_linear.spec import Spec
 from tfx_linear.store import Output
 from tfx_linear.store.copies import Copies
@@ -61,8 +62,9 @@ def _sections(facts: Facts, notices: list[str], past: PageSection) -> list[PageS
     return [
         metrics.section(facts),
         images.section(facts) if facts.model.encoding.pixels else geometry.section(facts),
+        lift.section(facts),
         classes.section(facts) if facts.classes else residuals.section(facts),
-        effects.section(facts),
+        effects_section(facts),
         learning.section(facts),
         columns.section(facts, notices),
         past,

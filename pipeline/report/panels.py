@@ -47,6 +47,11 @@ class DataTable:
     style: str = ""
     unfolded: int = 25
 
+    @staticmethod
+    def folds(rows: int, unfolded: int) -> bool:
+        """A click for just a few more rows is not worth it."""
+        return rows > unfolded + 3
+
 
 @dataclass(frozen=True)
 class Gallery:

@@ -1,7 +1,7 @@
 """Numbers, names and values as the page shows them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tfx_linear.data.schema.personal import masked
 from tfx_linear.features.terms.factors.category import Category
 
 ABSENT = "–"
+SUFFIXES = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
 def name(text: object) -> str:
@@ -26,6 +27,19 @@ def number(value: float | None, digits: int = 4) -> str:
     if 10 ** (digits - 1) <= abs(value) < 1e12:
         return _typeset(f"{value:{grouping(value)}.0f}")
     return _typeset(f"{value:z.{digits}g}")
+
+
+def brief(value: float, digits: int = 4) -> str:
+    unit, suffix = next((pair for pair in SUFFIXES if 10 * pair[0] <= abs(value) < 1e12), (1, ""))
+    return number(value / unit, digits) + suffix
+
+
+def ticks(values: Sequence[float], is_date: bool) -> list[str]:
+    """Of distinct values, with as many digits as tell them apart."""
+    if is_date:
+        return [date(value)[:10] for value in values]
+    tries = [[brief(value, digits) for value in values] for digits in (3, 4, 5, 6, 7)]
+    return next((texts for texts in tries if len(set(texts)) == len(texts)), tries[-1])
 
 
 def grouping(size: float) -> str:

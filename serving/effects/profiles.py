@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tfx_linear.features.backends.arrow import ArrowBackend
 from tfx_linear.features.terms.factors.buckets import Buckets
@@ -12,7 +13,7 @@ from tfx_linear.features.terms.factors.category import Category
 from tfx_linear.features.terms.number import Number
 from tfx_linear.features.terms.term import MISSING, UNSEEN, DenseTerm, Factor
 from tfx_linear.features.terms.text import Text
-from tfx_linear.serving.effects.decomposition import ColumnEffect, Effects, FactorEffect, FittedTerm
+from tfx_linear.serving.effects.decomposition import ColumnEffect, Effects, FactorEffect, FittedTerm, PairEffect
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,14 @@ class NumberProfile(EffectProfile):
     """Its levels are intervals, or values where the effect has a slope. `(missing)` may follow them."""
 
     number: Number
-    points: np.ndarray  # A value in each level.
-    edges: np.ndarray  # Between the levels.
+    edges: np.ndarray  # Where the effect jumps.
     has_slope: bool
 
 
 class Profiles:
     def __init__(self, effects: Effects) -> None:
         self._outputs = len(effects.model.weights.intercept)
+        self._dates = {name for name, one in effects.columns.items() if one.column.type == "date"}
         self._numbers = {number.column: number for number in effects.model.encoding.numbers}
 
     def of(self, column: ColumnEffect) -> list[EffectProfile]:
@@ -53,6 +54,17 @@ class Profiles:
                 parts = [one for one in column.factors if not isinstance(one.factor, Buckets)]
                 return [self._number(column), *(_part(one) for one in parts)]
         return []
+
+    def of_pair(self, pair: PairEffect) -> EffectProfile:
+        """The cells that have training rows or a weight."""
+        fitted = pair.fitted
+        cells = np.flatnonzero((fitted.means != 0)[:-1] | fitted.weights[:-1].any(axis=1))
+        parts = [
+            pa.array(level_names(one.factor, one.factor.column in self._dates), pa.string()).take(codes)
+            for one, codes in zip(pair.factors, np.unravel_index(cells, pair.sizes), strict=True)
+        ]
+        levels = pc.binary_join_element_wise(*parts, ":").to_pylist()
+        return EffectProfile("", levels, pair.at(cells), fitted.means[cells])
 
     def at(self, column: ColumnEffect, values: np.ndarray) -> np.ndarray:
         """[values, outputs]: the effect of a number, or of a date's trend."""
@@ -72,7 +84,7 @@ class Profiles:
         shares = np.diff([0, *below.values(), 1]) * (1 - number.missing)
         if has_slope:
             points, shares = _values_within(edges, shares, number)
-            levels, edges = [spelled(point, is_date) for point in points], _between(points, edges)
+            levels = [spelled(point, is_date) for point in points]
         else:
             points = np.r_[np.nextafter(edges[:1], -np.inf) if len(edges) else number.mean, edges]
             same = next((buckets for buckets, _ in steps if len(buckets.edges) == len(edges) and not is_date), None)
@@ -80,7 +92,7 @@ class Profiles:
         missing = [number.missing] if number.missing else []
         values = self.at(column, np.r_[points, [np.nan] * len(missing)])
         levels, shares = levels + [MISSING] * len(missing), np.r_[shares, missing]
-        return NumberProfile("trend" * is_date, levels, values, shares, number, points, edges, has_slope)
+        return NumberProfile("trend" * is_date, levels, values, shares, number, edges, has_slope)
 
 
 def spelled(value: float, is_date: bool) -> str:
@@ -124,10 +136,6 @@ def _values_within(edges: np.ndarray, shares: np.ndarray, number: Number) -> tup
     points, index = np.unique([*number.quantiles, *edges], return_inverse=True)
     weights, interval = np.bincount(index, weights), np.searchsorted(edges, points, side="right")
     return points, weights * shares[interval] / np.bincount(interval, weights)[interval]
-
-
-def _between(points: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    return np.where(np.isin(points[1:], edges), points[1:], points[:-1] / 2 + points[1:] / 2)
 
 
 def _category(column: ColumnEffect) -> EffectProfile:

@@ -4,11 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tfx_linear.features.encoding import Encoding
-from tfx_linear.serving.effects.decomposition import PairEffect
-from tfx_linear.serving.effects.profiles import EffectProfile, level_names
 from tfx_linear.serving.influence import Influence
 
 SCHEMA = pa.schema(
@@ -19,7 +16,7 @@ SCHEMA = pa.schema(
 def effect_table(model: Influence, classes: Sequence[str]) -> Iterator[pa.RecordBatch]:
     """Class by class: the columns, and then the pairs, each in order of importance."""
     profiles = [(name, one) for name in model.alone for one in model.profiles.of(model.effects.columns[name])]
-    profiles += [(pair.name, _cells(model, pair)) for pair, _ in model.by_pair]
+    profiles += [(pair.name, model.profiles.of_pair(pair)) for pair, _ in model.by_pair]
     names = [name for name, one in profiles for _ in one.levels]
     levels = [f"{one.part}={level}" if one.part else level for _, one in profiles for level in one.levels]
     outputs = model.family.output_classes(classes)
@@ -34,14 +31,3 @@ def effect_table(model: Influence, classes: Sequence[str]) -> Iterator[pa.Record
 def left_out(encoding: Encoding) -> list[str]:
     notes = ["the kernel mixes the columns, and its part of the score is not listed"] * bool(encoding.kernel)
     return notes + ["pixels are not listed: `tfx-linear coefficients` has their weights"] * bool(encoding.pixels)
-
-
-def _cells(model: Influence, pair: PairEffect) -> EffectProfile:
-    """Those with training rows or a weight."""
-    fitted, columns = pair.fitted, model.effects.columns
-    cells = np.flatnonzero((fitted.means != 0)[:-1] | fitted.weights[:-1].any(axis=1))
-    parts = [
-        pa.array(level_names(one.factor, columns[one.factor.column].column.type == "date"), pa.string()).take(codes)
-        for one, codes in zip(pair.factors, np.unravel_index(cells, pair.sizes), strict=True)
-    ]
-    return EffectProfile("", pc.binary_join_element_wise(*parts, ":").to_pylist(), pair.at(cells), fitted.means[cells])

@@ -7,7 +7,7 @@ import zlib
 
 import numpy as np
 
-_LONGEST_SIDE = 96
+LONGEST_SIDE = 96
 
 
 def tinted(colour: str, strength: np.ndarray | float) -> np.ndarray:
@@ -16,9 +16,15 @@ def tinted(colour: str, strength: np.ndarray | float) -> np.ndarray:
     return 255 - np.multiply.outer(strength, 255.0 - full)
 
 
+def diverging(values: np.ndarray, low: str, high: str) -> np.ndarray:
+    """RGB, from one colour at -1 through white to the other at 1."""
+    values = np.clip(values, -1, 1)
+    return np.where(values[..., None] > 0, tinted(high, values), tinted(low, -values))
+
+
 def data_uri(rgb: np.ndarray) -> str:
     """`rgb` is [height, width, 3], from 0 to 255. A large picture is thinned."""
-    stride = math.ceil(max(rgb.shape[:2]) / _LONGEST_SIDE)
+    stride = math.ceil(max(rgb.shape[:2]) / LONGEST_SIDE)
     pixels = np.clip(rgb[::stride, ::stride], 0, 255).round().astype(np.uint8)
     height, width, _ = pixels.shape
     lines = np.insert(pixels.reshape(height, -1), 0, 0, axis=1)  # Each line starts with its filter: none.

@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from tfx_linear.data.names import quoted
 from tfx_linear.data.schema.layout import Split
+from tfx_linear.features.terms.number import Flag, Number
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.contours import zero_contour
@@ -15,6 +16,7 @@ from tfx_linear.pipeline.report.panels import PageSection
 
 _SPLITS: tuple[Split, Split] = ("train", "test")
 _GRID = 48
+_GROUPS = 12
 _CURVE_POINTS = 200
 _SCORED_AT_ONCE = 512  # A kernel makes up to 20,000 terms of each point.
 
@@ -29,7 +31,7 @@ def section(facts: Facts) -> PageSection:
 
 def _is_straight(facts: Facts) -> bool:
     """Of the score."""
-    return not (facts.model.encoding.kernel or facts.model.encoding.slots)
+    return all(isinstance(term, Number | Flag) for term in facts.model.encoding.terms)
 
 
 def _scores(facts: Facts, points: np.ndarray) -> np.ndarray:
@@ -42,19 +44,30 @@ def _scores(facts: Facts, points: np.ndarray) -> np.ndarray:
 def _fitted_line(facts: Facts, x: Axis) -> Plot:
     along = np.linspace(x.low, x.high, 2 if _is_straight(facts) and facts.score_is_prediction else _CURVE_POINTS)
     fitted = facts.family.answers(_scores(facts, along[:, None]))["prediction"]
-    y = Axis.around(facts.label, fitted, facts.scored("label", *_SPLITS))
-    note = "The line is the model, and the dots are a sample of the rows."
+    dots = {split: _dots(facts, split) for split in _SPLITS}
+    y = Axis.around(facts.rate_name, fitted, *(label for _, label in dots.values()))
+    note = f"The line is the model, and the dots are {'groups in ' * bool(facts.layout.exposure)}a sample of the rows."
     if _is_straight(facts):
         intercept, slope = facts.influence.coefficients[:2, 0]
         sign = "−" if slope < 0 else "+"
-        left = facts.label if facts.score_is_prediction else f"The {facts.family.score_name} of {facts.label}"
+        left = facts.label if facts.score_is_prediction else f"The {facts.family.score_name} of {facts.rate_name}"
         note = f"{left} = {wording.number(intercept)} {sign} {wording.number(abs(slope))} · {x.label}. {note}"
     plot = Plot("Fitted line", note, x, y)
     for split, colour in zip(_SPLITS, (BLUE, ORANGE), strict=True):
-        label = facts.scored("label", split)
-        plot.dots(facts.scored("x", split)[:, 0], label, colour, split, dot_style(len(label)))
+        plot.dots(*dots[split], colour, split, dot_style(len(dots[split][0])))
     plot.line(along, fitted, INK, "model")
     return plot
+
+
+def _dots(facts: Facts, split: Split) -> tuple[np.ndarray, np.ndarray]:
+    """A row's own rate says little, and is huge where its exposure is tiny, so those rows are pooled."""
+    x, label = facts.scored("x", split)[:, 0], facts.scored("label", split)
+    if not facts.layout.exposure:
+        return x, label
+    exposure, known = facts.scored("exposure", split), np.argsort(x)[: np.isfinite(x).sum()]
+    groups = [rows for rows in np.array_split(known, _GROUPS) if len(rows)]
+    means = np.array([[np.average(one[rows], weights=exposure[rows]) for rows in groups] for one in (x, label)])
+    return means[0], means[1]
 
 
 def _class_curves(facts: Facts, x: Axis) -> Plot:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tfx_linear.pipeline.report.drawing.pictures import data_uri, tinted
+from tfx_linear.pipeline.report.drawing.pictures import data_uri, diverging, tinted
 from tfx_linear.pipeline.report.drawing.plot import BLUE, INK, ORANGE
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.panels import Gallery, PageSection
@@ -26,9 +26,7 @@ def _weights(facts: Facts, shape: list[int]) -> Gallery:
     strongest = np.quantile(np.abs(weights), 0.995) or 1
     pictures = []
     for name, column in zip(names, np.clip(weights.T / strongest, -1, 1), strict=False):
-        plane = _plane(column, shape)
-        rgb = np.where(plane[..., None] > 0, tinted(BLUE, plane), tinted(ORANGE, -plane))
-        pictures.append((data_uri(rgb), name or facts.label))
+        pictures.append((data_uri(diverging(_plane(column, shape), ORANGE, BLUE)), name or facts.label))
     note = "Ink on a blue pixel raises the score, and ink on an orange one lowers it."
     note += " The kernel's part of the score is not shown." * bool(facts.model.encoding.kernel)
     note += f" These are the first {MOST_CLASSES} of {len(names):,} classes." * (len(names) > MOST_CLASSES)

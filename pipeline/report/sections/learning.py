@@ -19,7 +19,8 @@ def section(facts: Facts) -> PageSection:
         key: np.array([point[key] for point in training.curve], dtype=float)
         for key in ("step", "objective", "train_score", "test_score")
     }
-    plots = [_loss(curve), _scores(curve, "Accuracy" if facts.classes else "R²")] if training.curve else []
+    name = "Accuracy" if facts.classes else "R²" if facts.score_is_prediction else "D²"
+    plots = [_loss(curve), _scores(curve, name)] if training.curve else []
     if len(training.penalty_path) > 1:
         plots.append(_penalty_path(training))
     return PageSection("Training", plots, _account(facts))

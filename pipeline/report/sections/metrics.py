@@ -51,6 +51,8 @@ def _note(facts: Facts) -> str:
         sentences.append(f"The positive class is {quoted(classes[1])}.")
     elif classes:
         sentences.append("AUC, F1, precision and recall are means over the classes.")
+    if facts.layout.exposure:
+        sentences.append(f"A row counts as {facts.rate_name}, weighted by its exposure.")
     if facts.layout.weight:
         sentences.append(f"Rows are weighted by {quoted(facts.layout.weight)}.")
     if evaluation.live_metrics:
@@ -62,6 +64,8 @@ def _note(facts: Facts) -> str:
 
 def _slices(column: str, slices: list[Slice], facts: Facts) -> DataTable:
     first, second = ("accuracy", "auc") if facts.classes else ("rmse", "r2")
+    if "deviance" in facts.evaluation.metrics:
+        first, second = "deviance", "d2"
     measured = [found for found in slices if first in found.metrics]
     shown = measured if len(measured) <= MOST_SLICES else _worst_and_largest(measured, first)
     largest = 1 if facts.classes else max((found.metrics[first] for found in shown), default=0)

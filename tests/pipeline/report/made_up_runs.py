@@ -1,5 +1,6 @@
 """The artifacts of a run without the run: real rows and a real encoding, with made-up weights and scores."""
 
+import re
 from html.parser import HTMLParser
 
 import numpy as np
@@ -42,6 +43,14 @@ class Page(HTMLParser):
 
     def texts(self, wanted):
         return [piece for tag, piece in self._pieces if tag == wanted]
+
+
+def drawn(plot, label=None, style=None):
+    """The points of the marks with this legend entry or style, or of the first mark, back in the units of the axes."""
+    like = dict(plot.legend)[label] if label else next(mark for mark in plot.marks if style in (None, mark.style))
+    paths = " ".join(mark.path for mark in plot.marks if (mark.colour, mark.style) == (like.colour, like.style))
+    across, down = (np.array(re.findall(r"(-?\d+\.\d) (-?\d+\.\d)", paths), float) / plot.frame).T
+    return plot.x.low + across * (plot.x.high - plot.x.low), plot.y.high - down * (plot.y.high - plot.y.low)
 
 
 class MadeUpRun:

@@ -1,11 +1,10 @@
 import base64
-import re
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from made_up_models import counts_model
-from pipeline.report.made_up_runs import MadeUpRun, customers
+from pipeline.report.made_up_runs import MadeUpRun, customers, drawn
 
 from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.contours import zero_contour
@@ -14,14 +13,6 @@ from tfx_linear.pipeline.report.sections import geometry, residuals
 from tfx_linear.pipeline.report.sections.thresholds import threshold_plots
 
 A, B = np.random.default_rng(0).normal(5, 2, size=(2, 100))
-
-
-def drawn(plot, label=None):
-    """The points of the marks with this legend entry, or of the first mark, back in the units of the axes."""
-    like = dict(plot.legend)[label] if label else plot.marks[0]
-    paths = " ".join(mark.path for mark in plot.marks if (mark.colour, mark.style) == (like.colour, like.style))
-    across, down = (np.array(re.findall(r"(-?\d+\.\d) (-?\d+\.\d)", paths), float) / plot.frame).T
-    return plot.x.low + across * (plot.x.high - plot.x.low), plot.y.high - down * (plot.y.high - plot.y.low)
 
 
 @pytest.mark.parametrize(

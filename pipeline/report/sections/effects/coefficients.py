@@ -1,13 +1,14 @@
-"""The terms that move the score most, and the telling words."""
+"""The coefficients that move the score most, and the telling words."""
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from tfx_linear.data.names import quoted
+from tfx_linear.features.terms.factors.buckets import Buckets
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.facts import Facts
-from tfx_linear.pipeline.report.panels import Bar, Cell, DataTable, Listing, PageSection, Panel, heads
-from tfx_linear.serving.card import COEFFICIENTS
+from tfx_linear.pipeline.report.panels import Bar, Cell, DataTable, heads
+from tfx_linear.pipeline.report.sections.effects.scale import EffectScale
+from tfx_linear.serving.influence import Influence
 
 MOST_TERMS = 40
 TERMS_PER_CLASS = 6
@@ -16,32 +17,10 @@ MOST_TEXT_COLUMNS = 4
 MOST_WORDS = 12
 MOST_WORD_CLASSES = 12
 
-_EXPLANATION = (
-    "A bar is the change in {} when a term rises by one standard deviation. The longest is {}. "
-    "A coefficient is per unit of the file's own values. Related columns share an effect, and none shows a cause."
+_MEANING = (
+    "Of straight lines and categories that are in no pair. A bar is the change in {} when a term rises by one standard"
+    " deviation, and the longest is {}. A coefficient is per unit of the file's own values."
 )
-
-
-def section(facts: Facts) -> PageSection:
-    influence = facts.influence
-    # Words have tables of their own.
-    count = next(influence.words(), slice(len(influence.means), None)).start
-    effects = influence.weights.coefficients[:count] * influence.spreads[:count, None]
-    panels: list[Panel] = [*_term_tables(facts, effects)] if effects.any() else []
-    lead = _EXPLANATION.format(_score_name(facts), wording.number(np.abs(effects).max(), 3)) if panels else ""
-    lead += " The kernel's part of the score is not shown." * bool(facts.model.encoding.kernel)
-    panels += _word_tables(facts)
-    if panels and facts.model.card.notes:
-        panels.append(Listing("About the coefficients", wording.bounded(facts.model.card.notes)))
-    return PageSection("Effects", panels, lead)
-
-
-def _score_name(facts: Facts) -> str:
-    if facts.score_is_prediction:
-        return f"the predicted {quoted(facts.label)}"
-    if len(facts.outputs) > 1:
-        return "a class's score"
-    return f"the {facts.family.score_name} of {quoted(facts.outputs[0] or facts.label)}"
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:
@@ -52,35 +31,49 @@ def _largest(values: np.ndarray, count: int) -> np.ndarray:
     return top[flat[top] > 0]
 
 
-def _term_tables(facts: Facts, effects: np.ndarray) -> list[DataTable]:
-    terms, outputs, sizes = facts.model.encoding.names(), facts.outputs, np.abs(effects)
+def _effects(influence: Influence) -> np.ndarray:
+    """Each weight times the spread of its input, or 0 where it tells only a part of its column's story."""
+    effects = np.zeros_like(influence.weights.coefficients)
+    for name, column in influence.effects.columns.items():
+        if column.column.type in ("number", "category", "date") and influence.stands_alone(name):
+            levels = [one.own for one in column.factors if one.own and not isinstance(one.factor, Buckets)]
+            for fitted in column.terms + levels:
+                effects[fitted.span] = fitted.weights * fitted.term.spreads(fitted.means)[:, None]
+    return effects
+
+
+def term_tables(scale: EffectScale) -> list[DataTable]:
+    facts, effects = scale.facts, _effects(scale.facts.influence)
+    if not effects.any():
+        return []
+    terms, outputs, sizes = scale.names, facts.outputs, np.abs(effects)
     largest, coefficients = sizes.max(), facts.influence.coefficients[1:]
+    meaning = _MEANING.format(scale.score_name, wording.number(largest, 3))
 
     def row(term: int, output: int, detail: str = "") -> list[Cell]:
         bar = Bar.signed(effects[term, output], largest)
         coefficient = wording.number(coefficients[term, output], 3)
-        return [Cell(wording.name(terms[term]), detail, "words"), Cell(bar=bar), Cell(coefficient)]
+        factor = [Cell(wording.number(float(scale.shown(coefficients[term, output]))))] * scale.has_factors
+        return [Cell(wording.name(terms[term]), detail, "words"), Cell(bar=bar), *factor, Cell(coefficient)]
 
-    header = heads("Term", "", "Coefficient")
+    header = heads("Term", "", *["Factor"] * scale.has_factors, "Coefficient")
     if 1 < len(outputs) <= MOST_CLASS_TABLES:
         return [
-            DataTable(f"For {name}", "", header, [row(term, k) for term in _largest(sizes[:, k], TERMS_PER_CLASS)])
+            DataTable(
+                f"For {name}",
+                meaning * (k == 0),
+                header,
+                [row(term, k) for term in _largest(sizes[:, k], TERMS_PER_CLASS)],
+            )
             for k, name in enumerate(outputs)
         ]
     chosen = [divmod(int(index), len(outputs)) for index in _largest(sizes, MOST_TERMS)]
     rows = [row(term, k, f"for {outputs[k]}" if len(outputs) > 1 else "") for term, k in chosen]
-    if inference := _inference(facts):
+    if inference := scale.inference:
         header.append(Cell("p-value"))
         rows = [_with_inference(cells, inference[terms[term]]) for cells, (term, _) in zip(rows, chosen, strict=True)]
-    note = "Under a coefficient is its 95% interval. " * bool(inference) + "The coefficients command lists every term."
-    return [DataTable("Largest effects", note, header, rows, wide=True, unfolded=15)]
-
-
-def _inference(facts: Facts) -> dict[str, dict[str, float | None]]:
-    """By term. Empty where the fit has no valid standard errors."""
-    with pq.ParquetFile(facts.model.path / COEFFICIENTS) as file:
-        rows = file.read().to_pylist() if "p_value" in file.schema_arrow.names else []
-    return {row["term"]: row for row in rows}
+    note = meaning + " Under a coefficient is its 95% interval." * bool(inference)
+    return [DataTable("Largest effects", note, header, rows, wide=True, unfolded=10)]
 
 
 def _with_inference(cells: list[Cell], found: dict[str, float | None]) -> list[Cell]:
@@ -91,7 +84,7 @@ def _with_inference(cells: list[Cell], found: dict[str, float | None]) -> list[C
     return [*cells[:-1], Cell(cells[-1].text, interval), Cell("<0.001" if p_value < 0.001 else f"{p_value:.3f}")]
 
 
-def _word_tables(facts: Facts) -> list[DataTable]:
+def word_tables(facts: Facts) -> list[DataTable]:
     influence, tables, header = facts.influence, [], heads("Word", "", "Coefficient", "In rows")
     texts = sorted(
         zip(influence.encoding.texts, influence.words(), strict=True),

@@ -1,0 +1,1 @@
+"""The section on effects: each column and pair in order of importance, and the coefficients."""

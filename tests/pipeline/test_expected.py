@@ -1,0 +1,30 @@
+"""`predict` for a model of counts."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from served import Served, write
+
+from tfx_linear.pipeline.commands.predict import predictions
+from tfx_linear.serving.card import StoredModel
+
+
+def test_expected_is_the_prediction_times_the_exposure_where_the_file_has_one(tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=500), "years": random.uniform(0.1, 1, 500)})
+    write(table.assign(y=random.poisson(table.years * np.exp(table.x))), tmp_path / "data/rows.csv")
+    served = Served(tmp_path, {"exposure": "years"}, model={"type": "poisson", "l2": 1e-6})
+
+    def scored(rows):
+        found = predictions(
+            StoredModel(served.path), write(rows, tmp_path / "new.csv"), served.spec.data.csv, explain=1
+        )
+        return pa.Table.from_batches(found).to_pandas()
+
+    table.loc[3, "years"] = np.nan
+    found, without = scored(table), scored(table[["x"]])
+    assert list(found) == ["prediction", "expected", "term_1", "contribution_1"]
+    np.testing.assert_allclose(found.expected, found.prediction * table.years)
+    pd.testing.assert_frame_equal(without, found.drop(columns="expected"))
+    assert np.ptp(np.log(found.prediction) - found.contribution_1) == pytest.approx(0, abs=1e-9)
