@@ -38,8 +38,10 @@ class Explainer:
         for some in self._read(batch, rows, answers):
             parts = list(self._contributions(some, missing))
             found = np.concatenate([part for part, _ in parts], axis=1)
-            named = np.concatenate([np.broadcast_to(name, part.shape) for part, name in parts], axis=1)
-            order = largest(np.where(named < 0, -1, np.abs(found)), count)
+            every = [np.broadcast_to(name, part.shape) for part, name in parts]
+            named, sizes = np.concatenate(every, axis=1, dtype=np.int32), np.abs(found)
+            sizes[named < 0] = -1
+            order = largest(sizes, count)
             values[: order.shape[1], some.rows] = np.take_along_axis(found, order, 1).T
             names[: order.shape[1], some.rows] = np.take_along_axis(named, order, 1).T
         columns = {}

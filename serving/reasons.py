@@ -30,7 +30,7 @@ class Reasons:
         names = np.full((count, len(batch)), -1)
         for some in self._read(batch, rows, answers):
             totals = self._totals(some)
-            order = largest(totals, count)
+            order = largest(totals.copy(), count)
             raises = np.take_along_axis(totals, order, 1) > ROUNDING * np.abs(totals).max(axis=1, keepdims=True)
             names[: order.shape[1], some.rows] = np.where(raises, order, -1).T
         return {f"reason_{rank}": self._names.take(pa.array(one, mask=one < 0)) for rank, one in enumerate(names, 1)}

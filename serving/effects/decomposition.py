@@ -13,6 +13,11 @@ from tfx_linear.serving.effects.purification import margins
 from tfx_linear.serving.model import Model
 
 
+def look_up(table: np.ndarray, codes: np.ndarray, output: np.ndarray) -> np.ndarray:
+    """table[codes, output], which takes several times as long."""
+    return table.take(codes if table.shape[1] == 1 else codes * np.int64(table.shape[1]) + output)
+
+
 @dataclass(frozen=True, eq=False)
 class FittedTerm:
     term: Term
@@ -32,9 +37,9 @@ class FittedTerm:
     def effect_on(self, inputs: np.ndarray, output: np.ndarray) -> np.ndarray:
         """On one output in each row."""
         if isinstance(self.term, IndexTerm):
-            return self.weights[inputs, output] - self.average[output]
+            return look_up(self.weights, inputs, output) - self.average[output]
         if isinstance(self.term, DenseTerm) and len(self.means) == 1:
-            return (inputs[:, 0] - self.means[0]) * self.weights[0, output]
+            return (inputs[:, 0] - self.means[0]) * self.weights[0].take(output)
         return self.effect(inputs)[np.arange(len(output)), output]
 
 

@@ -9,7 +9,14 @@ import pyarrow as pa
 from tfx_linear.features.encoder import EncodedRows
 from tfx_linear.features.terms.term import mappers
 from tfx_linear.models.rows import Array
-from tfx_linear.serving.effects.decomposition import ColumnEffect, Effects, FactorEffect, FittedTerm, PairEffect
+from tfx_linear.serving.effects.decomposition import (
+    ColumnEffect,
+    Effects,
+    FactorEffect,
+    FittedTerm,
+    PairEffect,
+    look_up,
+)
 from tfx_linear.serving.predictions import Predictions
 
 CELLS = 500_000  # Of inputs at a time, because an explanation takes memory per row and weight.
@@ -35,12 +42,13 @@ class RowEffects:
         return fitted.effect_on(self.inputs(fitted), self.output)
 
     def of_column(self, column: ColumnEffect) -> np.ndarray:
-        levels = [factor.values[self.codes(factor), self.output] for factor in column.factors]
-        return sum([*map(self.of_term, column.terms), *levels], np.zeros(len(self.output)))
+        levels = [look_up(factor.values, self.codes(factor), self.output) for factor in column.factors]
+        first, *others = [*map(self.of_term, column.terms), *levels] or [np.zeros(len(self.output))]
+        return sum(others, first)
 
     def of_pair(self, pair: PairEffect) -> np.ndarray:
         parts = zip(pair.factors, pair.margins, strict=True)
-        return self.of_term(pair.fitted) - sum(margin[self.codes(factor), self.output] for factor, margin in parts)
+        return self.of_term(pair.fitted) - sum(look_up(margin, self.codes(one), self.output) for one, margin in parts)
 
 
 class RowReader:
@@ -65,11 +73,11 @@ class RowReader:
 
 
 def largest(sizes: np.ndarray, count: int) -> np.ndarray:
-    """[rows, at most `count`]: the places of each row's largest, of which the first wins a tie."""
+    """[rows, at most `count`]: the places of each row's largest, of which the first wins a tie. Spoils `sizes`."""
     if count > 8:
         return np.argsort(-sizes, axis=1, kind="stable")[:, :count]
-    left, places = sizes.copy(), []
+    places = []
     for _ in range(min(count, sizes.shape[1])):  # Quicker than sorting.
-        places.append(left.argmax(axis=1))
-        left[np.arange(len(left)), places[-1]] = -np.inf
+        places.append(sizes.argmax(axis=1))
+        sizes[np.arange(len(sizes)), places[-1]] = -np.inf
     return np.column_stack(places)
