@@ -63,6 +63,11 @@ def test_a_slope_and_steps_that_cancel_are_one_small_effect():
     assert list(model.by_column) == ["size", "grade"]
 
 
+def test_a_flag_that_no_percentile_shows_has_its_rows():
+    model = random_model(pd.DataFrame({"pool": 1.0 * (np.arange(10_000) < 40)}))
+    assert of("pool", model).rows.to_dict() == {"0": 9960, "1": 40}
+
+
 def test_a_pair_of_the_commonest_values_gives_the_other_values_their_part():
     table = pd.DataFrame({"shop": list("aaabbcd") * 30, "plan": list("xy") * 105})
     encoding = encode(table, layout_of(table))
