@@ -135,12 +135,12 @@ def _values_within(edges: np.ndarray, shares: np.ndarray, number: Number) -> tup
     weights = np.r_[1e-3, np.ones(inner), 1e-3, np.full(len(edges), 1e-6)]
     points, index = np.unique([*number.quantiles, *edges], return_inverse=True)
     weights, interval = np.bincount(index, weights), np.searchsorted(edges, points, side="right")
-    weights *= shares[interval] / np.bincount(interval, weights)[interval]
+    weights = weights * shares[interval] / np.bincount(interval, weights)[interval]
     if not len(edges) and (total := weights.sum()) and points[0] < (mean := weights @ points / total) < points[-1]:
         # What lies beyond the outer percentiles, such as a flag that is seldom 1, shows only in the mean.
         end = -1 if number.mean > mean else 0
         moved = min((number.mean - mean) / (points[end] - mean), 1 / inner)
-        weights *= 1 - moved
+        weights = weights * (1 - moved)
         weights[end] += moved * total
     return points, weights
 
