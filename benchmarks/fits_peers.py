@@ -71,7 +71,8 @@ def glm(tol: float, l1_ratio: float = 0, **settings: Any) -> glum.GeneralizedLin
 
 def solvers(problem: Problem, rows: int) -> Iterator[Solver]:
     """The likely winner first, because a fit is stopped once it has lost."""
-    strength = problem.l2 * rows
+    alpha = problem.l1 + problem.l2
+    strength = alpha * rows
     logistic = partial(LogisticRegression, C=1 / strength, max_iter=10_000)
     fine = (1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6, 3e-7, 1e-7)
     if problem.model == "softmax":
@@ -79,7 +80,6 @@ def solvers(problem: Problem, rows: int) -> Iterator[Solver]:
             yield Solver(f"{SKLEARN} {name}, {features.__name__}", partial(logistic, solver=name), features, fine[2::2])
     elif problem.model in POWERS:
         family = glum.TweedieDistribution(POWERS["tweedie"]) if problem.model == "tweedie" else problem.model
-        alpha = problem.l1 + problem.l2
         make = partial(glm, family=family, link="log", alpha=alpha, l1_ratio=problem.l1 / alpha)
         yield Solver(GLUM, make, split_matrix, (1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, *fine))
     elif problem.model == "logistic":

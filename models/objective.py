@@ -92,14 +92,15 @@ class Objective:
         return self.data.total(name, *arguments, self.settings, batch=batch)
 
     def at(self, weights: np.ndarray) -> Point:
+        null_loss = 0.0 if self.family.has_classes else self.subset.null_loss  # First, as it may take a pass.
         sums = self.equations.evaluate(weights) if self.equations else None
-        losses, gradient, figures = sums or self.total("evaluate", weights)
+        losses, gradient, figures = sums or self.subset.evaluate(weights, self.settings)
         right, loss, slack, dual_slack = figures.tolist()
         penalties = self.per_problem(self.penalty.value(weights))
         if self.family.has_classes:
             score = right * self.subset.total_weight(self.class_weights) / self.subset.weight
         else:
-            score = d2(loss, self.subset.null_loss)
+            score = d2(loss, null_loss)
         gradient, dual = gradient + self.penalty.smooth_gradient(weights), dual_slack / slack if slack > 0 else 0.5
         return Point(weights, losses + penalties, gradient, float(loss + penalties.sum()), slack, dual, score)
 

@@ -21,6 +21,8 @@ from tfx_linear.models.design.passes import DualPasses, Passes, Signature, Tenso
 from tfx_linear.models.design.scaling import Scaling
 from tfx_linear.models.distributed.workers import Workers
 
+SUBSAMPLE_STRIDE = 8
+
 # A block's number, and the pass's arguments that are that block's own.
 Task = tuple[int, tuple[np.ndarray, ...]]
 
@@ -45,7 +47,7 @@ class Dataset:
     scaling: Scaling
     block_lengths: list[list[int]]  # Per worker.
     dense_mean_squares: np.ndarray  # Centred, by row weights: [1 + Design.dense]
-    moments: tuple[np.ndarray, np.ndarray]  # Of all rows, as the pass of that name would give them.
+    moments: dict[int, tuple[np.ndarray, np.ndarray]]  # By stride, as the pass of that name would give them.
     batches: Batches
     folds: Folds | None
     digest: str
@@ -130,9 +132,10 @@ class Subset:
     def __init__(self, data: Dataset, fold: Interval = (0, 0), held_out: bool = False) -> None:
         self.data = data
         self._selection = np.array([*fold, held_out, not held_out], np.float64)
-        classes, is_whole = data.signature.classes, fold == (0, 0) and not held_out and data.stride == 1
+        self._evaluated: tuple[bytes, list[np.ndarray]] = b"", []
+        classes, is_whole = data.signature.classes, fold == (0, 0) and not held_out
         settings = np.append(self._selection, np.ones(1 + classes))
-        sums, labels = data.moments if is_whole else data.total("moments", settings)
+        sums, labels = data.moments[data.stride] if is_whole else data.total("moments", settings)
         self.weight = float(sums[0, 0])
         scale = 1 / self.weight if self.weight else 0.0
         self.means = sums * scale  # [1 + terms, 1]
@@ -142,6 +145,12 @@ class Subset:
         self.label_mean, self.label_square = map(float, np.zeros(2) if classes else labels * scale)
         self.label_variance = max(self.label_square - self.label_mean**2, 0.0)
 
+    def evaluate(self, weights: np.ndarray, settings: np.ndarray) -> list[np.ndarray]:
+        """That pass. The last one is kept, since a fit starts where the choice of its start has just looked."""
+        if (key := weights.tobytes() + settings.tobytes()) != self._evaluated[0]:
+            self._evaluated = key, self.data.total("evaluate", weights, settings)
+        return self._evaluated[1]
+
     @cached_property
     def null_loss(self) -> float:
         """The mean loss of the best constant, where the label is a number."""
@@ -150,7 +159,7 @@ class Subset:
             return self.label_variance / 2
         weights = np.zeros((signature.layout.width, 1))
         weights[0] = signature.family.link(np.array([self.label_mean]))
-        return float(self.data.total("evaluate", weights, self.settings(np.zeros(0), 1.0))[0].sum())
+        return float(self.evaluate(weights, self.settings(np.zeros(0), 1.0))[0].sum())
 
     def total_weight(self, class_weights: np.ndarray) -> float:
         return float(self.class_totals @ class_weights) if len(class_weights) else self.weight
@@ -158,6 +167,7 @@ class Subset:
     def settings(self, class_weights: np.ndarray, smoothing: float) -> np.ndarray:
         """Those under which a pass gives weighted means over these rows."""
         scale = 1 / self.total_weight(class_weights)
+        smoothing = smoothing if self.data.signature.loss.kinked else 1.0
         return np.concatenate([self._selection * [1, 1, scale, scale], [smoothing], class_weights])
 
 

@@ -12,7 +12,7 @@ from tfx_linear.models.design import blocks, folds
 from tfx_linear.models.design.batches import Batches
 from tfx_linear.models.design.block_store import THREADS, BlockStore
 from tfx_linear.models.design.blocks import RowBlock
-from tfx_linear.models.design.dataset import Dataset
+from tfx_linear.models.design.dataset import SUBSAMPLE_STRIDE, Dataset
 from tfx_linear.models.design.matrix import BlockLayout
 from tfx_linear.models.design.passes import Signature
 from tfx_linear.models.design.scaling import Scaling, quantile_sketch
@@ -57,7 +57,7 @@ class Loader:
         shares = workers.gather({"lengths": store.lengths, "notes": notes})
         notes = [note for share in shares for note in share["notes"]]
         lows, highs = np.min([note["lows"] for note in notes], 0), np.max([note["highs"] for note in notes], 0)
-        squares, sums, labels = (np.sum([note[name] for note in notes], 0) for name in ("squares", "sums", "labels"))
+        squares = np.sum([note["squares"] for note in notes], 0)
         layout = replace(layout, slots=tuple(map(range, lows.tolist(), (highs + 1).tolist())))
         family, lengths = self.family, [share["lengths"] for share in shares]
         plain = not self._holds_out and family.model.class_weight == "none"
@@ -68,7 +68,7 @@ class Loader:
             scaling,
             lengths,
             dense_mean_squares=squares / squares[0],
-            moments=(sums[:, None], labels),
+            moments={stride: _moments_of_blocks(shares, stride) for stride in (1, SUBSAMPLE_STRIDE)},
             batches=Batches(lengths, workers.index, self.train, self.seed),
             folds=folds.cut([note["positions"] for note in notes]) if self._holds_out else None,
             digest=hashlib.sha256("".join(note["digest"] for note in notes).encode()).hexdigest(),
@@ -132,6 +132,12 @@ class Loader:
             block = block._replace(dense=blocks.aligned(block.dense - distances.astype(block.dense.dtype)))
             store.put(number, store.to_device(block, store.place_of(number)))
             note.update(self._moments(block, block.weight[:, 0]))
+
+
+def _moments_of_blocks(shares: list[dict[str, Any]], stride: int) -> tuple[np.ndarray, np.ndarray]:
+    notes = [note for share in shares for note in share["notes"][::stride]]
+    sums, labels = (np.sum([note[name] for note in notes], 0) for name in ("sums", "labels"))
+    return sums[:, None], labels
 
 
 def _label_sums(block: RowBlock, classes: int) -> np.ndarray:

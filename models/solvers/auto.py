@@ -94,7 +94,8 @@ def _cold_start(objective: Objective) -> np.ndarray:
     iterates = islice(AutoSolver().iterates(on_few, constant, _SUBSAMPLE_TOLERANCE), 1 + _SUBSAMPLE_STEPS)
     weights = deque(iterates, maxlen=1)[0].point.weights
     # One far-out row among the others can then have a huge score, which Newton's method lowers by only 1 a step.
-    return constant if objective.loss.exponential and not objective.at(weights).score > 0 else weights
+    is_worse = objective.loss.exponential and not objective.at(objective.without_slot_means(weights)).score > 0
+    return constant if is_worse else weights
 
 
 def _past_outliers(objective: Objective, point: Point) -> Point:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tfx_linear.models.design.blocks import WIDE_FROM
-from tfx_linear.models.design.dataset import Subset
+from tfx_linear.models.design.dataset import SUBSAMPLE_STRIDE, Subset
 from tfx_linear.models.design.matrix import FLOAT32_ROUNDING
 from tfx_linear.models.duals import DUALS
 from tfx_linear.models.objective import WIDEST_SMOOTHING, Objective, Point
@@ -26,7 +26,6 @@ _MAX_LOW_RANK_CELLS = 4000**2  # Of all outputs' matrices of rows by rows.
 _MAX_LOW_RANK_DENSE_CELLS = 2**26  # Of all outputs' rows.
 _LOW_RANK_CELL_COST = 300  # Less than it is, because an exact step gains more than a rough one.
 _MAX_NEWTON_STEPS = 500
-_SUBSAMPLE_STRIDE = 8
 _SUBSAMPLE_ROWS_PER_WEIGHT = 50
 
 
@@ -52,7 +51,7 @@ def is_small(objective: Objective) -> bool:
 
 def subsample(objective: Objective) -> Subset | None:
     """Every few blocks, to take the first steps on. Newton's first steps are poor whatever they cost."""
-    few, whole, weights = replace(objective.data, stride=_SUBSAMPLE_STRIDE), objective.subset, objective.layout.width
+    few, whole, weights = replace(objective.data, stride=SUBSAMPLE_STRIDE), objective.subset, objective.layout.width
     is_worthwhile = _SUBSAMPLE_ROWS_PER_WEIGHT * weights * objective.outputs <= few.rows <= whole.data.rows / 4
     if objective.loss.quadratic or objective.loss.kinked or not is_worthwhile:
         return None
