@@ -35,7 +35,7 @@ def _overdispersion(fit: Fit, family: Family, mean_weight: float) -> list[str]:
     else:
         advice = f"The standard errors are about {estimate**0.5:,.1f} times too small: set model.errors to robust."
     return [
-        f"overdispersion: the counts vary {estimate:,.1f} times as much around their predictions as a Poisson model "
+        f"overdispersion: the counts vary {estimate:,.1f} times as much around their predictions as the model "
         f"expects. That alone does not bias the predictions. {advice} For amounts, set model.type to tweedie or gamma."
     ]
 
