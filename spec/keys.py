@@ -74,6 +74,10 @@ class CsvSpec(Section):
     date_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`. Default: ISO 8601, or a form that is not ambiguous."""
 
+    def with_missing(self, values: Sequence[str]) -> "CsvSpec":
+        """The settings for a column that has these missing values of its own."""
+        return self.model_copy(update={"missing": [*self.missing, *values]}) if values else self
+
     def __hash__(self) -> int:
         """Pydantic's own fails on the lists, and parsing is cached by these settings."""
         return hash((self.decimal, self.thousands, self.date_format, *self.missing))

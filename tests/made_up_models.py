@@ -129,7 +129,7 @@ def candidate(model, columns, live=None, trained_on=lambda keys: keys.row < 0, s
     layout, batch, baseline = model.encoding.layout, batch_of(columns), None
     if live and not obstacle(live.encoding.layout, layout):
         by = measure(live.card.model, live.encoding.layout, model.card.model, layout)
-        baseline = Baseline(Model.of(live), live.card.classes, by, trained_on)
+        baseline = Baseline(Model.of(live), live.card.classes, by, trained_on, live.encoding.layout.exposure)
     scoring = Scoring(layout, Model.of(model), class_weights or [1] * len(layout.classes), list(slices), baseline)
     parts = np.array_split(np.arange(len(batch)), 3)
     sums = [scoring("test", batch.take(rows), keys_of(len(rows), rows[0])) for rows in parts]

@@ -10,12 +10,14 @@ from itertools import chain, combinations
 import numpy as np
 import pyarrow as pa
 
+from tfx_linear.data.ingest.extremes import is_placeholder
 from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.terms.factors.category import Category
 from tfx_linear.features.terms.number import Number
 
 FEWEST_ROWS = 10
+FEWEST_SIZES = 3  # Quantiles that are not 0.
 MOSTLY = 0.5
 MISSING_ODDS = 30
 UNIT_FACTOR = 30  # A quiet day can be a tenth of a usual one. Cents are a hundred times dollars.
@@ -24,8 +26,7 @@ UNIT_FACTOR_OF_MANY = 8
 WILD_FACTOR = 100
 RENAMED_SHARE = 0.6
 WILD_DAYS = 50 * 365
-PLACEHOLDER = re.compile("-99+|999+")
-MISSING_ADVICE = "If that stands for a missing value, list it under data.csv.missing."
+MISSING_ADVICE = "If that stands for a missing value, list it under features.missing or data.csv.missing."
 EMPTY_WORDS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?"}
 
 _NAMES = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:], *calendar.day_name, *calendar.day_abbr, "sept"])
@@ -64,25 +65,49 @@ class Amounts:
         below = [np.searchsorted(side.quantiles, points, "right") / len(side.quantiles) for side in (self, other)]
         return float(np.abs(below[0] - below[1]).max())
 
+    @property
+    def wild_factor(self) -> float:
+        return WILD_FACTOR
+
     def change_from(self, normal: "Amounts", name: str) -> str | None:
-        nonzero_rows = len(self.sizes) / len(self.quantiles) * self.rows * (1 - self.empty)
-        if nonzero_rows >= FEWEST_ROWS and len(normal.sizes) >= 3:
+        if self.has_other_unit(normal):
             now, before = np.median(self.sizes), np.median(normal.sizes)
-            factor = UNIT_FACTOR_OF_MANY if nonzero_rows >= MANY_ROWS and not self.constant else UNIT_FACTOR
-            # Within the old range, these may be some of the same rows, such as the newest customers.
-            low, high = np.quantile(normal.sizes, [0.01, 0.99])
-            if max(now / before, before / now) >= factor and not low <= now <= high:
-                return f"is typically {now:,.6g}, and was {before:,.6g}. Has its unit changed?"
+            return f"is typically {now:,.6g}, and was {before:,.6g}. Has its unit changed?"
         return self.wild_value(normal)
+
+    def has_other_unit(self, normal: "Amounts") -> bool:
+        nonzero_rows = len(self.sizes) / len(self.quantiles) * self.rows * (1 - self.empty)
+        if nonzero_rows < FEWEST_ROWS or len(normal.sizes) < FEWEST_SIZES:
+            return False
+        now, before = np.median(self.sizes), np.median(normal.sizes)
+        factor = UNIT_FACTOR_OF_MANY if nonzero_rows >= MANY_ROWS and not self.constant else UNIT_FACTOR
+        # Within the old range, these may be some of the same rows, such as the newest customers.
+        low, high = np.quantile(normal.sizes, [0.01, 0.99])
+        return bool(max(now / before, before / now) >= factor and not low <= now <= high)
 
     def wild_value(self, normal: "Amounts") -> str | None:
         """A single value such as 999999 flattens its column, even in a row that the live model still gets right."""
         low, high = normal.quantiles[0], normal.quantiles[-1]
         for value in (self.quantiles[0], self.quantiles[-1]) if low < high else ():
-            is_placeholder = PLACEHOLDER.fullmatch(f"{value:.10g}") and not 2 * low - high <= value <= 2 * high - low
-            if is_placeholder or abs(value) > WILD_FACTOR * max(-low, high):
+            is_code = is_placeholder(value) and not 2 * low - high <= value <= 2 * high - low
+            if is_code or abs(value) > normal.wild_factor * max(-low, high):
                 return f"holds {value:.10g}, and lay between {low:.6g} and {high:.6g}. {MISSING_ADVICE}"
         return None
+
+
+class SkewedAmounts(Amounts):
+    """A label that is a count or an amount. It may be 0 in nearly all rows, and its largest value tells little."""
+
+    @property
+    def sizes(self) -> np.ndarray:
+        inner = super().sizes[:-1]
+        return inner if len(inner) >= FEWEST_SIZES else inner[:0]
+
+    @property
+    def wild_factor(self) -> float:
+        """A tail that has reached k times the usual amount may go on to k^2 times that."""
+        usual = np.median(self.sizes) if len(self.sizes) else 1
+        return max(WILD_FACTOR, (self.quantiles[-1] / usual) ** 2)
 
 
 @dataclass(frozen=True)
@@ -125,28 +150,32 @@ class Shares:
 type Shape = Amounts | Shares
 
 
-def broken_columns(new: Encoding, normals: Sequence[Encoding]) -> list[str]:
-    """What is wrong with a file, judged by the first of `normals`. A column that fits any other one is let through."""
+def broken_columns(new: Encoding, normals: Sequence[Encoding], is_skewed: bool = False) -> list[str]:
+    """What is wrong with a file, judged by the first of `normals`. A column that fits any other one is let through.
+
+    `is_skewed` says that the label is a count or an amount.
+    """
     normal, *others = normals
-    faults = _all_faults(new, normal, normal.rows)
+    faults = _all_faults(new, normal, normal.rows, is_skewed)
     varied = {name for name, shape in _shapes(new).items() if not shape.constant}
     for other in others:
         # A file must not vouch for a column just because it is too small, or too uniform, to find fault with it.
         unfit = {name for name, shape in _shapes(other).items() if shape.constant and name in varied}
-        unfit.update(_all_faults(new, other, normal.rows))
+        unfit.update(_all_faults(new, other, normal.rows, is_skewed))
         faults = {name: fault for name, fault in faults.items() if name in unfit}
     return list(dict.fromkeys(faults.values()))
 
 
-def _all_faults(new: Encoding, normal: Encoding, rows: int) -> dict[str, str]:
+def _all_faults(new: Encoding, normal: Encoding, rows: int, is_skewed: bool) -> dict[str, str]:
     """By column, as if `normal` had so many rows."""
-    before = {name: replace(shape, rows=rows) for name, shape in _shapes(normal).items()}
-    return dict(chain(_faults(_shapes(new), before), _wild_dates(new, normal), _stuck_label(new, normal)))
+    before = {name: replace(shape, rows=rows) for name, shape in _shapes(normal, is_skewed).items()}
+    return dict(chain(_faults(_shapes(new, is_skewed), before), _wild_dates(new, normal), _stuck_label(new, normal)))
 
 
-def _shapes(encoding: Encoding) -> dict[str, Shape]:
-    numbers = [*encoding.numbers, *([encoding.label] if encoding.label else [])]
-    shapes: dict[str, Shape] = {number.column: Amounts.of(number, encoding.rows) for number in numbers}
+def _shapes(encoding: Encoding, is_skewed: bool = False) -> dict[str, Shape]:
+    shapes: dict[str, Shape] = {number.column: Amounts.of(number, encoding.rows) for number in encoding.numbers}
+    if label := encoding.label:
+        shapes[label.column] = (SkewedAmounts if is_skewed else Amounts).of(label, encoding.rows)
     return shapes | {factor.column: Shares.of(factor, encoding.rows) for factor in encoding.categories}
 
 
@@ -200,7 +229,7 @@ def _stuck_label(new: Encoding, normal: Encoding) -> Iterator[tuple[str, str]]:
         return
     if new.label and normal.label and len(set(new.label.quantiles)) == 1:
         value, fewest = f"{new.label.mean:.10g}", FEWEST_ROWS
-        usual = max(float(np.mean(np.array(normal.label.quantiles) == new.label.quantiles[0])), 0.01)
+        usual = _share_of(new.label.quantiles[0], normal.label)
     elif len(new.class_counts) == 1 and normal.class_counts:
         [value], fewest = new.class_counts, MANY_ROWS
         usual = normal.class_counts.get(value, 0) / normal.rows
@@ -208,6 +237,14 @@ def _stuck_label(new: Encoding, normal: Encoding) -> Iterator[tuple[str, str]]:
         return
     if new.rows >= fewest and usual**new.rows < 1e-12:
         yield name, f'the label "{name}" is {value} in all {new.rows:,} rows, and was so in about {usual:.0%}.'
+
+
+def _share_of(value: float, label: Number) -> float:
+    """Quantiles cannot show events in under 1% of the rows. Their share is at least the mean over the largest."""
+    *others, largest = label.quantiles
+    if set(others) == {value} and largest > value:
+        return 1 - (label.mean - value) / (largest - value)
+    return max(float(np.mean(np.array(label.quantiles) == value)), 0.01)
 
 
 def _swaps(moved: Sequence[str], distance: Callable[[str, str], float]) -> Iterator[tuple[str, str]]:

@@ -45,6 +45,7 @@ class HarmTest:
             spread = np.sqrt(error.var() + LEAST_LOSS[False] * label.var())
             self._units = units = StandardUnits(family, label.mean(), spread)
             self._scale, self._offset = 1 / units.size, (self._offset - units.origin[0]) / units.size
+        self._exposure = reference.exposure
         self._calibrate(self._see(reference))
         self._old = old = self._see(reference)
         self._loss = self._mean_loss(old, old.scores)
@@ -59,9 +60,10 @@ class HarmTest:
 
     @property
     def squared_error(self) -> float:
-        """On the reference rows: in the label's units, or Brier's score over all classes."""
+        """On the reference rows: of the labels as written, in their units, or Brier's score over all classes."""
         old = self._old
-        error = old.weight @ ((self._units.mean(old.scores) - old.target) ** 2).sum(axis=1)
+        errors = ((self._units.mean(old.scores) - old.target) ** 2).sum(axis=1) * self._exposure**2
+        error = float(np.average(errors, weights=old.weight / self._exposure))
         return error * self._units.spread**2 * (2 if self._family.has_classes and old.target.shape[1] == 1 else 1)
 
     def loss_ratio(self, rows: Labelled) -> float:

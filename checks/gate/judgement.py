@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.checks.gate.columns import FEWEST_ROWS, broken_columns, has_moved
-from tfx_linear.checks.gate.harm import HarmTest
+from tfx_linear.checks.gate.exposure import changed_exposure
+from tfx_linear.checks.gate.harm import FEWEST_EXPECTED, LOST, HarmTest
 from tfx_linear.checks.gate.labelled import Labelled, labelled
 from tfx_linear.checks.gate.new_leaks import new_tellers
 from tfx_linear.checks.gate.reference import Reference
@@ -19,6 +20,7 @@ from tfx_linear.features.encoding import Encoding, learn_encoding
 from tfx_linear.features.summary import Summary, summarise
 from tfx_linear.serving.model import Model
 from tfx_linear.spec import FeaturesSpec
+from tfx_linear.spec.model_types import MODEL_TYPES
 
 # Of the weight in the refit. A fault that goes on fills the window, so a long window must not hide its first file.
 NEW_SHARE = 0.25
@@ -58,13 +60,26 @@ class Gate:
 
     def judge_columns(self, new: Encoding) -> list[str]:
         """A column may fit the latest file in place of the training rows. So an accepted change is the new normal."""
-        faults = broken_columns(new, [self.live.encoding])
-        return broken_columns(new, [self.live.encoding, self._latest]) if faults and self._latest else faults
+        live, is_skewed = self.live.encoding, MODEL_TYPES[self.live.family.model.type].has_deviance
+        faults = broken_columns(new, [live], is_skewed)
+        return broken_columns(new, [live, self._latest], is_skewed) if faults and self._latest else faults
+
+    def judge_exposure(self, batch: pa.RecordBatch) -> list[str]:
+        """Against the reference rows, and the latest file's among them. The batch need not have labels."""
+        name = self.layout.exposure
+        if not name or not self.reference or not _is_same_task(self.layout, self.live.encoding.layout):
+            return []
+        rows = labelled(batch, self.layout, self.live) if self.layout.label.name in batch.schema.names else None
+        normals = [self.reference.test, *([] if rows else self.reference.files[-1:])]
+        faults = [changed_exposure(batch[name], old[name], rows, self.live) for old in normals]
+        return list(filter(None, faults[:1])) if all(faults) else []
 
     def judge_rows(self, batch: pa.RecordBatch, share: float = NEW_SHARE) -> Judgement:
         """By their labels. `share` is their weight in the refit, which is less where they are no fair sample."""
         if not self.reference or not _is_same_task(self.layout, self.live.encoding.layout):
             return Judgement()
+        if faults := self.judge_exposure(batch):
+            return Judgement(faults, spoils_scores=True)
         reference = self.reference.filled_like(batch)
         old = labelled(reference.test, self.layout, self.live)
         if len(old) < FEWEST_REFERENCE_ROWS or old.label.min() == old.label.max():
@@ -80,7 +95,7 @@ class Gate:
             limit = max([limit, *(HEADROOM * test.jump(one, certainty=1) for one in known if len(one) >= FEWEST_ROWS)])
         is_at_chance = test.is_at_chance(rows)
         found = Judgement()
-        if jump > limit or is_at_chance or test.has_lost_class(rows):
+        if jump > limit or is_at_chance or test.has_lost_class(rows) or _has_lost_events(rows, old, self.live):
             found = self._explain(test, rows, old.batch, reference, NEW_SHARE if is_at_chance else share)
         return replace(found, jump=min(jump, limit))
 
@@ -121,6 +136,14 @@ class Gate:
         return describe(summarise(files[-1], keys, layout), layout) if files else None
 
 
+def _has_lost_events(new: Labelled, old: Labelled, live: Model) -> bool:
+    """As `has_lost_class`, for labels above 0. They are counted, because one large amount can make a sum."""
+    if not MODEL_TYPES[live.family.model.type].has_deviance:
+        return False
+    expected = np.count_nonzero(old.label) * min(new.exposure.sum() / old.exposure.sum(), len(new) / len(old))
+    return bool(expected > FEWEST_EXPECTED and np.count_nonzero(new.label) < LOST * expected)
+
+
 def _is_same_task(layout: Layout, live: Layout) -> bool:
     """Whether the live model can be judged by today's labels and images."""
     images, old_images = ([one for one in side.features if one.shape] for side in (layout, live))
@@ -138,6 +161,9 @@ def _account(column: pa.Array) -> str:
         return f"empty in {column.null_count / len(column):.0%} of the rows"
     if pa.types.is_floating(column.type):
         low, middle, high = pc.quantile(column, [0, 0.5, 1], interpolation="nearest").to_pylist()
+        if low == middle == 0 < high:
+            zeros = pc.equal(column, 0).true_count / len(column)
+            return f"0 in {zeros:.1%} of the rows, and {pc.mean(column).as_py():,.4g} on average"
         return f"always {low:,.6g}" if low == high else f"typically {middle:,.6g} ({low:,.6g} to {high:,.6g})"
     commonest = max(pc.value_counts(column.drop_null()).to_pylist(), key=lambda value: value["counts"])
     if commonest["counts"] < len(column) / 10:  # Such a value may be somebody's own words.

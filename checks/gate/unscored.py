@@ -24,10 +24,10 @@ def judge_file(batches: Iterable[pa.RecordBatch], live: Model, run: int | None, 
     keyed = ((batch, random.integers(2**63, size=len(batch), dtype=np.uint64)) for batch in filter(len, batches))
 
     def measure(job: tuple[pa.RecordBatch, np.ndarray]) -> tuple[Summary, pa.RecordBatch | None, np.ndarray]:
-        """The summary of the features, and the labelled rows with the lowest keys."""
+        """The summary of the features, and the rows with the lowest keys, if they have labels or exposures."""
         batch, keys = job
-        lowest = np.argsort(keys)[:size] if label in batch.schema.names else keys[:0]
-        unlabelled = batch.drop_columns(label) if len(lowest) else batch
+        lowest = np.argsort(keys)[:size] if {label, layout.exposure} & {*batch.schema.names} else keys[:0]
+        unlabelled = batch.drop_columns(label) if label in batch.schema.names else batch
         summary = summarise(unlabelled.append_column(label, pa.nulls(len(batch), blank)), keys, judged)
         return summary, joined([batch.take(lowest)]) if len(lowest) else None, keys[lowest]
 
@@ -44,7 +44,11 @@ def judge_file(batches: Iterable[pa.RecordBatch], live: Model, run: int | None, 
     gate = Gate(live, layout, reference, output.history.jumps(JUMPS_KEPT))
     if faults := gate.judge_columns(describe(summary, judged).model_copy(update={"label": None, "class_counts": {}})):
         return faults
-    if sample and layout.exposure and layout.exposure not in sample.schema.names:
+    if not sample or (layout.exposure and layout.exposure not in sample.schema.names):
         return []
-    found = gate.judge_rows(sample) if sample and len(sample[label].drop_null().unique()) > 1 else None
-    return found.faults if found and found.spoils_scores else []
+    if label not in sample.schema.names:
+        return gate.judge_exposure(sample)
+    if len(sample[label].drop_null().unique()) <= 1:  # Such labels only hold a place.
+        return gate.judge_exposure(sample.drop_columns(label))
+    found = gate.judge_rows(sample)
+    return found.faults if found.spoils_scores else []

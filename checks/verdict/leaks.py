@@ -38,7 +38,9 @@ def leak_warning(
     influence: Influence, evaluation: Evaluation, training_rows: Callable[[list[str]], pa.RecordBatch]
 ) -> str | None:
     encoding, layout, metrics = influence.encoding, influence.encoding.layout, evaluation.metrics
-    if metrics.get("auc" if layout.classes else "r2", 0) < SUSPICIOUS_SCORE or encoding.rows < FEWEST_ROWS:
+    # Through a log link even a copy of the label may score poorly, so those models are always looked into.
+    is_suspicious = "d2" in metrics or metrics.get("auc" if layout.classes else "r2", 0) >= SUSPICIOUS_SCORE
+    if not is_suspicious or encoding.rows < FEWEST_ROWS:
         return None
     if not (suspects := list(influence.by_column)[:SUSPECTS]):
         return None
@@ -47,10 +49,12 @@ def leak_warning(
     rows = training_rows([*plain, layout.label.name])
     label = labels(rows, layout)
     if layout.classes:
-        finding = _copies_of_class(rows, plain, label, layout.label.name)
+        finding = _copies_of_class(rows, plain, label, f"the class of {quoted(layout.label.name)}")
         finding = finding or _never_wrong(influence, metrics["accuracy"], evaluation.constant_metrics["accuracy"])
     else:
         finding = _formula(encoding, rows, [name for name in plain if types[name] == "number"], label)
+        if not finding and "d2" in metrics and FEWEST_ROWS <= np.count_nonzero(label) <= len(label) - FEWEST_ROWS:
+            finding = _copies_of_class(rows, plain, 1 * (label > 0), f"whether {quoted(layout.label.name)} is 0")
     return f"{finding} {ADVICE}" if finding else None
 
 
@@ -59,13 +63,13 @@ def _joined(names: list[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _copies_of_class(rows: pa.RecordBatch, columns: list[str], label: np.ndarray, label_name: str) -> str | None:
+def _copies_of_class(rows: pa.RecordBatch, columns: list[str], label: np.ndarray, told: str) -> str | None:
     allowed = COPY_ERRORS * (len(label) - np.bincount(label).max())
     copies = [name for name in columns if _errors_alone(rows[name], label) < allowed]
     if not copies:
         return None
     verb = "alone tells" if len(copies) == 1 else "each tell"
-    return f"{_joined(copies)} {verb} the class of {quoted(label_name)} in all or nearly all rows."
+    return f"{_joined(copies)} {verb} {told} in all or nearly all rows."
 
 
 def _errors_alone(column: pa.Array, label: np.ndarray) -> int:

@@ -5,11 +5,17 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from tfx_linear.checks.metrics.catalog import METRICS
+from tfx_linear.checks.metrics.deviance import DevianceSums
 from tfx_linear.checks.metrics.mean import wilson
 from tfx_linear.checks.metrics.sums import Sums
 from tfx_linear.spec.keys import Metric
 
 EDGE_OVER_CONSTANT = 1e-3
+NEAR_CONSTANT = 0.01  # In D². A model that is surely further below a constant has another fault than noise.
+NOISE_ADVICE = (
+    " The labels are too noisy: the columns tell next to nothing of them, as is common with claim sizes. Use the"
+    " mean, add rows, or cap the largest labels. Pass --force to push the model all the same."
+)
 
 
 def missed_requirements(require: Mapping[Metric, float], metrics: Mapping[str, float]) -> Iterator[str]:
@@ -35,4 +41,11 @@ def no_better_than_constant(sums: Sums, class_weights: list[float]) -> Iterator[
     elif not loss.value < constant * (1 - EDGE_OVER_CONSTANT):
         figures = f"its test loss is {loss.value:.4g}, against {constant:.4g}"
         advice = f" A model.l1 of {family.model.l1:g} may be too large." if family.model.l1 else ""
+        if isinstance(test := sums["test"], DevianceSums):
+            deviance, null = test.metrics()["deviance"], test.constant_metrics()["deviance"]
+            figures = (
+                f"its test deviance is {deviance:.5g}, against {null:.5g} for the mean of the test rows, and the rule"
+                f" is that it must be at least {EDGE_OVER_CONSTANT:.1%} lower"
+            )
+            advice = advice or (NOISE_ADVICE if test.intervals()["d2"][1] > -NEAR_CONSTANT else "")
         yield f"The model is no better than a constant prediction: {figures}.{advice}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tfx_linear.data.ingest.extremes import notices_of_extremes
 from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, notices_of_snapshots, untrained_classes
 from tfx_linear.data.ingest.scanning import ScanJob, ScannedFile, stamp_of
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts, ShardJob, ShardPlan
@@ -48,16 +49,21 @@ def ingest(
     `accept_data`. `map_files` runs the work on each file, perhaps in other processes.
     """
     entries = Cache(cache)
-    catalog = scan_files(data, entries, named_columns(data, features, carry, live), map_files)
+    catalog = scan_files(data, entries, named_columns(data, features, carry, live), features.missing, map_files)
     request = resolve(catalog, data, features, carry, live)
     ingested = Ingestion(catalog, request, data, model_type, seed, entries, live, accept_data, map_files).run()
     entries.prune()
     return ingested
 
 
-def scan_files(data: DataSpec, cache: Cache, spellings: list[str], map_files: MapFiles = serial_map) -> Catalog:
+def scan_files(
+    data: DataSpec, cache: Cache, spellings: list[str], missing: dict[str, list[str]], map_files: MapFiles = serial_map
+) -> Catalog:
     stamped = [(source, stamp_of(source), source.digest()) for source in find_sources(data)]
-    jobs = [ScanJob(source, data.csv, cache.entry("scan", key, data.csv), stamp, key) for source, stamp, key in stamped]
+    jobs = [
+        ScanJob(source, data.csv, cache.entry("scan", key, data.csv, missing), stamp, key, missing)
+        for source, stamp, key in stamped
+    ]
     scans = _results(jobs, map_files)
     names = settle_names([scan.header for scan in scans], spellings)
     lookup = Names(names)
@@ -106,6 +112,7 @@ class Ingestion:
         notices = [
             *[f"{file.name}: {notice}" for file in files for notice in file.scan.notices][:5],
             *columns.notices,
+            *notices_of_extremes(self.catalog, layout, self.cache),
             *(f"{file.name} has no rows" for file in files if not file.scan.rows),
             *notices_of_rows(counts, untrained),
             *notices_of_snapshots(training, jobs[0].plan.sides.rule == "hash"),

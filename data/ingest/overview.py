@@ -41,8 +41,9 @@ def _reading(name: str, catalog: Catalog, layout: Layout) -> Reading:
     """An unused column is shown as it would be read if it were used."""
     if name not in layout.ignored:
         return layout.origin.readings[name]
-    evidence = catalog.evidence[name]
-    return evidence.reading(layout.origin.choices.types.get(name, evidence.type))
+    evidence, choices = catalog.evidence[name], layout.origin.choices
+    reading = evidence.reading(choices.types.get(name, evidence.type))
+    return reading.model_copy(update={"missing": choices.missing.get(name, [])})
 
 
 def _kind(reading: Reading, layout: Layout) -> str:

@@ -1,7 +1,7 @@
 """The one pass that parses a file. It profiles every column and keeps the cells, whatever the types will be."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import RawBatch
+from tfx_linear.data.names import Names
 from tfx_linear.data.parsing.ambiguities import DottedThousands, refuse_totals_row
 from tfx_linear.data.parsing.conversion import Converter
 from tfx_linear.data.schema.layout import Reading
@@ -40,6 +41,7 @@ class ScanJob:
     entry: Path
     stamp: tuple[int, ...]  # As it was before the digest was taken.
     digest: str
+    missing: dict[str, list[str]]  # By column, as the spec names it.
 
     @property
     def cells(self) -> Path:
@@ -52,8 +54,11 @@ class ScanJob:
         table = open_table(self.source, self.csv)
         profiles, last = [Profile() for _ in table.header], None
         dots = DottedThousands(table, self.csv)
+        own = {at: self.missing[name] for name, at in Names(self.missing).positions(table.header).items()}
         with writing(self.cells) as path, pa.OSFile(bytes(path), "wb") as file:
-            for found, last in in_threads(partial(_profile_rows, csv=self.csv), map(dots.watch, table.batches)):
+            for found, last in in_threads(
+                partial(_profile_rows, csv=self.csv, missing=own), map(dots.watch, table.batches)
+            ):
                 profiles = [so_far + new for so_far, new in zip(profiles, found, strict=True)]
                 _write_rows(last, file)
             self._refuse_if_changed()
@@ -115,9 +120,14 @@ def stamp_of(source: Source) -> tuple[int, ...]:
         return tuple(part for stat in map(Path.stat, source.paths) for part in (stat.st_size, stat.st_mtime_ns))
 
 
-def _profile_rows(rows: RawBatch, csv: CsvSpec) -> tuple[list[Profile], RawBatch]:
+def _profile_rows(rows: RawBatch, csv: CsvSpec, missing: dict[int, list[str]]) -> tuple[list[Profile], RawBatch]:
     profiled = [profile_cells(cells, csv) for cells in rows.columns]
-    return [profile for profile, _ in profiled], RawBatch([cells for _, cells in profiled], rows.lines)
+    profiles = [profile for profile, _ in profiled]
+    # A column's own missing values count for its type. Its cells keep them, so that a row's id stays as it was.
+    for at, values in missing.items():
+        own, _ = profile_cells(rows.columns[at], csv.with_missing(values))
+        profiles[at] = replace(own, spelling_lost=profiles[at].spelling_lost)
+    return profiles, RawBatch([cells for _, cells in profiled], rows.lines)
 
 
 def _write_rows(rows: RawBatch, file: pa.NativeFile) -> None:

@@ -33,6 +33,7 @@ def convert(cells: pa.Array, reading: Reading, csv: CsvSpec) -> tuple[pa.Array, 
     """The typed values, with strings dictionary-encoded, and which cells do not fit, if any. Those become null."""
     if reading.type == "image":
         return cells, None
+    csv = csv.with_missing(reading.missing)
     if reading.type == "number":
         return parse_numbers(cells, csv, reading.unit)
     texts, indices = distinct_texts(cells)

@@ -131,6 +131,7 @@ def resolve(
         use=features.use and list(dict.fromkeys(find("features.use", name) for name in features.use)),
         ignore=[find("features.ignore", name) for name in features.ignore],
         types={find("features.types", name): kind for name, kind in features.types.items()},
+        missing={find("features.missing", name): values for name, values in features.missing.items()},
         derived=sorted({name for _, name, _ in shaped}),
         positive=data.positive,
         classes=data.classes,

@@ -231,7 +231,9 @@ class ColumnChooser:
             evidence = self._catalog.evidence[name]
             profile = evidence.whole
             numeric = profile.numbers == profile.filled and evidence.type == "number" and profile.most < 1e10
-            self._readings[name] = Reading(name=name, type="number" if numeric else "category")
+            self._readings[name] = Reading(
+                name=name, type="number" if numeric else "category", missing=self._choices.missing.get(name, [])
+            )
 
     def _read(self, name: str, kind: ColumnType | None = None) -> None:
         if name in self._readings or not self._is_everywhere(name):
@@ -250,7 +252,7 @@ class ColumnChooser:
             reading = evidence.reading(kind or self._type_of(name), drop_unit=name in self._choices.types)
             if name not in self._choices.types and not kind:
                 self._remark_on(reading)
-        self._readings[name] = reading
+        self._readings[name] = reading.model_copy(update={"missing": self._choices.missing.get(name, [])})
 
     def _held_reading(self, name: str) -> Reading | None:
         if self._held and _role(self._held.origin.choices, name) == _role(self._choices, name):
@@ -305,7 +307,8 @@ def _notices_of_ignored(ignored: dict[str, str]) -> list[str]:
 
 def _role(choices: Choices, name: str) -> tuple[object, ...]:
     """What a spec says that bears on a column's type."""
-    return choices.types.get(name), name == choices.label, name == choices.weight, name == choices.exposure
+    roles = (name == other for other in (choices.label, choices.weight, choices.exposure))
+    return choices.types.get(name), choices.missing.get(name), *roles
 
 
 def _stance(choices: Choices, name: str) -> tuple[object, ...]:

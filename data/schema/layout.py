@@ -27,6 +27,7 @@ class Reading(Column):
     day_first: bool | None = None  # Of dates such as 01/02/2024. None where nothing settles it.
     unit: str = ""  # A unit or currency sign that is taken off numbers.
     words_only: bool = False  # A category in which no cell was a number.
+    missing: list[str] = []  # Its own missing values, beside those of all columns.
 
 
 class Choices(BaseModel):
@@ -39,6 +40,7 @@ class Choices(BaseModel):
     use: list[str] | None = None
     ignore: list[str] = []
     types: dict[str, Literal["number", "category", "date", "text"]] = {}
+    missing: dict[str, list[str]] = {}
     derived: list[str] = []  # The columns that buckets, crosses, curves, pairs and monotone name.
     positive: str | None = None
     classes: list[str] | None = None

@@ -20,7 +20,7 @@ def check_data(spec: Spec, live: Layout | None) -> dict[str, Any]:
     data, features, slices = spec.data, spec.features, spec.evaluate.slices
     with private_folder() as folder:
         cache = Cache(folder)
-        catalog = scan_files(data, cache, named_columns(data, features, slices, live))
+        catalog = scan_files(data, cache, named_columns(data, features, slices, live), features.missing)
         request = resolve(catalog, data, features, slices, live)
         ingested = Ingestion(catalog, request, data, spec.model.type, spec.seed, cache, live).run()
         layout = ingested.layout

@@ -8,15 +8,15 @@ from pathlib import Path
 from tfx_linear.data.ingest.ingestion import scan_files
 from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.schema.catalog import Catalog
-from tfx_linear.data.schema.evidence import Evidence
+from tfx_linear.data.schema.proposal import Proposal, propose_exposure, propose_model
 from tfx_linear.data.sources.files import USUAL_LABELS
 from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.keys import DataSpec
+from tfx_linear.spec.model_types import MODEL_TYPES
 from tfx_linear.store.cache import Cache
 from tfx_linear.store.modes import private_folder
 
 LABEL_NAMES = ("label", "target", "class", "y", "outcome")
-MOST_NUMBERED_CLASSES = 10
 KEYWORDS = ("null", "true", "false", "yes", "no", "on", "off")
 
 TEMPLATE = """\
@@ -24,12 +24,16 @@ TEMPLATE = """\
 data:
   {key}: {source}
   label: {label}  # {label_note}
-  # split: {{test: 0.2}}  # also by: COLUMN, or time: COLUMN
-# features:
-#   ignore: []  # columns that are not known when a prediction is needed
-model:
+{exposure}  # split: {{test: 0.2}}  # also by: COLUMN, or time: COLUMN
+{features}model:
   type: {model_type}  # {model_note}
   # l2: auto  # or a number
+"""
+FEATURES_OF_TABLE = """\
+features:
+  curves: auto  # a smooth effect for each column, where the rows show one; none keeps straight lines
+  pairs: auto  # smooth effects of two columns together, where they help
+  # ignore: []  # columns that are not known when a prediction is needed
 """
 
 
@@ -42,16 +46,18 @@ def write_spec(source: str, label: str | None, folder: Path) -> Path:
         raise InputError(f"{path} exists already, and is left as it is. Move it away to start afresh.")
     data = DataSpec.model_validate({"dataset": source} if is_bundled else {"path": location})
     with private_folder() as scratch:
-        catalog = scan_files(data, Cache(scratch), [])
+        catalog = scan_files(data, Cache(scratch), [], {})
         name, label_note = _label(catalog, label or (USUAL_LABELS[source] if is_bundled else None))
-    model_type, model_note = _model_type(catalog.evidence[name])
+        model = propose_model(catalog, name)
     text = TEMPLATE.format(
         key="dataset" if is_bundled else "path",
         source=source if is_bundled else _scalar(_seen_from(folder, location)),
         label=_scalar(name),
         label_note=label_note,
-        model_type=model_type,
-        model_note=model_note,
+        exposure=_exposure_line(propose_exposure(catalog, name)) if MODEL_TYPES[model.value].takes_exposure else "",
+        features="" if catalog.image_shape else FEATURES_OF_TABLE,
+        model_type=model.value,
+        model_note=model.reason,
     )
     try:
         with path.open("x", encoding="utf-8") as file:
@@ -89,21 +95,10 @@ def _label(catalog: Catalog, wanted: str | None) -> tuple[str, str]:
     return list(catalog.evidence)[-1], "the column to predict: a guess, since it is the last one"
 
 
-def _model_type(label: Evidence) -> tuple[str, str]:
-    """The model for this label, and a comment on it."""
-    profile = label.whole
-    classes = profile.distinct + (label.type != "number" and profile.missing_words > 0)
-    if label.type == "number":
-        # A few whole numbers from 0 or 1 on, each seen several times, are the codes of classes.
-        are_codes = profile.least in (0, 1) and profile.most - profile.least + 1 == classes <= MOST_NUMBERED_CLASSES
-        if profile.fractions or not (classes == 2 or (are_codes and profile.filled >= 3 * classes)):
-            return "linear", "the label is a number"
-    if classes < 2 or (label.type != "number" and profile.filled > 20 and profile.uniqueness > 0.5):
-        found = "only one value" if classes < 2 else "a different value in most rows"
-        raise InputError(f"{quoted(label.name)} has {found}, so it cannot be predicted. Name another with --label.")
-    if classes == 2:
-        return "logistic", "the label has two classes; svm works too"
-    return "softmax", f"the label has {classes:,} classes; {'linear' if label.type == 'number' else 'svm'} works too"
+def _exposure_line(exposure: Proposal | None) -> str:
+    if not exposure:
+        return "  # exposure: COLUMN  # if the label is a total over a time or volume that differs by row\n"
+    return f"  {'' if exposure.is_sure else '# '}exposure: {_scalar(exposure.value)}  # {exposure.reason}\n"
 
 
 def _scalar(text: str) -> str:

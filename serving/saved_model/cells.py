@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from tfx_linear.data.parsing.cells import MISSING_WORDS, NO_BREAK, SPACES
 from tfx_linear.data.parsing.numerals import listed_numbers, marks_of, number_pattern, unit_pattern
-from tfx_linear.data.schema.layout import Layout
+from tfx_linear.data.schema.layout import Layout, Reading
 from tfx_linear.features.backends.tensorflow import compositions
 from tfx_linear.serving.saved_model.dates import read_dates
 
@@ -29,12 +29,13 @@ class CellReader:
     def __init__(self, layout: Layout) -> None:
         self._csv = layout.origin.csv
         self._readings = layout.feature_readings()
-        self._units = [reading.unit for reading in self._readings if reading.type == "number"]
+        self._units = [reading.unit for reading in self._of_type("number")]
 
     @property
     def alters_read_rows(self) -> bool:
         """Whether a second reading could differ, as that of 2024-01-02 does under %Y-%d-%m."""
-        return bool(self._csv.missing or self._csv.date_format) or marks_of(self._csv) != (".", "")
+        has_missing = self._csv.missing or any(reading.missing for reading in self._readings)
+        return bool(has_missing or self._csv.date_format) or marks_of(self._csv) != (".", "")
 
     def __call__(self, cells: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         readers: dict[str, Callable[[tf.Tensor], tf.Tensor]]
@@ -43,7 +44,7 @@ class CellReader:
 
     def numbers(self, values: tf.Tensor, precision: type[np.floating] = np.float64) -> tf.Tensor:
         """NaN for the listed numbers, which are looked for as they come out in the precision that they were sent in."""
-        listed = [listed_numbers(self._csv, unit) for unit in self._units]
+        listed = [listed_numbers(self._csv.with_missing(one.missing), one.unit) for one in self._of_type("number")]
         if not any(listed):
             return values
         most = max(map(len, listed))
@@ -55,6 +56,7 @@ class CellReader:
     def parse_numbers(self, texts: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
         """Of numbers sent as text: a vector, with the index of each one's number column."""
         cells = _blank_out(_trim(texts), [*MISSING_WORDS, *self._csv.missing])
+        cells = self._without_own_missing(cells, "number", columns)
         plain = tf.strings.regex_replace(cells, "−", "-")
         for unit in sorted(set(self._units) - {""}):
             has_unit = tf.gather([unit == other for other in self._units], columns)
@@ -69,20 +71,32 @@ class CellReader:
 
     def _categories(self, cells: tf.Tensor) -> tf.Tensor:
         """The transform graph sees to spaces, letter case and 12.0, which need no key."""
-        if self._csv.missing:
-            cells = self._texts(tf.strings.regex_replace(cells, NO_BREAK, " "))
+        if self._csv.missing or any(reading.missing for reading in self._of_type("category")):
+            cells = self._texts(tf.strings.regex_replace(cells, NO_BREAK, " "), "category")
         if self._csv.decimal == ",":
             cells = tf.strings.regex_replace(_trim(cells), r"^(-?\d+),0+$", r"\1")
         return cells
 
-    def _texts(self, cells: tf.Tensor) -> tf.Tensor:
+    def _texts(self, cells: tf.Tensor, kind: str = "text") -> tf.Tensor:
+        cells = self._without_own_missing(cells, kind, np.arange(len(self._of_type(kind))))
         return _blank_out(cells, self._csv.missing) if self._csv.missing else cells
 
+    def _without_own_missing(self, cells: tf.Tensor, kind: str, columns: tf.Tensor | np.ndarray) -> tf.Tensor:
+        """`columns` has the index of each cell's column among those of its type."""
+        lists = [tuple(reading.missing) for reading in self._of_type(kind)]
+        for missing in filter(None, dict.fromkeys(lists)):
+            is_listed = tf.gather([missing == other for other in lists], columns)
+            cells = tf.where(is_listed, _blank_out(cells, missing), cells)
+        return cells
+
+    def _of_type(self, kind: str) -> list[Reading]:
+        return [reading for reading in self._readings if reading.type == kind]
+
     def _dates(self, cells: tf.Tensor) -> tf.Tensor:
-        cells = self._texts(cells)
+        cells = self._texts(cells, "date")
         is_plain = tf.strings.regex_full_match(cells, _PLAIN_DATE) & (not self._csv.date_format)
         others = _blank_out(_trim(tf.where(is_plain, "", cells)), MISSING_WORDS)
-        day_first = [reading.day_first for reading in self._readings if reading.type == "date"]
+        day_first = [reading.day_first for reading in self._of_type("date")]
         dates = read_dates(others, self._csv.date_format, day_first)
         with _refusing(others, dates != "", "A date must exist, and be written as in the files or as YYYY-MM-DD:"):
             return tf.where(is_plain, cells, dates)

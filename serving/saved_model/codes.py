@@ -40,13 +40,13 @@ class Codes(tf.Module):
 
 def _cells(encoding: Encoding) -> dict[str, str]:
     """Where a number's plain spelling will not do. A value that training saw goes before a listed missing one."""
-    features, csv = encoding.layout.features, encoding.layout.origin.csv
+    features, csv = encoding.layout.feature_readings(), encoding.layout.origin.csv
     position = {column.name: index for index, column in enumerate(features)}
     cells = {
         key: word
         for index, column in enumerate(features)
         if column.type not in ("number", "image")
-        for number, word in listed_words(csv).items()
+        for number, word in listed_words(csv.with_missing(column.missing)).items()
         for key in _keys(index, number, is_rounding_allowed=True)
     }
     levels = [(position[factor.column], level) for factor in encoding.categories for level in factor.levels]
@@ -56,7 +56,7 @@ def _cells(encoding: Encoding) -> dict[str, str]:
     for place in sorted(np.flatnonzero(~np.isnan(numbers)), key=lambda place: -len(levels[place][1])):
         (index, level), number = levels[place], float(numbers[place])
         # The reader takes -999.0 for a value where only -999 is listed.
-        cell = f"{level}.0" if level in csv.missing else level
+        cell = f"{level}.0" if level in (*csv.missing, *features[index].missing) else level
         for key in _keys(index, number, is_rounding_allowed=not number.is_integer()):
             if cell != f"{number:.0f}" or key in cells:
                 cells[key] = cell

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from tfx_linear.pipeline.commands.check import check_data, describe
@@ -88,3 +89,63 @@ def test_unfit_label_writes_nothing(desk, label, words):
     with pytest.raises(InputError, match=words):
         write_spec(str(path), label, desk.folder)
     assert list(desk.folder.iterdir()) == [path]
+
+
+def proposed(desk, label="y", **columns):
+    path = write_spec(str(desk.write(desk.table(2000, **columns))), label, desk.folder)
+    return load_spec(path), path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "draw", "model", "reason"),
+    [
+        ("y", lambda r: r.poisson(0.3, 2000), "poisson", "a count"),
+        ("y", lambda r: r.poisson(2, 2000), "poisson", "a count"),
+        ("y", lambda r: r.negative_binomial(1, 0.02, 2000), "poisson", "a count"),
+        ("ClaimNb", lambda r: r.binomial(2, 0.1, 2000), "poisson", "a count"),
+        ("y", lambda r: r.gamma(2, 500, 2000), "gamma", "positive, skewed"),
+        ("y", lambda r: r.lognormal(12, 0.5, 2000).round(), "gamma", "positive, skewed"),
+        ("y", lambda r: r.gamma(2, 500, 2000).round() * (r.random(2000) < 0.2), "tweedie", "is 0 in "),
+        ("y", lambda r: r.normal(50, 5, 2000).round(), "linear", "a number"),
+        ("y", lambda r: r.gamma(2, 500, 2000) - 100, "linear", "a number"),
+        ("y", lambda r: r.integers(0, 10, 2000), "softmax", "10 classes"),
+        ("y", lambda r: r.choice(3, 2000, p=[0.9, 0.09, 0.01]), "softmax", "3 classes"),
+        ("class", lambda r: r.choice(4, 2000, p=[0.8, 0.15, 0.04, 0.01]), "softmax", "4 classes"),
+    ],
+)
+def test_counts_and_amounts_get_a_log_link_and_codes_stay_classes(desk, name, draw, model, reason):
+    spec, text = proposed(desk, name, **{name: draw(np.random.default_rng(0))})
+    assert (spec.model.type, spec.data.exposure) == (model, None) and reason in text
+    assert check_data(spec, None)["rows"] == 2000
+
+
+@pytest.mark.parametrize(
+    ("name", "least", "line"),
+    [("Exposure", 0.1, "\n  exposure: Exposure"), ("expo", 0, "# exposure: expo"), ("days", 1, "# exposure: days")],
+)
+def test_an_exposure_is_set_only_where_its_name_and_values_leave_no_doubt(desk, name, least, line):
+    spec, text = proposed(desk, y=np.random.default_rng(0).poisson(0.3, 2000), **{name: [least, 1.5] * 1000})
+    assert line in text and spec.data.exposure == (None if "#" in line else name)
+
+
+def test_a_table_gets_curves_and_pairs_and_images_do_not(tmp_path):
+    table, images = (load_spec(write_spec(name, None, tmp_path)) for name in ("iris", "mnist"))
+    assert (table.features.curves, table.features.pairs) == ("auto", "auto")
+    assert (images.features.curves, images.features.pairs, images.model.type) == ("none", "none", "softmax")
+
+
+@pytest.mark.parametrize(
+    ("file", "label", "model", "exposure"),
+    [
+        ("tables/bemtpl97.csv.gz", "nclaims", "poisson", "expo"),
+        ("tables/bemtpl97.csv.gz", "amount", "tweedie", "expo"),
+        ("tables/fremtpl2_sev.csv.gz", "ClaimAmount", "gamma", None),
+        ("tables/king_county.csv.gz", "price", "gamma", None),
+        ("tables/credit_taiwan.csv.gz", "MARRIAGE", "softmax", None),
+        ("bike-sharing/hour.csv", "cnt", "poisson", None),
+        ("bike-sharing/hour.csv", "weathersit", "softmax", None),
+    ],
+)
+def test_proposals_for_real_tables(reference_data, tmp_path, file, label, model, exposure):
+    spec = load_spec(write_spec(str(reference_data / file), label, tmp_path))
+    assert (spec.model.type, spec.data.exposure) == (model, exposure)

@@ -66,12 +66,16 @@ CASES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
+@pytest.fixture(scope="module", params=["of all columns", "of each column"])
+def model(request, tmp_path_factory):
     folder, random = tmp_path_factory.mktemp("raw"), np.random.default_rng(0)
     table = pd.DataFrame({name: random.choice(cells, 300) for name, cells in CELLS.items()})
     write(table.assign(y=random.integers(0, 100, 300)), folder / "data/rows.csv")
-    return Served(folder, {"csv": CSV}, features={"types": {"mass": "number", "code": "category", "note": "text"}})
+    features = {"types": {"mass": "number", "code": "category", "note": "text"}}
+    if request.param == "of all columns":
+        return Served(folder, {"csv": CSV}, features=features)
+    missing = {name.upper(): MISSING for name in CELLS}
+    return Served(folder, {"csv": CSV | {"missing": []}}, features=features | {"missing": missing})
 
 
 def predicted(model, folder, changes):
@@ -86,6 +90,22 @@ def test_both_signatures_give_the_score_of_predict(model, tmp_path):
             assert model.by_examples([row]) == pytest.approx([score], rel=1e-9), (column, value)
             if type(value) is type(USUAL[column]):
                 assert model.by_columns([row]) == pytest.approx([score], rel=1e-9), (column, value)
+
+
+def test_a_columns_own_missing_values_are_values_in_the_others(tmp_path):
+    random = np.random.default_rng(0)
+    cells = {"age": [20, 30, 50, -999], "debt": [5, 7, -999], "plan": ["a", "b", "-999"], "tier": ["a", "b", "-999"]}
+    table = pd.DataFrame({name: random.choice(values, 300) for name, values in cells.items()})
+    write(table.assign(y=random.normal(size=300)), tmp_path / "data/rows.csv")
+    model = Served(tmp_path, features={"missing": {"age": [-999], "plan": [-999]}})
+    usual = {"age": 30.0, "debt": 5.0, "plan": "a", "tier": "a"}
+    for name, is_missing in {"age": True, "debt": False, "plan": True, "tier": False}.items():
+        rows = [usual | {name: cell} for cell in ([-999.0, np.nan] if name in ("age", "debt") else ["-999", ""])]
+        code, gap = model.predict(write(pd.DataFrame(rows), tmp_path / "new.csv"))
+        assert (code == gap) == is_missing
+        assert model.by_columns(rows) == pytest.approx([code, gap], rel=1e-9)
+        sent = [*rows, usual | {name: -999}, usual | {name: "-999"}]
+        assert model.by_examples(sent) == pytest.approx([code, gap, code, code], rel=1e-9)
 
 
 def test_rows_that_were_read_are_not_read_again(model, tmp_path):

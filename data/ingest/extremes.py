@@ -1,0 +1,120 @@
+"""Values far from all others of their column: a code such as -999, or a slip. One of them flattens a straight line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from heapq import nlargest
+
+import numpy as np
+
+from tfx_linear.data.ingest.scanning import ScannedFile
+from tfx_linear.data.names import counted, quoted
+from tfx_linear.data.parsing.conversion import convert
+from tfx_linear.data.schema.catalog import Catalog
+from tfx_linear.data.schema.layout import Layout, Reading
+from tfx_linear.data.schema.profiles import Profile
+from tfx_linear.store.cache import Cache, load, save
+
+# Distances from the other values, in units of their range. Long tails reach 10, and a cap such as 99999 about 1.5.
+WILD_GAP, CODE_GAP = 20, 3
+WILD_SHARE = 0.05  # Of the rows. A commoner value is meant, as 0 is for the year of a renovation that never was.
+KEPT = 6  # Distinct values at each end, so that a few wild ones do not hide each other.
+FEWEST_ROWS = 30
+MOST_SUSPECTS, MOST_NOTICES = 50, 5
+_PLACEHOLDER = re.compile("-99+|999+")
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    rows: int
+    line: int  # The first.
+    file: str = ""
+
+
+type Ends = dict[float, Occurrence]
+
+
+def is_placeholder(value: float) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(f"{value:.10g}"))
+
+
+def notices_of_extremes(catalog: Catalog, layout: Layout, cache: Cache) -> list[str]:
+    """Only columns that their profile gives away are read. A label may have a long tail, so only its codes count."""
+    names = [one.name for one in (*layout.features, layout.label) if one.type == "number"]
+    suspicion = {name: _suspicion(catalog.evidence[name].whole, name == layout.label.name) for name in names}
+    suspects = sorted(name for name in nlargest(MOST_SUSPECTS, names, suspicion.__getitem__) if suspicion[name])
+    if not suspects:
+        return []
+    ends: dict[str, Ends] = {name: {} for name in suspects}
+    for file in catalog.files:
+        readings = [layout.origin.readings[name] for name in suspects]
+        entry = cache.entry("extremes", file.job.entry.name, readings)
+        if not (found := load(entry)):
+            save(entry, found := _read_ends(file, readings))
+        for name, its in found.items():
+            ends[name] = _merged(ends[name], {at: Occurrence(one.rows, one.line, file.name) for at, one in its.items()})
+    notices = (
+        next(_notices(name, ends[name], name == layout.label.name, catalog.evidence[name].whole.numbers), None)
+        for name in suspects
+    )
+    return list(filter(None, notices))[:MOST_NOTICES]
+
+
+def _suspicion(profile: Profile, is_label: bool) -> float:
+    """How lopsided the range is about the mean, or 0 where no value can be far out."""
+    if profile.numbers < FEWEST_ROWS or not profile.least < profile.most:
+        return 0
+    if is_placeholder(profile.least) or is_placeholder(profile.most):
+        return np.inf
+    mean = profile.total / profile.numbers
+    near, far = sorted([mean - profile.least, profile.most - mean])
+    return far / near if not is_label and 0 < WILD_GAP / 2 * near < far else 0
+
+
+def _read_ends(file: ScannedFile, readings: list[Reading]) -> dict[str, Ends]:
+    ends: dict[str, Ends] = {reading.name: {} for reading in readings}
+    for rows in file.read_rows():
+        for reading in readings:
+            typed, _ = convert(rows.columns[file.positions[reading.name]], reading, file.job.csv)
+            values = typed.to_numpy(zero_copy_only=False)
+            places = {at: values == at for at in _outermost(np.unique(values[~np.isnan(values)]).tolist())}
+            found = {at: Occurrence(int(its.sum()), int(rows.lines[its.argmax()])) for at, its in places.items()}
+            ends[reading.name] = _merged(ends[reading.name], found)
+    return ends
+
+
+def _outermost(ordered: list[float]) -> list[float]:
+    return ordered if len(ordered) <= 2 * KEPT else ordered[:KEPT] + ordered[-KEPT:]
+
+
+def _merged(earlier: Ends, later: Ends) -> Ends:
+    both = later | earlier
+    for at in earlier.keys() & later.keys():
+        both[at] = Occurrence(earlier[at].rows + later[at].rows, earlier[at].line, earlier[at].file)
+    return {at: both[at] for at in _outermost(sorted(both))}
+
+
+def _notices(name: str, ends: Ends, codes_only: bool, rows: int) -> Iterator[str]:
+    values = sorted(ends)
+    plain = [value for value in values if not is_placeholder(value)]
+    if len(plain) < 2:
+        return
+
+    def notice(value: float, others: list[float], advice: str) -> str:
+        found = ends[value]
+        return (
+            f"{found.file}:{found.line} column {quoted(name)} holds {value:.10g} ({counted(found.rows, 'row')}), far"
+            f" from its usual {others[0]:.10g} to {others[-1]:.10g}. {advice} features.missing.{name} to [{value:.10g}]"
+        )
+
+    for value in (values[0], values[-1]):
+        gap = max(plain[0] - value, value - plain[-1]) / (plain[-1] - plain[0])
+        if is_placeholder(value) and (gap > CODE_GAP or value < 0 <= plain[0]):
+            yield notice(value, plain, "If that stands for a missing value, set")
+    # Among a few distinct values, as in 0, 1 and 50, none is wild.
+    for count in range(1, 0 if codes_only or len(plain) <= KEPT else KEPT - 1):
+        for wild, others in ((plain[-count:][::-1], plain[:-count]), (plain[:count], plain[count:])):
+            gap = max(others[0] - wild[-1], wild[-1] - others[-1]) / (others[-1] - others[0])
+            is_rare = sum(ends[value].rows for value in wild) <= WILD_SHARE * rows
+            if gap > WILD_GAP and is_rare and len(others) >= KEPT:
+                yield notice(wild[0], others, "It can flatten the column's effect. Correct the cell, or set")

@@ -1,0 +1,68 @@
+"""Codes and wild values in a number column, and `features.missing`, which is the way out."""
+
+import numpy as np
+import pytest
+
+
+def with_ages(desk, odd, **more):
+    ages = np.random.default_rng(0).integers(18, 80, 200).tolist()
+    return desk.table(200, age=[odd.get(row, age) for row, age in enumerate(ages)], **more)
+
+
+@pytest.mark.parametrize(
+    ("odd", "start"),
+    [
+        (dict.fromkeys(range(7, 200, 10), -999), 'table.csv:9 column "age" holds -999 (20 rows)'),
+        ({3: -99}, 'table.csv:5 column "age" holds -99 (1 row)'),
+        (dict.fromkeys(range(150), 999), 'table.csv:2 column "age" holds 999 (150 rows)'),
+        ({10: 5_000_000}, 'table.csv:12 column "age" holds 5000000 (1 row)'),
+        ({10: 5_000_000, 20: 6_000_000}, 'table.csv:22 column "age" holds 6000000'),
+        ({10: -40_000}, 'table.csv:12 column "age" holds -40000'),
+    ],
+)
+@pytest.mark.usefixtures("small_blocks")
+def test_a_code_or_a_wild_value_is_named_with_its_line_and_the_key(desk, odd, start):
+    notices = desk.ingest(with_ages(desk, odd)).notices
+    assert notices.startswith(start) and "features.missing.age" in notices
+    assert desk.ingest(features={"missing": {"age": list(set(odd.values()))}}).notices == ""
+
+
+@pytest.mark.parametrize("odd", [{5: 99}, {5: 500}, {row: 0 if row % 9 else 1990 + row // 9 for row in range(200)}])
+def test_a_long_tail_or_a_common_zero_is_no_cause_for_a_notice(desk, odd):
+    assert desk.ingest(with_ages(desk, odd)).notices == ""
+
+
+def test_a_label_may_have_a_huge_value(desk):
+    assert desk.ingest(desk.table(200, y=[*range(1, 200), 5_000_000]), model="gamma").notices == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "named"),
+    [
+        ("bank_marketing", "y", ["pdays"]),  # Its 999 means never.
+        ("credit_taiwan", "default", []),
+        ("online_shoppers", "Revenue", []),
+        ("king_county", "waterfront", []),
+    ],
+)
+def test_real_tables_have_no_false_alarms(desk, reference_data, name, label, named):
+    notices = desk.ingest(path=reference_data / f"tables/{name}.csv.gz", label=label).ingested.notices
+    assert [notice.split('"')[1] for notice in notices if "far from" in notice] == named
+
+
+def test_missing_values_of_one_column_leave_the_others_and_the_rows_sides(desk):
+    before = desk.ingest(with_ages(desk, dict.fromkeys(range(50), -999), debt=[-999, 5] * 100))
+    sizes, features = before.values("size", "test"), {"missing": {"AGE": [-999]}}
+    for live in (None, before):
+        after = desk.ingest(features=features, live=live)
+        assert (after.values("age").count(None), after.values("debt").count(-999)) == (50, 100)
+        assert after.values("size", "test") == sizes
+    columns = desk.check(features=features)["columns"]
+    assert (columns["age"]["missing"], columns["age"]["min"], columns["debt"]["missing"]) == (50, 18, 0)
+
+
+def test_a_listed_word_does_not_make_a_number_a_category(desk):
+    table = desk.table(kids=[1, 2, "Refused"] * 20, answer=["ok", "refused"] * 30)
+    result = desk.ingest(table, features={"missing": {"kids": ["refused"]}})
+    assert (result.types["kids"], set(result.values("kids"))) == ("number", {1, 2, None})
+    assert set(result.values("answer")) == {"ok", "refused"}
