@@ -60,7 +60,7 @@ class Gate:
 
     def judge_columns(self, new: Encoding) -> list[str]:
         """A column may fit the latest file in place of the training rows. So an accepted change is the new normal."""
-        live, is_skewed = self.live.encoding, MODEL_TYPES[self.live.family.model.type].has_deviance
+        live, is_skewed = self.live.encoding, self._is_skewed
         faults = broken_columns(new, [live], is_skewed)
         return broken_columns(new, [live, self._latest], is_skewed) if faults and self._latest else faults
 
@@ -82,7 +82,9 @@ class Gate:
             return Judgement(faults, spoils_scores=True)
         reference = self.reference.filled_like(batch)
         old = labelled(reference.test, self.layout, self.live)
-        if len(old) < FEWEST_REFERENCE_ROWS or old.label.min() == old.label.max():
+        # Where events are rare, they are the evidence, and a model calibrated on a handful would mislead.
+        evidence = np.count_nonzero(old.label) if self._is_skewed else len(old)
+        if evidence < FEWEST_REFERENCE_ROWS or old.label.min() == old.label.max():
             return Judgement()
         test, rows = HarmTest(old, self.live), labelled(batch, self.layout, self.live)
         if len(rows) < FEWEST_ROWS:
@@ -95,7 +97,12 @@ class Gate:
             limit = max([limit, *(HEADROOM * test.jump(one, certainty=1) for one in known if len(one) >= FEWEST_ROWS)])
         is_at_chance = test.is_at_chance(rows)
         found = Judgement()
-        if jump > limit or is_at_chance or test.has_lost_class(rows) or _has_lost_events(rows, old, self.live):
+        if (
+            jump > limit
+            or is_at_chance
+            or test.has_lost_class(rows)
+            or (self._is_skewed and _has_lost_events(rows, old))
+        ):
             found = self._explain(test, rows, old.batch, reference, NEW_SHARE if is_at_chance else share)
         return replace(found, jump=min(jump, limit))
 
@@ -127,6 +134,11 @@ class Gate:
             return Judgement([f"the label {quoted(label)} {fault} Were the rows or their labels scrambled?"])
         return Judgement([f"the label {quoted(label)} no longer fits the other columns: {change}. {cost}"])
 
+    @property
+    def _is_skewed(self) -> bool:
+        """Whether the label is a count or an amount."""
+        return MODEL_TYPES[self.live.family.model.type].has_deviance
+
     @cached_property
     def _latest(self) -> Encoding | None:
         if self.describe_latest:
@@ -136,10 +148,8 @@ class Gate:
         return describe(summarise(files[-1], keys, layout), layout) if files else None
 
 
-def _has_lost_events(new: Labelled, old: Labelled, live: Model) -> bool:
+def _has_lost_events(new: Labelled, old: Labelled) -> bool:
     """As `has_lost_class`, for labels above 0. They are counted, because one large amount can make a sum."""
-    if not MODEL_TYPES[live.family.model.type].has_deviance:
-        return False
     expected = np.count_nonzero(old.label) * min(new.exposure.sum() / old.exposure.sum(), len(new) / len(old))
     return bool(expected > FEWEST_EXPECTED and np.count_nonzero(new.label) < LOST * expected)
 
