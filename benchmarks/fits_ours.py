@@ -56,7 +56,7 @@ def time_pass(problem: Problem, data: dict[str, np.ndarray]) -> dict[str, object
     with closing(BlockStore(workers.local_devices, 2**40, None)) as store:
         subset = Subset(Loader(terms, family, classes, train).load(chunks, store, workers))
         goal = Objective(subset, np.ones(classes), Penalty.of(terms, problem.l2))
-        seconds = best_time(lambda: goal.at(goal.constant_weights()))
+        seconds = best_time(lambda: goal.total("evaluate", goal.constant_weights()))
         blocks = [store.get(number) for number in range(len(store.lengths))]
         # Both products read the whole block.
         read = 2 * sum(block.dense.numpy().nbytes + block.entries.numpy().nbytes for block in blocks)
