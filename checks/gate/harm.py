@@ -14,6 +14,7 @@ from tfx_linear.checks.gate.refit import LogOdds, StandardUnits, refit
 from tfx_linear.checks.metrics.mean import Mean
 from tfx_linear.models.families.regression import Regression
 from tfx_linear.serving.model import Model
+from tfx_linear.spec.model_types import MODEL_TYPES
 
 CERTAINTY = 3  # Standard errors.
 CHANCE = 0.25  # Of the usual correlation.
@@ -87,6 +88,8 @@ class HarmTest:
         # Within one file the model may have little to go on, as when it mostly knows the season.
         expected = before * min(spread / usual_spread, 1) if usual_spread else 0
         error = np.sqrt(new.weight @ new.weight + (1 - before**2) ** 2 * old.weight @ old.weight)
+        if MODEL_TYPES[self._family.model.type].has_deviance:
+            error = max(error, np.hypot(self._correlation_error(old), self._correlation_error(new)))
         has_risen = self._mean_loss(new, new.scores).value / self._growth(new) > self._loss.value
         return bool(has_risen and spread and now < expected * CHANCE and expected - now > CERTAINTY * error)
 
@@ -152,6 +155,12 @@ class HarmTest:
         if min(spread, size) < 1e-9:
             return 0, 0
         return seen.weight @ (means * target).sum(axis=1) / (spread * size), spread
+
+    def _correlation_error(self, seen: _Seen) -> float:
+        """From each row's part in it, because one large claim can make or break a correlation."""
+        means, target = (one[:, 0] - seen.weight @ one for one in (self._units.mean(seen.scores), seen.target))
+        size = np.sqrt((seen.weight @ means**2) * (seen.weight @ target**2))
+        return Mean.of(means * target, seen.weight).error / size if size else 0
 
     def _growth(self, new: _Seen) -> float:
         """Where labels and predictions have both grown, as in a real shift, errors may grow with them."""

@@ -58,3 +58,19 @@ def test_a_claim_a_thousand_times_the_median_passes():
     new = policies(3000, 1, model="tweedie")
     new.loc[0, "y"] = 1000 * new.y[new.y > 0].median()
     assert judge(stream.gate(list(stream.files.values()), []), stream, new).faults == []
+
+
+def test_one_large_claim_among_the_reference_rows_sets_no_standard_for_new_files():
+    table = policies(9000, model="tweedie")
+    riskiest = table[::5].query("years > 0.5").risk.idxmax()
+    table.loc[riskiest, "y"] = 20 * table.y.max()
+    stream = Claims.of(table, "y", "years", "tweedie", 3000)
+    gate = stream.gate(list(stream.files.values()), [])
+    assert [judge(gate, stream, policies(3000, seed, model="tweedie")).faults for seed in range(1, 21)] == [[]] * 20
+
+
+def test_scrambled_counts_are_refused_where_the_model_has_much_to_go_on():
+    stream = stream_of(9000, rate=5)
+    new = policies(3000, 1, rate=5).assign(risk=lambda rows: rows.risk.to_numpy()[::-1])
+    [fault] = judge(stream.gate(list(stream.files.values()), []), stream, new).faults
+    assert "scrambled" in fault
