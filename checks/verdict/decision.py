@@ -84,7 +84,10 @@ class Candidate:
 
     def _objection(self, outcome: Comparison, evaluation: Evaluation, history: BaselineHistory) -> str | None:
         def on_reference() -> Comparison | None:
-            reference = None if history.has_changed("data", "features") else Reference.read(history.reference)
+            # A spec that an earlier release stored has no key for the exposure.
+            is_same = history.model.encoding.layout.exposure == self.scoring.layout.exposure
+            is_same &= not history.has_changed("data", "features")
+            reference = Reference.read(history.reference) if is_same else None
             return self._comparison(self.scoring.compare_on(reference.test)) if reference else None
 
         objection = outcome.objection(evaluation, self.influence.encoding.rows, history.model, on_reference)

@@ -56,3 +56,14 @@ def test_house_prices_under_gamma_are_all_positive(reference_data, tmp_path):
     record = run(spec := write_spec(tmp_path, data={"path": path, "label": "price"}, model={"type": "gamma"}))
     assert record.status == "pushed" and record.metrics["d2"] > 0.7
     assert cli_table("predict", spec, path).prediction.min() > 0
+
+
+@pytest.mark.long
+def test_french_claim_counts_reach_glums_deviance_on_the_published_split(reference_data, tmp_path):
+    """glum's GeneralizedLinearRegressor(family="poisson", alpha=0, drop_first=True), with log(Exposure) as offset."""
+    table = pd.read_csv(reference_data / "tables/fremtpl2_freq.csv.gz")
+    for side, rows in table.drop(columns=["IDpol", "ClaimTotal", "ClaimNbRaw"]).groupby("set"):
+        rows.drop(columns="set").to_parquet(tmp_path / f"{side}.parquet", index=False)
+    data = {"path": "train.parquet", "test_path": "test.parquet", "label": "ClaimNb", "exposure": "Exposure"}
+    record = run(write_spec(tmp_path, data=data, model={"type": "poisson", "l2": 0}))
+    assert (record.status, record.metrics["deviance"]) == ("pushed", pytest.approx(0.24217757, rel=1e-6))
