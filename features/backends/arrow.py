@@ -43,8 +43,9 @@ class ArrowBackend:
         angles += phases
         return np.multiply(np.cos(angles, out=angles), amplitude, out=angles)
 
-    def bin(self, values: np.ndarray, edges: Sequence[float]) -> np.ndarray:
-        return np.searchsorted([*edges, np.nan], values, side="right").astype(np.int32)  # NaN sorts last.
+    def bin(self, values: np.ndarray, edges: Sequence[Sequence[float]]) -> np.ndarray:
+        columns = zip(values.T, edges, strict=True)  # NaN sorts last.
+        return np.array([np.searchsorted([*its, np.nan], one, side="right") for one, its in columns], np.int32).T
 
     def date_part(self, column: str, part: DatePartName) -> np.ndarray:
         texts, indices = distinct_texts(self._batch[column])
@@ -69,9 +70,15 @@ class ArrowBackend:
         pairs = distinct((row * count + vocabularies.starts[column] + index)[index >= 0])
         return Words((pairs % count).astype(np.int32), np.searchsorted(pairs, np.arange(self._rows + 1) * count))
 
-    def combine(self, codes: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
-        combined = np.ravel_multi_index(tuple(codes.T), sizes, mode="clip")
-        return np.where((codes < sizes).all(axis=1), combined, math.prod(sizes)).astype(np.int32)[:, None]
+    def combine(self, codes: np.ndarray, sizes: Sequence[int], groups: Sequence[Sequence[int]]) -> np.ndarray:
+        columns, combined = np.ascontiguousarray(codes.T), np.zeros((len(groups), len(codes)), np.int32)
+        is_unknown = columns >= np.c_[sizes]
+        for cells, group in zip(combined, groups, strict=True):
+            for column in group:
+                cells *= sizes[column]
+                cells += columns[column]
+            cells[is_unknown[group].any(axis=0)] = math.prod(sizes[column] for column in group)
+        return combined.T
 
     def take(self, matrix: np.ndarray, positions: Sequence[int]) -> np.ndarray:
         return matrix[:, positions]

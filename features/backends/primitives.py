@@ -53,8 +53,8 @@ class Backend(Protocol):
     def waves(self, values: Array, frequencies: np.ndarray, phases: np.ndarray, amplitude: float) -> Array:
         """amplitude * cos(values @ frequencies + phases), in float32."""
 
-    def bin(self, values: Array, edges: Sequence[float]) -> Array:
-        """Of one column: how many edges are at or below the value."""
+    def bin(self, values: Array, edges: Sequence[Sequence[float]]) -> Array:
+        """How many of its column's edges are at or below each value."""
 
     def date_part(self, column: str, part: DatePartName) -> Array:
         """An index into DATE_PARTS[part]."""
@@ -65,8 +65,8 @@ class Backend(Protocol):
     def words(self, columns: Sequence[str], vocabularies: Vocabularies) -> Words:
         """The known words of each row, once each and in order, numbered through all the vocabularies."""
 
-    def combine(self, codes: Array, sizes: Sequence[int]) -> Array:
-        """One code for each row of codes, with the last counting fastest."""
+    def combine(self, codes: Array, sizes: Sequence[int], groups: Sequence[Sequence[int]]) -> Array:
+        """One code for each group of columns, with the last of them counting fastest. `sizes` are by column."""
 
     def take(self, matrix: Array, positions: Sequence[int]) -> Array:
         """These columns."""

@@ -42,9 +42,11 @@ class TensorFlowBackend:
     def waves(self, values: tf.Tensor, frequencies: np.ndarray, phases: np.ndarray, amplitude: float) -> tf.Tensor:
         return tf.cos(tf.cast(values, tf.float32) @ frequencies + phases) * amplitude
 
-    def bin(self, values: tf.Tensor, edges: Sequence[float]) -> tf.Tensor:
-        bins = tf.searchsorted(tf.constant([*edges, np.inf], tf.float64), values[:, 0], "right", tf.int64)
-        return tf.where(tf.math.is_nan(values), tf.constant(len(edges) + 1, tf.int64), bins[:, None])
+    def bin(self, values: tf.Tensor, edges: Sequence[Sequence[float]]) -> tf.Tensor:
+        counts = np.array(list(map(len, edges)), np.int64)
+        padded = np.array([[*its, *[np.inf] * (counts.max() + 1 - len(its))] for its in edges], np.float64)
+        bins = tf.transpose(tf.searchsorted(padded, tf.transpose(values), "right", tf.int64))
+        return tf.where(tf.math.is_nan(values), counts + 1, tf.minimum(bins, counts))
 
     def date_part(self, column: str, part: DatePartName) -> tf.Tensor:
         return self._columns(self._dates[part], [column], "date")
@@ -66,9 +68,15 @@ class TensorFlowBackend:
         firsts = tf.range(tf.shape(cells, tf.int64)[0] + 1) * count
         return Words(pairs % count, tf.searchsorted(pairs, firsts, out_type=tf.int64))
 
-    def combine(self, codes: tf.Tensor, sizes: Sequence[int]) -> tf.Tensor:
-        combined = tf.reduce_sum(codes * [math.prod(sizes[at + 1 :]) for at in range(len(sizes))], axis=1)
-        return tf.where(tf.reduce_all(codes < sizes, axis=1), combined, np.int64(math.prod(sizes)))[:, None]
+    def combine(self, codes: tf.Tensor, sizes: Sequence[int], groups: Sequence[Sequence[int]]) -> tf.Tensor:
+        # A short group is padded with its first column, at a stride of 0.
+        columns, strides = np.zeros((2, len(groups), max(map(len, groups))), np.int64)
+        for at, group in enumerate(groups):
+            columns[at], columns[at, : len(group)] = group[0], group
+            strides[at, : len(group)] = [math.prod(sizes[one] for one in group[1 + k :]) for k in range(len(group))]
+        chosen, limits = tf.gather(codes, columns, axis=1), np.array(sizes, np.int64)[columns]
+        unknown = limits[:, 0] * strides[:, 0]
+        return tf.where(tf.reduce_all(chosen < limits, axis=2), tf.reduce_sum(chosen * strides, axis=2), unknown)
 
     def take(self, matrix: tf.Tensor, positions: Sequence[int]) -> tf.Tensor:
         return matrix if list(positions) == list(range(matrix.shape[1])) else tf.gather(matrix, positions, axis=1)

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from tfx_linear.features.summary import names_of
-from tfx_linear.features.terms.term import MISSING, Contributions, DenseTerm, Mapper, Term, TrainingData
+from tfx_linear.features.terms.term import MISSING, Contributions, DenseTerm, Direction, Mapper, Term, TrainingData, own_penalties
+from tfx_linear.models.rows import Order, PenaltyBlock
 from tfx_linear.spec import InputError
 
 QUANTILES = 101
@@ -23,6 +24,10 @@ class Number(DenseTerm):
     missing: float  # The share of rows.
     quantiles: list[float]  # Evenly spaced, from the lowest value to the highest.
     is_line: bool = True  # False where steps stand in its place, and it only describes the column.
+    direction: Direction = 0
+    # Its own and its flag's, in place of the spec's:
+    l2: float | None = None
+    flag_l2: float | None = None
 
     @classmethod
     def learn(cls, data: TrainingData) -> list[Self]:
@@ -50,6 +55,7 @@ class Number(DenseTerm):
             missing=1 - count / data.summary.rows,
             quantiles=[low, *sample[ranks], high] if len(sample) else [],
             is_line=not isinstance(data.buckets.get(column), list),
+            direction=data.directions.get(column, 0),
         )
 
     @classmethod
@@ -63,6 +69,9 @@ class Number(DenseTerm):
 
     def names(self) -> list[str]:
         return [self.name]
+
+    def penalties(self, place: range) -> list[PenaltyBlock]:
+        return own_penalties(place, self.l2, Order(self.direction) if self.direction else None)
 
     def contributions(
         self, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, output: np.ndarray
@@ -105,6 +114,9 @@ class Flag(DenseTerm):
 
     def names(self) -> list[str]:
         return [f"{self.number.name}={MISSING}"]
+
+    def penalties(self, place: range) -> list[PenaltyBlock]:
+        return own_penalties(place, self.number.flag_l2)
 
     def contributions(
         self, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, output: np.ndarray

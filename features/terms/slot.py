@@ -13,8 +13,8 @@ from tfx_linear.features.summary import names_of
 from tfx_linear.features.terms.factors.buckets import Buckets
 from tfx_linear.features.terms.factors.category import Category
 from tfx_linear.features.terms.factors.date_part import DatePart
-from tfx_linear.features.terms.term import MISSING, UNSEEN, IndexTerm, Mapper, Term, TrainingData, mappers
-from tfx_linear.models.rows import Array
+from tfx_linear.features.terms.term import MISSING, UNSEEN, Direction, IndexTerm, Mapper, Term, TrainingData, mappers, own_penalties
+from tfx_linear.models.rows import Array, Order, PenaltyBlock
 from tfx_linear.spec import InputError, did_you_mean
 
 MAX_CROSS_TERMS = 1_000_000
@@ -24,13 +24,15 @@ type AnyFactor = Annotated[Category | DatePart | Buckets, Field(discriminator="k
 
 class Slot(IndexTerm):
     factors: list[AnyFactor]
+    l2: float | None = None  # Its own, in place of the spec's.
+    direction: Direction = 0  # Of the weights of a number's intervals.
 
     @classmethod
-    def learn(cls, data: TrainingData) -> list[Self]:
+    def learn(cls, data: TrainingData) -> Sequence[Self]:
         """The crosses come last."""
         factors: list[AnyFactor] = [*Category.learn(data), *DatePart.learn(data), *Buckets.learn(data)]
         crosses = [cls._cross(data, names, factors) for names in dict.fromkeys(map(tuple, data.features.crosses))]
-        return [*(cls(factors=[factor]) for factor in factors), *crosses]
+        return [*(cls(factors=[one], direction=data.directions.get(one.column, 0)) for one in factors), *crosses]
 
     @classmethod
     def _cross(cls, data: TrainingData, written: Sequence[str], factors: list[AnyFactor]) -> Self:
@@ -51,17 +53,23 @@ class Slot(IndexTerm):
 
     @classmethod
     def mapper(cls, terms: Sequence[Self], others: Sequence[Term]) -> Mapper:
-        factors = {(one.kind, one.name): one for term in terms for one in term.factors}
-        position, parts = {key: at for at, key in enumerate(factors)}, mappers([*factors.values()], others)
-        crosses = [term.factors for term in terms if len(term.factors) > 1]
+        """Terms of one factor must come first. Each distinct factor is mapped once."""
+        alone, crosses = ([term.factors for term in terms if (len(term.factors) > 1) == is_cross] for is_cross in (0, 1))
+        factors, places = [factor for [factor] in alone], dict[tuple, int]()
+        for at, factor in enumerate(factors):
+            places[factor.key] = at
+        for factor in sorted((factor for its in crosses for factor in its), key=lambda factor: factor.kind):
+            if places.setdefault(factor.key, len(factors)) == len(factors):
+                factors.append(factor)
+        parts, sizes = mappers(factors, others), [len(factor.levels) for factor in factors]
+        groups = [[places[factor.key] for factor in its] for its in crosses]
 
         def indices(rows: Backend) -> Array:
             codes = rows.join([part(rows) for part in parts])
-            crossed = [
-                rows.combine(rows.take(codes, [position[f.kind, f.name] for f in its]), [len(f.levels) for f in its])
-                for its in crosses
-            ]
-            return rows.join([rows.take(codes, range(len(terms) - len(crosses))), *crossed]) if crosses else codes
+            if not crosses:
+                return codes
+            crossed = rows.combine(codes, sizes, groups)
+            return rows.join([rows.take(codes, range(len(alone))), crossed]) if alone else crossed
 
         return indices
 
@@ -76,6 +84,13 @@ class Slot(IndexTerm):
     @property
     def name(self) -> str:
         return ":".join(factor.name for factor in self.factors)
+
+    def penalties(self, place: range) -> list[PenaltyBlock]:
+        return own_penalties(place, self.l2, self._order())
+
+    def _order(self) -> Order | None:
+        first = self.factors[0]
+        return Order(self.direction, len(first.edges) + 1) if self.direction and isinstance(first, Buckets) else None
 
     def names(self, quoting: bool = True) -> list[str]:
         """With `quoting`, a value that is spelled like one of our two words stands in quotes."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,13 +14,14 @@ from tfx_linear.data.names import Names
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.features.backends.primitives import Backend
 from tfx_linear.features.summary import Summary, measured_columns
-from tfx_linear.models.rows import Array, PenaltyBlock
+from tfx_linear.models.rows import Array, Order, PenaltyBlock
 from tfx_linear.spec import FeaturesSpec
 
 INTERCEPT, MISSING, UNSEEN = "(intercept)", "(missing)", "(unseen)"
 KINDS: dict[str, type["Term"]] = {}
 
 type Mapper = Callable[[Backend], Any]
+type Direction = Literal[-1, 0, 1]  # That the score must go as a number rises.
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class TrainingData:
     @cached_property
     def buckets(self) -> dict[str, int | list[float]]:
         return {Names(self.samples).find(name) or name: asked for name, asked in self.features.buckets.items()}
+
+    @cached_property
+    def directions(self) -> dict[str, Direction]:
+        names = Names(self.samples)
+        return {names.find(name) or name: 1 if way == "increasing" else -1 for name, way in self.features.monotone.items()}
 
     @cached_property
     def incomplete(self) -> set[str]:
@@ -155,10 +161,21 @@ class Factor(BaseModel, ABC):
     name: str
     levels: list[str]  # If training saw missing values, the last is "", which stands for them.
 
+    @property
+    def key(self) -> tuple:
+        """Equal for factors that give every row the same level."""
+        return self.kind, self.column, *self.levels, *getattr(self, "edges", ())
+
     @classmethod
     @abstractmethod
     def mapper(cls, factors: Sequence[Self], others: Sequence[Term]) -> Mapper:
         """To the index of each one's level, or the number of levels where the row has none."""
+
+
+def own_penalties(place: range, l2: float | None, order: Order | None = None) -> list[PenaltyBlock]:
+    if l2 is None and not order:
+        return []
+    return [PenaltyBlock(place, 1 if l2 is None else l2, follows_l2=l2 is None, order=order)]
 
 
 def mappers(terms: Sequence[Any], others: Sequence[Term]) -> list[Mapper]:

@@ -29,7 +29,7 @@ class Buckets(Factor):
         distinct = np.unique(data.samples[column])
         if not 0 < len(distinct) <= MAX_NUMBER_LEVELS:
             return cls._by_quantiles(data, column, CROSS_BUCKETS)
-        return cls._of(data, column, list(map(_shortest, distinct)), distinct[1:])
+        return cls._of(data, column, list(map(shortest, distinct)), distinct[1:])
 
     @classmethod
     def _by_quantiles(cls, data: TrainingData, column: str, count: int) -> Self:
@@ -47,8 +47,12 @@ class Buckets(Factor):
 
     @classmethod
     def of(cls, data: TrainingData, column: str, edges: np.ndarray) -> Self:
-        bounds = ["-inf", *map(_shortest, edges), "inf"]
-        return cls._of(data, column, [f"[{low}, {high})" for low, high in pairwise(bounds)], edges)
+        return cls._of(data, column, cls.intervals(edges), edges)
+
+    @staticmethod
+    def intervals(edges: np.ndarray, is_date: bool = False) -> list[str]:
+        bounds = ["-inf", *map(_as_date if is_date else shortest, edges), "inf"]
+        return [f"[{low}, {high})" for low, high in pairwise(bounds)]
 
     @classmethod
     def _of(cls, data: TrainingData, column: str, levels: list[str], edges: np.ndarray) -> Self:
@@ -56,8 +60,12 @@ class Buckets(Factor):
 
     @classmethod
     def mapper(cls, factors: Sequence[Self], others: Sequence[Term]) -> Mapper:
-        return lambda rows: rows.join([rows.bin(rows.numbers([one.column]), one.edges) for one in factors])
+        return lambda rows: rows.bin(rows.numbers([one.column for one in factors]), [one.edges for one in factors])
 
 
-def _shortest(value: float) -> str:
+def shortest(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
+
+
+def _as_date(days: float) -> str:
+    return str(np.datetime64(round(days * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")

@@ -1,0 +1,84 @@
+"""The training rows that the search holds in memory, as straight-line terms and as columns to cut."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.data.examples import RowKeys
+from tfx_linear.data.hashing import hash_integers
+from tfx_linear.data.schema.labels import labels_and_weights
+from tfx_linear.data.schema.layout import IngestedFile
+from tfx_linear.data.shards import Part, parts
+from tfx_linear.data.threads import in_threads
+from tfx_linear.features.backends.arrow import ArrowBackend
+from tfx_linear.features.encoder import Encoder
+from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.search.columns import LevelColumn, NumberColumn, SearchColumn
+from tfx_linear.features.terms.factors.buckets import Buckets
+from tfx_linear.features.terms.number import Flag
+from tfx_linear.models.design import folds
+from tfx_linear.models.rows import Rows
+
+MOST_CELLS = 6_000_000  # Rows times columns times outputs.
+LEAST_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class SearchSample:
+    """Words and a kernel take no part, so what they would explain counts as noise."""
+
+    encoding: Encoding
+    rows: Rows
+    values: np.ndarray  # [numbers and dates, rows]
+    share: float  # Of the training rows.
+    seed: int
+
+    @classmethod
+    def read(cls, files: Sequence[IngestedFile], encoding: Encoding, outputs: int, seed: int) -> "SearchSample":
+        """Rows are chosen by their ids, so a run on a few more files takes mostly the same ones."""
+        cells = outputs * (len(encoding.numbers) + len(encoding.slots))
+        limit = max(MOST_CELLS / cells, LEAST_ROWS / outputs**0.5) / encoding.rows * 2.0**64
+
+        def is_taken(keys: RowKeys) -> np.ndarray:
+            return hash_integers(keys.row) <= limit
+
+        taken = [Part(one.shard, one.group, chosen=is_taken if limit < 2**64 else None) for one in parts(files, "train")]
+        return cls.of(list(in_threads(lambda part: (part.rows(), part.ids()), taken)), encoding, seed)
+
+    @classmethod
+    def of(cls, batches: Sequence[tuple[pa.RecordBatch, RowKeys]], encoding: Encoding, seed: int = 0) -> "SearchSample":
+        encoder, pieces = Encoder(encoding.model_copy(update={"texts": [], "kernel": None, "more": {}})), []
+        for batch, keys in (one for one in batches if len(one[0])):
+            rows, (label, weight) = encoder(backend := ArrowBackend(batch)), labels_and_weights(batch, encoding.layout)
+            codes = [inputs for term, _, inputs in encoder.by_term(rows) if inputs.ndim == 1]
+            values = backend.numbers([number.column for number in encoding.numbers]).reshape(len(batch), -1)
+            time = np.zeros(len(batch)) if keys.time is None else keys.time
+            pieces.append((rows.dense, np.reshape(codes, (-1, len(batch))).T, label, weight, keys.group, time, values))
+        dense, codes, label, weight, group, time, values = map(np.concatenate, zip(*pieces, strict=True))
+        rows = Rows(dense, codes, label * 1.0, weight, None, group, None if batches[0][1].time is None else time)
+        return cls(encoding, rows, np.ascontiguousarray(values.T), len(label) / encoding.rows, seed)
+
+    def columns(self) -> dict[SearchColumn, np.ndarray | int]:
+        """Each with its own term: its places among the dense terms, or the number of its slot."""
+        lines, found = self.encoding.lines, dict[SearchColumn, np.ndarray | int]()
+        places: dict[str, list[int]] = {}
+        for at, term in enumerate([*lines, *Flag.of(lines)]):
+            places.setdefault(term.columns[0], []).append(at)
+        alone = {at: slot.factors[0] for at, slot in enumerate(self.encoding.slots) if len(slot.factors) == 1}
+        buckets = {factor.column: at for at, factor in alone.items() if isinstance(factor, Buckets)}
+        for number, values in zip(self.encoding.numbers, self.values, strict=True):
+            if not np.isnan(values).all():
+                own = np.array(places[number.column]) if number.is_line else buckets[number.column]
+                found[NumberColumn(number.name, number.column, values, number)] = own
+        for at, factor in alone.items():
+            if not isinstance(factor, Buckets):
+                found[LevelColumn(factor.name, factor.column, self.rows.categories[:, at], factor)] = at
+        return found
+
+    def held_out(self) -> np.ndarray:
+        """A fifth of the rows: the latest, or else whole groups."""
+        position = folds.positions(self.rows, self.seed)
+        low, high = folds.cut([folds.summary(self.rows, position)]).intervals[0]
+        return (low <= position) & (position < high)
