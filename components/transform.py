@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 import tensorflow_transform as tft
 from tensorflow_transform import impl_helper
@@ -16,12 +17,18 @@ from tfx_linear.data.schema.layout import Ingested
 from tfx_linear.data.shards import read_manifest, shards
 from tfx_linear.features.encoding import Encoding, learn_encoding
 from tfx_linear.features.graph import input_specs, preprocess
+from tfx_linear.features.search.sample import SearchSample
+from tfx_linear.features.search.search import Search
+from tfx_linear.features.search.wishes import wants_search
 from tfx_linear.features.statistics import StoredStatistics
 from tfx_linear.features.summary import Summary
-from tfx_linear.spec import FeaturesSpec, InputError
+from tfx_linear.features.terms.slot import Slot
+from tfx_linear.models import family_of
+from tfx_linear.spec import FeaturesSpec, InputError, ModelSpec
 from tfx_linear.store.cache import Cache
 
 ENCODING_FILE = "encoding.json"
+START_FILE = "start.npz"  # The weights that the search ended with.
 
 
 def write_transform_graph(encoding: Encoding, folder: Path) -> None:
@@ -42,26 +49,49 @@ def _summary(step: Step, ingested: Ingested) -> Summary:
     return StoredStatistics(cache, ingested.layout).update([train], step.beam_sum)[0].summary
 
 
+def _search(step: Step, ingested: Ingested, encoding: Encoding, features: FeaturesSpec) -> Encoding:
+    if "model_spec" not in step.parameters:
+        raise InputError("features: curves and pairs are chosen for a model. Give FeatureTransform the `model` too.")
+    family, live = family_of(step.section("model_spec", ModelSpec)), step.run.live if step.run else None
+    if live and (live.card.label, live.card.model.type) != (encoding.layout.label.name, family.model.type):
+        live = None
+    outputs = family.outputs(len(encoding.layout.classes))
+    sample = SearchSample.read(ingested.files, encoding, outputs, step.parameters["seed"])
+    encoding, start = Search(sample, features, family, live.encoding if live else None).run()
+    if start:
+        np.savez(step.output("transform_graph") / START_FILE, **vars(start))
+    return encoding
+
+
+def _weights(encoding: Encoding) -> int:
+    """Less those for unseen values."""
+    return sum(term.width - isinstance(term, Slot) for term in encoding.terms)
+
+
 class TransformExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
         ingested, features = read_manifest(step.input("examples")), step.section("features", FeaturesSpec)
         encoding = learn_encoding(_summary(step, ingested), ingested.layout, features, step.parameters["seed"])
-        count = encoding.dense_count + encoding.sparse_count - len(encoding.slots)
-        if not count:
+        if not _weights(encoding):
             raise InputError("features.use: the only features are texts, and no word stands in two training rows.")
+        if wants_search(features) and (encoding.numbers or encoding.slots):
+            encoding = _search(step, ingested, encoding, features)
         write_transform_graph(encoding, step.output("transform_graph"))
-        say("transform", counted(count, "term"))
+        asked = {"curve": features.curves, "pair": features.pairs}
+        found = [counted(len(encoding.more.get(kind, ())), kind) for kind in asked if asked[kind] != "none"]
+        say("transform", counted(_weights(encoding), "term") + (f", with {' and '.join(found)}" if found else ""))
 
 
 class FeatureTransform(StepComponent):
     """Learns scales, vocabularies and buckets, and writes them as a `transform_graph`.
 
     Give it a DataGate's `anomalies`, so that it waits for the gate, and a TableStatisticsGen's `statistics`, so that
-    it need not measure the examples itself.
+    it need not measure the examples itself. With curves or pairs it needs the Trainer's `model`, since it chooses them,
+    and their penalties, by that loss.
     """
 
     EXECUTOR = TransformExecutor
-    PARAMETERS = {"features": str, "seed": int}
+    PARAMETERS = {"features": str, "model_spec": str, "seed": int}
     INPUTS = {"examples": Examples, "anomalies": ExampleAnomalies | None, "statistics": ExampleStatistics | None}
     OUTPUTS = {"transform_graph": TransformGraph}
 
@@ -73,6 +103,8 @@ class FeatureTransform(StepComponent):
         anomalies: Channel | None = None,
         live: Channel | None = None,
         statistics: Channel | None = None,
+        model: Section = None,
     ) -> None:
-        keys = as_parameters(features=features, seed=seed)
+        keys = as_parameters(features=features, seed=seed, **{"model": model} if model else {})
+        keys["model_spec"] = keys.pop("model", None)
         super().__init__(examples=examples, anomalies=anomalies, statistics=statistics, live=live, **keys)

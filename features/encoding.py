@@ -102,7 +102,7 @@ def learn_encoding(summary: Summary, layout: Layout, features: FeaturesSpec, see
         rows=summary.rows,
         numbers=numbers,
         label=None if layout.classes else Number.of(data, len(numbers), layout.label.name),
-        slots=Slot.learn(data),
+        slots=list(Slot.learn(data)),
         texts=Text.learn(data),
         kernel=next(iter(Kernel.learn(data)), None),
         more={kind: terms for kind in sorted(KINDS) if (terms := list(KINDS[kind].learn(data)))},

@@ -5,9 +5,9 @@ import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -68,6 +68,10 @@ def fit(
     """
     model.check_class_names(classes)
     family = family_of(model)
+    if family.outputs(len(classes)) > 1 and any(block.order for block in terms.penalties):
+        raise InputError(f"features.monotone: needs one score, and here each of {len(classes)} classes has its own.")
+    if train.solver != "auto" and any(block.matrix is not None and not block.follows_l2 for block in terms.penalties):
+        raise InputError(f"train.solver: {train.solver} cannot fit the stiff penalty of curves or pairs. Use auto.")
     workers = workers or join_workers(train)
     workers.meet()
     began, waits = time.perf_counter(), list[float]()
@@ -127,9 +131,12 @@ class _Chief(NamedTuple):
         if not np.isfinite([subset.scales.mean_squares.sum(), subset.label_variance]).all():
             raise FitFailed("data: a feature, the label or the weight has values that are infinite or too large")
         model = data.signature.family.model
-        objective = Objective(subset, _class_weights(model, self.classes, subset.class_totals), Penalty.of(self.terms))
+        objective = Objective(
+            subset, data.signature.family.class_weights(self.classes, subset.class_totals), Penalty.of(self.terms)
+        )
         if state.l2 is None:
-            state.l2 = choose_l2(objective, self.terms, solver, self.journal) if model.l2 == "auto" else model.l2
+            given = 0 if model.l2 == "auto" else model.l2
+            state.l2 = choose_l2(objective, self.terms, solver, self.journal) if data.folds else given
         objective = replace(objective, penalty=Penalty.of(self.terms, state.l2, model.l1))
         if self.train.solver == "auto":
             starts = [data.scaling.to_centred(start)] if start else []
@@ -203,12 +210,7 @@ def _fingerprint(terms: Design, classes: Sequence[str], model: ModelSpec, train:
 
 
 def _digest(terms: Design) -> str:
-    blocks = [vars(block) for block in terms.penalties]
-    return json.dumps(blocks, default=lambda values: hashlib.sha256(np.ascontiguousarray(values)).hexdigest())
+    def plain(part: Any) -> Any:
+        return vars(part) if is_dataclass(part) else hashlib.sha256(np.ascontiguousarray(part)).hexdigest()
 
-
-def _class_weights(model: ModelSpec, classes: Sequence[str], totals: np.ndarray) -> np.ndarray:
-    if model.class_weight == "balanced":
-        return np.divide(totals.sum() / np.count_nonzero(totals), totals, out=np.ones_like(totals), where=totals > 0)
-    named = model.class_weight if isinstance(model.class_weight, dict) else {}
-    return np.array([named.get(name, 1.0) for name in classes], np.float64)
+    return json.dumps(terms.penalties, default=plain)

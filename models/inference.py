@@ -33,6 +33,8 @@ def objection(family: Family, terms: Design) -> str:
         return "a penalty biases the coefficients; set model.l2 and model.l1 to 0 to get them"
     if Penalty.of(terms):
         return "a term's own penalty biases the coefficients"
+    if any(block.order for block in terms.penalties):
+        return "features.monotone bounds the coefficients"
     if family.model.class_weight != "none":
         return "class weights bias the coefficients"
     return ""

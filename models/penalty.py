@@ -1,11 +1,14 @@
 """The penalty of all terms together. Weights are [1 + terms, outputs], and their first row, the intercept, is free."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
-from tfx_linear.models.rows import Design
+from tfx_linear.models.rows import Design, Order
+from tfx_linear.models.spectral import SpectralMatrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,14 +17,15 @@ class Penalty:
 
     ridge: np.ndarray  # [1 + terms, 1]
     l1: np.ndarray  # [1 + terms, 1]
-    matrices: dict[slice, np.ndarray]
+    matrices: dict[slice, np.ndarray | SpectralMatrix]
+    orders: dict[slice, Order] = field(default_factory=dict)  # Out of order, the penalty is infinite.
 
     @classmethod
     def of(cls, terms: Design, l2: float = 0, l1: float = 0) -> "Penalty":
         """The blocks of `terms`, at these values of `model.l2` and `model.l1`."""
         ridge, l1_weights, is_named = np.zeros((3, 1 + terms.count, 1))
         is_named[0] = True
-        matrices: dict[slice, np.ndarray] = {}
+        matrices, orders = dict[slice, Any](), {}
         for block in terms.penalties:
             span = slice(1 + block.columns.start, 1 + block.columns.stop)
             strength = block.strength * (l2 if block.follows_l2 else 1)
@@ -30,8 +34,12 @@ class Penalty:
             if block.matrix is None:
                 ridge[span] += strength
             elif strength:
-                matrices[span] = matrices.get(span, 0) + strength * block.matrix
-        return cls(np.where(is_named, ridge, l2), l1 * np.where(is_named, l1_weights, 1), matrices)
+                matrices[span] = (
+                    matrices[span] + strength * block.matrix if span in matrices else strength * block.matrix
+                )
+            if block.order:
+                orders[span] = block.order
+        return cls(np.where(is_named, ridge, l2), l1 * np.where(is_named, l1_weights, 1), matrices, orders)
 
     def __bool__(self) -> bool:
         return bool(self.matrices or self.ridge.any() or self.has_l1)
@@ -59,7 +67,8 @@ class Penalty:
         return float(ridge.min()) if len(ridge) else np.inf
 
     def scaled(self, factor: float) -> "Penalty":
-        return Penalty(factor * self.ridge, factor * self.l1, {at: factor * one for at, one in self.matrices.items()})
+        matrices = {span: factor * matrix for span, matrix in self.matrices.items()}
+        return Penalty(factor * self.ridge, factor * self.l1, matrices, self.orders)
 
     def plus_ridge(self, strength: float) -> "Penalty":
         return replace(self, ridge=np.vstack([[0], self.ridge[1:] + strength]))
@@ -69,8 +78,36 @@ class Penalty:
         total = np.zeros((len(columns), len(columns)))
         for span, matrix in self.matrices.items():
             inside = (span.start <= columns) & (columns < span.stop)
-            total[np.ix_(inside, inside)] = matrix[np.ix_(*[columns[inside] - span.start] * 2)]
+            if inside.any():
+                total[np.ix_(inside, inside)] = matrix[np.ix_(*[columns[inside] - span.start] * 2)]
         return total
+
+    def rises(self, weights: np.ndarray) -> np.ndarray:
+        """Of the one output: how far each weight lies the right way from the one before, or from 0. Else infinite."""
+        rises = np.full_like(weights, np.inf)
+        for span, (sign, length) in self.orders.items():
+            own = sign * weights[span][:length]
+            rises[span][length > 1 : length] = np.diff(own, axis=0) if length > 1 else own
+        return rises
+
+    def in_order(self, weights: np.ndarray) -> np.ndarray:
+        """The nearest weights that keep all orders."""
+        weights = weights.copy()
+        for span, (sign, length) in self.orders.items():
+            own = sign * weights[span][:length, 0]
+            weights[span][:length, 0] = sign * (isotonic_regression(own).x if length > 1 else np.maximum(own, 0)) + 0.0
+        return weights
+
+    def with_ties(self, stiffness: np.ndarray) -> "Penalty":
+        """In place of the orders: stiffness / 2 times the square of each of `rises`."""
+        ridge, matrices = self.ridge.copy(), dict[slice, Any](self.matrices)
+        for span, (_, length) in self.orders.items():
+            if length == 1:
+                ridge[span.start] += stiffness[span.start]
+            else:
+                differences = np.diff(np.eye(span.stop - span.start), axis=0)
+                matrices[span] = matrices.get(span, 0) + differences.T @ (stiffness[span][1:] * differences)
+        return Penalty(ridge, self.l1, matrices)
 
     def value(self, weights: np.ndarray) -> np.ndarray:
         """Per output."""

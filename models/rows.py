@@ -2,11 +2,20 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from tfx_linear.models.spectral import SpectralMatrix
+
 type Array = Any  # A NumPy array or a tensor.
+
+
+class Order(NamedTuple):
+    """The bounds of a block: its first weights never fall, or never rise. A single one keeps that sign."""
+
+    sign: int
+    length: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,14 +27,15 @@ class PenaltyBlock:
 
     columns: range  # From 0 to Design.count.
     strength: float = 1.0
-    matrix: np.ndarray | None = None  # None is the identity: a ridge.
+    matrix: np.ndarray | SpectralMatrix | None = None  # None is the identity: a ridge.
     l1_weight: float = 1.0
     follows_l2: bool = True
+    order: Order | None = None
 
     def __post_init__(self) -> None:
         if not (0 <= self.strength < np.inf and 0 <= self.l1_weight < np.inf):
             raise ValueError(f"the penalty of {self.columns} needs a finite strength and L1 weight of 0 or more")
-        if (matrix := self.matrix) is None:
+        if not isinstance(matrix := self.matrix, np.ndarray):
             return
         rounding = 1e-10 * np.abs(matrix).max(initial=0)
         is_symmetric = matrix.shape == (len(self.columns),) * 2 and np.all(np.abs(matrix - matrix.T) <= rounding)
@@ -51,6 +61,12 @@ class Design:
     @property
     def count(self) -> int:
         return self.dense + self.sparse
+
+    @property
+    def follows_l2(self) -> bool:
+        """Whether `model.l2` has any weight to act on."""
+        own = {block.columns for block in self.penalties} - {one.columns for one in self.penalties if one.follows_l2}
+        return not own or sum(map(len, own)) < self.count
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def _steps(spec: Spec, live: Channel) -> list[BaseNode]:
     statistics = measurer.outputs["statistics"]
     gate = components.DataGate(statistics, examples=examples, validate=spec.validation, live=live)
     anomalies = gate.outputs["anomalies"]
-    transform = components.FeatureTransform(examples, spec.features, spec.seed, anomalies, live, statistics)
+    transform = components.FeatureTransform(examples, spec.features, spec.seed, anomalies, live, statistics, spec.model)
     graph = transform.outputs["transform_graph"]
     trainer = components.LinearTrainer(examples, graph, spec.model, spec.train, seed=spec.seed, live=live)
     model = trainer.outputs["model"]

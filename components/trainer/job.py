@@ -12,7 +12,7 @@ from tfx_linear.components.trainer.notices import fit_notices
 from tfx_linear.components.trainer.record_source import RecordSource
 from tfx_linear.components.trainer.table_source import TableSource
 from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
-from tfx_linear.components.transform import ENCODING_FILE
+from tfx_linear.components.transform import ENCODING_FILE, START_FILE
 from tfx_linear.data.shards import read_manifest
 from tfx_linear.models import Fit, Progress, family_of, fit, join_workers
 from tfx_linear.models.rows import Weights
@@ -65,6 +65,9 @@ class Job(BaseModel):
         return RecordSource(self.examples, self.transform_graph, self.label, self.model.type)
 
     def _start(self, source: Source) -> Weights | None:
+        if (searched := self.transform_graph / START_FILE).exists():
+            with np.load(searched) as arrays:
+                return Weights(**arrays)
         if not self.live or not source.encoding:
             return None
         card = StoredModel(self.live).card

@@ -28,7 +28,9 @@ class Cut(NamedTuple):
         """Of [rows, any], in each level that is in order. An empty level has those of its neighbours."""
         levels, counts = np.arange(self.ordered), np.bincount(self.codes, minlength=self.ordered)[: self.ordered]
         sums = (np.bincount(self.codes, np.nan_to_num(one), self.ordered)[: self.ordered] for one in values.T)
-        return np.array([np.interp(levels, levels[counts > 0], (one / (counts + 1e-300))[counts > 0]) for one in sums]).T
+        return np.array(
+            [np.interp(levels, levels[counts > 0], (one / (counts + 1e-300))[counts > 0]) for one in sums]
+        ).T
 
 
 @dataclass(eq=False)

@@ -44,7 +44,9 @@ class SearchSample:
         def is_taken(keys: RowKeys) -> np.ndarray:
             return hash_integers(keys.row) <= limit
 
-        taken = [Part(one.shard, one.group, chosen=is_taken if limit < 2**64 else None) for one in parts(files, "train")]
+        taken = [
+            Part(one.shard, one.group, chosen=is_taken if limit < 2**64 else None) for one in parts(files, "train")
+        ]
         return cls.of(list(in_threads(lambda part: (part.rows(), part.ids()), taken)), encoding, seed)
 
     @classmethod
@@ -56,9 +58,9 @@ class SearchSample:
             values = backend.numbers([number.column for number in encoding.numbers]).reshape(len(batch), -1)
             time = np.zeros(len(batch)) if keys.time is None else keys.time
             pieces.append((rows.dense, np.reshape(codes, (-1, len(batch))).T, label, weight, keys.group, time, values))
-        dense, codes, label, weight, group, time, values = map(np.concatenate, zip(*pieces, strict=True))
-        rows = Rows(dense, codes, label * 1.0, weight, None, group, None if batches[0][1].time is None else time)
-        return cls(encoding, rows, np.ascontiguousarray(values.T), len(label) / encoding.rows, seed)
+        dense, slots, label, weight, group, time, values = map(np.concatenate, zip(*pieces, strict=True))
+        sample = Rows(dense, slots, label * 1.0, weight, None, group, None if batches[0][1].time is None else time)
+        return cls(encoding, sample, np.ascontiguousarray(values.T), len(label) / encoding.rows, seed)
 
     def columns(self) -> dict[SearchColumn, np.ndarray | int]:
         """Each with its own term: its places among the dense terms, or the number of its slot."""

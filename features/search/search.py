@@ -60,7 +60,10 @@ class Search:
         (family, _, stiffness), rows, l2 = self._stand_in, self._sample.rows, self._family.model.l2
         constant = family.start(np.average(self._target, axis=0, weights=weight))
         ridge = None if l2 == "auto" else l2 * self._total_weight / stiffness
-        fit, lines = Backfit(family.loss, self._target, weight, constant, inflation), LineSmoother(rows.dense, constant, ridge)
+        fit, lines = (
+            Backfit(family.loss, self._target, weight, constant, inflation),
+            LineSmoother(rows.dense, constant, ridge),
+        )
         slots = [
             CategorySmoother(codes, slot.width, len(constant), ridge)
             for slot, codes in zip(self._sample.encoding.slots, rows.categories.T, strict=True)

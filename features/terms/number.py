@@ -6,7 +6,16 @@ from typing import Self
 import numpy as np
 
 from tfx_linear.features.summary import names_of
-from tfx_linear.features.terms.term import MISSING, Contributions, DenseTerm, Direction, Mapper, Term, TrainingData, own_penalties
+from tfx_linear.features.terms.term import (
+    MISSING,
+    Contributions,
+    DenseTerm,
+    Direction,
+    Mapper,
+    Term,
+    TrainingData,
+    own_penalties,
+)
 from tfx_linear.models.rows import Order, PenaltyBlock
 from tfx_linear.spec import InputError
 

@@ -13,7 +13,17 @@ from tfx_linear.features.summary import names_of
 from tfx_linear.features.terms.factors.buckets import Buckets
 from tfx_linear.features.terms.factors.category import Category
 from tfx_linear.features.terms.factors.date_part import DatePart
-from tfx_linear.features.terms.term import MISSING, UNSEEN, Direction, IndexTerm, Mapper, Term, TrainingData, mappers, own_penalties
+from tfx_linear.features.terms.term import (
+    MISSING,
+    UNSEEN,
+    Direction,
+    IndexTerm,
+    Mapper,
+    Term,
+    TrainingData,
+    mappers,
+    own_penalties,
+)
 from tfx_linear.models.rows import Array, Order, PenaltyBlock
 from tfx_linear.spec import InputError, did_you_mean
 
@@ -54,7 +64,9 @@ class Slot(IndexTerm):
     @classmethod
     def mapper(cls, terms: Sequence[Self], others: Sequence[Term]) -> Mapper:
         """Terms of one factor must come first. Each distinct factor is mapped once."""
-        alone, crosses = ([term.factors for term in terms if (len(term.factors) > 1) == is_cross] for is_cross in (0, 1))
+        alone, crosses = (
+            [term.factors for term in terms if (len(term.factors) > 1) == is_cross] for is_cross in (0, 1)
+        )
         factors, places = [factor for [factor] in alone], dict[tuple, int]()
         for at, factor in enumerate(factors):
             places[factor.key] = at

@@ -28,8 +28,8 @@ class Smooth(Slot):
 
     def penalties(self, place: range) -> list[PenaltyBlock]:
         """Rows without a level get the average row's effect, so their weight is held at 0."""
-        own = {"l1_weight": 0, "follows_l2": False}
+        held = self.dispersion / (LEAST_VARIANCE * sum(self.variances))
         return [
-            PenaltyBlock(place[:-1], self.dispersion, self.precision(), **own, order=self._order()),
-            PenaltyBlock(place[-1:], self.dispersion / (LEAST_VARIANCE * sum(self.variances)), **own),
+            PenaltyBlock(place[:-1], self.dispersion, self.precision(), 0, follows_l2=False, order=self._order()),
+            PenaltyBlock(place[-1:], held, None, 0, follows_l2=False),
         ]

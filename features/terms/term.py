@@ -46,7 +46,9 @@ class TrainingData:
     @cached_property
     def directions(self) -> dict[str, Direction]:
         names = Names(self.samples)
-        return {names.find(name) or name: 1 if way == "increasing" else -1 for name, way in self.features.monotone.items()}
+        return {
+            names.find(name) or name: 1 if way == "increasing" else -1 for name, way in self.features.monotone.items()
+        }
 
     @cached_property
     def incomplete(self) -> set[str]:

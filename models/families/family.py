@@ -66,6 +66,15 @@ class Family(ABC):
     def output_classes(self, classes: Sequence[str]) -> list[str]:
         return list(classes) if self.outputs(len(classes)) > 1 else [classes[-1] if classes else ""]
 
+    def class_weights(self, classes: Sequence[str], totals: np.ndarray) -> np.ndarray:
+        """`totals` are the rows' weights in each class."""
+        if (asked := self.model.class_weight) == "balanced":
+            return np.divide(
+                totals.sum() / np.count_nonzero(totals), totals, out=np.ones_like(totals), where=totals > 0
+            )
+        named = asked if isinstance(asked, dict) else {}
+        return np.array([named.get(name, 1.0) for name in classes], np.float64)
+
     def target(self, label: np.ndarray, outputs: int) -> np.ndarray:
         """Labels as the loss takes them."""
         return label[:, None]

@@ -2,7 +2,7 @@
 
 The variance of a kernel K is multiplied by a'Ka / tr(PK), where P = (covariance + H^-1)^-1 and a = P z for the working
 response z: the size of the gradient that is left, over the size expected. Its fixed point maximises the marginal
-likelihood (MacKay 1992, Wood and Fasiolo 2017). `evidence` is the log of that likelihood, over the one without the term.
+likelihood (MacKay 1992, Wood and Fasiolo 2017). `evidence` is its log, less that without the term.
 """
 
 import numpy as np
@@ -153,7 +153,7 @@ class CurveSmoother(IndexSmoother):
                 expected += self.kernels.reshape(count, -1) @ precision.ravel()
                 log_size += np.log(diagonal).sum() + np.log(ones.sum() / diagonal.sum())
                 self.evidence += (diagonal @ centred**2 - left @ centred - log_size) / 2
-            self.freedom = self.variances @ expected
+            self.freedom = float(self.variances @ expected)
             self.variances = _updated(self.variances, seen, expected, total)
         self._updates = 1
         return weights
@@ -214,7 +214,7 @@ class PairSmoother(IndexSmoother):
 
 
 def inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
-    """Of a positive definite matrix, with the log of its determinant. Where rounding hides that, more is added to it."""
+    """Of a positive definite matrix, with the log of its determinant. Its diagonal grows where rounding hides that."""
     lower, failed = lapack.dpotrf(matrix, lower=True)
     if failed:
         if not np.all(np.isfinite(matrix)) or np.any(matrix.diagonal() <= 0):

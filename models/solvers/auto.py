@@ -9,6 +9,7 @@ import numpy as np
 
 from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.solvers import plan
+from tfx_linear.models.solvers.bounds import bounded_iterates
 from tfx_linear.models.solvers.journal import Iterate, Journal
 from tfx_linear.models.solvers.line_search import search
 from tfx_linear.models.solvers.newton import Newton
@@ -31,6 +32,9 @@ class AutoSolver:
         self, objective: Objective, weights: np.ndarray, rough: float | None = None, carried: dict | None = None
     ) -> Iterator[Iterate]:
         """The start, and then each step, until the objective is within its tolerance, or within `rough`."""
+        if objective.penalty.orders:
+            yield from bounded_iterates(objective, weights, rough, lambda tied, at: self.iterates(tied, at, rough))
+            return
         if plan.uses_primal_dual(objective):
             yield from primal_dual_iterates(objective, weights, rough, carried)
             return
@@ -76,11 +80,13 @@ def is_optimal(objective: Objective, point: Point) -> bool:
 
 def _warm_start(objective: Objective, starts: Sequence[np.ndarray]) -> np.ndarray:
     """The best of the given weights and a constant. A live model can be far off after its data has changed."""
-    candidates = [objective.constant_weights()]
+    candidates, is_learned = [objective.constant_weights()], objective.scales.mean_squares > 0
+    for span in objective.penalty.matrices:  # There, neighbours lend their rows.
+        is_learned[span] = True
     for weights in starts:
         # A term that no row has would else keep its old weight, or only approach zero.
-        weights = np.where(objective.scales.mean_squares > 0, np.nan_to_num(weights), 0.0)
-        candidates.append(objective.without_shift(weights))
+        weights = np.where(is_learned, np.nan_to_num(weights), 0.0)
+        candidates.append(objective.penalty.in_order(objective.without_shift(weights)))
     return min(candidates, key=lambda weights: objective.at(weights).objective)
 
 

@@ -14,6 +14,7 @@ from tfx_linear.models.design.blocks import WIDE_FROM
 from tfx_linear.models.design.matrix import FLOAT32_ROUNDING, ROUNDING, BlockLayout
 from tfx_linear.models.objective import NormalEquations, Objective
 from tfx_linear.models.penalty import Penalty
+from tfx_linear.models.spectral import SpectralMatrix
 
 Solve = Callable[[np.ndarray], np.ndarray]
 type Hessian = DenseHessian | LowRankHessian  # H, of one problem.
@@ -143,8 +144,7 @@ class Curvature:
             # A diagonal would make the smooth shapes of a difference penalty look as stiff as the rough ones.
             if self.first and not np.isin(np.r_[span], self.columns).all():
                 diagonal[self.columns], covered[span] = self.first.matrix.diagonal()[:, None], False
-                own = DenseHessian(matrix + np.diag(diagonal[span].mean(axis=1)))
-                apart.append((span, _by_output([own], extra[span], free[span])))
+                apart.append((span, _block_solver(matrix, diagonal[span], extra[span], free[span])))
         parts: list = [(self.columns, _by_output(hessians, extra[self.columns], covered[self.columns])), *apart]
 
         def solve_parts(values: np.ndarray) -> np.ndarray:
@@ -199,6 +199,15 @@ def low_rank_curvature(objective: Objective, weights: np.ndarray) -> Curvature:
         root = np.multiply(dense[curved].T, scale, order="C"), csr_array(sparse[curved].T @ diags_array(scale))
         hessians.append(LowRankHessian(*root))
     return Curvature(hessians, np.arange(len(weights)), weights[:0], exact=False)
+
+
+def _block_solver(
+    matrix: np.ndarray | SpectralMatrix, diagonal: np.ndarray, extra: np.ndarray, free: np.ndarray
+) -> Solve:
+    if isinstance(matrix, np.ndarray):
+        return _by_output([DenseHessian(matrix + np.diag(diagonal.mean(axis=1)))], extra, free)
+    solve = matrix.rough_solver(diagonal + extra)
+    return lambda values: free * solve(free * values)
 
 
 def _by_output(hessians: Sequence[Hessian], extra: np.ndarray, free: np.ndarray) -> Solve:

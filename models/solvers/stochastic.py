@@ -88,7 +88,8 @@ class StochasticSolver:
         gradient += self.objective.scales.offsets * gradient[0] + penalty.smooth_gradient(weights)
         direction, factor = _adam(state, gradient) if self.train.solver == "adam" else (gradient, 1.0)
         weights = weights - self._rate * factor * direction
-        return soft_threshold(weights, self._rate * factor * penalty.l1) if penalty.has_l1 else weights
+        weights = soft_threshold(weights, self._rate * factor * penalty.l1) if penalty.has_l1 else weights
+        return penalty.in_order(weights) if penalty.orders else weights
 
     def _initial_weights(self) -> np.ndarray:
         shape, random = (self.objective.layout.width, self.objective.outputs), np.random.default_rng(self.seed)
