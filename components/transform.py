@@ -60,7 +60,7 @@ def _search(step: Step, ingested: Ingested, encoding: Encoding, features: Featur
     encoding, start = Search(sample, features, family, live.encoding if live else None).run()
     if start:
         np.savez(step.output("transform_graph") / START_FILE, **vars(start))
-    return encoding
+    return encoding.model_copy(update={"was_searched": True})
 
 
 def _weights(encoding: Encoding) -> int:

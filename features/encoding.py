@@ -27,6 +27,7 @@ class Encoding(BaseModel):
     kernel: Kernel | None = None
     more: dict[str, list[SerializeAsAny[Term]]] = {}  # By `kind`. The four above have their own keys in format 1.
     has_unique_terms: bool = False  # A model stored without it keeps the names that its coefficients have.
+    was_searched: bool = False  # For curves or pairs.
     # To compare new data with:
     label: Number | None = None
     class_counts: dict[str, int] = {}

@@ -67,7 +67,8 @@ def _account(model: ModelSpec, training: Training) -> str:
     workers = f" with {training.workers} workers" if training.workers > 1 else ""
     resumed = f", resumed from step {training.resumed_from:,}" if training.resumed_from else ""
     l1 = f", l1 {model.l1:.3g}" if model.l1 else ""
-    return f"{model.type}, l2 {training.l2:.3g}{l1}, {outcome} on {training.device}{workers}{resumed}"
+    l2 = "a penalty per term" if model.l2 == "auto" and not training.l2 else f"l2 {training.l2:.3g}"
+    return f"{model.type}, {l2}{l1}, {outcome} on {training.device}{workers}{resumed}"
 
 
 class LinearTrainer(StepComponent):

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from tfx_linear.components.trainer.notices import fit_notices
+from tfx_linear.components.trainer.notices import curve_notices, fit_notices
 from tfx_linear.components.trainer.record_source import RecordSource
 from tfx_linear.components.trainer.table_source import TableSource
 from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
@@ -90,6 +90,7 @@ class Job(BaseModel):
         folder, family = self.output / SERVING_FOLDER, family_of(self.model)
         export(folder, source.front_end, result.weights, self.model, source.classes)
         notices = fit_notices(result, family, source.term_names, self._mean_weight(source) if result.dispersion else 1)
+        advice = curve_notices(result, family, source) if isinstance(source, TableSource) else []
         card = Card(
             inputs=source.front_end.inputs(),
             label=source.label,
@@ -105,7 +106,7 @@ class Job(BaseModel):
         table = coefficient_table(result, source.term_names, classes, source.encoding, family.has_factors)
         pq.write_table(table, folder / COEFFICIENTS, write_page_checksum=True)
         np.savez(folder / WEIGHTS, **vars(result.weights), term_means=result.term_means)
-        training = Training.model_validate(vars(result) | {"notices": notices})
+        training = Training.model_validate(vars(result) | {"notices": notices + advice})
         (self.output / TRAINING_FILE).write_text(training.model_dump_json())
 
 

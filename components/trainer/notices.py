@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
-from tfx_linear.data.names import listed
+from tfx_linear.components.trainer.table_source import TableSource
+from tfx_linear.data.names import listed, quoted
 from tfx_linear.features.terms.term import INTERCEPT
 from tfx_linear.models import Family, Fit, Inference
+from tfx_linear.models.smoothing.trial import gain_of_curves
 
 _OVERDISPERSED = 1.2  # From here, classical errors are a tenth too small.
 _EVIDENCE = 3  # Standard errors.
 _FEW_CLUSTERS = 30
+_TRIAL_ROWS, _TRIAL_CELLS = 10_000, 200_000
 
 
 def fit_notices(fit: Fit, family: Family, terms: Sequence[str], mean_weight: float = 1) -> list[str]:
@@ -57,3 +60,17 @@ def _of_inference(inference: Inference, family: Family, terms: Sequence[str]) ->
             f"training rows. With fewer than {_FEW_CLUSTERS} they tend to be too small."
         )
     return notices
+
+
+def curve_notices(fit: Fit, family: Family, source: TableSource) -> list[str]:
+    encoding = source.encoding
+    if encoding.was_searched or encoding.kernel or not encoding.lines or not fit.converged:
+        return []
+    cells = (encoding.dense_count + len(encoding.slots)) * len(fit.weights.intercept)
+    rows = source.training_sample(min(max(_TRIAL_CELLS // cells, 500), _TRIAL_ROWS))
+    if not (found := gain_of_curves(family, rows, fit.weights, len(encoding.lines))):
+        return []
+    return [
+        f"curves would lower the loss by {found[0]:.0%} or more, above all for {quoted(encoding.lines[found[1]].column)}. "
+        "Set features.curves to auto."
+    ]

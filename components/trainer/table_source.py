@@ -49,6 +49,12 @@ class TableSource:
     def test_sample(self) -> Rows:
         return self._rows(joined([part.rows() for part in sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS)]))
 
+    def training_sample(self, rows: int) -> Rows:
+        chosen = sampled_parts(self._files, "train", rows=rows)
+        return self._rows(
+            joined([part.rows() for part in chosen]), np.concatenate([part.ids().group for part in chosen])
+        )
+
     def _rows(self, batch: pa.RecordBatch, group: np.ndarray | None = None, time: np.ndarray | None = None) -> Rows:
         rows = self._encoder(ArrowBackend(batch))
         dense, categories = aligned(rows.dense), np.ascontiguousarray(rows.categories, np.int32)
