@@ -29,16 +29,16 @@ def number(value: float | None, digits: int = 4) -> str:
     return _typeset(f"{value:z.{digits}g}")
 
 
-def brief(value: float, digits: int = 4) -> str:
+def brief(value: float) -> str:
     unit, suffix = next((pair for pair in SUFFIXES if 10 * pair[0] <= abs(value) < 1e12), (1, ""))
-    return number(value / unit, digits) + suffix
+    return number(value / unit, 3) + suffix
 
 
 def ticks(values: Sequence[float], is_date: bool) -> list[str]:
     """Of distinct values, with as many digits as tell them apart."""
     if is_date:
         return [date(value)[:10] for value in values]
-    tries = [[brief(value, digits) for value in values] for digits in (3, 4, 5, 6, 7)]
+    tries = [[*map(brief, values)], *([number(value, digits) for value in values] for digits in (4, 5, 6, 7))]
     return next((texts for texts in tries if len(set(texts)) == len(texts)), tries[-1])
 
 

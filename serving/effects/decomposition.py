@@ -108,8 +108,7 @@ class Effects:
         self.pairs = [self._purified(slot, fitted) for slot, fitted in crosses]
 
     def _add(self, factor: Factor, values: np.ndarray, shares: np.ndarray, own: FittedTerm | None) -> FactorEffect:
-        key = factor.kind, factor.name, *factor.levels, *getattr(factor, "edges", ())
-        if found := self._factors.get(key):
+        if found := self._factors.get(key := factor.key):
             found.values = found.values + values
         else:
             found = self._factors[key] = FactorEffect(factor, values, shares, own)

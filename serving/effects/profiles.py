@@ -1,14 +1,13 @@
 """A column's whole effect, level by level."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.features.backends.arrow import ArrowBackend
-from tfx_linear.features.terms.factors.buckets import Buckets
+from tfx_linear.features.terms.factors.buckets import Buckets, as_date, shortest
 from tfx_linear.features.terms.factors.category import Category
 from tfx_linear.features.terms.number import Number
 from tfx_linear.features.terms.term import MISSING, UNSEEN, DenseTerm, Factor
@@ -34,14 +33,14 @@ class NumberProfile(EffectProfile):
 
     number: Number
     edges: np.ndarray  # Where the effect jumps.
+    below: np.ndarray  # At each edge, the share of the rows that have a value.
     has_slope: bool
 
 
 class Profiles:
     def __init__(self, effects: Effects) -> None:
         self._outputs = len(effects.model.weights.intercept)
-        self._dates = {name for name, one in effects.columns.items() if one.column.type == "date"}
-        self._numbers = {number.column: number for number in effects.model.encoding.numbers}
+        self.numbers = {number.column: number for number in effects.model.encoding.numbers}
 
     def of(self, column: ColumnEffect) -> list[EffectProfile]:
         """One, or for a date one per part. None for an image."""
@@ -60,7 +59,7 @@ class Profiles:
         fitted = pair.fitted
         cells = np.flatnonzero((fitted.means != 0)[:-1] | fitted.weights[:-1].any(axis=1))
         parts = [
-            pa.array(level_names(one.factor, one.factor.column in self._dates), pa.string()).take(codes)
+            pa.array(level_names(one.factor), pa.string()).take(codes)
             for one, codes in zip(pair.factors, np.unravel_index(cells, pair.sizes), strict=True)
         ]
         levels = pc.binary_join_element_wise(*parts, ":").to_pylist()
@@ -78,62 +77,55 @@ class Profiles:
         return total
 
     def _number(self, column: ColumnEffect) -> NumberProfile:
-        number, steps, is_date = self._numbers[column.column.name], _steps(column), column.column.type == "date"
-        below = _shares_below(steps)
-        edges, has_slope = np.array(list(below)), bool(column.terms) or not steps
-        shares = np.diff([0, *below.values(), 1]) * (1 - number.missing)
+        number, steps, is_date = self.numbers[column.column.name], _steps(column), column.column.type == "date"
+        (edges, below), has_slope = _shares_below(steps), bool(column.terms) or not steps
+        shares = np.diff([0, *below, 1]) * (1 - number.missing)
         if has_slope:
             points, shares = _values_within(edges, shares, number)
-            levels = [spelled(point, is_date) for point in points]
+            levels = list(map(as_date if is_date else shortest, points))
         else:
             points = np.r_[np.nextafter(edges[:1], -np.inf) if len(edges) else number.mean, edges]
-            same = next((buckets for buckets, _ in steps if len(buckets.edges) == len(edges) and not is_date), None)
-            levels = same.levels[: len(points)] if same else intervals(edges.tolist(), is_date)
+            same = next((buckets for buckets, _ in steps if len(buckets.edges) == len(edges)), None)
+            levels = same.levels[: len(points)] if same else Buckets.intervals(edges, is_date)
         missing = [number.missing] if number.missing else []
         values = self.at(column, np.r_[points, [np.nan] * len(missing)])
         levels, shares = levels + [MISSING] * len(missing), np.r_[shares, missing]
-        return NumberProfile("trend" * is_date, levels, values, shares, number, edges, has_slope)
+        return NumberProfile("trend" * is_date, levels, values, shares, number, edges, below, has_slope)
 
 
-def spelled(value: float, is_date: bool) -> str:
-    if is_date and np.isfinite(value):
-        return str(np.datetime64(round(value * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")
-    return repr(float(value)).removesuffix(".0")
+def is_whole(number: Number) -> bool:
+    """Whether its values are whole numbers, as far as its quantiles tell."""
+    return all(float(value).is_integer() for value in number.quantiles)
 
 
-def intervals(edges: list[float], is_date: bool) -> list[str]:
-    return [f"[{low}, {high})" for low, high in pairwise(spelled(edge, is_date) for edge in [-np.inf, *edges, np.inf])]
-
-
-def level_names(factor: Factor, is_date: bool = False) -> list[str]:
-    levels = factor.levels
-    if is_date and isinstance(factor, Buckets):
-        levels = intervals(factor.edges, is_date) + levels[len(factor.edges) + 1 :]
-    return [f'"{level}"' if level in (MISSING, UNSEEN) else level or MISSING for level in levels]
+def level_names(factor: Factor) -> list[str]:
+    return [f'"{level}"' if level in (MISSING, UNSEEN) else level or MISSING for level in factor.levels]
 
 
 def _steps(column: ColumnEffect) -> list[tuple[Buckets, FactorEffect]]:
     return [(one.factor, one) for one in column.factors if isinstance(one.factor, Buckets)]
 
 
-def _shares_below(steps: list[tuple[Buckets, FactorEffect]]) -> dict[float, float]:
-    """Of the rows that have a value, by edge, in rising order. A column's own buckets know them better than a pair."""
+def _shares_below(steps: list[tuple[Buckets, FactorEffect]]) -> tuple[np.ndarray, np.ndarray]:
+    """All edges in order, and the share of the values below each. A column's own buckets know it better than a pair."""
     below: dict[float, float] = {}
     for buckets, one in reversed(steps):
         sums = np.cumsum(one.shares[: len(buckets.edges) + 1])
         below.update(zip(buckets.edges, sums / (sums[-1] or 1), strict=False))
     edges = sorted(below)
-    return dict(zip(edges, np.maximum.accumulate([below[edge] for edge in edges]), strict=True))
+    return np.array(edges), np.maximum.accumulate([below[edge] for edge in edges])
 
 
 def _values_within(edges: np.ndarray, shares: np.ndarray, number: Number) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct quantiles and the edges, among which each interval's share is divided as the quantiles suggest."""
+    """The distinct quantiles, with each interval's share divided among them. One without any gets its lowest value."""
     if not number.quantiles:
         return np.empty(0), np.empty(0)
-    inner = len(number.quantiles) - 2
+    inner, lows = len(number.quantiles) - 2, np.ceil(edges) if is_whole(number) else edges
+    lacks_quantile = np.diff(np.searchsorted(number.quantiles, [*edges, np.inf])) == 0
+    lows = lows[lacks_quantile & (shares[1:] > 0)]
     # The lowest and the highest value may be one row's, and far from all others.
-    weights = np.r_[1e-3, np.ones(inner), 1e-3, np.full(len(edges), 1e-6)]
-    points, index = np.unique([*number.quantiles, *edges], return_inverse=True)
+    weights = np.r_[1e-3, np.ones(inner), 1e-3, np.full(len(lows), 1e-6)]
+    points, index = np.unique([*number.quantiles, *lows], return_inverse=True)
     weights, interval = np.bincount(index, weights), np.searchsorted(edges, points, side="right")
     weights = weights * shares[interval] / np.bincount(interval, weights)[interval]
     if not len(edges) and (total := weights.sum()) and points[0] < (mean := weights @ points / total) < points[-1]:

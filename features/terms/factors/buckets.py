@@ -51,7 +51,7 @@ class Buckets(Factor):
 
     @staticmethod
     def intervals(edges: np.ndarray, is_date: bool = False) -> list[str]:
-        bounds = ["-inf", *map(_as_date if is_date else shortest, edges), "inf"]
+        bounds = ["-inf", *map(as_date if is_date else shortest, edges), "inf"]
         return [f"[{low}, {high})" for low, high in pairwise(bounds)]
 
     @classmethod
@@ -67,5 +67,5 @@ def shortest(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
-def _as_date(days: float) -> str:
+def as_date(days: float) -> str:
     return str(np.datetime64(round(days * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tfx_linear.data.names import counted
+from tfx_linear.features.terms.smooth import Smooth
 from tfx_linear.models import FitRecord
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.drawing.axes import Axis
@@ -36,6 +37,8 @@ def _account(facts: Facts) -> str:
     workers = f" with {training.workers} workers" if training.workers > 1 else ""
     penalties = {"l2": training.l2, "l1": facts.family.model.l1}
     penalty = " and ".join(f"{name} {wording.number(size, 3)}" for name, size in penalties.items() if size)
+    if any(isinstance(term, Smooth) for term in facts.model.encoding.terms):
+        penalty += " and " * bool(penalty) + "the terms' own penalties"
     return (
         f"{outcome}, in {wording.number(training.seconds, 2)} s on the {training.device.upper()}{workers}, "
         f"with {penalty or 'no penalty'}. Its final loss is {wording.number(training.objective)}."

@@ -106,7 +106,7 @@ def _by_number(facts: Facts, number: Number, rows: ArrowBackend, scored: ScoredR
     """By value where there are few, and else in twentieths."""
     distinct, label = np.unique(number.quantiles), wording.name(number.column)
     lows = distinct if len(distinct) <= _FEW_VALUES else np.unique(number.quantiles[:-1:5])
-    group = rows.bin(rows.numbers([number.column]), lows[1:].tolist())[:, 0]
+    group = rows.bin(rows.numbers([number.column]), [lows[1:].tolist()])[:, 0]
     names = wording.ticks(lows.tolist(), is_date=number.name != number.column)
     has_missing = bool((group == len(lows)).any())
     x = Axis.of_levels(f"{label}, from this value up to the next", names + [""] * has_missing)

@@ -12,6 +12,7 @@ from pipeline.report.made_up_runs import MadeUpRun, customers, drawn
 
 from tfx_linear.checks.evaluation.findings import findings
 from tfx_linear.data.shards import parts
+from tfx_linear.features.terms.curve import Curve
 from tfx_linear.pipeline.report.sections import geometry, lift, residuals
 from tfx_linear.pipeline.report.sections.effects.section import effects_section
 
@@ -46,6 +47,16 @@ def test_a_lines_band_comes_from_its_slopes_interval(tmp_path):
     run.coefficients = pa.table({"term": ["a"], "p_value": [0.01], "low": [1.5], "high": [2.5]})
     x, y = drawn(panels(effects_section(run.facts()))["a"], style="area")
     assert np.abs(y - 2 * (x - mean)) == pytest.approx(0.5 * np.abs(x - mean), abs=0.03)
+
+
+def test_a_curves_band_comes_from_its_own_errors(tmp_path):
+    run = MadeUpRun(tmp_path, {"grade": np.arange(400) % 3, "y": Y}, "linear", {"buckets": {"grade": [0.5, 1.5]}})
+    prior = {"levels": 3, "variances": [1], "dispersion": 1, "shares": [1 / 3] * 3, "positions": [0, 1, 2]}
+    run.encoding.more = {"curve": [Curve(factors=run.encoding.slots.pop().factors, errors=[0.1, 0.2, 0.4], **prior)]}
+    run.weights[:, 0], run.term_means[:] = [4, 5, 9, 0], [1 / 3, 1 / 3, 1 / 3, 0]
+    plot = panels(effects_section(run.facts()))["grade"]
+    assert drawn(plot, style="area")[1] == pytest.approx([-2.196, -1.392, 2.216, 3.784, -0.608, -1.804], abs=0.01)
+    assert "the terms' own penalties" in run.page().text
 
 
 def test_panels_come_in_order_of_importance_and_a_map_shows_only_the_interaction(tmp_path):

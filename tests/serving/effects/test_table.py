@@ -4,6 +4,7 @@ import pytest
 from encodings_for_tests import as_batch, encode, layout_of
 from serving.random_models import FEATURES, applicants, explained, listed_effects, random_model
 
+from tfx_linear.features.terms.factors.buckets import Buckets
 from tfx_linear.features.terms.factors.category import Category
 from tfx_linear.features.terms.slot import Slot
 
@@ -61,6 +62,16 @@ def test_a_slope_and_steps_that_cancel_are_one_small_effect():
     model.weights.coefficients[:, 0] = [100, 1, 0, -99.5, -199, 0]
     assert of("grade", model).effect.to_dict() == pytest.approx({"0": -0.5, "1": 0, "2": 0.5})
     assert list(model.by_column) == ["size", "grade"]
+
+
+def test_a_line_beside_a_pair_lists_no_value_between_whole_numbers():
+    table = pd.DataFrame({"rooms": [1] * 997 + [2] * 2 + [3], "plan": list("xy") * 500})
+    encoding = encode(table, layout_of(table))
+    rooms = Buckets(column="rooms", name="rooms", levels=list("123"), edges=[1.5, 2.5])
+    encoding.more = {"pair": [Slot(factors=[rooms, encoding.categories[0]])]}
+    model = random_model(table, encoding=encoding)
+    assert of("rooms", model).rows.to_dict() == {"1": 997, "2": 2, "3": 1}
+    assert explained(model, table)["rooms:plan"].notna().all()
 
 
 def test_a_flag_that_no_percentile_shows_has_its_rows():

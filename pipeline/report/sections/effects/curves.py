@@ -3,6 +3,7 @@
 import numpy as np
 
 from tfx_linear.checks.metrics.mean import Z_95
+from tfx_linear.features.terms.curve import Curve
 from tfx_linear.features.terms.factors.buckets import Buckets
 from tfx_linear.features.terms.number import Number
 from tfx_linear.features.terms.term import MISSING
@@ -11,12 +12,13 @@ from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.plot import BLUE, PALETTE, Plot
 from tfx_linear.pipeline.report.sections.effects.scale import EffectScale
 from tfx_linear.serving.effects.decomposition import ColumnEffect
-from tfx_linear.serving.effects.profiles import EffectProfile, NumberProfile
+from tfx_linear.serving.effects.profiles import EffectProfile, NumberProfile, is_whole
 
 _BARS = 40
 _SLOPE_POINTS = 41
 _MOST_WHOLE_NUMBERS = 100
 _MOST_DOTS = 25
+_NARROW = 0.05  # Of the axis.
 _TAIL = 0.25  # How far the axis may reach beyond the 1% and 99% quantiles, as a share of their distance.
 
 
@@ -31,8 +33,7 @@ def curve(scale: EffectScale, column: ColumnEffect, profile: NumberProfile) -> P
     notes = [meaning, _beyond(number, low, high, is_date), _missing(scale, profile, outputs)]
     title = wording.name(number.column) + ", trend" * is_date
     plot = _plot(scale, title, " ".join(filter(None, notes)), x, values[:, outputs], margin)
-    bounds = np.r_[whole - 0.5, whole[-1] + 0.5] if len(whole) else x.value(np.linspace(0, 1, _BARS + 1))
-    plot.beneath(bounds, np.diff(np.interp(bounds, number.quantiles, np.linspace(0, 1, len(number.quantiles)))))
+    plot.beneath(*_histogram(profile, x, whole))
     if margin.any():
         plot.band(along, scale.shown(values[:, 0] - margin), scale.shown(values[:, 0] + margin), BLUE)
     _trace(plot, scale, along, values, outputs, has_dots=0 < len(whole) <= _MOST_DOTS)
@@ -75,18 +76,31 @@ def _trace(
 def _whole_numbers(number: Number, x: Axis) -> np.ndarray:
     """Those on the axis, if the column holds only a few such. What lies between them is of no interest."""
     low, high = np.clip(x.value([0, 1]), number.quantiles[0], number.quantiles[-1])
-    is_few = _is_whole(number) and not x.is_logarithmic and high - low <= _MOST_WHOLE_NUMBERS
+    is_few = is_whole(number) and not x.is_logarithmic and high - low <= _MOST_WHOLE_NUMBERS
     return np.arange(np.ceil(low), np.floor(high) + 1) if is_few else np.empty(0)
 
 
-def _is_whole(number: Number) -> bool:
-    return all(float(value).is_integer() for value in number.quantiles)
-
-
 def _around_edges(profile: NumberProfile, x: Axis) -> np.ndarray:
-    spread = x.value(np.linspace(0, 1, _SLOPE_POINTS if profile.has_slope else 2))
-    inside = profile.edges[(profile.edges > spread[0]) & (profile.edges < spread[-1])]
-    return np.unique(np.r_[spread, inside, np.nextafter(inside, -np.inf)])
+    """Both ends of each interval. A narrow one gets only its middle, since its jumps would look like noise."""
+    ends = x.value([0, 1])
+    bounds = np.r_[ends[0], profile.edges[(profile.edges > ends[0]) & (profile.edges < ends[1])], ends[1]]
+    lows, highs = bounds[:-1], np.nextafter(bounds[1:], -np.inf)
+    is_wide = (np.diff(x.position(bounds)) > _NARROW) | (len(bounds) <= _MOST_DOTS)
+    spread = x.value(np.linspace(0, 1, _SLOPE_POINTS if profile.has_slope else 0))
+    spread = spread[is_wide[np.searchsorted(bounds[1:-1], spread, side="right")]]
+    return np.unique(np.r_[lows[is_wide], highs[is_wide], (lows / 2 + highs / 2)[~is_wide], spread])
+
+
+def _histogram(profile: NumberProfile, x: Axis, whole: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The bounds of the bars, and their shares."""
+    values = np.array(profile.number.quantiles)
+    bounds, below = x.value(np.linspace(0, 1, _BARS + 1)), np.linspace(0, 1, len(values))
+    if len(whole):
+        bounds = np.r_[whole - 0.5, whole[-1] + 0.5]
+        if len(profile.edges) >= len(whole) / 2:  # Their shares are exact, where a quantile stands for a whole percent.
+            values = np.r_[values[0] - 0.5, np.ceil(profile.edges) - 0.5, values[-1] + 0.5]
+            below = np.r_[0, profile.below, 1]
+    return bounds, np.diff(np.interp(bounds, values, below))
 
 
 def _axis(number: Number, is_date: bool, may_be_logarithmic: bool) -> Axis:
@@ -98,7 +112,7 @@ def _axis(number: Number, is_date: bool, may_be_logarithmic: bool) -> Axis:
     ends = _without_wild_ends(quantiles) if first < last else quantiles[[0, -1]]
     if is_date:
         return Axis.of_dates(label, ends)
-    if not _is_whole(number):
+    if not is_whole(number):
         return Axis.around(label, ends)
     low, high = quantiles[[0, -1]] if quantiles[-1] - quantiles[0] < _MOST_DOTS else np.round(ends)
     return Axis.around(label, [low - 0.5, high + 0.5], whole=True)
@@ -119,8 +133,8 @@ def _margin(scale: EffectScale, column: ColumnEffect, along: np.ndarray) -> tupl
         margin = scale.margins(column.terms[0]) * np.abs(along - line.mean)
     for buckets, own in steps:
         codes = np.searchsorted(buckets.edges, along, side="right")
-        if own and (errors := getattr(own.term, "errors", [])):
-            return Z_95 * np.array(errors)[codes], note
+        if own and isinstance(own.term, Curve) and own.term.errors:
+            return Z_95 * np.array(own.term.errors)[codes], note
         if own and len(steps) == 1 and not column.terms and np.isfinite(margin := scale.margins(own)[codes]).any():
             note = "The band is that of the difference from the first bucket."
     return np.nan_to_num(margin), note

@@ -6,6 +6,7 @@ import numpy as np
 
 from tfx_linear.features.terms.factors.buckets import Buckets
 from tfx_linear.features.terms.factors.category import Category
+from tfx_linear.features.terms.number import Number
 from tfx_linear.features.terms.term import MISSING
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.drawing.axes import Axis
@@ -13,7 +14,7 @@ from tfx_linear.pipeline.report.drawing.pictures import LONGEST_SIDE, data_uri, 
 from tfx_linear.pipeline.report.drawing.plot import BLUE, ORANGE, Plot
 from tfx_linear.pipeline.report.sections.effects.scale import EffectScale
 from tfx_linear.serving.effects.decomposition import FactorEffect, PairEffect
-from tfx_linear.serving.effects.profiles import level_names
+from tfx_linear.serving.effects.profiles import is_whole, level_names
 
 MOST_VALUES = 16  # Of a category along the side of a map.
 MOST_VALUES_ACROSS = 8
@@ -67,11 +68,11 @@ def _side(scale: EffectScale, one: FactorEffect, is_across: bool) -> MapSide:
     factor, label = one.factor, wording.name(one.factor.name)
     names, codes, note = level_names(factor), np.arange(len(factor.levels)), ""
     if isinstance(factor, Buckets):
-        is_date = scale.facts.influence.effects.columns[factor.column].column.type == "date"
+        number = scale.facts.influence.profiles.numbers[factor.column]
         codes = codes[:: -(-len(codes) // LONGEST_SIDE)]
         return MapSide(
             codes,
-            _number_axis(factor, codes, is_date, is_across),
+            _number_axis(factor, codes, number, is_across),
             _MISSING_NOTE.format(label) * (not factor.levels[codes[-1]]),
         )
     if isinstance(factor, Category) and len(codes) > (most := MOST_VALUES_ACROSS if is_across else MOST_VALUES):
@@ -80,14 +81,15 @@ def _side(scale: EffectScale, one: FactorEffect, is_across: bool) -> MapSide:
     return MapSide(codes, Axis.of_levels(label, [names[code] for code in codes], is_across), note)
 
 
-def _number_axis(factor: Buckets, codes: np.ndarray, is_date: bool, is_across: bool) -> Axis:
+def _number_axis(factor: Buckets, codes: np.ndarray, number: Number, is_across: bool) -> Axis:
     """Each bucket is as wide as the others. A tick names the edge between two, or the one value that a bucket has."""
-    label, names = wording.name(factor.name), level_names(factor)
-    if not names[0].startswith("[") and not is_date:
+    label, is_date = wording.name(factor.name), number.name != number.column
+    if not factor.levels[0].startswith("["):
         return Axis.of_levels(
             label,
             [wording.number(float(text)) if (text := factor.levels[code]) else MISSING for code in codes],
             is_across,
         )
-    lows = ["", *wording.ticks(factor.edges, is_date), ""]
+    edges = np.ceil(factor.edges).tolist() if is_whole(number) else factor.edges
+    lows = ["", *wording.ticks(edges, is_date), ""]
     return Axis.of_edges(label, [lows[code] for code in codes], is_across)

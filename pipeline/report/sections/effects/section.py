@@ -16,6 +16,7 @@ from tfx_linear.serving.effects.profiles import NumberProfile
 MOST_RANKED = 40
 MOST_COLUMNS = 20
 MOST_PAIRS = 10
+_NEGLIGIBLE = 0.01  # Of a date's importance. On an axis of its own, such a part would look like a finding.
 
 type Ranked = list[tuple[ColumnEffect | PairEffect, float]]
 
@@ -69,6 +70,8 @@ def _column(scale: EffectScale, column: ColumnEffect) -> Iterator[Panel]:
     """Words have tables of their own."""
     name, kind = column.column.name, column.column.type
     for profile in scale.facts.influence.profiles.of(column) if kind != "text" else ():
+        if profile.variance() ** 0.5 < _NEGLIGIBLE * scale.facts.influence.alone[name] and kind == "date":
+            continue
         if isinstance(profile, NumberProfile):
             yield from [curve(scale, column, profile)] if profile.number.quantiles else []
         elif kind != "category":
