@@ -58,7 +58,7 @@ class Loader:
         notes = [note for share in shares for note in share["notes"]]
         lows, highs = np.min([note["lows"] for note in notes], 0), np.max([note["highs"] for note in notes], 0)
         squares = np.sum([note["squares"] for note in notes], 0)
-        layout = replace(layout, slots=tuple(map(self._whole_slot, lows.tolist(), (highs + 1).tolist())))
+        layout = replace(layout, slots=tuple(map(range, lows.tolist(), (highs + 1).tolist())))
         family, lengths = self.family, [share["lengths"] for share in shares]
         plain = not self._holds_out and family.model.class_weight == "none"
         return Dataset(
@@ -73,14 +73,6 @@ class Loader:
             folds=folds.cut([note["positions"] for note in notes]) if self._holds_out else None,
             digest=hashlib.sha256("".join(note["digest"] for note in notes).encode()).hexdigest(),
         )
-
-    def _whole_slot(self, start: int, stop: int) -> range:
-        """With the terms that no row has, where a penalty's matrix ties them to the others."""
-        for block in self.terms.penalties:
-            low, high = block.columns.start - self.terms.dense, block.columns.stop - self.terms.dense
-            if block.matrix is not None and low <= start < high and stop <= high + 1:
-                return range(low, max(high, stop))
-        return range(start, stop)
 
     def _block_bytes(self, store: BlockStore) -> int:
         # Batches follow the blocks, which must then not depend on the memory.

@@ -1,4 +1,4 @@
-"""The passes over the data. Each maps one block to small sums, but for `curved_rows` and `group_gradients`.
+"""The passes over the data. Each maps one block to small sums, but for those that say so.
 
 `weights` and `direction` are float64 [1 + terms, outputs].
 """
@@ -170,9 +170,19 @@ class Passes:
         """Per output, the rows that have any curvature."""
         return (_over_rows(tf.cast(self._curvature(weights) > 0, tf.float64)),)
 
+    def diagonal(self, weights: tf.Tensor) -> Tensors:
+        """Of each output's Hessian, from the column `gram_dense` on."""
+        return (self._matrix.diagonal(self._curvature(weights)),)
+
     def curved_rows(self, weights: tf.Tensor) -> Tensors:
         """No sums, but those rows themselves, for when they are few: dense terms, entries and curvature."""
-        curvature = self._curvature(weights)
+        return self._rows_with(self._curvature(weights))
+
+    def sampled_rows(self, share: tf.Tensor, weights: tf.Tensor) -> Tensors:
+        """The same of about a `share` of the rows, with the mean curvature of the outputs, scaled up to all rows."""
+        return self._rows_with(_importance_sample(tf.reduce_mean(self._curvature(weights), 1, True), share)[0])
+
+    def _rows_with(self, curvature: tf.Tensor) -> Tensors:
         chosen = tf.where(tf.reduce_any(curvature > 0, 1))[:, 0]
         rows = take_rows(self._layout, self._block, chosen)
         return rows.dense, rows.entries, tf.gather(curvature, chosen)
