@@ -10,7 +10,7 @@ from scipy.special import chdtrc
 from tfx_linear.features.search.columns import Cut, SearchColumn
 from tfx_linear.features.search.wishes import PairKey, Wishes
 from tfx_linear.models.smoothing.backfitting import Backfit
-from tfx_linear.models.smoothing.priors import Axis, PairPrior, curve_kernels
+from tfx_linear.models.smoothing.priors import GridAxis, PairPrior, curve_kernels
 from tfx_linear.models.smoothing.smoothers import CategorySmoother, CurveSmoother, LineSmoother, PairSmoother
 
 CURVE_LEVELS = 256
@@ -34,7 +34,7 @@ class FoundCurve(NamedTuple):
 class FoundPair(NamedTuple):
     levels: int
     cuts: list[Cut]
-    axes: list[Axis]
+    axes: list[GridAxis]
     smoother: PairSmoother
 
 
@@ -53,7 +53,7 @@ class Selection:
         self.pairs: dict[PairKey, FoundPair] = {}
         self._outputs = fit.scores.shape[1]
         self._curve_levels = CURVE_LEVELS if self._outputs == 1 else CURVE_LEVELS_OF_CLASSES
-        self._axes: dict[tuple[SearchColumn, int], Axis] = {}
+        self._axes: dict[tuple[SearchColumn, int], GridAxis] = {}
 
     def run(self) -> None:
         for _ in range(2):  # A second look, for the curves that the first ones hid.
@@ -155,11 +155,11 @@ class Selection:
         smoother = PairSmoother(cells, PairPrior(*axes), self._outputs)
         return self.fit.in_nats(smoother.test(self.fit.at)), FoundPair(levels, cuts, axes, smoother)
 
-    def _axis(self, column: SearchColumn, levels: int) -> Axis:
+    def _axis(self, column: SearchColumn, levels: int) -> GridAxis:
         if (column, levels) not in self._axes:
             cut = column.cut(levels)
             effect = cut.means(self._effect(column)) if cut.ordered else np.zeros((1, 1))
-            self._axes[column, levels] = Axis.following(cut.shares, effect)
+            self._axes[column, levels] = GridAxis.following(cut.shares, effect)
         return self._axes[column, levels]
 
     def _effect(self, column: SearchColumn) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Rahimi and Recht's random features, whose inner product approaches height * exp(-gamma * squared distance)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
 from tfx_linear.features.terms.number import Number
 from tfx_linear.features.terms.pixels import Pixels
-from tfx_linear.features.terms.term import Contributions, DenseTerm, Mapper, Term, TrainingData, mappers
+from tfx_linear.features.terms.term import DenseTerm, Mapper, Term, TrainingData, mappers
 from tfx_linear.spec import InputError
 
 # In total variances of the numbers. At a height of 1, the small penalty that the kernel needs lets those overfit.
@@ -49,9 +49,3 @@ class Kernel(DenseTerm):
 
     def names(self) -> list[str]:
         return [f"kernel[{index}]" for index in range(self.size)]
-
-    def contributions(
-        self, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, output: np.ndarray
-    ) -> Iterator[Contributions]:
-        whole = np.take_along_axis(inputs @ weights - means @ weights, output[:, None], axis=1)
-        yield Contributions("kernel", whole, np.array([self.size]))

@@ -1,6 +1,6 @@
 """A straight line in a number or a date, and the flag of its missing values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from tfx_linear.features.summary import names_of
 from tfx_linear.features.terms.term import (
     MISSING,
-    Contributions,
     DenseTerm,
     Direction,
     Mapper,
@@ -82,12 +81,6 @@ class Number(DenseTerm):
     def penalties(self, place: range) -> list[PenaltyBlock]:
         return own_penalties(place, self.l2, Order(self.direction) if self.direction else None)
 
-    def contributions(
-        self, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, output: np.ndarray
-    ) -> Iterator[Contributions]:
-        for found in super().contributions(inputs, weights, means, output):
-            yield found._replace(cause=f"number {self.column}")
-
     def spreads(self, means: np.ndarray) -> np.ndarray:
         if self._is_constant:
             return np.zeros(1)
@@ -126,13 +119,6 @@ class Flag(DenseTerm):
 
     def penalties(self, place: range) -> list[PenaltyBlock]:
         return own_penalties(place, self.number.flag_l2)
-
-    def contributions(
-        self, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, output: np.ndarray
-    ) -> Iterator[Contributions]:
-        """One cause with its number, and named after the flag where that is missing."""
-        for found in super().contributions(inputs, weights, means, output):
-            yield Contributions(f"number {self.number.column}", found.values, np.where(inputs > 0, 0, -1))
 
 
 def in_file_units(stacked: np.ndarray, numbers: Sequence[Number]) -> np.ndarray:

@@ -1,11 +1,11 @@
 """A term is one summand of the score: some weights, and how a row maps to them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -57,14 +57,6 @@ class TrainingData:
         return {name for name, count in counts if count < self.summary.rows}
 
 
-class Contributions(NamedTuple):
-    """To each row's score, measured from the average row. Those of one `cause` are added up."""
-
-    cause: str | None
-    values: np.ndarray  # [rows, any]
-    weights: np.ndarray  # Like `values`: the weight that each is named after. `width` for the cause, and -1 for none.
-
-
 class Term(BaseModel, ABC):
     """A subclass that gives a `kind` is learned in every run, and stored under that name.
 
@@ -109,12 +101,6 @@ class Term(BaseModel, ABC):
         """Its part of the scores."""
         return inputs @ weights
 
-    @abstractmethod
-    def contributions(
-        self, inputs: Array, weights: np.ndarray, means: np.ndarray, output: np.ndarray
-    ) -> Iterator[Contributions]:
-        """To the score of one output in each row."""
-
     def spreads(self, means: np.ndarray) -> np.ndarray:
         """The standard deviation of each input: sqrt(p (1 - p)) for one that is 0 or 1."""
         return np.sqrt(np.clip(means * (1 - means), 0, None)) * self.is_readable
@@ -131,22 +117,12 @@ class Term(BaseModel, ABC):
 class DenseTerm(Term):
     """Its inputs are a number for each weight."""
 
-    def contributions(
-        self, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, output: np.ndarray
-    ) -> Iterator[Contributions]:
-        yield Contributions(None, (inputs - means) * weights.T[output], np.arange(len(means)))
-
 
 class IndexTerm(Term):
     """Its input is the index of the one weight that a row gets."""
 
     def effect(self, inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return weights[inputs]
-
-    def contributions(
-        self, inputs: np.ndarray, weights: np.ndarray, means: np.ndarray, output: np.ndarray
-    ) -> Iterator[Contributions]:
-        yield Contributions(None, (weights[inputs, output] - (means @ weights)[output])[:, None], inputs[:, None])
 
     def variance(self, weights: np.ndarray, means: np.ndarray) -> float:
         return float(np.mean(means @ weights**2 - (means @ weights) ** 2))

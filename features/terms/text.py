@@ -1,14 +1,12 @@
 """A weight for each word of a text column. A word counts once in its row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Self
 
-import numpy as np
 import pyarrow as pa
 
 from tfx_linear.features.backends.primitives import Vocabularies
-from tfx_linear.features.terms.term import Contributions, Mapper, Term, TrainingData
-from tfx_linear.models.rows import Array
+from tfx_linear.features.terms.term import Mapper, Term, TrainingData
 
 MAX_WORDS = 100_000
 
@@ -42,16 +40,3 @@ class Text(Term):
 
     def names(self) -> list[str]:
         return [f"{self.column}={word}" for word in self.words]
-
-    def contributions(
-        self, inputs: Array, weights: np.ndarray, means: np.ndarray, output: np.ndarray
-    ) -> Iterator[Contributions]:
-        """The inputs are a CSR matrix."""
-        lengths = np.diff(inputs.indptr)
-        is_word = np.arange(lengths.max(initial=0)) < lengths[:, None]
-        words = np.full(is_word.shape, -1)
-        words[is_word] = inputs.indices
-        its_weights = weights[words, output[:, None]] * is_word
-        yield Contributions(None, its_weights * (1 - means[words]), words)
-        absent = (its_weights * means[words]).sum(axis=1) - (means @ weights)[output]
-        yield Contributions("(absent words)", absent[:, None], np.array([self.width]))

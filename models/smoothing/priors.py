@@ -41,14 +41,14 @@ def curve_precision(kernels: np.ndarray, variances: np.ndarray) -> np.ndarray:
     return root @ root.T
 
 
-class Axis(BaseModel):
+class GridAxis(BaseModel):
     """One side of a pair's grid: a random walk over the levels that are in order. Other levels are independent."""
 
     shares: list[float]
     steps: list[float] = []  # The variance of each step from one level to the next.
 
     @classmethod
-    def following(cls, shares: np.ndarray, effect: np.ndarray) -> "Axis":
+    def following(cls, shares: np.ndarray, effect: np.ndarray) -> "GridAxis":
         """Steps are larger where the column's own effect, [levels in order, outputs], changes fast."""
         changes = np.sum(np.diff(effect, axis=0) ** 2, axis=1)
         steps = (1 - _WARP) / max(len(changes), 1) + _WARP * changes / (changes.sum() or 1)
@@ -72,7 +72,7 @@ class PairPrior:
     A mode that is constant along an axis has none, since it is a column's own effect.
     """
 
-    def __init__(self, left: Axis, right: Axis) -> None:
+    def __init__(self, left: GridAxis, right: GridAxis) -> None:
         (down, left_modes), (across, right_modes) = left.modes, right.modes
         self.basis = GridBasis(left_modes, right_modes)
         self.dual = GridBasis(left_modes * np.c_[left.shares], right_modes * np.c_[right.shares])

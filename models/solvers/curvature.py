@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import get_lapack_funcs
@@ -189,16 +190,22 @@ def summed_gram(objective: Objective, name: str, weights: np.ndarray) -> np.ndar
 
 def low_rank_curvature(objective: Objective, weights: np.ndarray) -> Curvature:
     """From the rows that have curvature, such as those near a hinge's kink. No diagonal comes near such a matrix."""
-    parts, entries, curvatures = zip(*objective.data.collect("curved_rows", weights, objective.settings), strict=True)
-    shapes = [(len(part), objective.layout.sparse) for part in parts]
-    ones = [csr_array((np.ones(len(at)), tuple(at.T)), shape) for at, shape in zip(entries, shapes, strict=True)]
-    dense, sparse = np.pad(np.concatenate(parts), [(0, 0), (1, 0)], constant_values=1), vstack(ones, "csr")
+    dense, sparse, curvatures = collected_rows(objective, "curved_rows", weights)
     hessians = []
-    for curvature in np.concatenate(curvatures).T:
+    for curvature in curvatures.T:
         curved, scale = curvature > 0, np.sqrt(curvature[curvature > 0])
         root = np.multiply(dense[curved].T, scale, order="C"), csr_array(sparse[curved].T @ diags_array(scale))
         hessians.append(LowRankHessian(*root))
     return Curvature(hessians, np.arange(len(weights)), weights[:0], exact=False)
+
+
+def collected_rows(objective: Objective, name: str, *arguments: Any) -> tuple[np.ndarray, csr_array, np.ndarray]:
+    """Those that the named pass gives: 1 and the dense terms, the sparse terms, and the curvature."""
+    parts, entries, curvatures = zip(*objective.data.collect(name, *arguments, objective.settings), strict=True)
+    shapes = [(len(part), objective.layout.sparse) for part in parts]
+    ones = [csr_array((np.ones(len(at)), tuple(at.T)), shape) for at, shape in zip(entries, shapes, strict=True)]
+    dense = np.pad(np.concatenate(parts), [(0, 0), (1, 0)], constant_values=1)
+    return dense, vstack(ones, "csr"), np.concatenate(curvatures)
 
 
 def _block_solver(

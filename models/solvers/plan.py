@@ -12,6 +12,7 @@ from tfx_linear.models.objective import WIDEST_SMOOTHING, Objective, Point
 from tfx_linear.models.solvers.collinearity import UNRESOLVED, unresolved_directions
 from tfx_linear.models.solvers.curvature import Curvature, gram_curvature, low_rank_curvature, whole_curvature
 from tfx_linear.models.solvers.duality_gap import duality_gap, squared_error_duality_gap
+from tfx_linear.models.solvers.two_level import MOST_MODES, SAMPLED_ROWS, two_level_curvature
 
 _MANY_SPARSE_FOR_HINGE = 500
 _MOST_DENSE = 1500  # Each round of the primal-dual method needs their Gram matrix for each output,
@@ -64,6 +65,14 @@ def subsample(objective: Objective) -> Subset | None:
 def newton_curvature(objective: Objective, weights: np.ndarray, products: int) -> Curvature:
     """Of low rank where that costs less than `matrix_curvature` with so many Hessian products."""
     layout, loss, rows = objective.layout, objective.loss, objective.data.rows
+    if (
+        objective.penalty.matrices
+        and not layout.gram_is_whole
+        and layout.dense <= _MOST_DENSE
+        and not is_small(objective)
+    ):
+        modes = layout.dense + MOST_MODES
+        return two_level_curvature(objective, weights, (SAMPLED_ROWS + modes) * modes**2 / _product_cost(objective))
     is_wide = layout.dense >= rows
     may_pay = layout.dense >= 2 * rows if layout.gram_is_whole else is_wide or loss.kinked
     if may_pay and not (loss.coupled or objective.penalty.matrices or is_small(objective)):
