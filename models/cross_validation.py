@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import entr
 
 from tfx_linear.models.design.dataset import Subset
-from tfx_linear.models.design.folds import FOLDS, Folds
+from tfx_linear.models.design.folds import FOLDS, Folds, Interval
 from tfx_linear.models.families import Family
 from tfx_linear.models.objective import WIDEST_SMOOTHING, Objective
 from tfx_linear.models.penalty import Penalty
@@ -28,18 +28,23 @@ _TIE = 5e-4  # A smaller gain is not worth a smaller penalty, which lets the wei
 _LOG_SCALES = (-1, 5)  # Of the factor that turns a hinge's scores into log odds.
 
 
-class _Fold(NamedTuple):
+class Fold(NamedTuple):
+    interval: Interval
     training: Objective
     held_out: Objective
     share: float  # Of the weight, that is left to train on.
     vote: float  # share * (1 - share), up to a factor: a fold tells little if either of its sides is small.
+
+    def with_penalty(self, penalty: Penalty) -> Objective:
+        """The objective is a mean, so the same prior is a larger penalty on fewer rows. An even fold's factor is 1."""
+        return replace(self.training, penalty=penalty.scaled((1 - 1 / FOLDS) / self.share))
 
 
 def choose_l2(objective: Objective, terms: Design, solver: AutoSolver, journal: Journal) -> float:
     """Fills `journal.state.path`. Its best entry's weights are a warm start for the fit on all rows."""
     candidates, path = objective.data.folds, journal.state.path
     assert candidates
-    folds = list(islice(_usable_folds(objective, candidates), candidates.wanted))
+    folds = list(islice(usable_folds(objective, candidates), candidates.wanted))
     if not folds:
         return 1 / objective.data.rows
     decades = _decades(objective, terms)
@@ -73,7 +78,7 @@ def why_not_chosen(folds: Folds, family: Family, l2: float) -> str:
     )
 
 
-def _usable_folds(objective: Objective, folds: Folds) -> Iterator[_Fold]:
+def usable_folds(objective: Objective, folds: Folds) -> Iterator[Fold]:
     whole = objective.subset.total_weight(objective.class_weights)
     for interval in folds.intervals:
         training, held_out = Subset(objective.data, interval), Subset(objective.data, interval, held_out=True)
@@ -84,7 +89,7 @@ def _usable_folds(objective: Objective, folds: Folds) -> Iterator[_Fold]:
         if training.weight and held_weight and can_fit:
             share = training.total_weight(class_weights) / whole
             scored = Objective(held_out, class_weights, objective.penalty.scaled(0))
-            yield _Fold(replace(objective, subset=training), scored, share, share * held_weight)
+            yield Fold(interval, replace(objective, subset=training), scored, share, share * held_weight)
 
 
 def _decades(objective: Objective, terms: Design) -> list[float]:
@@ -119,14 +124,13 @@ def _next_l2(path: list[dict[str, Any]], decades: list[float], objective: Object
     return float(f"{3 * decades[best if losses[best - 1] < losses[best + 1] else best + 1]:.0e}")
 
 
-def _try(l2: float, penalty: Penalty, folds: list[_Fold], solver: AutoSolver, path: list[dict]) -> dict[str, Any]:
+def _try(l2: float, penalty: Penalty, folds: list[Fold], solver: AutoSolver, path: list[dict]) -> dict[str, Any]:
     near = (path[-1] if l2 < path[-1]["l2"] else best_entry(path)) if path else None
     rough = _ROUGH_WITH_KINK if folds[0].training.loss.kinked else _ROUGH
     ends, losses = [], []
     for index, fold in enumerate(folds):
         smoothing = max(near["smoothing"], min(4 * near["smoothing"], 1.0)) if near else WIDEST_SMOOTHING
-        # The objective is a mean, so the same prior is a larger penalty on fewer rows. An even fold's factor is 1.
-        training = replace(fold.training, penalty=penalty.scaled((1 - 1 / FOLDS) / fold.share), smoothing=smoothing)
+        training = replace(fold.with_penalty(penalty), smoothing=smoothing)
         start = near["weights"][index] if near else training.constant_weights()
         ends.append(deque(solver.iterates(training, start, rough), maxlen=1)[0])
         losses.append(_held_out_loss(fold.held_out, ends[-1].point.weights))

@@ -15,10 +15,11 @@ from threadpoolctl import ThreadpoolController
 from tfx_linear.models.cross_validation import best_entry, choose_l2, why_not_chosen
 from tfx_linear.models.design.block_store import BlockStore, default_memory
 from tfx_linear.models.design.dataset import Dataset, Subset
-from tfx_linear.models.design.loader import Loader
+from tfx_linear.models.design.loader import Loader, chooses_l2
 from tfx_linear.models.distributed.workers import Workers, join_workers
 from tfx_linear.models.families import family_of
 from tfx_linear.models.inference import dispersion, infer, objection
+from tfx_linear.models.intervals.refits import fold_fits
 from tfx_linear.models.objective import Objective
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.results import Dispersion, Fit, Inference, Progress
@@ -134,10 +135,12 @@ class _Chief(NamedTuple):
         objective = Objective(
             subset, data.signature.family.class_weights(self.classes, subset.class_totals), Penalty.of(self.terms)
         )
+        folds = data.folds if chooses_l2(model, self.terms) else None
         if state.l2 is None:
             given = 0 if model.l2 == "auto" else model.l2
-            state.l2 = choose_l2(objective, self.terms, solver, self.journal) if data.folds else given
+            state.l2 = choose_l2(objective, self.terms, solver, self.journal) if folds else given
         objective = replace(objective, penalty=Penalty.of(self.terms, state.l2, model.l1))
+        unfinished = None
         if self.train.solver == "auto":
             starts = [data.scaling.to_centred(start)] if start else []
             if state.path and state.weights is None:
@@ -147,12 +150,14 @@ class _Chief(NamedTuple):
         else:
             stochastic = StochasticSolver(objective, self.train, self.seed)
             end, stopped_early = stochastic.run(self.journal), state.step < stochastic.total
+            unfinished = None if end.converged else stochastic
         found = infer(objective, self.terms, end, clustered) if inference else ""
         centred, table = (end.point.weights, None) if isinstance(found, str) else found
         weights, path = data.scaling.from_centred(centred), sorted(state.path, key=lambda entry: -entry["l2"])
         if objective.loss.coupled and self.train.solver == "auto":
             # Any shift of all intercepts is as good. This one does not depend on the start.
             weights = replace(weights, intercept=weights.intercept - weights.intercept.mean())
+        refits = list(fold_fits(objective, centred, solver, unfinished)) if model.interval else []
         self.journal.close()
         return Fit(
             solver=self.train.solver,
@@ -173,8 +178,9 @@ class _Chief(NamedTuple):
             penalty_path=[{"l2": entry["l2"], "held_out_loss": entry["held_out_loss"]} for entry in path],
             inference=table,
             no_inference_reason=found if isinstance(found, str) else "",
+            fold_fits=refits,
             dispersion=_dispersion_of_counts(objective, end, table) if inference else None,
-            notices=[why_not_chosen(data.folds, objective.family, state.l2)] if data.folds and not path else [],
+            notices=[why_not_chosen(folds, objective.family, state.l2)] if folds and not path else [],
         )
 
 

@@ -38,6 +38,15 @@ class Dispersion:
     standard_error: float
 
 
+@dataclass(frozen=True)
+class FoldFit:
+    """The weights of a fit without the rows whose position is from `start` up to `stop`."""
+
+    start: float
+    stop: float
+    weights: Weights
+
+
 class FitRecord(BaseModel):
     """What is stored of a fit. A new field needs a default, for the runs stored without it."""
 
@@ -64,3 +73,4 @@ class Fit(FitRecord, arbitrary_types_allowed=True):
     inference: Inference | None = None
     no_inference_reason: str = ""
     dispersion: Dispersion | None = None  # Of a converged fit to numbers, whose family takes it to be 1.
+    fold_fits: list[FoldFit] = []  # For `model.interval`.

@@ -19,10 +19,12 @@ from tfx_linear.store import CARD, Output
 
 if TYPE_CHECKING:
     from tfx_linear.features.encoding import Encoding
+    from tfx_linear.models.intervals.interval import PredictionInterval
 
 FORMAT = 1
 ENCODING = CARD.with_name("encoding.json")
 COEFFICIENTS = CARD.with_name("coefficients.parquet")
+INTERVAL = CARD.with_name("interval.json")
 WEIGHTS = CARD.with_name("weights.npz")
 
 
@@ -67,6 +69,14 @@ class StoredModel:
         from tfx_linear.features.encoding import Encoding  # Late, because the terms load the parsers.
 
         return self._read(Encoding, ENCODING)
+
+    @cached_property
+    def interval(self) -> "PredictionInterval | None":
+        if not self.card.model.interval:
+            return None
+        from tfx_linear.models.intervals.interval import PredictionInterval  # Late, because it loads SciPy.
+
+        return self._read(PredictionInterval, INTERVAL)
 
     def coefficients(self) -> pa.Table:
         try:

@@ -32,7 +32,7 @@ class Predictions:
     def probabilities(self) -> np.ndarray | None:
         return self.answers.get("probabilities")
 
-    def take(self, rows: np.ndarray) -> "Predictions":
+    def take(self, rows: np.ndarray | slice) -> "Predictions":
         return Predictions(self.family, self.raw_scores[rows], {name: one[rows] for name, one in self.answers.items()})
 
     def log_probabilities(self) -> np.ndarray:

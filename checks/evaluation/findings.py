@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from tfx_linear.checks.metrics.catalog import METRICS, headline_metrics
+from tfx_linear.checks.metrics.catalog import INTERVAL_METRICS, METRICS, headline_metrics
 from tfx_linear.checks.metrics.deviance import DevianceSums
 from tfx_linear.checks.metrics.lorenz import Decile
 from tfx_linear.checks.metrics.mean import Interval
@@ -67,7 +67,7 @@ class Evaluation(BaseModel):
 def findings(sums: Sums) -> Evaluation:
     """The figures, as yet without a verdict."""
     test, family = sums["test"], sums["null loss"].family
-    wanted = MODEL_TYPES[family.model.type].metrics
+    wanted = MODEL_TYPES[family.model.type].metrics + INTERVAL_METRICS
 
     def metrics(of: MetricSums) -> dict[str, float]:
         return {name: value for name, value in of.metrics().items() if name in wanted}

@@ -17,15 +17,17 @@ from tfx_linear.checks.metrics.sums import MetricSums, Sums
 from tfx_linear.data.examples import RowKeys
 from tfx_linear.data.hashing import GOLDEN
 from tfx_linear.data.matrices import exposures, number_matrix, pixel_matrix
-from tfx_linear.data.schema.labels import class_positions, labels_and_weights
+from tfx_linear.data.schema.labels import class_positions, labels, labels_and_weights
 from tfx_linear.data.schema.layout import Layout, Split
 from tfx_linear.features.summary import names_of
+from tfx_linear.models.intervals.interval import PredictionInterval
 from tfx_linear.serving.predictions import Predictions
 from tfx_linear.spec.model_types import MODEL_TYPES
 
 PLOTTED_ROWS = 2000
 PLOTTED_SCORES = 20_000
 WORST_MISTAKES = 24
+CAPACITY = 200_000
 SLICE_CAPACITY = 5000
 
 
@@ -54,12 +56,21 @@ class Scoring:
     class_weights: list[float]
     slices: list[str]
     baseline: Baseline | None
+    interval: PredictionInterval | None = None
 
     def __call__(self, split: Split, batch: pa.RecordBatch, keys: RowKeys) -> Sums:
         """By name, and for each slice by (column, value)."""
         (label, weight), answers = labels_and_weights(batch, self.layout), self.score(batch)
         exposure = exposures(batch, self.layout)
-        sums = Sums({split: metric_sums(label, answers, weight, exposure)})
+        of_interval = self._interval_values(batch, answers, exposure)
+
+        def measured(rows: np.ndarray | slice, capacity: int) -> MetricSums:
+            found = metric_sums(label[rows], answers.take(rows), weight[rows], exposure[rows], capacity)
+            for name, values in of_interval.items():
+                found.means[name] = Mean.of(values[rows], weight[rows] / exposure[rows])
+            return found
+
+        sums = Sums({split: measured(slice(None), CAPACITY)})
         sums[f"{split} sample"] = self._sample(batch, keys.row, label, answers)
         if split == "train":
             return sums
@@ -68,9 +79,7 @@ class Scoring:
         sums["null loss"] = NullLoss.of(answers.family, len(self.layout.classes), label, loss_weight)
         for column in self.slices:
             for value, rows in _slices(batch[column]):
-                sums[column, value] = metric_sums(
-                    label[rows], answers.take(rows), weight[rows], exposure[rows], SLICE_CAPACITY
-                )
+                sums[column, value] = measured(rows, SLICE_CAPACITY)
         if (images := names_of(self.layout, "image")) and self.layout.classes:
             columns = {"image": pixel_matrix(batch, images[0]), "label": label, "prediction": answers.prediction}
             sums["mistakes"] = PlotSample.of(columns, np.where(answers.prediction != label, -loss, 1), WORST_MISTAKES)
@@ -83,6 +92,20 @@ class Scoring:
         if self.layout.classes:
             batch = batch.filter(pc.is_in(batch[self.layout.label.name], pa.array(self.layout.classes)))
         return self._compare(batch, self.score(batch)) if len(batch) else Sums()
+
+    def _interval_values(
+        self, batch: pa.RecordBatch, answers: Predictions, exposure: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """For each metric of `model.interval`, what it is the mean of."""
+        if not self.interval:
+            return {}
+        ends, label = answers.answers, labels(batch, self.layout)
+        if "low" not in ends:
+            ends = self.interval.bounds(answers.family, answers.raw_scores, exposure)
+        return {
+            "coverage": 1.0 * ((ends["low"] <= label) & (label <= ends["high"])),
+            "width": ends["high"] - ends["low"],
+        }
 
     def _loss_weight(self, label: np.ndarray, weight: np.ndarray) -> np.ndarray:
         return weight * np.array(self.class_weights)[label] if self.layout.classes else weight
@@ -114,7 +137,7 @@ def metric_sums(
     answers: Predictions,
     weight: np.ndarray,
     exposure: np.ndarray | float = 1,
-    capacity: int = 200_000,
+    capacity: int = CAPACITY,
 ) -> MetricSums:
     if answers.family.has_classes:
         return ClassificationSums.of(label, answers, weight, capacity)

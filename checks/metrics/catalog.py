@@ -25,10 +25,13 @@ METRICS = {
     "rmse": MetricInfo("RMSE", "root mean squared error, in the label's units", True, True),
     "mae": MetricInfo("MAE", "mean absolute error, in the label's units", True, True),
     "mse": MetricInfo("MSE", "mean squared error", True, True),
+    "coverage": MetricInfo("Coverage", "share of the labels from low to high"),
+    "width": MetricInfo("Width", "mean of high less low, in the label's units", True, True),
 }
+INTERVAL_METRICS = ("coverage", "width")
 
 
 def headline_metrics(measured: Collection[str]) -> list[str]:
     """Those that sum a model up in one line."""
     leading = ("d2", "gini", "deviance") if "deviance" in measured else ("accuracy", "auc", "r2", "rmse")
-    return [name for name in leading if name in measured]
+    return [name for name in (*leading, "coverage") if name in measured]

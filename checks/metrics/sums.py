@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from tfx_linear.checks.metrics.mean import Interval
+from tfx_linear.checks.metrics.mean import Interval, wilson
 
 
 class Sums(dict[Any, Any]):
@@ -32,7 +32,10 @@ class MetricSums:
 
     def intervals(self) -> dict[str, Interval]:
         """95%, for the metrics that have a closed form."""
-        return {name: mean.interval() for name, mean in self.means.items()}
+        found = {name: mean.interval() for name, mean in self.means.items()}
+        if covered := self.means.get("coverage"):
+            found["coverage"] = wilson(covered.value, covered.effective_rows)
+        return found
 
     def _derived(self) -> dict[str, float]:
         return {}

@@ -15,8 +15,10 @@ from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE
 from tfx_linear.components.transform import ENCODING_FILE, START_FILE
 from tfx_linear.data.shards import read_manifest
 from tfx_linear.models import Fit, Progress, family_of, fit, join_workers
+from tfx_linear.models.intervals.held_out import HeldOut
+from tfx_linear.models.intervals.interval import PredictionInterval
 from tfx_linear.models.rows import Weights
-from tfx_linear.serving.card import COEFFICIENTS, ENCODING, WEIGHTS, Card, StoredModel
+from tfx_linear.serving.card import COEFFICIENTS, ENCODING, INTERVAL, WEIGHTS, Card, StoredModel
 from tfx_linear.serving.coefficients import coefficient_table, starting_weights
 from tfx_linear.serving.saved_model.export import export
 from tfx_linear.spec import ModelSpec, TrainSpec
@@ -88,7 +90,11 @@ class Job(BaseModel):
 
     def _write_model(self, source: Source, result: Fit) -> None:
         folder, family = self.output / SERVING_FOLDER, family_of(self.model)
-        export(folder, source.front_end, result.weights, self.model, source.classes)
+        interval = None
+        if self.model.interval:
+            held_out = HeldOut.of(source.calibration_rows(), result.fold_fits, self.seed)
+            interval = PredictionInterval.calibrated(held_out, family)
+        export(folder, source.front_end, result.weights, self.model, source.classes, interval)
         notices = fit_notices(result, family, source.term_names, self._mean_weight(source) if result.dispersion else 1)
         advice = curve_notices(result, family, source) if isinstance(source, TableSource) else []
         card = Card(
@@ -102,6 +108,8 @@ class Job(BaseModel):
         (folder / CARD).write_text(card.model_dump_json(indent=1))
         if source.encoding:
             (folder / ENCODING).write_text(source.encoding.model_dump_json())
+        if interval:
+            (folder / INTERVAL).write_text(interval.model_dump_json())
         classes = family.output_classes(source.classes)
         table = coefficient_table(result, source.term_names, classes, source.encoding, family.has_factors)
         pq.write_table(table, folder / COEFFICIENTS, write_page_checksum=True)

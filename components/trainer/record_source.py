@@ -1,7 +1,7 @@
 """Training rows from tf.Example records, through a graph that the user's own Transform wrote."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_transform as tft
 
-from tfx_linear.components.trainer.table_source import TEST_SAMPLE_ROWS
+from tfx_linear.components.trainer.table_source import CALIBRATION_ROWS, TEST_SAMPLE_ROWS
 from tfx_linear.data.ingest.ranges import labels_of
 from tfx_linear.features.graph import Tensors, as_encoded
 from tfx_linear.models.rows import Design, Rows
@@ -112,6 +112,7 @@ class RecordSource:
         self.front_end = RecordFrontEnd(self._output, label)
         self.terms, self.term_names = self.front_end.terms, self.front_end.term_names()
         self._values, self.classes = np.empty(0), list[str]()
+        self._training_count = 0  # Known roughly, once the fit has read its share.
         if most_classes := MODEL_TYPES[model_type].most_classes:
             self._values = np.unique(np.concatenate([np.unique(self._labels(batch)) for batch in self._read("train")]))
             self.classes = list(map(class_name, self._values))
@@ -119,7 +120,14 @@ class RecordSource:
                 raise InputError(f'model.type: {model_type} cannot learn "{label}", with {len(self.classes)} classes')
 
     def training_rows(self, worker: int, workers: int) -> Iterator[Rows]:
-        return map(self._rows, self._read("train", worker, workers))
+        for rows in map(self._rows, self._read("train", worker, workers)):
+            self._training_count += workers * len(rows)
+            yield rows
+
+    def calibration_rows(self) -> Iterator[tuple[Rows, np.ndarray]]:
+        """Whole batches, spread over the records."""
+        stride = max(self._training_count // CALIBRATION_ROWS, 1)
+        return ((rows, np.ones(len(rows))) for rows in map(self._rows, islice(self._read("train"), 0, None, stride)))
 
     def test_sample(self) -> Rows | None:
         return next(map(self._rows, self._read("eval", size=TEST_SAMPLE_ROWS)), None)

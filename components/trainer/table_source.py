@@ -1,6 +1,7 @@
 """Training rows from TableExampleGen's Parquet, encoded as FeatureTransform's graph would."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import tensorflow_transform as tft
 
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data.examples import read_keys
+from tfx_linear.data.matrices import exposures
 from tfx_linear.data.schema.labels import labels_and_weights
 from tfx_linear.data.shards import Part, joined, parts, read_manifest, sampled_parts
 from tfx_linear.data.threads import in_threads
@@ -21,6 +23,7 @@ from tfx_linear.models.rows import Rows
 from tfx_linear.serving.saved_model.export import TableFrontEnd
 
 TEST_SAMPLE_ROWS = 2000
+CALIBRATION_ROWS = 250_000
 
 
 class TableSource:
@@ -45,6 +48,16 @@ class TableSource:
         keys = read_keys(part.shard, part.group)
         time = None if keys.time is None else keys.time[share]
         return self._rows(part.rows()[share], keys.group[share], time) if len(keys.group[share]) else None
+
+    def calibration_rows(self) -> Iterator[tuple[Rows, np.ndarray]]:
+        """Training rows from all over the files, with their exposures."""
+        stride = max(sum(file.rows["train"] for file in self._files) // CALIBRATION_ROWS, 1)
+
+        def read(part: Part) -> tuple[Rows, np.ndarray]:
+            batch, keys = part.rows(), part.ids()
+            return self._rows(batch, keys.group, keys.time), exposures(batch, self._layout)
+
+        return in_threads(read, (replace(part, stride=stride) for part in parts(self._files, "train")))
 
     def test_sample(self) -> Rows:
         return self._rows(joined([part.rows() for part in sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS)]))

@@ -20,9 +20,13 @@ from tfx_linear.models.distributed.workers import Workers
 from tfx_linear.models.families import Family
 from tfx_linear.models.rows import Design, Rows
 from tfx_linear.spec.errors import InputError
-from tfx_linear.spec.keys import TrainSpec
+from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
 _FLOAT32_SAFE = 1e15  # Under the root of float32's largest value, with room for row weights and features as factors.
+
+
+def chooses_l2(model: ModelSpec, terms: Design) -> bool:
+    return model.l2 == "auto" and terms.follows_l2
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Loader:
 
     @property
     def _holds_out(self) -> bool:
-        return self.family.model.l2 == "auto" and self.terms.follows_l2
+        return chooses_l2(self.family.model, self.terms) or bool(self.family.model.interval)
 
     def load(self, chunks: Iterable[Rows], store: BlockStore, workers: Workers) -> Dataset:
         rest = blocks.even_pieces(chunks, max(self.classes, 1), self._block_bytes(store))

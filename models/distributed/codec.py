@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tfx_linear.models.results import Dispersion, Fit, Inference
+from tfx_linear.models.results import Dispersion, Fit, FoldFit, Inference
 from tfx_linear.models.rows import Weights
 
-_RECORDS = {record.__name__: record for record in (Dispersion, Fit, Inference, Weights)}
+_RECORDS = {record.__name__: record for record in (Dispersion, Fit, FoldFit, Inference, Weights)}
 
 
 def encode(value: Any) -> bytes:

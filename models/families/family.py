@@ -28,6 +28,7 @@ class Family(ABC):
     has_standard_errors: ClassVar[bool] = False
     has_dispersion: ClassVar[bool] = False  # To estimate. Otherwise it is 1.
     has_factors: ClassVar[bool] = False  # Whether a weight multiplies the mean, by exp(weight).
+    has_totals: ClassVar[bool] = False  # Whether a label adds up events over an exposure, and may be 0.
     score_name: ClassVar[str] = "score"
 
     def __init_subclass__(cls, name: str = "") -> None:

@@ -10,6 +10,7 @@ from tfx_linear.models.rows import Array
 class LogLink(Regression):
     has_standard_errors = True
     has_factors = True
+    has_totals = True
     score_name = "log of the mean"
 
     def link(self, mean: np.ndarray) -> np.ndarray:
@@ -25,6 +26,7 @@ class Poisson(LogLink, name="poisson"):
 
 class Gamma(LogLink, name="gamma"):
     loss = TweedieDeviance(2.0)
+    has_totals = False
     has_dispersion = True
 
 

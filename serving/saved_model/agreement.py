@@ -15,7 +15,8 @@ def check_agreement(scorer: Scorer, batch: pa.RecordBatch) -> None:
     """On rows from all over the batch."""
     model, batch = Model.of(scorer.stored), batch.take(np.arange(0, len(batch), 1 + len(batch) // ROWS))
     rows, sizes = model.encode(batch), np.abs(model.weights.coefficients)
-    ours, served = model.predict(rows).raw_scores, scorer(batch).raw_scores
+    answers = scorer(batch)
+    ours, served = model.predict(rows).raw_scores, answers.raw_scores
     largest = (1 + np.abs(rows.dense).max(axis=1, initial=0)[:, None]) * sizes[: rows.dense.shape[1]].sum(axis=0)
     differs = np.abs(served - ours) > TOLERANCE * (largest + sizes.max()) + 1e-12 * np.abs(ours)
     if differs.any():
@@ -23,3 +24,7 @@ def check_agreement(scorer: Scorer, batch: pa.RecordBatch) -> None:
             f"The SavedModel and the trained model disagree on {differs.any(axis=1).sum():,} of {len(batch):,} test"
             f" rows, by up to {np.abs(served - ours).max():.3g}."
         )
+    # At the served scores, whose own rounding is allowed for above.
+    for name, end in (interval.served(model.family, served) if (interval := scorer.stored.interval) else {}).items():
+        if name not in answers.answers or not np.allclose(answers.answers[name], end, 1e-9, 1e-12 * np.abs(end).max()):
+            raise RuntimeError(f"The SavedModel and the trained model disagree on `{name}`.")

@@ -11,6 +11,7 @@ from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.graph import Tensors, as_encoded, input_specs
 from tfx_linear.features.summary import names_of
 from tfx_linear.models import Family, family_of, row_scores
+from tfx_linear.models.intervals.interval import PredictionInterval
 from tfx_linear.models.rows import Weights
 from tfx_linear.serving.card import Input, input_names
 from tfx_linear.serving.saved_model.cells import CellReader
@@ -91,8 +92,15 @@ class TableFrontEnd(tf.Module):
         return self.transform(matrices | bits)
 
 
-def export(path: Path, front_end: FrontEnd, weights: Weights, model: ModelSpec, classes: Sequence[str]) -> None:
-    module = tf.Module()
+def export(
+    path: Path,
+    front_end: FrontEnd,
+    weights: Weights,
+    model: ModelSpec,
+    classes: Sequence[str],
+    interval: PredictionInterval | None = None,
+) -> None:
+    module, family = tf.Module(), family_of(model)
     module.front_end = front_end
     # Saved from the CPU, so that a model trained on a GPU serves anywhere.
     with tf.device("CPU"):
@@ -100,7 +108,8 @@ def export(path: Path, front_end: FrontEnd, weights: Weights, model: ModelSpec, 
         module.intercept = tf.Variable(weights.intercept, trainable=False)
 
     def answer(terms: Tensors) -> dict[str, tf.Tensor]:
-        return _outputs(terms, Weights(module.coefficients, module.intercept), family_of(model), classes)
+        outputs = _outputs(terms, Weights(module.coefficients, module.intercept), family, classes)
+        return outputs | (interval.served(family, outputs["scores"]) if interval else {})
 
     from_columns = tf.function(lambda **columns: answer(front_end.from_columns(columns)), autograph=False)
     from_examples = tf.function(lambda examples: answer(front_end.from_examples(examples)), autograph=False)

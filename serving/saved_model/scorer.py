@@ -48,6 +48,7 @@ class Scorer:
         """Raises unless the weights are finite, and so are the scores of a row of zeros and empty strings."""
         if not all(np.isfinite(variable.numpy()).all() for variable in self._signature.variables):
             raise InputError(f"{self.stored.path} has weights that are not finite.")
+        _ = self.stored.interval  # `predict` reads that file.
         if is_ours := (self.stored.path / ENCODING).exists():
             Model.of(self.stored)  # `predict` and the next run read these files.
             self.stored.coefficients()

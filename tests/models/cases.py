@@ -60,9 +60,22 @@ class Case:
     def part(self, chosen):
         return replace(self, rows=take(self.rows, chosen))
 
-    def fit(self, train=None, *, l2=0.01, l1=0, class_weight="none", errors="classical", chunk_rows=10**9, **options):
+    def fit(
+        self,
+        train=None,
+        *,
+        l2=0.01,
+        l1=0,
+        class_weight="none",
+        errors="classical",
+        interval=None,
+        chunk_rows=10**9,
+        **options,
+    ):
         chunks = (take(self.rows, slice(start, start + chunk_rows)) for start in range(0, len(self.rows), chunk_rows))
-        model = self.model(l2=l2, l1=l1, class_weight=class_weight, errors=errors)
+        model = self.model(
+            l2=l2, l1=l1, class_weight=class_weight, errors=errors, **{"interval": interval} if interval else {}
+        )
         return models.fit(chunks, self.terms, self.classes, model, TrainSpec(**(train or {})), **options)
 
     def objective(self, weights: Weights, l2, l1=0):

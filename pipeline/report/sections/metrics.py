@@ -53,6 +53,10 @@ def _note(facts: Facts) -> str:
         sentences.append("AUC, F1, precision and recall are means over the classes.")
     if facts.layout.exposure:
         sentences.append(f"A row counts as {facts.rate_name}, weighted by its exposure.")
+    if level := facts.family.model.interval:
+        sentences.append(f"Low and high are meant to hold {wording.percent(level)} of the labels.")
+        if facts.family.has_totals:
+            sentences.append("They are for the total at a row's exposure. Whole numbers and zeros make them hold more.")
     if facts.layout.weight:
         sentences.append(f"Rows are weighted by {quoted(facts.layout.weight)}.")
     if evaluation.live_metrics:
@@ -68,12 +72,13 @@ def _slices(column: str, slices: list[Slice], facts: Facts) -> DataTable:
         first, second = "deviance", "d2"
     measured = [found for found in slices if first in found.metrics]
     shown = measured if len(measured) <= MOST_SLICES else _worst_and_largest(measured, first)
+    others = [second] + ["coverage"] * ("coverage" in facts.evaluation.metrics)
     largest = 1 if facts.classes else max((found.metrics[first] for found in shown), default=0)
     rows = [
         [
             Cell(_value(found), style="words"),
             Cell(f"{found.rows:,}", style="quiet" * (found.rows < FEW_ROWS)),
-            Cell(wording.metric(second, found.metrics.get(second))),
+            *(Cell(wording.metric(key, found.metrics.get(key))) for key in others),
             Cell(wording.metric(first, found.metrics[first])),
             Cell(bar=Bar.of(found.metrics[first], largest)),
         ]
@@ -81,7 +86,7 @@ def _slices(column: str, slices: list[Slice], facts: Facts) -> DataTable:
     ]
     notes = [f"{len(shown)} of {len(slices):,} values: the worst, then the largest."] * (len(measured) > len(shown))
     notes += [f"Figures from under {FEW_ROWS} rows are rough."] * any(found.rows < FEW_ROWS for found in shown)
-    header = heads("Value", "Rows", METRICS[second].title, METRICS[first].title, "")
+    header = heads("Value", "Rows", *(METRICS[key].title for key in others), METRICS[first].title, "")
     return DataTable(f"By {wording.name(column)}", " ".join(notes), header, rows, unfolded=12)
 
 

@@ -42,6 +42,7 @@ def main(fits, cluster=(), index=0, devices=1, die_at=None, checkpoints=None):
             continue
         facts = {name: getattr(fit, name) for name in ("objective", "converged", "l2", "workers", "resumed_from")}
         facts["variances"] = fit.inference and fit.inference.covariance.diagonal().tolist()
+        facts["fold_fits"] = [flat(one.weights).tolist() for one in fit.fold_fits]
         print(
             json.dumps({**facts, "weights": flat(fit.weights).tolist(), "devices": len(workers.local_devices)}),
             flush=True,

@@ -56,6 +56,7 @@ def test_two_workers_get_the_result_of_one_whatever_their_shares(start):
         ({"case": {"kind": "poisson", "groups": 30}, "fit": clustered}, 70),
         ({"case": {"kind": "gamma", "groups": 30}, "fit": clustered}, 0),
         ({"case": {"kind": "tweedie"}, "fit": {"l2": "auto"}}, 120),
+        ({"case": {"kind": "gamma", "groups": 30}, "fit": {"interval": 0.9}}, 60),
         ({"case": {"kind": "logistic"}, "fit": {"l2": "auto"}}, 13),
         ({"case": {"kind": "squared_hinge", "words": 20}, "fit": {}}, 200),
         ({"case": {"kind": "hinge", "words": 1100}, "fit": {}}, 70),
@@ -80,6 +81,7 @@ def test_two_workers_get_the_result_of_one_whatever_their_shares(start):
         expected = alone(settings)
         assert (result["workers"], result["l2"], result["converged"]) == (2, expected.l2, expected.converged)
         assert result["objective"] == pytest.approx(expected.objective, rel=1e-6)
+        np.testing.assert_allclose(result["fold_fits"], [flat(one.weights) for one in expected.fold_fits], atol=1e-6)
         if expected.inference:
             np.testing.assert_allclose(result["variances"], expected.inference.covariance.diagonal(), rtol=1e-6)
 

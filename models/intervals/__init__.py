@@ -1,0 +1,1 @@
+"""`model.interval`: prediction intervals, calibrated on held-out training rows."""
