@@ -129,14 +129,11 @@ def test_a_channel_of_several_artifacts_is_refused(data, tmp_path):
         local_runner(tmp_path, *readers, transform)()
 
 
-def test_long_labels_and_a_logarithm_from_a_stock_transform_are_pushed(tmp_path):
-    price = np.arange(1.0, 201)
-    (tmp_path / "data").mkdir()
-    pd.DataFrame({"price": price, "label": 1000001 + (price > 100)}).to_csv(tmp_path / "data/rows.csv", index=False)
+def steps_with_a_logarithm(tmp_path, label_type, model):
     (tmp_path / "schema.pbtxt").write_text(
         "".join(
             f'feature {{ name: "{name}" type: {kind} presence {{ min_fraction: 1 }} shape {{ dim {{ size: 1 }} }} }}'
-            for name, kind in (("price", "FLOAT"), ("label", "INT"))
+            for name, kind in (("price", "FLOAT"), ("label", label_type))
         )
     )
     reader = tfx.components.CsvExampleGen(str(tmp_path / "data"))
@@ -148,17 +145,41 @@ def test_long_labels_and_a_logarithm_from_a_stock_transform_are_pushed(tmp_path)
         materialize=False,
         disable_statistics=True,
     )
-    trainer = LinearTrainer(examples, transform.outputs["transform_graph"], MODEL, label="label")
+    return (
+        reader,
+        schema,
+        transform,
+        LinearTrainer(examples, transform.outputs["transform_graph"], model, label="label"),
+    )
+
+
+def test_long_labels_and_a_logarithm_from_a_stock_transform_are_pushed(tmp_path):
+    price = np.arange(1.0, 201)
+    (tmp_path / "data").mkdir()
+    pd.DataFrame({"price": price, "label": 1000001 + (price > 100)}).to_csv(tmp_path / "data/rows.csv", index=False)
+    *steps, trainer = steps_with_a_logarithm(tmp_path, "INT", MODEL)
     blessing = tfx.dsl.Importer(
         str(tmp_path), tfx.types.standard_artifacts.ModelBlessing, custom_properties={"blessed": 1}
     )
     pusher = AtomicPusher(trainer.outputs["model"], blessing.outputs["result"], {"path": tmp_path / "serving"})
-    local_runner(tmp_path, reader, schema, transform, trainer, blessing, pusher)()
+    local_runner(tmp_path, *steps, trainer, blessing, pusher)()
     model = tf.saved_model.load(str(tmp_path / "serving/1"))
     answer = model.signatures["serving_default"](price=tf.constant([2, 190], tf.float64))
     assert answer["prediction"].numpy().tolist() == [b"1000001", b"1000002"]
     with pytest.raises(InputError, match="weights that are not finite"):
         Scorer(with_nan_weights(tmp_path / "serving/1", tmp_path / "broken")).answer_sample_row()
+
+
+def test_intervals_are_calibrated_on_the_records_of_a_stock_transform(tmp_path):
+    random = np.random.default_rng(0)
+    price = random.uniform(1, 200, 3000)
+    (tmp_path / "data").mkdir()
+    table = pd.DataFrame({"price": price, "label": np.log(price) + random.normal(size=len(price))})
+    table.to_csv(tmp_path / "data/rows.csv", index=False)
+    local_runner(tmp_path, *steps_with_a_logarithm(tmp_path, "FLOAT", {"type": "linear", "interval": 0.9}))()
+    model = tf.saved_model.load(str(next(tmp_path.rglob("Format-Serving"))))
+    answer = model.signatures["serving_default"](price=tf.constant([100], tf.float64))
+    np.testing.assert_allclose([answer["low"][0], answer["high"][0]], np.log(100) + np.array([-1.645, 1.645]), atol=0.3)
 
 
 def with_nan_weights(path: Path, copy: Path) -> Path:
