@@ -70,7 +70,7 @@ def curve_notices(fit: Fit, family: Family, source: TableSource) -> list[str]:
     rows = source.training_sample(min(max(_TRIAL_CELLS // cells, 500), _TRIAL_ROWS))
     if not (found := gain_of_curves(family, rows, fit.weights, len(encoding.lines))):
         return []
+    column = quoted(encoding.lines[found[1]].column)
     return [
-        f"curves would lower the loss by {found[0]:.0%} or more, above all for {quoted(encoding.lines[found[1]].column)}. "
-        "Set features.curves to auto."
+        f"curves would lower the loss by {found[0]:.0%} or more, above all for {column}. Set features.curves to auto."
     ]

@@ -10,14 +10,14 @@ from tfx_linear.models.families import Family
 from tfx_linear.models.families.regression import Regression
 from tfx_linear.models.intervals.band import Band
 from tfx_linear.models.intervals.held_out import HeldOut
-from tfx_linear.models.intervals.totals import Amounts, Counts
+from tfx_linear.models.intervals.totals import AmountTotals, CountTotals
 from tfx_linear.models.rows import Array
 from tfx_linear.spec.errors import InputError
 
 
 class PredictionInterval(BaseModel):
     rows: int  # That it was calibrated on.
-    rule: Annotated[Band | Counts | Amounts, Field(discriminator="kind")]
+    rule: Annotated[Band | CountTotals | AmountTotals, Field(discriminator="kind")]
 
     @classmethod
     def calibrated(cls, rows: HeldOut, family: Family) -> Self:
@@ -27,7 +27,7 @@ class PredictionInterval(BaseModel):
         if not family.has_totals:
             return cls(rows=count, rule=Band.calibrated(rows, family, level))
         is_count = not family.has_dispersion and np.allclose(rows.label, np.round(rows.label), rtol=1e-12, atol=0)
-        return cls(rows=count, rule=(Counts if is_count else Amounts).calibrated(rows, level))
+        return cls(rows=count, rule=(CountTotals if is_count else AmountTotals).calibrated(rows, level))
 
     def served(self, family: Family, scores: Array) -> dict[str, Array]:
         """`low` and `high` of arrays or tensors, or nothing where they need an exposure."""

@@ -69,7 +69,7 @@ class Totals(BaseModel):
     def _ends(self, score: np.ndarray, exposure: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
 
-class Counts(Totals):
+class CountTotals(Totals):
     """Negative binomial, with a variance of mean * (1 + a + b * mean). The parameters are log(a) and log(b)."""
 
     kind: Literal["counts"] = "counts"
@@ -100,7 +100,7 @@ class Counts(Totals):
         return mean / (a + b * mean), a + b * mean
 
 
-class Amounts(Totals):
+class AmountTotals(Totals):
     """0 where a Poisson number of events is, and else gamma, with a variance of mean^2 * ((1 + c) / events + d).
 
     events = exposure * exp(a + b * (score - centre)). A Tweedie total has b = 2 - power, and d = 0.
