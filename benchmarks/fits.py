@@ -26,13 +26,11 @@ PEERS = HERE / ".peers"
 HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
-def peers_python() -> Path:
-    python, ready = PEERS / "bin" / "python", PEERS / "ready"
-    if not ready.exists():
-        uv = HERE.parent / ".toolchain" / "installers" / "bin" / "uv"
+def peers_python(*packages: str) -> Path:
+    python, uv = PEERS / "bin" / "python", HERE.parent / ".toolchain" / "installers" / "bin" / "uv"
+    if not python.exists():
         subprocess.run([uv, "venv", "--quiet", "--clear", "--python", sys.executable, PEERS], check=True)
-        subprocess.run([uv, "pip", "install", "--quiet", "--python", python, "scikit-learn", "glum"], check=True)
-        ready.touch()
+    subprocess.run([uv, "pip", "install", "--quiet", "--python", python, "scikit-learn", *packages], check=True)
     return python
 
 
@@ -56,14 +54,14 @@ def spread(runs: list[dict[str, Any]]) -> str:
 def compare(name: str, path: Path, repeats: int) -> bool:
     problem, ours = PROBLEMS[name], [run(sys.executable, "fits_ours.py", name, path)]
     objective = ours[0]["objective"]
-    best = run(peers_python(), "fits_peers.py", name, path, objective * (1 + problem.tolerance))
+    best = run(peers_python("glum"), "fits_peers.py", name, path, objective * (1 + problem.tolerance))
     if not best:
         print(f"{name}: no peer reached our objective of {objective:.8g}; we took {spread(ours)}")
         return ours[0]["converged"]
     theirs = [best]
     for _ in range(repeats - 1):  # In turns, so that a busy spell hits both sides.
         ours.append(run(sys.executable, "fits_ours.py", name, path))
-        theirs.append(run(peers_python(), "fits_peers.py", name, path, best["solver"], best["tol"]))
+        theirs.append(run(peers_python("glum"), "fits_peers.py", name, path, best["solver"], best["tol"]))
     ratio = median(theirs)["seconds"] / median(ours)["seconds"]
     exact = ours[0]["converged"] and objective <= best["objective"] * (1 + problem.tolerance)
     goal = f", for a goal of {problem.goal:g}" if problem.goal else ""

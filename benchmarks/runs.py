@@ -21,8 +21,9 @@ from runs_inputs import Inputs
 HERE = Path(__file__).resolve().parent
 BASELINE = Path(os.environ.get("TFX_LINEAR_BASELINE", HERE.parent.parent / "shared/baseline")).resolve()
 TABLE_MODEL = {"type": "logistic", "l2": 1e-5}
+CURVES = {"curves": "auto", "pairs": "auto"}
 REPEATS = 3  # Of the jobs that are judged by another job of ours.
-JOBS = ("iris", "mnist", "small", "million", "large", "wide", "many_values", "new_day")
+JOBS = ("iris", "mnist", "small", "million", "large", "wide", "many_values", "new_day", "curves")
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,9 @@ def measure(title: str, *command: object) -> Measured:
     return result
 
 
-def judge(claim: str, value: float, least: float = 0, most: float = float("inf")) -> None:
+def judge(claim: str, value: float, least: float = 0, most: float = float("inf"), digits: int = 2) -> None:
     target = f"at least {least:g}" if least else f"at most {most:g}"
-    print(f"  {claim}: {value:.2f} ({target}: {'met' if least <= value <= most else 'MISSED'})", flush=True)
+    print(f"  {claim}: {value:.{digits}f} ({target}: {'met' if least <= value <= most else 'MISSED'})", flush=True)
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,20 @@ class Benchmark:
 
     def many_values(self) -> None:
         self._at_most_twice_a_million("100,000 values", self.inputs.many_values(), TABLE_MODEL)
+
+    def curves(self) -> None:
+        """With the default penalty. The bent table gives the search something to find."""
+        model, seconds = {"type": "logistic"}, []
+        for title, data in (("1,000,000 rows", self.inputs.table(1_000_000)), ("the same, bent", self.inputs.bent(1_000_000))):
+            straight, ours = self.ours(title, data, model), self.ours("  curves and pairs", data, model, features=CURVES)
+            judge("times the time of straight lines", ours.seconds / straight.seconds, most=3)
+            judge("GB", ours.gigabytes, most=3)
+            seconds.append(ours.seconds)
+        more = self.ours("3,000,000 rows, bent", self.inputs.bent(3_000_000), model, features=CURVES)
+        judge("times the time of a million", more.seconds / seconds[-1], most=3.3)
+        straight = self.ours("500 columns, bent", data := self.inputs.wide_and_bent(), model)
+        ours = self.ours("  curves and pairs", data, model, features=CURVES)
+        judge("times the time of straight lines", ours.seconds / straight.seconds, most=3)
 
     def new_day(self) -> None:
         judge(

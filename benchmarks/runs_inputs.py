@@ -41,6 +41,16 @@ class Inputs:
 
         return self._made("wide", make)
 
+    def bent(self, rows: int) -> Path:
+        return self._made(f"bent{rows}", lambda folder: _write(_bent(self._table(rows)), folder / "rows.csv"))
+
+    def wide_and_bent(self) -> Path:
+        def make(folder: Path) -> None:
+            numbers = np.random.default_rng(0).normal(size=(20_000, 500)).round(4)
+            _write(_bent(pd.DataFrame(numbers).add_prefix("n")), folder / "rows.csv")
+
+        return self._made("wide_and_bent", make)
+
     def many_values(self) -> Path:
         """The million rows, with one more category of 100,000 values."""
 
@@ -71,6 +81,14 @@ class Inputs:
             make(partial)
             partial.rename(folder)
         return folder
+
+
+def _bent(table: pd.DataFrame) -> pd.DataFrame:
+    """With a label that follows 12 of the numbers along curves, and 6 pairs of them."""
+    x = table[[f"n{index}" for index in range(12)]].to_numpy()
+    x = x / x.std(axis=0)
+    score = 0.6 * np.sin(2 * x).sum(axis=1) + 0.5 * np.sum(np.tanh(x[:, :6]) * x[:, 6:], axis=1)
+    return table.assign(y=(score + np.random.default_rng(1).logistic(size=len(x)) > 0).astype(int))
 
 
 def _write(table: pd.DataFrame, path: Path) -> None:

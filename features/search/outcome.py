@@ -12,7 +12,7 @@ from tfx_linear.features.terms.slot import Slot
 from tfx_linear.models import Family
 from tfx_linear.models.rows import Weights
 from tfx_linear.models.smoothing.stand_in import StandIn
-from tfx_linear.models.smoothing.uncertainty import curve_errors
+from tfx_linear.models.smoothing.main_effects import MainEffects
 
 
 class SearchOutcome:
@@ -59,9 +59,8 @@ class SearchOutcome:
         found, directions = self._found, {number.column: number.direction for number in self._straight.numbers}
         errors = [np.empty(0)] * len(found.curves)
         if self._has_errors:
-            of_all_rows = found.fit.at._replace(dispersion=found.fit.at.dispersion * self._share)
-            slots = [one for one in found.slots if one in found.fit.smoothers]
-            errors = curve_errors(of_all_rows, found.lines, slots, [one.smoother for one in found.curves.values()])
+            together = MainEffects(found.fit, found.lines, self._share)
+            errors = together.standard_errors([one.smoother for one in found.curves.values()])
         curves: list[tuple[Slot, np.ndarray]] = []
         for (levels, cut, positions, smoother), its_errors in zip(found.curves.values(), errors, strict=True):
             curve = Curve(

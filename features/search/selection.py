@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 from tfx_linear.features.search.columns import Cut, SearchColumn
 from tfx_linear.features.search.wishes import PairKey, Wishes
 from tfx_linear.models.smoothing.backfitting import Backfit
+from tfx_linear.models.smoothing.main_effects import MainEffects
 from tfx_linear.models.smoothing.priors import GridAxis, PairPrior, curve_kernels
 from tfx_linear.models.smoothing.smoothers import CategorySmoother, CurveSmoother, LineSmoother, PairSmoother
 
@@ -20,7 +21,7 @@ PAIRED_COLUMNS = 48
 MOST_PAIR_WEIGHTS = 1_000_000
 _STRONG = 3.0  # In nats: odds of 20 to 1.
 _FIRST_PAIRS = 4  # Each round admits twice as many as the last.
-_SWEEPS, _LAST_SWEEPS = 4, 8
+_JOINT_STEPS, _SWEEPS, _LAST_SWEEPS = 2, 2, 6
 _SCREENING_LEVEL = 0.05
 
 
@@ -59,7 +60,7 @@ class Selection:
         for _ in range(2):  # A second look, for the curves that the first ones hid.
             if not self._add_curves():
                 break
-            self.fit.sweep(_SWEEPS)
+            self._settle(_SWEEPS)
         wishes = self._wishes
         for key in wishes.listed_pairs:
             self._add_pair(key, -np.inf)
@@ -70,15 +71,21 @@ class Selection:
             if len(self.pairs) < wishes.most_pairs and set(key) <= sizes.keys():
                 self._add_pair(key, 0)
         if self.pairs:
-            self.fit.sweep(_SWEEPS)
+            self._settle(_SWEEPS)
         room = _FIRST_PAIRS
         while self._add_pairs(candidates, min(room, wishes.most_pairs - len(self.pairs))):
-            self.fit.sweep(_SWEEPS)
+            self._settle(_SWEEPS)
             room *= 2
         if self.pairs:
             self._add_curves()  # The noise is less by now.
         if self.curves or self.pairs:
-            self.fit.sweep(_LAST_SWEEPS)
+            self._settle(_LAST_SWEEPS)
+
+    def _settle(self, sweeps: int) -> None:
+        for _ in range(_JOINT_STEPS):
+            MainEffects(self.fit, self.lines).step()
+            self.fit.sweep(1)
+        self.fit.sweep(sweeps)
 
     def _add_curves(self) -> bool:
         levels, before = self._curve_levels, len(self.curves)
@@ -106,8 +113,8 @@ class Selection:
     def _add_curve(self, column: SearchColumn, cut: Cut, bar: float) -> None:
         """In place of the column's straight line if the evidence favours it, or of the independent hours of a day."""
         own, effect, positions = self._own[column], self._effect(column), cut.means(column.values[:, None])[:, 0]
-        kernels, without = curve_kernels(cut.shares, positions), self.fit.at.without(effect)
-        curve = CurveSmoother(cut.codes, kernels, self._outputs, self._wishes.earlier_curves.get(column))
+        earlier, without = self._wishes.earlier_curves.get(column), self.fit.at.without(effect)
+        curve = CurveSmoother(cut.codes, cut.shares, positions, self._outputs, earlier)
         curve.propose(without)
         if isinstance(own, CategorySmoother):
             curve.weights = own.weights[:-1]

@@ -67,6 +67,15 @@ class Backfit:
         self.scores += change
         self._differentiate(self.at.dispersion)
 
+    def move(self, change: np.ndarray) -> float:
+        """Along a Newton step's change of the scores, as far as is safe. That share of it is returned."""
+        if self.loss.quadratic or (not self.loss.coupled and max(change.max(), -change.min()) < _SHORT_STEP):
+            self.scores += change
+            self.at.slope[:] += np.multiply(self.at.curvature, change, out=change)
+            return 1.0
+        self.shift((length := self._safe_length(change)) * change)
+        return length
+
     def sweep(self, most: int) -> None:
         """At most so many times through all terms."""
         before = self._total(self.scores)
@@ -89,15 +98,7 @@ class Backfit:
 
     def _step(self, smoother: Smoother) -> None:
         step = smoother.propose(self.at) - smoother.weights
-        change = smoother.effect(step)
-        is_linear = self.loss.quadratic or (not self.loss.coupled and max(change.max(), -change.min()) < _SHORT_STEP)
-        length = 1.0 if is_linear else self._safe_length(change)
-        smoother.weights = smoother.weights + length * step
-        if is_linear:
-            self.scores += change
-            self.at.slope[:] += np.multiply(self.at.curvature, change, out=change)
-        else:
-            self.shift(length * change)
+        smoother.weights = smoother.weights + self.move(smoother.effect(step)) * step
 
     def _safe_length(self, change: np.ndarray) -> float:
         """The longest t at which the loss exceeds its tangent by at most 3/4 t d'Hd. The penalised loss then falls."""

@@ -6,10 +6,10 @@ likelihood (MacKay 1992, Wood and Fasiolo 2017). `evidence` is its log, less tha
 """
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import eigh, lapack
 
 from tfx_linear.models.smoothing.backfitting import Derivatives, Smoother
-from tfx_linear.models.smoothing.priors import PairPrior
+from tfx_linear.models.smoothing.priors import LEAST_VARIANCE, PairPrior, curve_kernels
 from tfx_linear.models.spectral import as_weights
 
 NEGLIGIBLE = 1e-3  # A variance times the information of all rows. Below it a term has no effect.
@@ -34,10 +34,10 @@ class LineSmoother(Smoother):
     def propose(self, at: Derivatives) -> np.ndarray:
         used, information = np.flatnonzero(self.used), at.curvature.mean(axis=1).sum() / at.dispersion
         if self._ridge is not None:
-            self._variances = self._scales**2 * at.dispersion / max(self._ridge, 1e-300)
+            self._variances = 1 / (self._ridge / at.dispersion / self._scales**2 + information / _FLAT)
         elif not len(self._variances):
             self._variances = np.full(len(self.weights), len(self.design) / information)
-        variances = np.r_[np.inf, np.minimum(self._variances[used[1:]], _FLAT / information)]
+        variances = np.r_[np.inf, self._variances[used[1:]]]
         weights, freedoms = np.zeros_like(self.weights), np.zeros(len(used))
         gradients = at.slope.T @ self.design / at.dispersion
         for output, curvature in enumerate(at.curvature.T):
@@ -49,7 +49,9 @@ class LineSmoother(Smoother):
         # One weight tells little of its variance, so each is drawn towards that of all columns.
         squares, self.freedom = np.sum(weights[used[1:]] ** 2, axis=1), freedoms.sum()
         pooled = squares.sum() / max(freedoms[1:].sum(), 1e-9)
-        self._variances[used[1:]] = np.maximum((squares + pooled) / (freedoms[1:] + 1), NEGLIGIBLE / information)
+        if self._ridge is None:
+            variances = (squares + pooled) / (freedoms[1:] + 1)
+            self._variances[used[1:]] = np.clip(variances, NEGLIGIBLE / information, _FLAT / information)
         return weights
 
     def effect(self, weights: np.ndarray) -> np.ndarray:
@@ -71,10 +73,11 @@ class LineSmoother(Smoother):
         ratio = np.maximum(np.mean(gradient**2 / np.maximum(information, 1e-300), axis=1) / dispersion, 1)
         return float(np.sum(ratio - 1 - np.log(ratio))) * slope.shape[1] / 2
 
-    @property
-    def standard_spreads(self) -> np.ndarray:
-        """The prior's, of the weights of `design` after the intercept."""
-        return np.sqrt(self._variances[1:])
+    def modes(self) -> tuple[np.ndarray, np.ndarray]:
+        """As an index term's, with the intercept first, which has no prior."""
+        spreads = np.sqrt(np.r_[1, self._variances[1:]])
+        sizes = np.vstack([0 * self.weights[0], self.weights[1:] / spreads[1:, None]])
+        return np.diag(spreads)[:, self.used], sizes[self.used]
 
     @property
     def variances(self) -> np.ndarray:
@@ -99,6 +102,7 @@ class IndexSmoother(Smoother):
     def _sums(self, at: Derivatives) -> tuple[np.ndarray, np.ndarray]:
         """H z and H, of each level."""
         gradient, information = at.by_level(self.codes, len(self.weights))
+        information += 1e-14 * information.max() + 1e-300  # Of an empty level.
         return information * self.weights - gradient, information
 
 
@@ -115,26 +119,34 @@ class CategorySmoother(IndexSmoother):
         self.variance = self.variance or 10 * len(response) / total
         for _ in range(_FIRST_UPDATES if self._ridge is None else 1):
             if self._ridge is not None:
-                self.variance = min(at.dispersion / max(self._ridge, 1e-300), _FLAT / total)
+                self.variance = 1 / (self._ridge / at.dispersion + total / _FLAT)
             kept = 1 / (1 + information * self.variance)
-            precision = information * kept + 1e-300
+            precision = information * kept
             mean = np.sum(response * kept, axis=0) / precision.sum(axis=0)
             left = (response - information * mean) * kept
             trace = precision.sum() - np.sum(precision**2 / precision.sum(axis=0))
             weights, self.freedom = mean + self.variance * left, self.variance * trace
-            self.variance = max(self.variance * np.sum(left**2) / max(trace, 1e-9 * total), NEGLIGIBLE / total)
+            if self._ridge is None:
+                self.variance = max(self.variance * np.sum(left**2) / max(trace, 1e-9 * total), NEGLIGIBLE / total)
         return weights
+
+    def modes(self, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """The leading columns of R, where R R' is the prior's covariance, and the weights' size along each."""
+        common = np.argsort(-np.bincount(self.codes), kind="stable")[:most]
+        root = (np.arange(len(self.weights))[:, None] == common) * self.variance**0.5
+        return root, (self.weights - self.weights.mean(axis=0))[common] / self.variance**0.5
 
 
 class CurveSmoother(IndexSmoother):
-    def __init__(self, codes: np.ndarray, kernels: np.ndarray, outputs: int, variances: np.ndarray | None) -> None:
-        super().__init__(codes, kernels.shape[1], outputs)
-        self.kernels, self.evidence = kernels, 0.0
+    def __init__(
+        self, codes: np.ndarray, shares: np.ndarray, positions: np.ndarray, outputs: int, variances: np.ndarray | None
+    ) -> None:
+        super().__init__(codes, len(shares), outputs)
+        self.kernels, self._shares, self.evidence = curve_kernels(shares, positions), shares, 0.0
         self.variances, self._updates = np.empty(0) if variances is None else variances, _FIRST_UPDATES
 
     def propose(self, at: Derivatives) -> np.ndarray:
         response, information = self._sums(at)
-        information += 1e-12 * information.max() + 1e-300
         total, count = information.mean(axis=1).sum(), len(self.kernels)
         if len(self.variances) != count:
             excess = np.mean(response**2 / information, axis=1).sum() - len(response)
@@ -143,20 +155,30 @@ class CurveSmoother(IndexSmoother):
             covariance, weights = np.tensordot(self.variances, self.kernels, 1), np.zeros_like(response)
             seen, expected, self.evidence = np.zeros(count), np.zeros(count), 0.0
             for output, (own, diagonal) in enumerate(zip(response.T, information.T, strict=True)):
-                precision, log_size = inverse(covariance + np.diag(1 / diagonal))
-                ones, working = precision.sum(axis=1), own / diagonal
-                mean, centred = ones @ working / ones.sum(), working - own.sum() / diagonal.sum()
-                precision -= np.outer(ones, ones / ones.sum())  # As in REML, for the free mean.
+                precision, to_mean, log_size = _projection(covariance, diagonal)
+                centred = own / diagonal - own.sum() / diagonal.sum()
                 left = precision @ centred
-                weights[:, output] = mean + covariance @ left
+                weights[:, output] = to_mean @ (own / diagonal) + covariance @ left
                 seen += self.kernels @ left @ left
                 expected += self.kernels.reshape(count, -1) @ precision.ravel()
-                log_size += np.log(diagonal).sum() + np.log(ones.sum() / diagonal.sum())
                 self.evidence += (diagonal @ centred**2 - left @ centred - log_size) / 2
             self.freedom = float(self.variances @ expected)
             self.variances = _updated(self.variances, seen, expected, total)
         self._updates = 1
         return weights
+
+    def modes(self, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """As a category's. They lead by their variance over the rows."""
+        root, levels = np.sqrt(self._shares)[:, None], len(self._shares)
+        leading = max(levels - most, 1), levels - 1
+        values, vectors = eigh(np.tensordot(self.variances, self.kernels, 1) * root * root.T, subset_by_index=leading)
+        spreads = np.sqrt(np.maximum(values, LEAST_VARIANCE * values[-1]))
+        return vectors / root * spreads, (vectors * root / spreads).T @ self.weights
+
+    def posterior_variances(self, at: Derivatives) -> np.ndarray:
+        """Of one output's weights less their mean, given the other terms."""
+        covariance = np.tensordot(self.variances, self.kernels, 1)
+        return covariance.diagonal() - np.sum(covariance @ _projection(covariance, self._sums(at)[1][:, 0])[0] * covariance, axis=1)
 
 
 class PairSmoother(IndexSmoother):
@@ -208,9 +230,9 @@ class PairSmoother(IndexSmoother):
         """
         basis, squares = self.prior.basis, at.sums(at.slope**2, self.codes, len(self.weights)) / at.dispersion
         response, information, squares = (basis.as_grid(part[:-1]) for part in (*self._sums(at), squares))
-        diagonal = basis.diagonal(information) + 1e-300
+        diagonal = basis.diagonal(information)
         noise = np.maximum(basis.diagonal(squares) / diagonal, 1)
-        return basis.project(response), information + 1e-300, diagonal, noise
+        return basis.project(response), information, diagonal, noise
 
 
 def inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
@@ -224,6 +246,14 @@ def inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     whole = half + half.T
     np.fill_diagonal(whole, half.diagonal())
     return whole, log_size
+
+
+def _projection(covariance: np.ndarray, information: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """REML's P, which is blind to the free mean; the row that estimates that mean; and the evidence's log determinant."""
+    precision, log_size = inverse(covariance + np.diag(1 / information))
+    ones = precision.sum(axis=1)
+    log_size += np.log(information).sum() + np.log(ones.sum() / information.sum())
+    return precision - np.outer(ones, ones / ones.sum()), ones / ones.sum(), log_size
 
 
 def _updated(variances: np.ndarray, seen: np.ndarray, expected: np.ndarray, information: float) -> np.ndarray:
