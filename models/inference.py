@@ -29,10 +29,10 @@ def objection(family: Family, terms: Design) -> str:
     """What rules standard errors out before any row is seen, or ""."""
     if not family.has_standard_errors:
         return f"they are given for {types_that(lambda kind: kind.has_errors)} models only"
+    if Penalty.of(terms):
+        return "a term's own penalty biases the coefficients, as that of a curve or a pair does"
     if family.model.l2 != 0 or family.model.l1:
         return "a penalty biases the coefficients; set model.l2 and model.l1 to 0 to get them"
-    if Penalty.of(terms):
-        return "a term's own penalty biases the coefficients"
     if any(block.order for block in terms.penalties):
         return "features.monotone bounds the coefficients"
     if family.model.class_weight != "none":

@@ -19,7 +19,7 @@ CURVE_LEVELS_OF_CLASSES = 64  # Each class has its own weights, and fewer rows f
 COARSE, FINE = 16, 64  # The levels of a pair's side.
 PAIRED_COLUMNS = 48
 MOST_PAIR_WEIGHTS = 1_000_000
-_STRONG = 3.0  # In nats: odds of 20 to 1.
+_STRONG, _LEAST_EVIDENCE = 3.0, 1.0  # In nats: odds of 20 to 1, and of nearly 3 to 1.
 _FIRST_PAIRS = 4  # Each round admits twice as many as the last.
 _JOINT_STEPS, _SWEEPS, _LAST_SWEEPS = 2, 2, 6
 _SCREENING_LEVEL = 0.05
@@ -135,7 +135,7 @@ class Selection:
         left = [key for key in candidates if room > 0 and frozenset(key) not in taken]
         evidence = {key: self._tested(key, COARSE)[0] for key in left}
         for key in sorted(left, key=lambda key: -evidence[key]):
-            if evidence[key] < _STRONG or len(self.pairs) >= before + room:
+            if evidence[key] < _LEAST_EVIDENCE or len(self.pairs) >= before + room:
                 break
             # One that has lost most of its evidence to this round's earlier pairs waits for the next round.
             self._add_pair(key, max(_bar(len(candidates), len(self.pairs)), evidence[key] / 4))
@@ -145,7 +145,7 @@ class Selection:
         """On the coarse grid, unless the fine one is clearly better."""
         earlier = self._wishes.earlier_pairs.get(key)
         (evidence, pair), (fine_evidence, fine) = self._tested(key, COARSE), self._tested(key, FINE)
-        lead = 1 if not earlier else _STRONG if earlier.levels == COARSE else -_STRONG
+        lead = _LEAST_EVIDENCE if not earlier else _STRONG if earlier.levels == COARSE else -_STRONG
         if fine_evidence > evidence + lead:
             evidence, pair = fine_evidence, fine
         size = sum(one.smoother.weights.size for one in (*self.pairs.values(), pair))
@@ -175,5 +175,8 @@ class Selection:
 
 
 def _bar(candidates: int, chosen: int) -> float:
-    """Strong evidence, against prior odds of (chosen + 1) to the number of candidates (Scott and Berger 2010)."""
-    return _STRONG + np.log(max(candidates / (chosen + 1), 1))
+    """The evidence to beat: prior odds of those left to those chosen (Scott and Berger 2010), and a margin that falls.
+
+    So noise seldom gets a first term, while a table that has shown many also gets the weaker ones.
+    """
+    return max(_STRONG / (1 + chosen / 2) + np.log(max(candidates - chosen, 1) / (chosen + 1)), _LEAST_EVIDENCE)

@@ -1,5 +1,6 @@
 """Every kind of term gets the same inputs from every back end, on awkward values too."""
 
+import inspect
 import sys
 import unicodedata
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 from encodings_for_tests import by_arrow, by_tensorflow, encode, layout_of
+from searching import search
 
 from tfx_linear.data.schema.layout import Column
 from tfx_linear.features.encoding import Encoding
@@ -49,6 +51,11 @@ TERMS = {
         ["category", "code", "date", "full"],
         {"crosses": [["code", "category"], ["date.hour", "full", "code"], ["full", "date.month"]]},
     ),
+    "own edges": (["number", "full"], {"buckets": {"number": [0, 2.5], "full": [4]}}),
+    "curves and pairs": (
+        ["number", "full", "category", "date"],
+        {"curves": "auto", "pairs": [["number", "category"], ["date", "full"], ["date.hour", "number"]]},
+    ),
     "texts": (["text", "remark"], {}),
     "pixels": (["image"], {}),
     "a kernel": (["full", "day"], {"kernel": {"size": 8}}),
@@ -65,6 +72,9 @@ def table_of(columns, later):
 
 def encoding_of(columns, features):
     table = table_of(columns, later=False)
+    if "curves" in features:
+        label = (table.full == 3) + 1.0 * (table.number == 1) + table.date.str.startswith("2000", na=False)
+        return search(table.assign(y=label), features, types=TYPES)[0]
     layout = layout_of(table, **TYPES)
     if columns == ["image"]:
         layout.features = [Column(name="image", type="image", shape=[2, 2])]
@@ -95,11 +105,11 @@ def test_back_ends_agree_on_no_rows():
 
 
 def test_the_table_has_every_kind_of_term():
-    def leaves(kind):
+    def kinds(kind):
         below = [one for one in kind.__subclasses__() if one.__module__.startswith("tfx_linear")]
-        return {leaf for one in below for leaf in leaves(one)} or {kind}
+        return {its for one in below for its in kinds(one)} | (set() if inspect.isabstract(kind) else {kind})
 
-    assert {type(term) for case in TERMS.values() for term in encoding_of(*case).terms} == leaves(Term)
+    assert {type(term) for case in TERMS.values() for term in encoding_of(*case).terms} == kinds(Term)
 
 
 @pytest.mark.parametrize("kind", ["category", "text"])
