@@ -132,8 +132,14 @@ class Benchmark:
     def curves(self) -> None:
         """With the default penalty. The bent table gives the search something to find."""
         model, seconds = {"type": "logistic"}, []
-        for title, data in (("1,000,000 rows", self.inputs.table(1_000_000)), ("the same, bent", self.inputs.bent(1_000_000))):
-            straight, ours = self.ours(title, data, model), self.ours("  curves and pairs", data, model, features=CURVES)
+        for title, data in (
+            ("1,000,000 rows", self.inputs.table(1_000_000)),
+            ("the same, bent", self.inputs.bent(1_000_000)),
+        ):
+            straight, ours = (
+                self.ours(title, data, model),
+                self.ours("  curves and pairs", data, model, features=CURVES),
+            )
             judge("times the time of straight lines", ours.seconds / straight.seconds, most=3)
             judge("GB", ours.gigabytes, most=3)
             seconds.append(ours.seconds)

@@ -71,8 +71,6 @@ def fit(
     family = family_of(model)
     if family.outputs(len(classes)) > 1 and any(block.order for block in terms.penalties):
         raise InputError(f"features.monotone: needs one score, and here each of {len(classes)} classes has its own.")
-    if train.solver != "auto" and any(block.matrix is not None and not block.follows_l2 for block in terms.penalties):
-        raise InputError(f"train.solver: {train.solver} cannot fit the stiff penalty of curves or pairs. Use auto.")
     workers = workers or join_workers(train)
     workers.meet()
     began, waits = time.perf_counter(), list[float]()

@@ -19,6 +19,7 @@ class Penalty:
     l1: np.ndarray  # [1 + terms, 1]
     matrices: dict[slice, np.ndarray | SpectralMatrix]
     orders: dict[slice, Order] = field(default_factory=dict)  # Out of order, the penalty is infinite.
+    own: tuple[slice, ...] = ()  # The blocks that do not follow `model.l2`. They may be of any stiffness.
 
     @classmethod
     def of(cls, terms: Design, l2: float = 0, l1: float = 0) -> "Penalty":
@@ -39,7 +40,8 @@ class Penalty:
                 )
             if block.order:
                 orders[span] = block.order
-        return cls(np.where(is_named, ridge, l2), l1 * np.where(is_named, l1_weights, 1), matrices, orders)
+        own = {slice(1 + one.columns.start, 1 + one.columns.stop): 0 for one in terms.penalties if not one.follows_l2}
+        return cls(np.where(is_named, ridge, l2), l1 * np.where(is_named, l1_weights, 1), matrices, orders, tuple(own))
 
     def __bool__(self) -> bool:
         return bool(self.matrices or self.ridge.any() or self.has_l1)
@@ -68,7 +70,7 @@ class Penalty:
 
     def scaled(self, factor: float) -> "Penalty":
         matrices = {span: factor * matrix for span, matrix in self.matrices.items()}
-        return Penalty(factor * self.ridge, factor * self.l1, matrices, self.orders)
+        return replace(self, ridge=factor * self.ridge, l1=factor * self.l1, matrices=matrices)
 
     def plus_ridge(self, strength: float) -> "Penalty":
         return replace(self, ridge=np.vstack([[0], self.ridge[1:] + strength]))
@@ -107,7 +109,7 @@ class Penalty:
             else:
                 differences = np.diff(np.eye(span.stop - span.start), axis=0)
                 matrices[span] = matrices.get(span, 0) + differences.T @ (stiffness[span][1:] * differences)
-        return Penalty(ridge, self.l1, matrices)
+        return replace(self, ridge=ridge, matrices=matrices, orders={})
 
     def value(self, weights: np.ndarray) -> np.ndarray:
         """Per output."""

@@ -17,7 +17,6 @@ class ModelType:
     takes_exposure: bool = False
     has_errors: bool = True  # Standard errors.
     takes_monotone: bool = True
-    takes_pairs: bool = True  # Else `pairs: auto` finds none.
 
     @property
     def has_deviance(self) -> bool:
@@ -41,7 +40,7 @@ MODEL_TYPES = {
     "tweedie": ModelType("Tweedie regression", _OF_AMOUNTS, own_keys=("power",), least_label=0, takes_exposure=True),
     "logistic": ModelType("Logistic regression", _OF_PROBABILITIES, 2, ("threshold",)),
     "softmax": ModelType("Softmax regression", _OF_PROBABILITIES, math.inf, has_errors=False, takes_monotone=False),
-    "svm": ModelType("A support vector machine", _OF_SCORES, math.inf, ("loss",), has_errors=False, takes_pairs=False),
+    "svm": ModelType("A support vector machine", _OF_SCORES, math.inf, ("loss",), has_errors=False),
 }
 
 

@@ -135,8 +135,6 @@ def rules_across_sections(spec: Values) -> Faults:
             ("features", "monotone"),
             f"needs a single score, and {kind} has one for each class. Remove this key, or use logistic.",
         )
-    if not MODEL_TYPES[kind].takes_pairs and features.get("pairs", "none") not in ("none", "auto", "0", 0, []):
-        yield ("features", "pairs"), f"model.type {kind} takes no pairs. Use features.crosses, or logistic or softmax."
     for metric in given(given(spec.get("evaluate")).get("require")):
         if metric in get_args(Metric) and metric not in MODEL_TYPES[kind].metrics:
             yield ("evaluate", "require", metric), f"a {kind} model has only {', '.join(MODEL_TYPES[kind].metrics)}"

@@ -11,8 +11,8 @@ from tfx_linear.features.terms.pair import Pair
 from tfx_linear.features.terms.slot import Slot
 from tfx_linear.models import Family
 from tfx_linear.models.rows import Weights
-from tfx_linear.models.smoothing.stand_in import StandIn
 from tfx_linear.models.smoothing.main_effects import MainEffects
+from tfx_linear.models.smoothing.stand_in import StandIn
 
 
 class SearchOutcome:

@@ -9,9 +9,9 @@ from scipy.special import chdtrc
 
 from tfx_linear.features.search.columns import Cut, SearchColumn
 from tfx_linear.features.search.wishes import PairKey, Wishes
-from tfx_linear.models.smoothing.backfitting import Backfit
+from tfx_linear.models.smoothing.backfitting import Backfit, Derivatives
 from tfx_linear.models.smoothing.main_effects import MainEffects
-from tfx_linear.models.smoothing.priors import GridAxis, PairPrior, curve_kernels
+from tfx_linear.models.smoothing.priors import GridAxis, PairPrior
 from tfx_linear.models.smoothing.smoothers import CategorySmoother, CurveSmoother, LineSmoother, PairSmoother
 
 CURVE_LEVELS = 256
@@ -76,6 +76,7 @@ class Selection:
         while self._add_pairs(candidates, min(room, wishes.most_pairs - len(self.pairs))):
             self._settle(_SWEEPS)
             room *= 2
+        self._drop_curves()
         if self.pairs:
             self._add_curves()  # The noise is less by now.
         if self.curves or self.pairs:
@@ -93,11 +94,26 @@ class Selection:
         cuts = {column: cut for column, cut in cuts.items() if cut.ordered > 2}
         chances = {column: self._screen(cut) for column, cut in cuts.items()}
         for column in sorted(cuts, key=lambda column: chances[column]):
-            if column in self._wishes.earlier_curves:
-                self._add_curve(column, cuts[column], 0)
-            elif chances[column][0] < _SCREENING_LEVEL or isinstance(self._own[column], CategorySmoother):
-                self._add_curve(column, cuts[column], _bar(len(self._wishes.curves), len(self.curves)))
+            is_due = column in self._wishes.earlier_curves or isinstance(self._own[column], CategorySmoother)
+            if is_due or chances[column][0] < _SCREENING_LEVEL:
+                self._add_curve(column, cuts[column])
         return len(self.curves) > before
+
+    def _drop_curves(self) -> None:
+        """Those that only stood in for what later terms now explain."""
+        for column, (*_, curve) in list(self.curves.items()):
+            own, effect = self._own[column], self._effect(column)
+            if isinstance(own, np.ndarray) and not self._beats_line(column, curve, self.fit.at.without(effect)):
+                del self.curves[column]
+                self.fit.smoothers.remove(curve)
+                self.fit.shift(self.lines.restore(own, effect) - effect)
+
+    def _beats_line(self, column: SearchColumn, curve: CurveSmoother, without: Derivatives) -> bool:
+        own, others = self._own[column], len(self.curves.keys() - {column})
+        assert isinstance(own, np.ndarray)
+        # A straight line is easier to read and extrapolates, so a new curve needs more than a pair.
+        bar = 0 if column in self._wishes.earlier_curves else _bar(len(self._wishes.curves), others) + _LEAST_EVIDENCE
+        return self.fit.in_nats(curve.evidence - self.lines.evidence(own, without)) > bar
 
     def _screen(self, cut: Cut) -> tuple[float, float]:
         """A chi-squared test that the slopes differ by level, or by eighths of the levels, which spares most columns a
@@ -110,7 +126,7 @@ class Selection:
             tests.append((chdtrc((len(starts) - 2) * self._outputs, statistic), -statistic))
         return min(tests)
 
-    def _add_curve(self, column: SearchColumn, cut: Cut, bar: float) -> None:
+    def _add_curve(self, column: SearchColumn, cut: Cut) -> None:
         """In place of the column's straight line if the evidence favours it, or of the independent hours of a day."""
         own, effect, positions = self._own[column], self._effect(column), cut.means(column.values[:, None])[:, 0]
         earlier, without = self._wishes.earlier_curves.get(column), self.fit.at.without(effect)
@@ -119,7 +135,7 @@ class Selection:
         if isinstance(own, CategorySmoother):
             curve.weights = own.weights[:-1]
             self.fit.smoothers.remove(own)
-        elif self.fit.in_nats(curve.evidence - self.lines.evidence(own, without)) > bar:
+        elif self._beats_line(column, curve, without):
             # It starts as the line, so that the scores hardly move.
             every = cut._replace(ordered=len(cut.shares))
             curve.weights = every.means(effect)

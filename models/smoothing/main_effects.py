@@ -37,7 +37,9 @@ class MainEffects:
         at, smoothers = self._at, [self._lines, *self._terms]
         gradients = [self._lines.design.T @ at.slope / at.dispersion]
         gradients += [at.sums(at.slope, term.codes, len(term.weights)) for term in self._terms]
-        gradient = np.concatenate([root.T @ its for root, its in zip(self._roots, gradients, strict=True)]) + self._sizes
+        gradient = (
+            np.concatenate([root.T @ its for root, its in zip(self._roots, gradients, strict=True)]) + self._sizes
+        )
         direction = -inverse(self._precision)[0] @ gradient
         steps = [root @ part for root, part in zip(self._roots, np.split(direction, self._ends[:-1]), strict=True)]
         change = np.sum([smoother.effect(step) for smoother, step in zip(smoothers, steps, strict=True)], axis=0)

@@ -64,6 +64,13 @@ class LineSmoother(Smoother):
     def drop(self, columns: np.ndarray) -> None:
         self.used[1 + columns], self.weights[1 + columns] = False, 0
 
+    def restore(self, columns: np.ndarray, effect: np.ndarray) -> np.ndarray:
+        """These dense terms and the intercept take on as much of the effect as they can. That much is returned."""
+        self.used[places := np.r_[0, 1 + columns]] = True
+        weights = np.linalg.lstsq(self.design[:, places], effect)[0]
+        self.weights[places] += weights
+        return self.design[:, places] @ weights
+
     def evidence(self, columns: np.ndarray, without: Derivatives) -> float:
         """Of these dense terms, each at its best variance: (q - 1 - log q) / 2, where q is the squared t statistic."""
         design, (slope, curvature, dispersion) = self.design[:, 1 + columns], without
@@ -178,7 +185,9 @@ class CurveSmoother(IndexSmoother):
     def posterior_variances(self, at: Derivatives) -> np.ndarray:
         """Of one output's weights less their mean, given the other terms."""
         covariance = np.tensordot(self.variances, self.kernels, 1)
-        return covariance.diagonal() - np.sum(covariance @ _projection(covariance, self._sums(at)[1][:, 0])[0] * covariance, axis=1)
+        return covariance.diagonal() - np.sum(
+            covariance @ _projection(covariance, self._sums(at)[1][:, 0])[0] * covariance, axis=1
+        )
 
 
 class PairSmoother(IndexSmoother):

@@ -145,7 +145,7 @@ class Curvature:
             # A diagonal would make the smooth shapes of a difference penalty look as stiff as the rough ones.
             if self.first and not np.isin(np.r_[span], self.columns).all():
                 diagonal[self.columns], covered[span] = self.first.matrix.diagonal()[:, None], False
-                apart.append((span, _block_solver(matrix, diagonal[span], extra[span], free[span])))
+                apart.append((span, block_solver(matrix, diagonal[span], extra[span], free[span])))
         parts: list = [(self.columns, _by_output(hessians, extra[self.columns], covered[self.columns])), *apart]
 
         def solve_parts(values: np.ndarray) -> np.ndarray:
@@ -208,7 +208,7 @@ def collected_rows(objective: Objective, name: str, *arguments: Any) -> tuple[np
     return dense, vstack(ones, "csr"), np.concatenate(curvatures)
 
 
-def _block_solver(
+def block_solver(
     matrix: np.ndarray | SpectralMatrix, diagonal: np.ndarray, extra: np.ndarray, free: np.ndarray
 ) -> Solve:
     if isinstance(matrix, np.ndarray):

@@ -9,6 +9,7 @@ from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.penalty import soft_threshold
 from tfx_linear.models.rows import Weights
 from tfx_linear.models.solvers.auto import is_optimal
+from tfx_linear.models.solvers.curvature import block_solver
 from tfx_linear.models.solvers.journal import Iterate, Journal, State
 from tfx_linear.spec.errors import FitFailed
 from tfx_linear.spec.keys import TrainSpec
@@ -41,6 +42,9 @@ class StochasticSolver:
 
     def __post_init__(self) -> None:
         train, data = self.train, self.objective.data
+        self._is_own = np.zeros((self.objective.layout.width, 1), bool)
+        for span in self.objective.penalty.own:
+            self._is_own[span] = True
         self._rate = train.learning_rate or self._default_rate()
         self.total = train.epochs * data.batches.per_epoch if train.epochs else train.steps or DEFAULT_STEPS
 
@@ -77,7 +81,7 @@ class StochasticSolver:
         objective, rate = self.objective, DEFAULT_RATES[self.train.solver]
         if self.train.solver == "adam" or not objective.loss.exponential:
             return rate
-        return rate / max(objective.typical_curvature, objective.penalty.diagonal.max())
+        return rate / max(objective.typical_curvature, objective.penalty.diagonal[~self._is_own].max())
 
     def _step(self, state: State, weights: np.ndarray) -> np.ndarray:
         data, penalty = self.objective.data, self.objective.penalty
@@ -85,11 +89,24 @@ class StochasticSolver:
         # By the mean weight of all rows: by the batch's own, a weight would cancel out of a batch of one.
         gradient = gradient * (data.rows / max(data.batches.size_of(state.step), 1))
         state.step += 1
-        gradient += self.objective.scales.offsets * gradient[0] + penalty.smooth_gradient(weights)
+        pull = penalty.smooth_gradient(weights)
+        gradient += self.objective.scales.offsets * gradient[0] + np.where(self._is_own, 0, pull)
         direction, factor = _adam(state, gradient) if self.train.solver == "adam" else (gradient, 1.0)
-        weights = weights - self._rate * factor * direction
+        change = self._rate * factor * direction
+        weights = weights - (self._implicit(direction + pull, self._rate * factor, change) if penalty.own else change)
         weights = soft_threshold(weights, self._rate * factor * penalty.l1) if penalty.has_l1 else weights
         return penalty.in_order(weights) if penalty.orders else weights
+
+    def _implicit(self, gradient: np.ndarray, rates: np.ndarray | float, change: np.ndarray) -> np.ndarray:
+        """A term's own penalty Q may be too stiff for any rate, so its step is (1 / rates + Q)^-1 gradient."""
+        penalty, inertia = self.objective.penalty, np.ones_like(gradient) / rates
+        change = np.where(self._is_own, gradient / (inertia + penalty.ridge), change)
+        for span in penalty.matrices.keys() & penalty.own:
+            if self.train.solver == "sgd":  # Else each of many levels would learn that many times as slowly as a line.
+                inertia[span] *= np.maximum(self.objective.subset.means[span], 1 / (span.stop - span.start))
+            ridge = penalty.ridge[span] * np.ones_like(gradient[span])
+            change[span] = block_solver(penalty.matrices[span], inertia[span], ridge, ridge >= 0)(gradient[span])
+        return change
 
     def _initial_weights(self) -> np.ndarray:
         shape, random = (self.objective.layout.width, self.objective.outputs), np.random.default_rng(self.seed)

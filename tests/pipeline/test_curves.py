@@ -2,13 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import portpicker
 import pyarrow as pa
 import pytest
-from running import cli_table, coefficients, example, live_path, run, write_spec
+from forking import Forked
+from running import COMMAND, cli_json, cli_table, coefficients, example, live_path, run, write_spec
 
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.saved_model.scorer import Scorer
-from tfx_linear.spec import InputError
+from tfx_linear.spec import load_spec
 
 AUTO = {"curves": "auto", "pairs": "auto"}
 
@@ -84,6 +86,16 @@ def test_rows_from_disk_give_the_same_fit(tmp_path):
     assert fits[0]["objective"] == pytest.approx(fits[1]["objective"], rel=1e-9)
 
 
-def test_stepping_solvers_refuse_curves(tmp_path):
-    with pytest.raises(InputError, match="train.solver"):
-        run(spec_of(tmp_path, [1], features=AUTO, train={"solver": "adam"}))
+def test_two_workers_give_the_fit_of_one(tmp_path):
+    spec, cluster = (
+        spec_of(tmp_path, [1, 2], features=AUTO),
+        [f"localhost:{portpicker.pick_unused_port()}" for _ in range(2)],
+    )
+    pairs = "features.pairs=[[age, area], [north, town], [north, area], [age, north]]"  # Too many for one Gram matrix.
+    alone = run(load_spec(spec, [pairs]))
+    settings = ["--set", f"train.cluster={cluster}", "--set", f"output={tmp_path / 'cluster'}", "--set", pairs]
+    with Forked([COMMAND, "worker", spec, "1", *settings]) as worker:
+        code, answer = cli_json("run", spec, *settings)
+        _, errors = worker.communicate(60)
+    assert (code, worker.returncode, answer["fit"]["workers"]) == (0, 0, 2), (answer, errors)
+    assert answer["fit"]["objective"] == pytest.approx(alone.fit["objective"], rel=1e-5)

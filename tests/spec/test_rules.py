@@ -26,8 +26,6 @@ def load(tmp_path, model, features="{}", data=""):
         (("linear", "{monotone: {a: increasing}, kernel: {}}"), "2 features.monotone.a", "Keep one"),
         (("linear", "{monotone: {a: increasing}, pairs: [[b, A]]}"), "2 features.monotone.a", "features.pairs"),
         (("linear", "{monotone: {a: increasing}, crosses: [[b, a]]}"), "2 features.monotone.a", "features.crosses"),
-        (("svm", "{pairs: 3}"), "2 features.pairs", "features.crosses"),
-        (("svm", "{pairs: [[a, b]]}"), "2 features.pairs", "features.crosses"),
         (("linear", "{pairs: [[a, A]]}"), "2 features.pairs[0]: needs two different", "features.curves"),
         (("linear", "{buckets: {a: [9, 10, 10]}}"), "2 features.buckets.a: needs edges that rise", "Sort"),
         (("linear", "{buckets: {a: [1, x]}}"), "2 features.buckets.a: needs", "list of edges"),

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 
+from tfx_linear.features.terms.slot import Slot
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.panels import PageSection, ShellCommand
@@ -35,7 +36,9 @@ def _typical_row(facts: Facts) -> dict[str, object]:
     encoding = facts.model.encoding
     means = {number.column: number.mean for number in encoding.numbers if number.quantiles}
     levels = {factor.column: wording.commonest_level(factor) for factor in encoding.categories}
-    timed = {factor.column for slot in encoding.slots for factor in slot.factors if factor.kind == "hour"}
+    timed = {
+        one.column for term in encoding.terms if isinstance(term, Slot) for one in term.factors if one.kind == "hour"
+    }
 
     features = {column.name: column.type for column in encoding.layout.features}
 

@@ -7,7 +7,8 @@ from scipy.special import expit, softmax
 from searching import AUTO, found, loss, scores, search, train
 
 from tfx_linear.data.sources.files import BUNDLED
-from tfx_linear.spec import InputError
+from tfx_linear.models import fit
+from tfx_linear.spec import InputError, ModelSpec, TrainSpec
 
 
 def columns(rows, seed=0):
@@ -51,7 +52,7 @@ def test_every_family_finds_the_curve_and_the_pair(kind, model):
     table, later = labelled(kind, 4000), labelled(kind, 4000, seed=1)
     bent, straight = train(table, **model), train(table, {}, **model)
     assert "a" in found(bent.encoding, "curve")
-    assert "e" not in found(bent.encoding, "curve")
+    assert found(bent.encoding, "curve") <= ({"a", "b"} if model.get("loss") else {"a"})
     # Against the rest, the middle class follows the size of the score, which is no sum of the columns' effects.
     pairs = found(bent.encoding, "pair") - ({"a:b"} if model.get("loss") else set())
     assert pairs == {"c:d"}
@@ -66,7 +67,9 @@ def test_a_curve_comes_close_to_the_truth_and_its_errors_cover_it():
         model = train(table.assign(y=np.sin(2 * table.a) + np.cos(2 * table.b) + random.normal(0, 0.5, 3000)))
         assert not found(model.encoding, "pair")
         curve, span = next(one for one in model.encoding.spans() if getattr(one[0], "name", "") == "a")
-        miss = model.weights.coefficients[span][:-1, 0] - (np.sin(2 * np.array(curve.positions)) - np.sin(2 * table.a).mean())
+        miss = model.weights.coefficients[span][:-1, 0] - (
+            np.sin(2 * np.array(curve.positions)) - np.sin(2 * table.a).mean()
+        )
         assert np.sqrt(np.dot(curve.shares, miss**2)) < 0.12
         covered.append(np.dot(curve.shares, np.abs(miss) < 1.96 * np.array(curve.errors)))
         assert np.dot(curve.shares, curve.errors) < 0.12
@@ -157,7 +160,9 @@ def test_what_a_group_shares_is_not_learned_by_heart():
     assert loss(train(table), later) > 1.1 * straight
 
 
-@pytest.mark.parametrize("keys", [{"groups": np.arange(6000) // 20}, {"time": np.arange(6000.0)}], ids=["groups", "time"])
+@pytest.mark.parametrize(
+    "keys", [{"groups": np.arange(6000) // 20}, {"time": np.arange(6000.0)}], ids=["groups", "time"]
+)
 def test_dependent_rows_still_get_what_holds_on_held_out_ones(keys):
     table = labelled("linear", 6000)
     table["y"] += 1e4 * np.random.default_rng(0).normal(0, 0.3, 300).repeat(20)
@@ -229,5 +234,33 @@ def test_a_live_pair_stays_on_less_evidence_than_a_new_one_needs_and_goes_withou
     noise, product = random.normal(0, 1, 3000), table.c * table.d
     live = search(table.assign(y=product + noise))[0]
     sizes = np.arange(0, 0.12, 0.01)
-    stays, enters = ([bool(search(table.assign(y=by * product + noise), live=one)[0].more) for by in sizes] for one in (live, None))
+    stays, enters = (
+        [bool(search(table.assign(y=by * product + noise), live=one)[0].more) for by in sizes] for one in (live, None)
+    )
     assert 0 < sum(enters) < sum(stays) < len(sizes)
+
+
+@pytest.mark.parametrize("solver", ["sgd", "adam"])
+def test_stepping_solvers_come_near_the_optimum_despite_the_stiff_penalties(solver):
+    encoding, _, rows = search(labelled("logistic", 3000), type="logistic")
+    problem = [rows], encoding.design(), ["No", "Yes"], ModelSpec(type="logistic")
+    stepped = fit(
+        *problem,
+        TrainSpec(solver=solver, batch_size="all", learning_rate={"sgd": 0.3, "adam": 0.03}[solver], steps=300),
+    )
+    assert stepped.objective == pytest.approx(fit(*problem, TrainSpec()).objective, rel=0.02)
+
+
+def test_a_killed_fit_resumes_from_its_checkpoint(tmp_path):
+    encoding, _, rows = search(labelled("logistic", 3000), AUTO | {"monotone": {"a": "increasing"}}, type="logistic")
+    problem = [rows], encoding.design(), ["No", "Yes"], ModelSpec(type="logistic"), TrainSpec(checkpoint_every=1)
+
+    def kill(progress):
+        if progress.step == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(*problem, checkpoints=tmp_path, on_progress=kill)
+    resumed = fit(*problem, checkpoints=tmp_path)
+    assert (resumed.resumed_from, resumed.converged) == (1, True)
+    assert resumed.objective == pytest.approx(fit(*problem).objective, rel=1e-5)

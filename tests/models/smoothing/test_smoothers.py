@@ -32,11 +32,15 @@ def test_a_curves_evidence_is_the_marginal_likelihood_and_its_variances_maximise
         curve.propose(squared_error(label, 0.25))
 
     def evidence(variances):
-        with_it, without = (log_likelihood(label, codes, np.tensordot(by * variances, kernels, 1), 0.25) for by in (1, 0))
+        with_it, without = (
+            log_likelihood(label, codes, np.tensordot(by * variances, kernels, 1), 0.25) for by in (1, 0)
+        )
         return with_it - without
 
     assert curve.evidence == pytest.approx(evidence(curve.variances), abs=1e-3)
-    best = minimize(lambda logs: -evidence(np.exp(logs)), np.full(4, -2.0), bounds=[(-15, 3)] * 4, options={"eps": 1e-4})
+    best = minimize(
+        lambda logs: -evidence(np.exp(logs)), np.full(4, -2.0), bounds=[(-15, 3)] * 4, options={"eps": 1e-4}
+    )
     assert curve.evidence == pytest.approx(-best.fun, abs=0.01)
 
 
@@ -73,12 +77,20 @@ def test_the_solver_reaches_the_optimum_of_curves_and_a_pair_of_columns_that_go_
     left = random.integers(0, levels, 6000)
     right = np.clip(left + random.integers(-3, 4, 6000), 0, levels - 1)
     label = np.sin(left * right / levels) + random.normal(0, 0.1, 6000)
-    curves = [curve_precision(curve_kernels(shares_of(one, levels), np.arange(levels)), np.ones(4)) for one in (left, right)]
+    curves = [
+        curve_precision(curve_kernels(shares_of(one, levels), np.arange(levels)), np.ones(4)) for one in (left, right)
+    ]
     matrices, starts = [*curves, grid_prior(left, right, levels).precision(np.ones(4))], [0, levels, 2 * levels]
     spans = [range(start, start + size) for start, size in zip(starts, (levels, levels, levels**2), strict=True)]
     blocks = tuple(PenaltyBlock(span, 1e-6, one, follows_l2=False) for span, one in zip(spans, matrices, strict=True))
     codes = np.int32(np.c_[left, right, left * levels + right] + starts)
-    ours = fit([Rows(np.zeros((6000, 0)), codes, label)], Design(0, spans[-1].stop, blocks), [], ModelSpec(type="linear"), TrainSpec())
+    ours = fit(
+        [Rows(np.zeros((6000, 0)), codes, label)],
+        Design(0, spans[-1].stop, blocks),
+        [],
+        ModelSpec(type="linear"),
+        TrainSpec(),
+    )
 
     design = np.zeros((6000, 1 + spans[-1].stop))
     design[:, 0], design[np.arange(6000)[:, None], 1 + codes] = 1, 1
@@ -86,4 +98,6 @@ def test_the_solver_reaches_the_optimum_of_curves_and_a_pair_of_columns_that_go_
     for span, matrix in zip(spans, matrices, strict=True):
         hessian[np.ix_(*[np.add(span, 1)] * 2)] += 1e-6 * matrix[np.ix_(*[np.arange(len(span))] * 2)]
     assert (ours.converged, ours.method, ours.l2, ours.penalty_path) == (True, method, 0, [])
-    assert ours.objective == pytest.approx((np.mean(label**2) - gradient @ np.linalg.solve(hessian, gradient)) / 2, rel=1e-5)
+    assert ours.objective == pytest.approx(
+        (np.mean(label**2) - gradient @ np.linalg.solve(hessian, gradient)) / 2, rel=1e-5
+    )
