@@ -19,14 +19,14 @@ class Penalty:
     l1: np.ndarray  # [1 + terms, 1]
     matrices: dict[slice, np.ndarray | SpectralMatrix]
     orders: dict[slice, Order] = field(default_factory=dict)  # Out of order, the penalty is infinite.
-    own: tuple[slice, ...] = ()  # The blocks that do not follow `model.l2`. They may be of any stiffness.
+    own: frozenset[slice] = frozenset()  # The blocks that do not follow `model.l2`. They may be of any stiffness.
 
     @classmethod
     def of(cls, terms: Design, l2: float = 0, l1: float = 0) -> "Penalty":
         """The blocks of `terms`, at these values of `model.l2` and `model.l1`."""
         ridge, l1_weights, is_named = np.zeros((3, 1 + terms.count, 1))
         is_named[0] = True
-        matrices, orders = dict[slice, Any](), {}
+        matrices, orders, own = dict[slice, Any](), {}, set()
         for block in terms.penalties:
             span = slice(1 + block.columns.start, 1 + block.columns.stop)
             strength = block.strength * (l2 if block.follows_l2 else 1)
@@ -38,10 +38,13 @@ class Penalty:
                 matrices[span] = (
                     matrices[span] + strength * block.matrix if span in matrices else strength * block.matrix
                 )
+            if not block.follows_l2:
+                own.add(span)
             if block.order:
                 orders[span] = block.order
-        own = {slice(1 + one.columns.start, 1 + one.columns.stop): 0 for one in terms.penalties if not one.follows_l2}
-        return cls(np.where(is_named, ridge, l2), l1 * np.where(is_named, l1_weights, 1), matrices, orders, tuple(own))
+        return cls(
+            np.where(is_named, ridge, l2), l1 * np.where(is_named, l1_weights, 1), matrices, orders, frozenset(own)
+        )
 
     def __bool__(self) -> bool:
         return bool(self.matrices or self.ridge.any() or self.has_l1)

@@ -258,7 +258,7 @@ def inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _projection(covariance: np.ndarray, information: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """REML's P, which is blind to the free mean; the row that estimates that mean; and the evidence's log determinant."""
+    """REML's P, which is blind to the free mean; the row that estimates that mean; and a log determinant."""
     precision, log_size = inverse(covariance + np.diag(1 / information))
     ones = precision.sum(axis=1)
     log_size += np.log(information).sum() + np.log(ones.sum() / information.sum())

@@ -1,6 +1,7 @@
 """`sgd` and `adam`: they take the steps that they are told to, on the features as they were given."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -42,8 +43,11 @@ class StochasticSolver:
 
     def __post_init__(self) -> None:
         train, data = self.train, self.objective.data
-        self._is_own = np.zeros((self.objective.layout.width, 1), bool)
-        for span in self.objective.penalty.own:
+        # A term's own penalty Q may be too stiff for any rate, so its step is (1 / rate + Q)^-1 gradient.
+        # That cannot be followed by the proximal step of `l1`, unless Q is diagonal.
+        penalty, self._is_own = self.objective.penalty, np.zeros((self.objective.layout.width, 1), bool)
+        self._smooth = [span for span in penalty.matrices if span in penalty.own and not penalty.l1[span].any()]
+        for span in penalty.own.difference(penalty.matrices).union(self._smooth):
             self._is_own[span] = True
         self._rate = train.learning_rate or self._default_rate()
         self.total = train.epochs * data.batches.per_epoch if train.epochs else train.steps or DEFAULT_STEPS
@@ -92,21 +96,20 @@ class StochasticSolver:
         pull = penalty.smooth_gradient(weights)
         gradient += self.objective.scales.offsets * gradient[0] + np.where(self._is_own, 0, pull)
         direction, factor = _adam(state, gradient) if self.train.solver == "adam" else (gradient, 1.0)
-        change = self._rate * factor * direction
-        weights = weights - (self._implicit(direction + pull, self._rate * factor, change) if penalty.own else change)
-        weights = soft_threshold(weights, self._rate * factor * penalty.l1) if penalty.has_l1 else weights
+        rates: Any = self._rate * factor
+        if penalty.own:
+            direction, rates = direction + self._is_own * pull, rates / (1 + rates * self._is_own * penalty.ridge)
+        change = rates * direction
+        for span in self._smooth:
+            change[span] = self._smooth_step(span, direction[span], rates[span])
+        weights = soft_threshold(weights - change, rates * penalty.l1) if penalty.has_l1 else weights - change
         return penalty.in_order(weights) if penalty.orders else weights
 
-    def _implicit(self, gradient: np.ndarray, rates: np.ndarray | float, change: np.ndarray) -> np.ndarray:
-        """A term's own penalty Q may be too stiff for any rate, so its step is (1 / rates + Q)^-1 gradient."""
-        penalty, inertia = self.objective.penalty, np.ones_like(gradient) / rates
-        change = np.where(self._is_own, gradient / (inertia + penalty.ridge), change)
-        for span in penalty.matrices.keys() & penalty.own:
-            if self.train.solver == "sgd":  # Else each of many levels would learn that many times as slowly as a line.
-                inertia[span] *= np.maximum(self.objective.subset.means[span], 1 / (span.stop - span.start))
-            ridge = penalty.ridge[span] * np.ones_like(gradient[span])
-            change[span] = block_solver(penalty.matrices[span], inertia[span], ridge, ridge >= 0)(gradient[span])
-        return change
+    def _smooth_step(self, span: slice, gradient: np.ndarray, rates: np.ndarray) -> np.ndarray:
+        inertia = np.ones_like(gradient) / rates
+        if self.train.solver == "sgd":  # Else each of many levels would learn that many times as slowly as a line.
+            inertia *= np.maximum(self.objective.subset.means[span], 1 / len(inertia))
+        return block_solver(self.objective.penalty.matrices[span], inertia, 0 * inertia, inertia > 0)(gradient)
 
     def _initial_weights(self) -> np.ndarray:
         shape, random = (self.objective.layout.width, self.objective.outputs), np.random.default_rng(self.seed)
