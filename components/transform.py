@@ -14,7 +14,8 @@ from tfx_linear.components.statistics import given_statistics
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_parameters
 from tfx_linear.data.names import counted
 from tfx_linear.data.schema.layout import Ingested
-from tfx_linear.data.shards import read_manifest, shards
+from tfx_linear.data.shards import parts, read_manifest, shards
+from tfx_linear.data.threads import in_threads
 from tfx_linear.features.encoding import Encoding, learn_encoding
 from tfx_linear.features.graph import input_specs, preprocess
 from tfx_linear.features.search.sample import SearchSample
@@ -56,7 +57,8 @@ def _search(step: Step, ingested: Ingested, encoding: Encoding, features: Featur
     if live and (live.card.label, live.card.model.type) != (encoding.layout.label.name, family.model.type):
         live = None
     outputs = family.outputs(len(encoding.layout.classes))
-    sample = SearchSample.read(ingested.files, encoding, outputs, step.parameters["seed"])
+    batches = in_threads(lambda part: (part.rows(), part.ids()), parts(ingested.files, "train"))
+    sample = SearchSample.of(batches, encoding, outputs, step.parameters["seed"])
     encoding, start = Search(sample, features, family, live.encoding if live else None).run()
     if start:
         np.savez(step.output("transform_graph") / START_FILE, **vars(start))
@@ -74,7 +76,7 @@ class TransformExecutor(StepExecutor):
         encoding = learn_encoding(_summary(step, ingested), ingested.layout, features, step.parameters["seed"])
         if not _weights(encoding):
             raise InputError("features.use: the only features are texts, and no word stands in two training rows.")
-        if wants_search(features) and (encoding.numbers or encoding.slots):
+        if wants_search(features, encoding):
             encoding = _search(step, ingested, encoding, features)
         write_transform_graph(encoding, step.output("transform_graph"))
         asked = {"curve": features.curves, "pair": features.pairs}

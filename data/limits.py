@@ -3,6 +3,7 @@
 COLUMNS = 20_000
 CELL_BYTES = 1_000_000
 ROW_BYTES = 16_000_000
+SEARCHED_NUMBERS = 2_500  # With curves or pairs, whose search inverts a matrix of this size in each sweep.
 CLASSES = 1_000
 CATEGORIES = 2_000_000
 PIXELS = 1_000_000

@@ -6,13 +6,9 @@ from encodings_for_tests import as_batch, layout_of
 from tfx_linear.data.examples import RowKeys
 from tfx_linear.data.hashing import hash_integers
 from tfx_linear.data.schema.labels import labels_and_weights
-from tfx_linear.features.backends.arrow import ArrowBackend
 from tfx_linear.features.encoder import Encoder
-from tfx_linear.features.encoding import learn_encoding
-from tfx_linear.features.search.sample import SearchSample
-from tfx_linear.features.search.search import Search
-from tfx_linear.features.summary import summarise
-from tfx_linear.models import Rows, family_of, fit
+from tfx_linear.models import family_of, fit
+from tfx_linear.pipeline.in_memory import learn_terms
 from tfx_linear.serving.influence import Influence
 from tfx_linear.spec import FeaturesSpec, ModelSpec, TrainSpec
 
@@ -27,13 +23,9 @@ def search(table, features=AUTO, live=None, groups=None, time=None, types=None, 
     layout.classes = sorted(set(table.y)) if layout.classes else []
     batch, ids = as_batch(table), hash_integers(np.arange(len(table), dtype=np.uint64))
     keys = RowKeys(ids, ids if groups is None else hash_integers(np.asarray(groups, np.uint64)), time)
-    encoding, start = learn_encoding(summarise(batch, ids, layout), layout, features), None
-    if features.curves != "none" or features.pairs != "none":
-        encoding, start = Search(SearchSample.of([(batch, keys)], encoding), features, family_of(model), live).run()
+    encoding, start = learn_terms([(batch, keys)], layout, features, model, live=live)
     encoding = type(encoding).model_validate_json(encoding.model_dump_json())
-    encoded, (label, weight) = Encoder(encoding)(ArrowBackend(batch)), labels_and_weights(batch, layout)
-    codes = np.ascontiguousarray(encoded.categories, np.int32)
-    return encoding, start, Rows(encoded.dense, codes, label * 1.0, weight, encoded.words, keys.group, time)
+    return encoding, start, Encoder(encoding).training_rows(batch, keys.group, time)
 
 
 def train(table, features=AUTO, live=None, groups=None, time=None, types=None, **model):

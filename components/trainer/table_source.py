@@ -6,19 +6,15 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import tensorflow_transform as tft
 
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data.examples import read_keys
 from tfx_linear.data.matrices import exposures
-from tfx_linear.data.schema.labels import labels_and_weights
 from tfx_linear.data.shards import Part, joined, parts, read_manifest, sampled_parts
 from tfx_linear.data.threads import in_threads
-from tfx_linear.features.backends.arrow import ArrowBackend
 from tfx_linear.features.encoder import Encoder
 from tfx_linear.features.encoding import Encoding
-from tfx_linear.models import aligned
 from tfx_linear.models.rows import Rows
 from tfx_linear.serving.saved_model.export import TableFrontEnd
 
@@ -47,7 +43,9 @@ class TableSource:
         part, share = job
         keys = read_keys(part.shard, part.group)
         time = None if keys.time is None else keys.time[share]
-        return self._rows(part.rows()[share], keys.group[share], time) if len(keys.group[share]) else None
+        return (
+            self._encoder.training_rows(part.rows()[share], keys.group[share], time) if len(keys.group[share]) else None
+        )
 
     def calibration_rows(self) -> Iterator[tuple[Rows, np.ndarray]]:
         """Training rows from all over the files, with their exposures."""
@@ -55,25 +53,20 @@ class TableSource:
 
         def read(part: Part) -> tuple[Rows, np.ndarray]:
             batch, keys = part.rows(), part.ids()
-            return self._rows(batch, keys.group, keys.time), exposures(batch, self._layout)
+            return self._encoder.training_rows(batch, keys.group, keys.time), exposures(batch, self._layout)
 
         return in_threads(read, (replace(part, stride=stride) for part in parts(self._files, "train")))
 
     def test_sample(self) -> Rows:
-        return self._rows(joined([part.rows() for part in sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS)]))
+        return self._encoder.training_rows(
+            joined([part.rows() for part in sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS)])
+        )
 
     def training_sample(self, rows: int) -> Rows:
         chosen = sampled_parts(self._files, "train", rows=rows)
-        return self._rows(
+        return self._encoder.training_rows(
             joined([part.rows() for part in chosen]), np.concatenate([part.ids().group for part in chosen])
         )
-
-    def _rows(self, batch: pa.RecordBatch, group: np.ndarray | None = None, time: np.ndarray | None = None) -> Rows:
-        rows = self._encoder(ArrowBackend(batch))
-        dense, categories = aligned(rows.dense), np.ascontiguousarray(rows.categories, np.int32)
-        label, weight = labels_and_weights(batch, self._layout)
-        given = weight if self._layout.weight_columns() else None
-        return Rows(dense, categories, label.astype(np.float64), given, rows.words, group, time)
 
 
 def _share(every: Sequence[Part], worker: int, workers: int) -> list[tuple[Part, slice]]:

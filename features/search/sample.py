@@ -1,17 +1,16 @@
 """The training rows that the search holds in memory, as straight-line terms and as columns to cut."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
+from tfx_linear.data import limits
 from tfx_linear.data.examples import RowKeys
 from tfx_linear.data.hashing import hash_integers
 from tfx_linear.data.schema.labels import labels_and_weights
-from tfx_linear.data.schema.layout import IngestedFile
-from tfx_linear.data.shards import Part, parts
-from tfx_linear.data.threads import in_threads
 from tfx_linear.features.backends.arrow import ArrowBackend
 from tfx_linear.features.encoder import Encoder
 from tfx_linear.features.encoding import Encoding
@@ -20,6 +19,7 @@ from tfx_linear.features.terms.factors.buckets import Buckets
 from tfx_linear.features.terms.number import Flag
 from tfx_linear.models.design import folds
 from tfx_linear.models.rows import Rows
+from tfx_linear.spec import InputError
 
 MOST_CELLS = 6_000_000  # Rows times columns times outputs.
 LEAST_ROWS = 20_000
@@ -36,34 +36,34 @@ class SearchSample:
     seed: int
 
     @classmethod
-    def read(cls, files: Sequence[IngestedFile], encoding: Encoding, outputs: int, seed: int) -> "SearchSample":
+    def of(cls, batches: Iterable[tuple[pa.RecordBatch, RowKeys]], encoding: Encoding, outputs: int, seed: int) -> Self:
         """Rows are chosen by their ids, so a run on a few more files takes mostly the same ones."""
+        if len(encoding.numbers) > limits.SEARCHED_NUMBERS:
+            raise InputError(
+                f"features: curves and pairs take up to {limits.SEARCHED_NUMBERS:,} number columns, and there are "
+                f"{len(encoding.numbers):,}. Remove those two keys, or name fewer columns under features.use."
+            )
         cells = outputs * (len(encoding.numbers) + len(encoding.slots))
         limit = max(MOST_CELLS / cells, LEAST_ROWS / outputs**0.5) / encoding.rows * 2.0**64
-
-        def is_taken(keys: RowKeys) -> np.ndarray:
-            return hash_integers(keys.row) <= limit
-
-        taken = [
-            Part(one.shard, one.group, chosen=is_taken if limit < 2**64 else None) for one in parts(files, "train")
-        ]
-        return cls.of(list(in_threads(lambda part: (part.rows(), part.ids()), taken)), encoding, seed)
-
-    @classmethod
-    def of(cls, batches: Sequence[tuple[pa.RecordBatch, RowKeys]], encoding: Encoding, seed: int = 0) -> "SearchSample":
         encoder, pieces = Encoder(encoding.model_copy(update={"texts": [], "kernel": None, "more": {}})), []
-        for batch, keys in (one for one in batches if len(one[0])):
+        for whole, keys in batches:
+            is_taken, is_timed = hash_integers(keys.row) <= limit, keys.time is not None
+            if not len(batch := whole if is_taken.all() else whole.filter(is_taken)):
+                continue
             rows, (label, weight) = encoder(backend := ArrowBackend(batch)), labels_and_weights(batch, encoding.layout)
-            codes = [inputs for term, _, inputs in encoder.by_term(rows) if inputs.ndim == 1]
+            codes = np.reshape([its for _, _, its in encoder.by_term(rows) if its.ndim == 1], (-1, len(batch))).T
             values = backend.numbers([number.column for number in encoding.numbers]).reshape(len(batch), -1)
-            time = np.zeros(len(batch)) if keys.time is None else keys.time
-            pieces.append((rows.dense, np.reshape(codes, (-1, len(batch))).T, label, weight, keys.group, time, values))
+            time = np.zeros(len(batch)) if keys.time is None else keys.time[is_taken]
+            pieces.append((rows.dense, codes, label, weight, keys.group[is_taken], time, values))
         dense, slots, label, weight, group, time, values = map(np.concatenate, zip(*pieces, strict=True))
-        sample = Rows(dense, slots, label * 1.0, weight, None, group, None if batches[0][1].time is None else time)
+        sample = Rows(dense, slots, label * 1.0, weight, None, group, time if is_timed else None)
         return cls(encoding, sample, np.ascontiguousarray(values.T), len(label) / encoding.rows, seed)
 
-    def columns(self) -> dict[SearchColumn, np.ndarray | int]:
-        """Each with its own term: its places among the dense terms, or the number of its slot."""
+    def columns(self, fitted: np.ndarray | None = None) -> dict[SearchColumn, np.ndarray | int]:
+        """Each with its own term: its places among the dense terms, or the number of its slot.
+
+        Rows that are not `fitted` are held to the range of those that are, since a curve is flat beyond it.
+        """
         lines, found = self.encoding.lines, dict[SearchColumn, np.ndarray | int]()
         places: dict[str, list[int]] = {}
         for at, term in enumerate([*lines, *Flag.of(lines)]):
@@ -71,7 +71,8 @@ class SearchSample:
         alone = {at: slot.factors[0] for at, slot in enumerate(self.encoding.slots) if len(slot.factors) == 1}
         buckets = {factor.column: at for at, factor in alone.items() if isinstance(factor, Buckets)}
         for number, values in zip(self.encoding.numbers, self.values, strict=True):
-            if not np.isnan(values).all():
+            if not np.isnan(known := values if fitted is None else values[fitted]).all():
+                values = values if fitted is None else values.clip(np.nanmin(known), np.nanmax(known))
                 own = np.array(places[number.column]) if number.is_line else buckets[number.column]
                 found[NumberColumn(number.name, number.column, values, number)] = own
         for at, factor in alone.items():

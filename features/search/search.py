@@ -4,6 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tfx_linear.features.encoding import Encoding
+from tfx_linear.features.search.columns import SearchColumn
 from tfx_linear.features.search.outcome import SearchOutcome
 from tfx_linear.features.search.sample import SearchSample
 from tfx_linear.features.search.selection import Selection
@@ -23,8 +24,8 @@ _DEPENDENT = 1.25  # The design effect from which groups of rows no longer count
 class Search:
     def __init__(self, sample: SearchSample, features: FeaturesSpec, family: Family, live: Encoding | None) -> None:
         self._sample, self._family, rows, classes = sample, family, sample.rows, sample.encoding.layout.classes
-        self._stand_in, self._columns = StandIn.of(family, len(classes)), sample.columns()
-        self._wishes = Wishes.of(features, list(self._columns), live)
+        self._stand_in, self._features, self._live = StandIn.of(family, len(classes)), features, live
+        self._columns = sample.columns()
         self._target = self._stand_in.family.target(rows.label, len(self._stand_in.to_outputs))
         self._weight = np.ones(len(rows)) if rows.weight is None else rows.weight
         if classes:
@@ -44,19 +45,21 @@ class Search:
     def _best(self) -> Selection | None:
         if not self._can_fit(self._weight):
             return None
-        found = self._straight(self._weight, 1)
+        found = self._straight(self._columns, self._weight, 1)
         if self._rows_go_together(found.fit.at.slope):
             inflation, is_better = self._best_inflation()
-            if not (is_better or self._wishes.listed_pairs):
+            if not (is_better or found.wishes.listed_pairs):
                 return None
-            found = found if inflation == 1 else self._straight(self._weight, inflation)
+            found = found if inflation == 1 else self._straight(self._columns, self._weight, inflation)
         found.run()
         return found
 
     def _can_fit(self, weight: np.ndarray) -> bool:
         return bool(weight.any() and np.ptp(self._sample.rows.label[weight > 0]))
 
-    def _straight(self, weight: np.ndarray, inflation: float) -> Selection:
+    def _straight(
+        self, columns: dict[SearchColumn, np.ndarray | int], weight: np.ndarray, inflation: float
+    ) -> Selection:
         (family, _, stiffness), rows, l2 = self._stand_in, self._sample.rows, self._family.model.l2
         constant = family.start(np.average(self._target, axis=0, weights=weight))
         ridge = None if l2 == "auto" else l2 * self._total_weight / stiffness
@@ -70,8 +73,8 @@ class Search:
         ]
         fit.smoothers += [lines, *slots]
         fit.sweep(_FIRST_SWEEPS)
-        own = {column: slots[at] if isinstance(at, int) else at for column, at in self._columns.items()}
-        return Selection(fit, lines, slots, own, self._wishes)
+        own = {column: slots[at] if isinstance(at, int) else at for column, at in columns.items()}
+        return Selection(fit, lines, slots, own, Wishes.of(self._features, list(columns), self._live))
 
     def _rows_go_together(self, slope: np.ndarray) -> bool:
         """Rows in time are taken to. For groups, the test is the variance of their summed slopes."""
@@ -87,9 +90,9 @@ class Search:
         held_out = self._weight * self._sample.held_out()
         if not held_out.any() or not self._can_fit(self._weight - held_out):
             return 1, False
-        losses, straight = list[float](), np.inf
+        losses, straight, columns = list[float](), np.inf, self._sample.columns(fitted=self._weight > held_out)
         for inflation in _INFLATIONS:
-            found = self._straight(self._weight - held_out, inflation)
+            found = self._straight(columns, self._weight - held_out, inflation)
             straight = min(straight, held_out @ found.fit.row_losses())
             found.run()
             losses.append(held_out @ found.fit.row_losses())

@@ -49,7 +49,7 @@ class Selection:
         wishes: Wishes,
     ) -> None:
         """`fit` has the straight-line model. `own` is each column's term in it, or its places among the lines."""
-        self.fit, self.lines, self.slots, self._own, self._wishes = fit, lines, slots, own, wishes
+        self.fit, self.lines, self.slots, self._own, self.wishes = fit, lines, slots, own, wishes
         self.curves: dict[SearchColumn, FoundCurve] = {}
         self.pairs: dict[PairKey, FoundPair] = {}
         self._outputs = fit.scores.shape[1]
@@ -61,7 +61,7 @@ class Selection:
             if not self._add_curves():
                 break
             self._settle(_SWEEPS)
-        wishes = self._wishes
+        wishes = self.wishes
         for key in wishes.listed_pairs:
             self._add_pair(key, -np.inf)
         sizes = {column: self._effect(column).var(axis=0).sum() for column in wishes.paired}
@@ -90,11 +90,11 @@ class Selection:
 
     def _add_curves(self) -> bool:
         levels, before = self._curve_levels, len(self.curves)
-        cuts = {column: column.cut(levels) for column in self._wishes.curves if column not in self.curves}
+        cuts = {column: column.cut(levels) for column in self.wishes.curves if column not in self.curves}
         cuts = {column: cut for column, cut in cuts.items() if cut.ordered > 2}
         chances = {column: self._screen(cut) for column, cut in cuts.items()}
         for column in sorted(cuts, key=lambda column: chances[column]):
-            is_due = column in self._wishes.earlier_curves or isinstance(self._own[column], CategorySmoother)
+            is_due = column in self.wishes.earlier_curves or isinstance(self._own[column], CategorySmoother)
             if is_due or chances[column][0] < _SCREENING_LEVEL:
                 self._add_curve(column, cuts[column])
         return len(self.curves) > before
@@ -103,17 +103,17 @@ class Selection:
         """Those that only stood in for what later terms now explain."""
         for column, (*_, curve) in list(self.curves.items()):
             own, effect = self._own[column], self._effect(column)
-            if isinstance(own, np.ndarray) and not self._beats_line(column, curve, self.fit.at.without(effect)):
+            if isinstance(own, np.ndarray) and not self._is_better(column, curve, self.fit.at.without(effect)):
                 del self.curves[column]
                 self.fit.smoothers.remove(curve)
                 self.fit.shift(self.lines.restore(own, effect) - effect)
 
-    def _beats_line(self, column: SearchColumn, curve: CurveSmoother, without: Derivatives) -> bool:
+    def _is_better(self, column: SearchColumn, curve: CurveSmoother, without: Derivatives) -> bool:
         own, others = self._own[column], len(self.curves.keys() - {column})
-        assert isinstance(own, np.ndarray)
+        plain = self.lines.evidence(own, without) if isinstance(own, np.ndarray) else own.evidence(self.fit.at)
         # A straight line is easier to read and extrapolates, so a new curve needs more than a pair.
-        bar = 0 if column in self._wishes.earlier_curves else _bar(len(self._wishes.curves), others) + _LEAST_EVIDENCE
-        return self.fit.in_nats(curve.evidence - self.lines.evidence(own, without)) > bar
+        bar = 0 if column in self.wishes.earlier_curves else _bar(len(self.wishes.curves), others) + _LEAST_EVIDENCE
+        return self.fit.in_nats(curve.evidence - plain) > bar
 
     def _screen(self, cut: Cut) -> tuple[float, float]:
         """A chi-squared test that the slopes differ by level, or by eighths of the levels, which spares most columns a
@@ -127,22 +127,22 @@ class Selection:
         return min(tests)
 
     def _add_curve(self, column: SearchColumn, cut: Cut) -> None:
-        """In place of the column's straight line if the evidence favours it, or of the independent hours of a day."""
+        """In place of the column's straight line, or of a date's independent hours, if the evidence favours it."""
         own, effect, positions = self._own[column], self._effect(column), cut.means(column.values[:, None])[:, 0]
-        earlier, without = self._wishes.earlier_curves.get(column), self.fit.at.without(effect)
+        earlier, without = self.wishes.earlier_curves.get(column), self.fit.at.without(effect)
         curve = CurveSmoother(cut.codes, cut.shares, positions, self._outputs, earlier)
         curve.propose(without)
+        if not self._is_better(column, curve, without):
+            return
         if isinstance(own, CategorySmoother):
             curve.weights = own.weights[:-1]
             self.fit.smoothers.remove(own)
-        elif self._beats_line(column, curve, without):
+        else:
             # It starts as the line, so that the scores hardly move.
             every = cut._replace(ordered=len(cut.shares))
             curve.weights = every.means(effect)
             self.lines.drop(own)
             self.fit.shift(curve.effect(curve.weights) - effect)
-        else:
-            return
         self.curves[column] = FoundCurve(self._curve_levels, cut, positions, curve)
         self.fit.add(curve)
 
@@ -159,7 +159,7 @@ class Selection:
 
     def _add_pair(self, key: PairKey, bar: float) -> None:
         """On the coarse grid, unless the fine one is clearly better."""
-        earlier = self._wishes.earlier_pairs.get(key)
+        earlier = self.wishes.earlier_pairs.get(key)
         (evidence, pair), (fine_evidence, fine) = self._tested(key, COARSE), self._tested(key, FINE)
         lead = _LEAST_EVIDENCE if not earlier else _STRONG if earlier.levels == COARSE else -_STRONG
         if fine_evidence > evidence + lead:

@@ -54,8 +54,9 @@ class Wishes:
         return cls(curves, paired, most, pairs, earlier_curves, earlier_pairs)
 
 
-def wants_search(features: FeaturesSpec) -> bool:
-    return features.curves not in ("none", []) or features.pairs not in ("none", 0, [])
+def wants_search(features: FeaturesSpec, encoding: Encoding) -> bool:
+    is_asked = features.curves not in ("none", []) or features.pairs not in ("none", 0, [])
+    return is_asked and bool(encoding.numbers or encoding.slots)
 
 
 def _listed(pairs: list[list[str]], columns: Sequence[SearchColumn]) -> list[PairKey]:

@@ -14,6 +14,7 @@ from tfx_linear.models.spectral import as_weights
 
 NEGLIGIBLE = 1e-3  # A variance times the information of all rows. Below it a term has no effect.
 _FLAT = 1e12  # The same, from where a prior has none.
+_MOVED = 0.15
 _FIRST_UPDATES = 8
 _PAIR_STEPS = 8
 _PAIR_SCALES = 4.0 ** np.arange(1, 10)
@@ -29,7 +30,7 @@ class LineSmoother(Smoother):
         self.design = (np.column_stack([np.ones(len(dense)), dense]) - self._centres) / self._scales
         self.weights = np.vstack([constant, np.zeros((dense.shape[1], len(constant)))])
         self.used = np.ones(len(self.weights), bool)
-        self._variances = np.empty(0)
+        self._variances, self._curvature, self._grams = np.empty(0), np.empty(0), list[np.ndarray]()
 
     def propose(self, at: Derivatives) -> np.ndarray:
         used, information = np.flatnonzero(self.used), at.curvature.mean(axis=1).sum() / at.dispersion
@@ -40,9 +41,8 @@ class LineSmoother(Smoother):
         variances = np.r_[np.inf, self._variances[used[1:]]]
         weights, freedoms = np.zeros_like(self.weights), np.zeros(len(used))
         gradients = at.slope.T @ self.design / at.dispersion
-        for output, curvature in enumerate(at.curvature.T):
-            root = self.design * np.sqrt(curvature / at.dispersion)[:, None]
-            gram = (root.T @ root)[np.ix_(used, used)]
+        for output, whole in enumerate(self._grams_near(at.curvature)):
+            gram = whole[np.ix_(used, used)] / at.dispersion
             covariance = inverse(gram + np.diag(1 / variances + 1e-12 * gram.diagonal() + 1e-300))[0]
             weights[used, output] = covariance @ (gram @ self.weights[used, output] - gradients[output, used])
             freedoms += np.maximum(1 - covariance.diagonal() / variances, 0)
@@ -53,6 +53,13 @@ class LineSmoother(Smoother):
             variances = (squares + pooled) / (freedoms[1:] + 1)
             self._variances[used[1:]] = np.clip(variances, NEGLIGIBLE / information, _FLAT / information)
         return weights
+
+    def _grams_near(self, curvature: np.ndarray) -> list[np.ndarray]:
+        """They only set the length of the steps, not where those end, so they are kept until the curvature has moved."""
+        if not self._grams or np.abs(curvature - self._curvature).sum() > _MOVED * curvature.sum():
+            roots = (self.design * np.sqrt(column)[:, None] for column in curvature.T)
+            self._grams, self._curvature = [root.T @ root for root in roots], curvature
+        return self._grams
 
     def effect(self, weights: np.ndarray) -> np.ndarray:
         return self.design @ weights
@@ -136,6 +143,14 @@ class CategorySmoother(IndexSmoother):
             if self._ridge is None:
                 self.variance = max(self.variance * np.sum(left**2) / max(trace, 1e-9 * total), NEGLIGIBLE / total)
         return weights
+
+    def evidence(self, at: Derivatives) -> float:
+        response, information = self._sums(at)
+        kept = 1 / (1 + information * self.variance)
+        total, precision = information.sum(axis=0), np.sum(information * kept, axis=0)
+        means = response.sum(axis=0) ** 2 / total - np.sum(response * kept, axis=0) ** 2 / precision
+        gain = np.sum(self.variance * response**2 * kept + np.log(kept)) - np.sum(means + np.log(precision / total))
+        return float(gain) / 2
 
     def modes(self, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The leading columns of R, where R R' is the prior's covariance, and the weights' size along each."""

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from tfx_linear.data import limits
 from tfx_linear.data.ingest.ingestion import scan_files
 from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.schema.catalog import Catalog
@@ -55,7 +56,7 @@ def write_spec(source: str, label: str | None, folder: Path) -> Path:
         label=_scalar(name),
         label_note=label_note,
         exposure=_exposure_line(propose_exposure(catalog, name)) if MODEL_TYPES[model.value].takes_exposure else "",
-        features="" if catalog.image_shape else FEATURES_OF_TABLE,
+        features="" if catalog.image_shape or len(catalog.evidence) > limits.SEARCHED_NUMBERS else FEATURES_OF_TABLE,
         model_type=model.value,
         model_note=model.reason,
     )

@@ -264,3 +264,19 @@ def test_a_killed_fit_resumes_from_its_checkpoint(tmp_path):
     resumed = fit(*problem, checkpoints=tmp_path)
     assert (resumed.resumed_from, resumed.converged) == (1, True)
     assert resumed.objective == pytest.approx(fit(*problem).objective, rel=1e-5)
+
+
+def test_a_kernel_still_reads_a_column_that_has_become_a_curve():
+    table = labelled("linear", 2000)[["a", "y"]]
+    bent, straight = (search(table, more | {"kernel": {"size": 8}}) for more in (AUTO, {}))
+    assert not bent[0].lines
+    np.testing.assert_array_equal(bent[2].dense, straight[2].dense[:, 1:])
+
+
+def test_a_steady_trend_is_not_traded_for_a_curve_that_stops_at_the_last_day():
+    random, days = np.random.default_rng(0), np.repeat(np.arange(300.0), 20)
+    table = pd.DataFrame(
+        {"day": days, "y": days / 20 + random.normal(0, 0.5, 300).repeat(20) + random.normal(size=6000)}
+    )
+    assert found(search(table)[0], "curve") == {"day"}
+    assert not search(table, time=days)[0].more

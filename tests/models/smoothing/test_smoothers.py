@@ -52,6 +52,8 @@ def test_a_categorys_variance_is_that_between_equal_groups():
     category.propose(squared_error(label, 1))
     weights, between = category.propose(squared_error(label, 1))[:, 0], means.var(ddof=1) - 1 / 10
     assert category.variance == pytest.approx(between)
+    with_it, without = (log_likelihood(label, codes, by * np.eye(40), 1) for by in (between, 0))
+    assert category.evidence(squared_error(label, 1)) == pytest.approx(with_it - without, abs=1e-3)
     np.testing.assert_allclose(weights, label.mean() + (means - label.mean()) * between / (between + 1 / 10))
 
 
