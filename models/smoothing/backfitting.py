@@ -8,6 +8,7 @@ import numpy as np
 from tfx_linear.models.families.losses import Loss
 
 _SHORT_STEP = 0.3  # In scores. Over it the curvature changes little.
+_FURTHEST = 50.0  # In scores: how far one row may ask to be moved.
 _MOST_HALVINGS = 30
 _SETTLED = 0.5  # In nats: a sweep that gains less has changed nothing that the rows could tell.
 _LEAST_DISPERSION = 1e-14  # Of the constant's. A perfect fit leaves only rounding, which is no evidence of anything.
@@ -115,6 +116,9 @@ class Backfit:
 
     def _differentiate(self, dispersion: float) -> None:
         slope, curvature = self.loss.slope(self.target, self.scores), self.loss.curvature(self.target, self.scores)
+        if not self.loss.quadratic:
+            # A row that is far off has a slope but no curvature, so its parabola would promise a gain without bound.
+            curvature = np.maximum(curvature, np.abs(slope) / _FURTHEST)
         self.at = Derivatives(self.weight * slope, self.weight * curvature, dispersion)
 
     def _estimate_dispersion(self) -> None:

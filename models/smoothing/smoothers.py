@@ -55,7 +55,7 @@ class LineSmoother(Smoother):
         return weights
 
     def _grams_near(self, curvature: np.ndarray) -> list[np.ndarray]:
-        """They only set the length of the steps, not where those end, so they are kept until the curvature has moved."""
+        """They set the length of the steps, not where those end, so they are kept until the curvature has moved."""
         if not self._grams or np.abs(curvature - self._curvature).sum() > _MOVED * curvature.sum():
             roots = (self.design * np.sqrt(column)[:, None] for column in curvature.T)
             self._grams, self._curvature = [root.T @ root for root in roots], curvature
@@ -281,4 +281,5 @@ def _projection(covariance: np.ndarray, information: np.ndarray) -> tuple[np.nda
 
 
 def _updated(variances: np.ndarray, seen: np.ndarray, expected: np.ndarray, information: float) -> np.ndarray:
-    return np.maximum(variances * np.clip(seen / np.maximum(expected, 1e-300), 0.1, 10), NEGLIGIBLE / information)
+    factors = np.clip(seen / np.maximum(expected, 1e-300), 0.1, 10)
+    return np.clip(variances * factors, NEGLIGIBLE / information, _FLAT / information)

@@ -280,3 +280,16 @@ def test_a_steady_trend_is_not_traded_for_a_curve_that_stops_at_the_last_day():
     )
     assert found(search(table)[0], "curve") == {"day"}
     assert not search(table, time=days)[0].more
+
+
+def test_a_row_that_a_line_puts_far_on_the_wrong_side_does_not_derail_the_search():
+    def visits(seed):
+        table, random = columns(6000, seed)
+        table["a"] = random.lognormal(0, 1.2, 6000)
+        return table.assign(y=np.where(random.random(6000) < expit(np.minimum(table.a, 5) - 3), "Yes", "No"))
+
+    table, later = visits(0), visits(1)
+    table.loc[0, ["a", "y"]] = 150, "No"
+    model = train(table, type="logistic")
+    assert sum(model.encoding.more["curve"][0].variances) < 100
+    assert loss(model, later) < 1.02 * loss(train(visits(0), type="logistic"), later)
