@@ -80,6 +80,12 @@ class SearchSample:
                 found[LevelColumn(factor.name, factor.column, self.rows.categories[:, at], factor)] = at
         return found
 
+    def by_unit(self, values: np.ndarray, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Their sums over the chosen rows of each time, or else of each group."""
+        units = self.rows.group if self.rows.time is None else self.rows.time
+        assert units is not None
+        return np.bincount(np.unique(units[chosen], return_inverse=True)[1], values[chosen])
+
     def held_out(self) -> np.ndarray:
         """A fifth of the rows: the latest, or else whole groups."""
         position = folds.positions(self.rows, self.seed)

@@ -18,6 +18,7 @@ from tfx_linear.spec import FeaturesSpec
 
 _FIRST_SWEEPS = 12
 _INFLATIONS = (1, 4, 16, 64, 256)
+_CLEAR = 2  # Standard errors.
 _DEPENDENT = 1.25  # The design effect from which groups of rows no longer count as independent rows.
 
 
@@ -78,24 +79,26 @@ class Search:
 
     def _rows_go_together(self, slope: np.ndarray) -> bool:
         """Rows in time are taken to. For groups, the test is the variance of their summed slopes."""
-        rows = self._sample.rows
-        if rows.time is not None or rows.group is None:
-            return rows.time is not None
-        groups = np.unique(rows.group, return_inverse=True)[1]
-        return sum(np.sum(np.bincount(groups, column) ** 2) for column in slope.T) > _DEPENDENT * np.sum(slope**2)
+        if self._sample.rows.time is not None:
+            return True
+        variance = sum(np.sum(self._sample.by_unit(column) ** 2) for column in slope.T)
+        return bool(variance > _DEPENDENT * np.sum(slope**2))
 
     def _best_inflation(self) -> tuple[float, bool]:
         """The marginal likelihood takes rows as independent, and would learn by heart what they share. So the
-        dispersion is raised for as long as that helps on held-out rows. With it, whether straight lines are beaten."""
+        dispersion is raised for as long as that helps on held-out rows. With it, whether they clearly beat lines."""
         held_out = self._weight * self._sample.held_out()
         if not held_out.any() or not self._can_fit(self._weight - held_out):
             return 1, False
-        losses, straight, columns = list[float](), np.inf, self._sample.columns(fitted=self._weight > held_out)
+        columns, straight, bent = self._sample.columns(fitted=self._weight > held_out), [], list[np.ndarray]()
         for inflation in _INFLATIONS:
             found = self._straight(columns, self._weight - held_out, inflation)
-            straight = min(straight, held_out @ found.fit.row_losses())
+            straight.append(held_out * found.fit.row_losses())
             found.run()
-            losses.append(held_out @ found.fit.row_losses())
-            if not (found.curves or found.pairs) or min(losses) < min(losses[-1], straight):
+            bent.append(held_out * found.fit.row_losses())
+            best, best_straight = min(bent, key=np.sum), min(straight, key=np.sum)
+            if not (found.curves or found.pairs) or best.sum() < min(bent[-1].sum(), best_straight.sum()):
                 break
-        return _INFLATIONS[int(np.argmin(losses))], min(losses) < straight
+        gains = self._sample.by_unit(best_straight - best, held_out > 0)
+        is_clear = gains.sum() > _CLEAR * gains.std() * len(gains) ** 0.5 > 0
+        return _INFLATIONS[int(np.argmin(list(map(np.sum, bent))))], bool(is_clear)
