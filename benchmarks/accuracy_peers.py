@@ -19,6 +19,8 @@ def measure(folder: Path) -> dict[str, dict]:
     table = pd.concat(sides, ignore_index=True)
     is_test, label = table.index >= len(sides[0]), table.pop(spec["data"]["label"])
     exposure = table.pop(spec["data"]["exposure"]) if kind == "poisson" else None
+    if "date" in table and table.date.dtype.kind == "O":  # As a user would, or each day would be a category.
+        table["date"] = (pd.to_datetime(table.date) - pd.Timestamp(0)).dt.days
     table = table.astype(dict.fromkeys(table.select_dtypes(exclude=["number", "bool"]), "category"))
     peers = {
         "logistic": {"ebm": ExplainableBoostingClassifier(n_jobs=-1), "lightgbm": lightgbm.LGBMClassifier(verbose=-1)},
