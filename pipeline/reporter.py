@@ -32,6 +32,7 @@ class ReporterExecutor(StepExecutor):
             training=Training.read(step.input("model")),
             evaluation=Evaluation.read(step.input("evaluation")),
             version=int(step.inputs["pushed_model"].get_string_custom_property("pushed_version") or 0) or None,
+            live=step.run.live,
         )
         path = write_report(step.run.spec, step.run.number, facts)
         step.outputs["report"].set_string_custom_property("path", str(path))

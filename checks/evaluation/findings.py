@@ -7,7 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from tfx_linear.checks.evaluation.losses import ComparedLoss
 from tfx_linear.checks.metrics.catalog import INTERVAL_METRICS, METRICS, headline_metrics
+from tfx_linear.checks.metrics.classification import ClassificationSums
 from tfx_linear.checks.metrics.deviance import DevianceSums
 from tfx_linear.checks.metrics.lorenz import Decile
 from tfx_linear.checks.metrics.mean import Interval
@@ -24,6 +26,10 @@ class Slice(BaseModel):
     value: str | float | None
     rows: int
     metrics: dict[str, float]
+    # The means of `outcomes`, and the standard error of the first.
+    observed: float | None = None
+    predicted: float | None = None
+    error: float | None = None
 
 
 class Evaluation(BaseModel):
@@ -38,6 +44,8 @@ class Evaluation(BaseModel):
     train_metrics: dict[str, float]  # On a sample.
     live_metrics: dict[str, float] = {}
     constant_metrics: dict[str, float]
+    losses: list[ComparedLoss] = []  # What the verdict rests on.
+    ks: dict[str, float] = {}  # Of two classes: for "test", "train" and "baseline".
     slices: list[Slice] = []
     confusion: list[list[float]] = []
     ranking: dict[str, list[float]] = {}  # Of two classes: `scores`, rising, with the `positive` and `negative` weight.
@@ -72,6 +80,12 @@ def findings(sums: Sums) -> Evaluation:
     def metrics(of: MetricSums) -> dict[str, float]:
         return {name: value for name, value in of.metrics().items() if name in wanted}
 
+    def sliced(column: str, value: str | float | None, of: MetricSums) -> Slice:
+        found = Slice(column=column, value=value, rows=of.rows, metrics=metrics(of))
+        if of.rows and (observed := of.means.get("observed")):
+            found.observed, found.predicted, found.error = observed.value, of.means["predicted"].value, observed.error
+        return found
+
     samples = {"train": sums["train sample"], "test": sums["test sample"], "mistakes": sums.get("mistakes")}
     evaluation = Evaluation(
         metrics=(found := metrics(test)),
@@ -79,7 +93,8 @@ def findings(sums: Sums) -> Evaluation:
         train_metrics=metrics(sums["train"]),
         live_metrics=sums["baseline"].metrics() if "baseline" in sums else {},
         constant_metrics={name: value for name, value in test.constant_metrics().items() if name in found},
-        slices=[Slice(column=key, value=value, rows=of.rows, metrics=metrics(of)) for key, value, of in _slices(sums)],
+        losses=[*sums["criterion"].against_constant(sums), *sums["criterion"].against_baseline(sums)],
+        slices=[sliced(*one) for one in _slices(sums)],
         samples={name: {key: rows.tolist() for key, rows in of.columns.items()} for name, of in samples.items() if of},
     )
     if family.has_classes:
@@ -89,7 +104,13 @@ def findings(sums: Sums) -> Evaluation:
     if len(evaluation.confusion) == 2:
         ranking = test.rankings[1].pooled(CURVE_POINTS)
         evaluation.ranking = {name: getattr(ranking, name).tolist() for name in ("scores", "positive", "negative")}
+        ranked = {name: of.rankings[1].ks() for name, of in sums.items() if _is_ranked(name, of)}
+        evaluation.ks = {name: ks for name, ks in ranked.items() if ks is not None}
     return evaluation
+
+
+def _is_ranked(name: object, of: object) -> bool:
+    return isinstance(name, str) and isinstance(of, ClassificationSums)
 
 
 def _slices(sums: Sums) -> list[tuple[str, str | float | None, MetricSums]]:

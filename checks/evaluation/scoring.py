@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.checks.evaluation.baseline import Baseline
+from tfx_linear.checks.evaluation.losses import Criterion
+from tfx_linear.checks.evaluation.outcomes import outcomes
 from tfx_linear.checks.metrics.classification import ClassificationSums
 from tfx_linear.checks.metrics.deviance import DevianceSums
 from tfx_linear.checks.metrics.mean import Mean
-from tfx_linear.checks.metrics.null_loss import NullLoss
 from tfx_linear.checks.metrics.regression import RegressionSums
 from tfx_linear.checks.metrics.sums import MetricSums, Sums
 from tfx_linear.data.examples import RowKeys
@@ -74,12 +75,15 @@ class Scoring:
         sums[f"{split} sample"] = self._sample(batch, keys.row, label, answers)
         if split == "train":
             return sums
-        loss, loss_weight = answers.family.row_losses(label, answers.raw_scores), self._loss_weight(label, weight)
-        sums["loss"] = Mean.of(loss, loss_weight)
-        sums["null loss"] = NullLoss.of(answers.family, len(self.layout.classes), label, loss_weight)
+        criterion = sums["criterion"] = self._criterion(answers)
+        loss, loss_weight = answers.family.row_losses(label, answers.raw_scores), criterion.weight(label, weight)
+        sums["loss"] = criterion.mean(loss, loss_weight, exposure)
+        sums["null loss"] = criterion.of_constant(label, loss_weight, exposure)
         for column in self.slices:
+            sides = dict(zip(("observed", "predicted"), outcomes(label, answers) or (), strict=False))
             for value, rows in _slices(batch[column]):
-                sums[column, value] = measured(rows, SLICE_CAPACITY)
+                found = sums[column, value] = measured(rows, SLICE_CAPACITY)
+                found.means.update({name: Mean.of(side[rows], weight[rows]) for name, side in sides.items()})
         if (images := names_of(self.layout, "image")) and self.layout.classes:
             columns = {"image": pixel_matrix(batch, images[0]), "label": label, "prediction": answers.prediction}
             sums["mistakes"] = PlotSample.of(columns, np.where(answers.prediction != label, -loss, 1), WORST_MISTAKES)
@@ -107,21 +111,23 @@ class Scoring:
             "width": ends["high"] - ends["low"],
         }
 
-    def _loss_weight(self, label: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        return weight * np.array(self.class_weights)[label] if self.layout.classes else weight
+    def _criterion(self, answers: Predictions) -> Criterion:
+        return Criterion(answers.family, self.class_weights, self.baseline.measure if self.baseline else "loss")
 
     def _compare(self, batch: pa.RecordBatch, answers: Predictions) -> Sums:
         baseline, (label, weight) = self.baseline, labels_and_weights(batch, self.layout)
         assert baseline
-        own, loss_weight = baseline.row_losses(label, answers), self._loss_weight(label, weight)
+        criterion, exposure = self._criterion(answers), exposures(batch, self.layout)
+        own, loss_weight = baseline.row_losses(label, answers), criterion.weight(label, weight)
         position = class_positions(self.layout.classes, baseline.classes)
         label, answers = position[label] if self.layout.classes else label, baseline.answers(batch, self.layout)
         loss = baseline.row_losses(label, answers)
-        sums = Sums({"baseline loss": Mean.of(loss, loss_weight), "excess": Mean.of(own - loss, loss_weight)})
+        losses = {"baseline loss": loss, "excess": own - loss}
+        sums = Sums({name: criterion.paired_mean(one, loss_weight, exposure) for name, one in losses.items()})
         if baseline.measure == "squared error":  # The deviances of two families cannot be set side by side.
             return Sums(sums, baseline=RegressionSums.of(label, answers.prediction, weight))
         if position.tolist() == list(range(len(baseline.classes))):
-            return Sums(sums, baseline=metric_sums(label, answers, weight, exposures(batch, self.layout)))
+            return Sums(sums, baseline=metric_sums(label, answers, weight, exposure))
         return Sums(sums, baseline=MetricSums(Sums(accuracy=Mean.of(1.0 * (answers.prediction == label), weight))))
 
     def _sample(self, batch: pa.RecordBatch, keys: np.ndarray, label: np.ndarray, answers: Predictions) -> PlotSample:

@@ -18,23 +18,27 @@ class NullLoss:
     label: np.ndarray
     weight: np.ndarray
     within: float = 0  # The first term on the right.
+    divisor: float = 0  # Of the total, in place of the rows' weight.
 
     @classmethod
-    def of(cls, family: Family, classes: int, label: np.ndarray, weight: np.ndarray, within: float = 0) -> "NullLoss":
+    def of(
+        cls, family: Family, classes: int, label: np.ndarray, weight: np.ndarray, within: float = 0, divisor: float = 0
+    ) -> "NullLoss":
         if classes:
             label, weight = np.arange(classes), np.bincount(label, weight, classes)
-        rows = cls(family, classes, label[weight > 0], weight[weight > 0], within)
+        rows = cls(family, classes, label[weight > 0], weight[weight > 0], within, divisor)
         if classes or not weight.any():
             return rows
         return replace(rows, label=rows._mean(), weight=weight.sum(keepdims=True), within=rows._total())
 
     def __add__(self, other: "NullLoss") -> "NullLoss":
         label, weight = np.r_[self.label, other.label], np.r_[self.weight, other.weight]
-        return self.of(self.family, self.classes, label, weight, self.within + other.within)
+        within, divisor = self.within + other.within, self.divisor + other.divisor
+        return self.of(self.family, self.classes, label, weight, within, divisor)
 
     @property
     def value(self) -> float:
-        return self._total() / self.weight.sum()
+        return self._total() / (self.divisor or self.weight.sum())
 
     def _mean(self) -> np.ndarray:
         """About the first row, so that the mean of equal labels is exact."""

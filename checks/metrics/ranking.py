@@ -32,6 +32,13 @@ class Ranking:
         pairs = self.positive.sum() * self.negative.sum()
         return float(self.positive @ (np.cumsum(self.negative) - self.negative / 2) / pairs) if pairs else None
 
+    def ks(self) -> float | None:
+        """The largest gap between the two classes' distributions of the score."""
+        if not (self.positive.any() and self.negative.any()):
+            return None
+        positive, negative = (np.cumsum(side) / side.sum() for side in (self.positive, self.negative))
+        return float(np.abs(negative - positive).max())
+
     def pooled(self, size: int) -> "Ranking":
         """About `size` pools, none with much of either class. Each stands at its lowest score."""
         rank = sum(np.cumsum(side) / (side.sum() or 1) for side in (self.positive, self.negative))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tfx_linear.checks.evaluation.findings import Evaluation
+from tfx_linear.data.names import quoted
 from tfx_linear.data.schema.layout import Ingested, Layout, Split
 from tfx_linear.models import Family, FitRecord, family_of
 from tfx_linear.pipeline.report import wording
@@ -23,6 +24,7 @@ class Facts:
     training: FitRecord
     evaluation: Evaluation
     version: int | None  # As which the model was pushed.
+    live: StoredModel | None = None  # When the run began.
 
     @property
     def family(self) -> Family:
@@ -44,6 +46,17 @@ class Facts:
     def rate_name(self) -> str:
         """What a prediction is."""
         return f"{self.label} per unit of {wording.name(self.layout.exposure)}" if self.layout.exposure else self.label
+
+    @property
+    def outcome_name(self) -> str:
+        """What is observed and predicted of a group of rows."""
+        if len(self.classes) == 2:
+            return f"Share of {quoted(self.classes[1])}"
+        return "Share predicted right" if self.classes else self.rate_name
+
+    @property
+    def has_class_weights(self) -> bool:
+        return len({*self.training.class_weights}) > 1
 
     @property
     def share_name(self) -> str:

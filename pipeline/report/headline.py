@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 
-from tfx_linear.checks.metrics.catalog import METRICS
 from tfx_linear.checks.verdict.decision import push_remarks
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.facts import Facts
+from tfx_linear.pipeline.report.figures import Figures, deciding_loss
 from tfx_linear.pipeline.report.panels import Cell
+from tfx_linear.pipeline.report.threshold import threshold_figure
 from tfx_linear.spec import Spec
 from tfx_linear.spec.model_types import MODEL_TYPES
 from tfx_linear.store import Record
 
-_KEY_FIGURES = ("accuracy", "auc", "f1", "d2", "gini", "deviance", "r2", "rmse", "mae")
+_KEY_FIGURES = ("accuracy", "auc", "d2", "gini", "r2", "rmse", "mae")
+_OF_TWO_CLASSES = ("auc", "gini", "ks")
 
 
 @dataclass(frozen=True)
@@ -25,22 +27,26 @@ class Headline:
 
 def headline(spec: Spec, record: Record, live: int | None, facts: Facts | None) -> Headline:
     served = "No model is live." if live is None else f"Version {live} is still the live model."
+    if facts and not facts.version and not facts.evaluation.reasons:
+        return Headline("Passed, and not pushed", "good", _checks_passed(record, facts), f"As --no-push asks. {served}")
     if not facts or not facts.version:
         status, reasons = ("rejected", facts.evaluation.reasons) if facts else (record.status, record.reasons)
         verdict = {"rejected": "Model rejected", "invalid_data": "Invalid data"}.get(status, "No verdict")
         return Headline(verdict, "bad", wording.bounded(reasons), f"Nothing was pushed. {served}")
-    verdict, objections = f"Pushed as version {facts.version}", facts.evaluation.reasons
-    reasons = wording.bounded(push_remarks(objections, facts.evaluation.comparison))
-    if objections:
-        return Headline(verdict, "forced", reasons)
-    comparison = reasons[0] if reasons else "There was no live model to compare it with."
-    return Headline(verdict, "good", [f"{_checks_passed(spec, record)} {comparison}"])
+    verdict = f"Pushed as version {facts.version}"
+    if objections := facts.evaluation.reasons:
+        return Headline(verdict, "forced", wording.bounded(push_remarks(objections, facts.evaluation.comparison)))
+    return Headline(verdict, "good", _checks_passed(record, facts))
 
 
-def _checks_passed(spec: Spec, record: Record) -> str:
-    required = f", and meets what the spec requires of {', '.join(spec.evaluate.require)}"
+def _checks_passed(record: Record, facts: Facts) -> list[str]:
     data = "The data was taken as the new normal by --accept-data" if record.accepted else "The data is valid"
-    return f"{data}, and the model beats a constant prediction{required * bool(spec.evaluate.require)}."
+    text = f"{data}, and the model beats a constant prediction"
+    if loss := deciding_loss(facts.evaluation):
+        text += f": {loss.name} {wording.loss(loss.model)} against {wording.loss(loss.other)}"
+    if required := facts.spec.evaluate.require:
+        text += f". It meets what the spec requires of {', '.join(required)}"
+    return [f"{text}.", facts.evaluation.comparison or "There was no live model to compare it with."]
 
 
 def subject(facts: Facts) -> str:
@@ -56,8 +62,16 @@ def subject(facts: Facts) -> str:
 
 
 def key_figures(facts: Facts) -> dict[str, Cell]:
-    evaluation, figures = facts.evaluation, {}
-    for key in [key for key in _KEY_FIGURES if key in evaluation.metrics][:3]:
-        detail = wording.interval(key, evaluation.intervals) or "mean over classes" * (len(facts.classes) > 2)
-        figures[METRICS[key].title] = Cell(wording.metric(key, evaluation.metrics[key]), detail)
+    """First the one that the verdict rests on."""
+    found, figures, is_binary = Figures.of(facts.evaluation), {}, len(facts.classes) == 2
+    if loss := deciding_loss(facts.evaluation):
+        figures[wording.capital(loss.name)] = Cell(
+            wording.loss(loss.model), f"a constant has {wording.loss(loss.other)}"
+        )
+    keys = [key for key in (_OF_TWO_CLASSES if is_binary else _KEY_FIGURES) if key in found.about]
+    for key in keys if is_binary else keys[:2]:
+        detail = wording.interval(key, found.intervals) or "mean over classes" * (len(facts.classes) > 2)
+        figures[found.about[key].title] = Cell(wording.metric(key, found.by_side["test"][key]), detail)
+    if is_binary:
+        figures["Threshold"] = threshold_figure(facts)
     return figures | {"Test rows": Cell(f"{facts.rows('test'):,}", f"{facts.rows('train'):,} to train on")}

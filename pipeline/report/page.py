@@ -20,8 +20,10 @@ from tfx_linear.pipeline.report.sections import (
     metrics,
     request,
     residuals,
+    slices,
 )
 from tfx_linear.pipeline.report.sections.effects.section import effects_section
+from tfx_linear.pipeline.report.threshold import decision_rule
 from tfx_linear.spec import Spec
 from tfx_linear.store import Output
 from tfx_linear.store.copies import Copies
@@ -49,6 +51,7 @@ def write_report(spec: Spec, run: int, facts: Facts | None) -> Path:
         record=record,
         headline=headline(spec, record, output.versions.live(), facts),
         subject=facts and subject(facts),
+        rule=facts and decision_rule(facts),
         figures=facts and key_figures(facts),
         warning=facts.evaluation.leak if facts else None,
         sections=[section for section in sections if section.panels],
@@ -61,12 +64,13 @@ def write_report(spec: Spec, run: int, facts: Facts | None) -> Path:
 def _sections(facts: Facts, notices: list[str], past: PageSection) -> list[PageSection]:
     return [
         metrics.section(facts),
+        slices.section(facts),
         images.section(facts) if facts.model.encoding.pixels else geometry.section(facts),
+        effects_section(facts),
         lift.section(facts),
         classes.section(facts) if facts.classes else residuals.section(facts),
-        effects_section(facts),
-        learning.section(facts),
         columns.section(facts, notices),
         past,
+        learning.section(facts),
         request.section(facts),
     ]

@@ -55,6 +55,15 @@ def metric(key: str, value: float | None) -> str:
     return number(value) if 1e-4 <= abs(value) < 1e7 else _typeset(f"{value:.3g}")
 
 
+def loss(value: float) -> str:
+    """With the digits that the verdict's messages give it."""
+    return number(value) if abs(value) < 1e4 else f"{value:.4g}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def interval(key: str, intervals: Mapping[str, Interval]) -> str:
     return " to ".join(metric(key, end) for end in intervals.get(key, ()))
 

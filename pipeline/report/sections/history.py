@@ -14,14 +14,14 @@ from tfx_linear.store import History, Record
 PLOTTED_RUNS = 400
 LISTED_RUNS = 50
 
-_SECOND = {"accuracy": "auc", "d2": "gini"}
+_SECOND = {"log_loss": "auc", "accuracy": "auc", "d2": "gini"}
 _TONES = {"pushed": "good", "rejected": "bad", "invalid_data": "bad", "error": "bad"}
 
 
 def section(history: History, run: int) -> PageSection:
     records = list(islice((record for record in history.newest_first() if record.run <= run), PLOTTED_RUNS))
     latest = next((record.metrics for record in records if record.metrics), {})
-    headline = next(iter(headline_metrics(latest)), None)
+    headline = "log_loss" if "log_loss" in latest else next(iter(headline_metrics(latest)), None)
     keys = [key for key in (headline, _SECOND.get(headline or "", "mae")) if key and key in latest]
     plots = [_plot(records[::-1], key) for key in keys if sum(key in r.metrics for r in records) > 1]
     return PageSection("History", [*plots, _table(records, headline)])

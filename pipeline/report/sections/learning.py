@@ -41,7 +41,7 @@ def _account(facts: Facts) -> str:
         penalty += " and " * bool(penalty) + "the terms' own penalties"
     return (
         f"{outcome}, in {wording.number(training.seconds, 2)} s on the {training.device.upper()}{workers}, "
-        f"with {penalty or 'no penalty'}. Its final loss is {wording.number(training.objective)}."
+        f"with {penalty or 'no penalty'}. Its objective ended at {wording.number(training.objective)}."
     )
 
 
@@ -50,7 +50,9 @@ def _loss(curve: dict[str, np.ndarray]) -> Plot:
     is_steep = loss.min() > 0 and loss.max() > 100 * loss.min()
     # At least a hundredth of the loss high, so that a change in the last digits does not look like a fall.
     y = Axis.logarithmic("Loss, on a log scale", loss) if is_steep else Axis.around("Loss", loss, 1.01 * loss.min())
-    note = "The mean loss on the training rows, with the penalty."
+    note = (
+        "The objective: the mean loss on the training rows, which for a number is half the deviance, plus the penalty."
+    )
     if len(loss) > 1 and loss[0] < 1.05 * loss[-1]:
         note += " It is nearly level, because the fit began close to where it ended."
     plot = Plot("Loss", note, Axis.around("Step", curve["step"], whole=True), y)

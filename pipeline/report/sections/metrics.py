@@ -1,56 +1,77 @@
-"""The test metrics beside what they should be compared with, and by slice."""
+"""The losses that the verdict rests on, and the test metrics beside what they should be compared with."""
 
-from collections import defaultdict
-
-from tfx_linear.checks.evaluation.findings import Slice
-from tfx_linear.checks.metrics.catalog import METRICS
+from tfx_linear.checks.verdict.comparison import TOLERANCE
+from tfx_linear.checks.verdict.requirements import EDGE_OVER_CONSTANT
 from tfx_linear.data.names import quoted
-from tfx_linear.features.terms.term import MISSING
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.facts import Facts
-from tfx_linear.pipeline.report.panels import Bar, Cell, DataTable, PageSection, heads
+from tfx_linear.pipeline.report.figures import Figures
+from tfx_linear.pipeline.report.panels import Cell, DataTable, PageSection, heads
 
-MOST_SLICES = 40
-MOST_SLICED_COLUMNS = 20
-FEW_ROWS = 30
+_SIDES = {"train": "Train", "baseline": "Live model", "constant": "Constant"}
+_RIVALS = {
+    "constant": "against the best constant prediction",
+    "live": "against the live model",
+    "reference": "against the live model, on that model's own test rows",
+}
 
 
 def section(facts: Facts) -> PageSection:
-    by_column = defaultdict(list)
-    for found in facts.evaluation.slices:
-        by_column[found.column].append(found)
-    shown = list(by_column.items())[:MOST_SLICED_COLUMNS]
-    lead = f"Slices are shown for {len(shown)} of {len(by_column):,} columns." if len(shown) < len(by_column) else ""
-    return PageSection("Scores", [_overall(facts), *(_slices(column, slices, facts) for column, slices in shown)], lead)
+    return PageSection("Scores", [*[_losses(facts)] * bool(facts.evaluation.losses), _overall(facts)])
+
+
+def _losses(facts: Facts) -> DataTable:
+    losses = facts.evaluation.losses
+    rows = [
+        [
+            Cell(wording.capital(loss.name), _RIVALS[loss.against], "words"),
+            Cell(f"{loss.rows:,}"),
+            Cell(wording.loss(loss.model), style="strong"),
+            Cell(wording.loss(loss.other)),
+            Cell(f"{loss.model / loss.other - 1:+z,.1%}".replace("-", "−") if loss.other else wording.ABSENT),
+        ]
+        for loss in losses
+    ]
+    note = f"Less is better. The loss must be {wording.percent(EDGE_OVER_CONSTANT)} below a constant's"
+    note += ", unless the error surely is." if sum(loss.against == "constant" for loss in losses) > 1 else "."
+    if any(loss.against == "live" for loss in losses):
+        note += f" It may be above the live model's by {wording.percent(TOLERANCE)}, or by what chance explains."
+    if facts.has_class_weights:
+        weights = zip(facts.classes[:5], facts.training.class_weights, strict=False)
+        listed = ", ".join(f"{quoted(name)} {wording.number(weight, 3)}" for name, weight in weights)
+        note += f" A row counts by its class's weight: {listed}{', ...' if len(facts.classes) > 5 else '.'}"
+    header = heads("Loss", "Test rows", "This model", "The other", "Difference")
+    return DataTable("What the verdict rests on", note, header, rows, wide=True)
 
 
 def _overall(facts: Facts) -> DataTable:
-    evaluation = facts.evaluation
-    others = {"Train": evaluation.train_metrics, "Live model": evaluation.live_metrics}
-    others = {name: found for name, found in {**others, "Constant": evaluation.constant_metrics}.items() if found}
+    figures = Figures.of(facts.evaluation)
+    test, others = figures.by_side["test"], [side for side in _SIDES if figures.by_side[side]]
     rows = [
         [
             Cell(about.title, about.meaning, "words term"),
-            Cell(wording.metric(key, evaluation.metrics[key]), wording.interval(key, evaluation.intervals), "strong"),
-            *(Cell(wording.metric(key, found.get(key))) for found in others.values()),
+            Cell(wording.metric(key, test[key]), wording.interval(key, figures.intervals), "strong"),
+            *(Cell(wording.metric(key, figures.by_side[side].get(key))) for side in others),
         ]
-        for key, about in METRICS.items()
-        if key in evaluation.metrics
+        for key, about in figures.about.items()
     ]
-    header = heads("Metric", "Test", *others)
+    header = heads("Metric", "Test", *(_SIDES[side] for side in others))
     return DataTable("On rows that the model has not seen", _note(facts), header, rows, wide=True)
 
 
 def _note(facts: Facts) -> str:
     classes, evaluation = facts.classes, facts.evaluation
+    constant = "class shares, and so their commonest class" if classes else "mean"
     sentences = [
         "Under a test figure is its 95% interval. Train is measured on a sample of the training rows.",
-        f"Constant always predicts the test rows' {'commonest class' if classes else 'mean'}.",
+        f"Constant always predicts the test rows' {constant}.",
     ]
     if len(classes) == 2:
         sentences.append(f"The positive class is {quoted(classes[1])}.")
     elif classes:
         sentences.append("AUC, F1, precision and recall are means over the classes.")
+    if facts.has_class_weights:
+        sentences.append("These figures leave the class weights out, so a constant may win on accuracy and log loss.")
     if facts.layout.exposure:
         sentences.append(f"A row counts as {facts.rate_name}, weighted by its exposure.")
     if level := facts.family.model.interval:
@@ -61,42 +82,6 @@ def _note(facts: Facts) -> str:
         sentences.append(f"Rows are weighted by {quoted(facts.layout.weight)}.")
     if evaluation.live_metrics:
         sentences.append("The model that was live when the run began is measured on test rows it did not train on.")
-    if not facts.version and evaluation.comparison not in evaluation.reasons:
+    if evaluation.reasons and not facts.version and evaluation.comparison not in evaluation.reasons:
         sentences.append(evaluation.comparison)
     return " ".join(sentences)
-
-
-def _slices(column: str, slices: list[Slice], facts: Facts) -> DataTable:
-    first, second = ("accuracy", "auc") if facts.classes else ("rmse", "r2")
-    if "deviance" in facts.evaluation.metrics:
-        first, second = "deviance", "d2"
-    measured = [found for found in slices if first in found.metrics]
-    shown = measured if len(measured) <= MOST_SLICES else _worst_and_largest(measured, first)
-    others = [second] + ["coverage"] * ("coverage" in facts.evaluation.metrics)
-    largest = 1 if facts.classes else max((found.metrics[first] for found in shown), default=0)
-    rows = [
-        [
-            Cell(_value(found), style="words"),
-            Cell(f"{found.rows:,}", style="quiet" * (found.rows < FEW_ROWS)),
-            *(Cell(wording.metric(key, found.metrics.get(key))) for key in others),
-            Cell(wording.metric(first, found.metrics[first])),
-            Cell(bar=Bar.of(found.metrics[first], largest)),
-        ]
-        for found in shown
-    ]
-    notes = [f"{len(shown)} of {len(slices):,} values: the worst, then the largest."] * (len(measured) > len(shown))
-    notes += [f"Figures from under {FEW_ROWS} rows are rough."] * any(found.rows < FEW_ROWS for found in shown)
-    header = heads("Value", "Rows", *(METRICS[key].title for key in others), METRICS[first].title, "")
-    return DataTable(f"By {wording.name(column)}", " ".join(notes), header, rows, unfolded=12)
-
-
-def _worst_and_largest(slices: list[Slice], key: str) -> list[Slice]:
-    """A slice of a few rows is often the worst by chance, so those come last."""
-    sign = -1 if METRICS[key].less_is_better else 1
-    ranked = sorted(slices, key=lambda found: (found.rows < FEW_ROWS, sign * found.metrics[key], -found.rows))
-    half = MOST_SLICES // 2
-    return ranked[:half] + sorted(ranked[half:], key=lambda found: -found.rows)[:half]
-
-
-def _value(found: Slice) -> str:
-    return wording.name(f"{found.value:.12g}" if isinstance(found.value, float) else found.value or MISSING)

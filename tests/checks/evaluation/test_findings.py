@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from made_up_models import candidate, churn, claims, counts_model, layout_of, stored
+from scipy import special, stats
 from sklearn import metrics
 
 from tfx_linear.checks.evaluation.findings import findings
@@ -60,3 +61,19 @@ def test_the_headline_has_the_interval_and_the_live_models_figures(tmp_path):
     assert evaluation.headline() == "accuracy 0.806 (0.785 to 0.826), auc 0.845; the live model has accuracy 0.803"
     evaluation.metrics = {"rmse": 1.23456}
     assert evaluation.headline() == "rmse 1.235"
+
+
+def test_ks_is_that_of_the_two_classes_scores(tmp_path):
+    rows = churn()
+    is_yes, score = rows["y"] == "yes", 2 * rows["a"] - rows["b"]
+    ks = found(stored(tmp_path, rows, "logistic", [2, -1]), rows).ks
+    assert ks["test"] == ks["train"] == pytest.approx(stats.ks_2samp(score[is_yes], score[~is_yes]).statistic)
+
+
+def test_a_slice_has_its_weighted_observed_and_predicted_means(tmp_path):
+    rows = {"shop": np.array(["a", "b"] * 150), "w": np.arange(300.0), **churn(300)}
+    model = stored(tmp_path, rows, "logistic", [2, -1], layout=layout_of(rows, features=["a", "b"], weight="w"))
+    first, _ = found(model, rows, slices=["shop"]).slices
+    sides = rows["y"] == "yes", special.expit(2 * rows["a"] - rows["b"])
+    expected = [np.average(side[::2], weights=rows["w"][::2]) for side in sides]
+    assert [first.observed, first.predicted] == pytest.approx(expected)

@@ -138,7 +138,7 @@ def test_residuals_of_counts_are_those_of_the_deviance(claims):
 
 def test_a_page_of_counts_speaks_of_deviance_and_exposure(claims):
     text = claims.page().text
-    assert re.search(r'predicts "claims" per unit of "years" from 2 columns. D² .* Gini .* Deviance .* Test rows', text)
+    assert re.search(r'predicts "claims" per unit of "years" from 2 columns. Deviance .* D² .* Gini .* Test rows', text)
     assert "R²" not in text
 
 

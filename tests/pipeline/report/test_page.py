@@ -35,7 +35,7 @@ def test_a_pushed_run_leads_with_its_verdict_and_has_every_part(run):
     page = run.page()
     assert page.path == Output.of(run.spec).report(1)
     assert re.match(r"model · run 1 · [\d :-]+ UTC Pushed as version 1 The data is valid", page.text)
-    assert page.texts("h2") == ["Scores", "Errors", "Effects", "Training", "Data", "History", "Serving"]
+    assert page.texts("h2") == ["Scores", "Effects", "Errors", "Data", "History", "Training", "Serving"]
     assert {
         "Confusion matrix",
         "ROC curve",
@@ -137,7 +137,7 @@ def test_effects_are_ranked_by_spread_and_given_in_the_files_units(tmp_path):
     run.coefficients = pa.table(
         {"term": ["grams", "metres"], "p_value": [1e-9, 0.25], "low": [0.001, -12.0], "high": [0.003, 2.0]}
     )
-    assert "p-value grams 0.002 0.001 to 0.003 <0.001 metres −5 −12 to 2 0.250 Training" in run.page().text
+    assert "p-value grams 0.002 0.001 to 0.003 <0.001 metres −5 −12 to 2 0.250 Errors" in run.page().text
 
 
 def test_telling_words_are_listed_for_each_side(tmp_path):
