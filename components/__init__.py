@@ -7,6 +7,7 @@ from tfx_linear.components.live_model import LiveModelResolver
 from tfx_linear.components.pusher import AtomicPusher
 from tfx_linear.components.statistics import TableStatisticsGen
 from tfx_linear.components.trainer.component import LinearTrainer
+from tfx_linear.components.trainer.refit import LinearRefitter
 from tfx_linear.components.transform import FeatureTransform
 from tfx_linear.models.distributed.gpu import prepare_gpus
 
@@ -18,6 +19,7 @@ __all__ = [
     "DataGate",
     "FeatureTransform",
     "LinearEvaluator",
+    "LinearRefitter",
     "LinearTrainer",
     "LiveModelResolver",
     "TableExampleGen",

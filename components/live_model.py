@@ -8,22 +8,24 @@ from tfx_linear.data.sources.files import source_digests
 from tfx_linear.data.sources.provenance import former_sources, source_paths
 from tfx_linear.serving.saved_model.scorer import shared_scorer
 from tfx_linear.spec import InputError, InvalidData, Spec, SpecSource, load_spec
+from tfx_linear.spec.settings import settings_of
 from tfx_linear.store import Output, fingerprint
 from tfx_linear.store.copies import Copies
+from tfx_linear.store.output import check_flags
 
 
 class LiveModelExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
         started = time.perf_counter()
         spec = step.section("spec", Spec)
-        force, accept_data = bool(step.parameters["force"]), bool(step.parameters["accept_data"])
+        force, accept_data, no_push = (bool(step.parameters[name]) for name in ("force", "accept_data", "no_push"))
         output, artifact = Output.of(spec), step.outputs["live"]
         copies = Copies(output)
         with output.hold():
             readers = copies.follow(source_paths(spec.data), former_sources(spec.data))
             files = source_digests(spec.data)
             inputs = fingerprint(spec, [digest for _, digest in files])
-            verdict = output.standing_verdict(inputs, force, accept_data)
+            verdict = None if no_push else output.standing_verdict(inputs, force, accept_data)
             artifact.set_int_custom_property("has_work", verdict is None)
             if verdict and verdict.status == "invalid_data":
                 raise InvalidData(*verdict.reasons)
@@ -31,8 +33,14 @@ class LiveModelExecutor(StepExecutor):
                 say("unchanged", f"the inputs are those of run {verdict.run}, which was {verdict.status}")
                 return
             with copies.made_for(readers):
-                names = [name for name, _ in files]
-                record = output.start_run(fingerprint=inputs, forced=force, accept_data=accept_data, files=names)
+                record = output.start_run(
+                    fingerprint=inputs,
+                    forced=force,
+                    accept_data=accept_data,
+                    no_push=no_push,
+                    settings=settings_of(spec),
+                    files=[name for name, _ in files],
+                )
             output.prune(keep=step.output("live"))
             copies.reopen(readers)
             version = output.versions.live()
@@ -44,6 +52,7 @@ class LiveModelExecutor(StepExecutor):
                 live_path=None if version is None else output.versions.path(version),
                 force=force,
                 accept_data=accept_data,
+                no_push=no_push,
                 readers=readers,
             )
             with run.step("LiveModelResolver"):
@@ -75,11 +84,14 @@ class LiveModelResolver(StepComponent):
 
     Its output `live` has the custom property `has_work`, which is 0 where the inputs already have a verdict.
     A component that is given `live` locks the output folder while it works, and writes to the run's record.
+    With `no_push` the run always has work, serves nothing, and leaves nothing that a later run depends on.
     """
 
     EXECUTOR = LiveModelExecutor
-    PARAMETERS = {"spec": str, "force": int, "accept_data": int}
+    PARAMETERS = {"spec": str, "force": int, "accept_data": int, "no_push": int}
     OUTPUTS = {"live": LiveModel}
 
-    def __init__(self, spec: SpecSource, force: bool = False, accept_data: bool = False) -> None:
-        super().__init__(spec=load_spec(spec).model_dump_json(), force=int(force), accept_data=int(accept_data))
+    def __init__(self, spec: SpecSource, force: bool = False, accept_data: bool = False, no_push: bool = False) -> None:
+        check_flags(force, no_push)
+        flags = {"force": int(force), "accept_data": int(accept_data), "no_push": int(no_push)}
+        super().__init__(spec=load_spec(spec).model_dump_json(), **flags)

@@ -8,14 +8,14 @@ from tfx.types.standard_artifacts import Examples, ExampleStatistics, Model, Mod
 from tfx_linear.checks.evaluation.findings import EVALUATION_FILE, Evaluation
 from tfx_linear.checks.gate.known_rows import save_ids, take_reference
 from tfx_linear.checks.verdict.decision import push_remarks
-from tfx_linear.components.run import say
+from tfx_linear.components.run import Run, say
 from tfx_linear.components.statistics import STATISTICS_FILE
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json
 from tfx_linear.components.trainer.training import SERVING_FOLDER
 from tfx_linear.data.shards import TFX_SPLITS, parts, read_manifest
-from tfx_linear.serving.card import StoredModel
+from tfx_linear.serving.card import Card, StoredModel
 from tfx_linear.serving.saved_model.scorer import Scorer
-from tfx_linear.spec import OutputBusy, PushSpec
+from tfx_linear.spec import InputError, OutputBusy, PushSpec
 from tfx_linear.store import CARD, Versions
 from tfx_linear.store.files import write_atomically
 
@@ -28,18 +28,24 @@ class PusherExecutor(StepExecutor):
         objections = []
         if not blessing.get_int_custom_property("blessed"):
             objections = (evaluation and evaluation.reasons) or ["The model was not blessed."]
-        if objections and not (run and run.force):
+        comparison = evaluation.comparison if evaluation else ""
+        if (objections and not (run and run.force)) or (run and run.no_push):
             pushed.set_int_custom_property("pushed", 0)
-            step.record(status="rejected", reasons=objections)
+            remarks = objections or push_remarks([], comparison)
+            step.record(status="rejected" if objections else "passed", reasons=remarks)
+            if run:
+                _keep(run, step.input("model") / SERVING_FOLDER, evaluation)
             return
-        path = step.section("push", PushSpec).path
+        push = step.section("push", PushSpec)
+        if push.refit and not StoredModel(step.input("model") / SERVING_FOLDER).card.refitted:
+            raise InputError("push.refit: AtomicPusher publishes the model that it is given. Give it a LinearRefitter's.")
+        path = push.path
         assert path
         version = Versions(path).publish(
             step.input("model") / SERVING_FOLDER,
             partial(_prepare, step, evaluation),
             above=run.output.highest_version() if run else 0,
         )
-        comparison = evaluation.comparison if evaluation else ""
         step.record(status="pushed", version=version, reasons=push_remarks(objections, comparison))
         pushed.set_int_custom_property("pushed", 1)
         pushed.set_string_custom_property("pushed_destination", str(path / str(version)))
@@ -47,16 +53,29 @@ class PusherExecutor(StepExecutor):
         say("push", str(path / str(version)))
 
 
-def _prepare(step: Step, evaluation: Evaluation | None, staged: Path, version: int) -> None:
-    """All that must hold before the rename."""
-    run, card = step.run, StoredModel(staged).card
-    if run and run.output.versions.live() != run.live_version:
-        raise OutputBusy("The live model has changed since this run began, so nothing was pushed. Run again.")
-    card.version = version
+def _keep(run: Run, model: Path, evaluation: Evaluation | None) -> None:
+    def describe(staged: Path) -> None:
+        (staged / CARD).write_text(_card(staged, run, evaluation).model_dump_json(indent=1))
+
+    run.output.candidates.keep(run.number, model, describe)
+    say("model", f"not pushed. It lies in {run.output.candidates.find(run.number)}")
+
+
+def _card(model: Path, run: Run | None, evaluation: Evaluation | None) -> Card:
+    card = StoredModel(model).card
     if evaluation:
         card.metrics = evaluation.metrics
     if run:
         card.run, card.fingerprint, card.spec = run.number, run.fingerprint, run.spec.model_dump(mode="json")
+    return card
+
+
+def _prepare(step: Step, evaluation: Evaluation | None, staged: Path, version: int) -> None:
+    """All that must hold before the rename."""
+    run, card = step.run, _card(staged, step.run, evaluation)
+    if run and run.output.versions.live() != run.live_version:
+        raise OutputBusy("The live model has changed since this run began, so nothing was pushed. Run again.")
+    card.version = version
     if run and "examples" in step.inputs:
         ingested = read_manifest(step.input("examples"))
         card.files = {file.digest: file.size for file in ingested.files}
@@ -76,7 +95,7 @@ class AtomicPusher(StepComponent):
 
     The version appears by one rename, after the bytes of its copy have been loaded and have answered a row. The
     `evaluation` gives the model its metrics. With `live`, the `examples` become what later runs compare with, and
-    the `statistics` are kept beside them.
+    the `statistics` are kept beside them, and a model that is not pushed is kept in the output folder.
     """
 
     EXECUTOR = PusherExecutor

@@ -46,6 +46,7 @@ class Run(BaseModel):
     live_path: Path | None  # None too where --force passed over a model that does not load.
     force: bool
     accept_data: bool
+    no_push: bool = False
     readers: Readers = EVERYONE  # Of the sources, when the run began.
 
     @classmethod
@@ -55,6 +56,11 @@ class Run(BaseModel):
     @property
     def output(self) -> Output:
         return Output.of(self.spec)
+
+    @property
+    def checkpoints(self) -> Path:
+        """A fit deletes those of any other, and a killed run must find its own again."""
+        return self.output.work / ("checkpoints-no-push" if self.no_push else "checkpoints")
 
     @cached_property
     def live(self) -> StoredModel | None:

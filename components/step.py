@@ -2,6 +2,7 @@
 
 import operator
 import pickle
+import shutil
 import sys
 import tempfile
 import uuid
@@ -29,6 +30,7 @@ from tfx_linear.data.threads import in_threads
 from tfx_linear.models.distributed.gpu import hide_gpus
 from tfx_linear.spec import InputError
 from tfx_linear.spec.load import key_of, load_keys
+from tfx_linear.store.files import link_or_copy
 
 # Beam's default local runner tries to download a binary, with no time-out.
 LOCAL_RUNNER = "FnApiRunner"
@@ -108,7 +110,15 @@ class Step:
 
     def work_folder(self, name: str) -> Path:
         """For what a later run may use again."""
-        return (self.run.output.work if self.run else self.scratch) / name
+        if not self.run:
+            return self.scratch / name
+        cache = self.run.output.work / name
+        if not (self.run.no_push and self.run.live_version):
+            return cache
+        # A run prunes what it did not use, which the next scheduled one would have to make again.
+        if cache.exists():
+            shutil.copytree(cache, self.scratch / name, copy_function=_link, dirs_exist_ok=True)
+        return self.scratch / name
 
     def record(self, **facts: Any) -> None:
         if self.run:
@@ -178,6 +188,10 @@ class StepExecutor(BaseBeamExecutor):
         except (ValueError, SystemExit) as error:  # argparse exits on a value of the wrong type.
             reason = str(error.__context__ if isinstance(error, SystemExit) else error).splitlines()[0][:200]
             raise InputError(f"beam: Beam refuses these options: {reason}") from None
+
+
+def _link(source: str, target: str) -> None:
+    link_or_copy(Path(source), Path(target))
 
 
 def _channel(kind: Any) -> ChannelParameter:

@@ -15,7 +15,7 @@ import typer
 
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
 from tfx_linear.pipeline.console import Console, printable
-from tfx_linear.spec import Spec, load_spec_file
+from tfx_linear.spec import InputError, Spec, load_spec_file
 from tfx_linear.spec.document import Document
 from tfx_linear.spec.errors import as_user_error
 from tfx_linear.store.modes import writing_for
@@ -64,9 +64,11 @@ class Command:
 
     def finish(self, outcome: Outcome) -> NoReturn:
         reasons = [self.document.locate(reason) if self.document else reason for reason in outcome.reasons]
-        label = {"rejected": "rejected   ", "invalid_data": "refused    ", "pushed": "note       "}
+        label = {"rejected": "rejected", "invalid_data": "refused", "pushed": "note", "passed": "note"}
         for reason in reasons:
-            self.console.line(label.get(outcome.status, "") + reason)
+            self.console.line(f"{label[outcome.status]:<10} {reason}" if outcome.status in label else reason)
+        if outcome.status == "passed":
+            self.console.line("passed     without --no-push, the model would have been pushed")
         if outcome.facts.get("report"):
             self.console.line(f"report     {outcome.facts['report']}")
         if self.as_json:
@@ -102,11 +104,12 @@ def run(
     orchestrator: Annotated[Orchestrator, typer.Option(help="LocalDagRunner or BeamDagRunner.")] = Orchestrator.LOCAL,
     force: Annotated[bool, typer.Option("--force", help="Push a model that the gate would reject.")] = False,
     accept_data: Annotated[bool, typer.Option("--accept-data", help="Take changed data as the new normal.")] = False,
+    no_push: Annotated[bool, typer.Option("--no-push", help="Give the verdict and report, and serve nothing.")] = False,
 ) -> None:
     """Ingest, validate, transform, train, evaluate and push."""
     with command(as_json) as this:
         loaded = this.load(spec, settings, trains=True)
-        this.finish(run_pipeline(loaded, orchestrator, force, accept_data, this.console, this.finish))
+        this.finish(run_pipeline(loaded, orchestrator, force, accept_data, this.console, this.finish, no_push))
 
 
 @app.command()
@@ -146,6 +149,7 @@ def predict(
         int, typer.Option(min=0, max=1000, metavar="K", help="Add the K columns that raise the score most.")
     ] = 0,
     version: Version = None,
+    run: RunNumber = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column. Repeatable.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write a .csv or .parquet file.")] = None,
     accept_data: Annotated[bool, typer.Option("--accept-data", help="Score rows unlike the training data.")] = False,
@@ -153,7 +157,7 @@ def predict(
     """Score a file with the live model, as CSV on standard output."""
     with command() as this:
         loaded = this.load(spec, settings)
-        live = _pushed_model(loaded, version)
+        live = _chosen_model(loaded, version, run)
         from tfx_linear.pipeline import tables
         from tfx_linear.pipeline.commands.predict import check_destination, check_rows, predictions
 
@@ -171,10 +175,10 @@ def predict(
 
 
 @app.command()
-def coefficients(spec: SpecPath, settings: Settings = None, version: Version = None) -> None:
+def coefficients(spec: SpecPath, settings: Settings = None, version: Version = None, run: RunNumber = None) -> None:
     """Print the live model as CSV, in the file's own units."""
     with command() as this:
-        live = _pushed_model(this.load(spec, settings), version)
+        live = _chosen_model(this.load(spec, settings), version, run)
         from tfx_linear.pipeline.tables import write_csv
 
         for note in live.card.notes:
@@ -183,10 +187,10 @@ def coefficients(spec: SpecPath, settings: Settings = None, version: Version = N
 
 
 @app.command()
-def effects(spec: SpecPath, settings: Settings = None, version: Version = None) -> None:
+def effects(spec: SpecPath, settings: Settings = None, version: Version = None, run: RunNumber = None) -> None:
     """Print each column's and each pair's whole effect as CSV, measured from the average row."""
     with command() as this:
-        live = _pushed_model(this.load(spec, settings), version)
+        live = _chosen_model(this.load(spec, settings), version, run)
         from tfx_linear.pipeline.tables import write_csv
         from tfx_linear.serving.effects.table import effect_table, left_out
         from tfx_linear.serving.influence import Influence
@@ -197,8 +201,26 @@ def effects(spec: SpecPath, settings: Settings = None, version: Version = None) 
 
 
 @app.command()
+def export(
+    spec: SpecPath,
+    dialect: Annotated[str, typer.Option("--sql", metavar="DIALECT", help="Such as duckdb, sqlite or postgres.")],
+    table: Annotated[str, typer.Option(metavar="NAME", help="The table with the rows to score.")] = "data",
+    settings: Settings = None,
+    version: Version = None,
+    run: RunNumber = None,
+) -> None:
+    """Print the live model as one SELECT."""
+    with command() as this:
+        live = _chosen_model(this.load(spec, settings), version, run)
+        from tfx_linear.pipeline.commands.export import sql_of
+
+        # Not through `show`, which would escape a tab or a no-break space within a name.
+        this.console.out.write(f"{sql_of(live, dialect, table).rstrip()}\n".encode())
+
+
+@app.command()
 def history(spec: SpecPath, settings: Settings = None, as_json: AsJson = False) -> None:
-    """List past runs with their verdicts, and the live model's age."""
+    """List past runs with their verdicts and settings, and the live model's age."""
     with command(as_json) as this:
         from tfx_linear.pipeline.commands.history import describe_history, read_history
 
@@ -237,10 +259,14 @@ def worker(
         work(this.load(spec, settings, trains=True), index, this.console)
 
 
-def _pushed_model(spec: Spec, version: int | None) -> "StoredModel":
-    from tfx_linear.serving.card import pushed_model
+def _chosen_model(spec: Spec, version: int | None, run: int | None) -> "StoredModel":
+    from tfx_linear.serving.card import model_of_run, pushed_model
 
-    return pushed_model(spec, version)
+    if run is None:
+        return pushed_model(spec, version)
+    if version is not None:
+        raise InputError("--version and --run each name a model. Keep one of them.")
+    return model_of_run(spec, run)
 
 
 def main() -> None:

@@ -19,8 +19,10 @@ STEP_OF_COMPONENT = {
     "FeatureTransform": "transform",
     "LinearTrainer": "train",
     "LinearEvaluator": "evaluate",
+    "LinearRefitter": "refit",
     "AtomicPusher": "push",
     "Reporter": "report",
+    "CrossValidation": "compare",
 }
 
 

@@ -16,14 +16,14 @@ from tfx_linear.spec import Spec
 from tfx_linear.store import Output
 
 
-def build_pipeline(spec: Spec, force: bool, accept_data: bool) -> Pipeline:
+def build_pipeline(spec: Spec, force: bool, accept_data: bool, no_push: bool = False) -> Pipeline:
     output = Output.of(spec)
     output.claim()  # Before a runner writes its metadata there.
     # BeamDagRunner's own pipeline takes no options, and on the default runner it would wait for a download.
     StandardOptions.DEFAULT_RUNNER = LOCAL_RUNNER
     if spec.train.device == "cpu":
         pass_over_gpus()  # Now, because the steps before the trainer run ops too.
-    resolver = components.LiveModelResolver(spec, force, accept_data)
+    resolver = components.LiveModelResolver(spec, force, accept_data, no_push)
     live = resolver.outputs["live"]
     with Cond(live.future()[0].custom_property("has_work") == 1):
         steps = _steps(spec, live)
@@ -49,9 +49,13 @@ def _steps(spec: Spec, live: Channel) -> list[BaseNode]:
     model = trainer.outputs["model"]
     evaluator = components.LinearEvaluator(examples, model, spec.evaluate, live=live)
     evaluation, blessing = evaluator.outputs["evaluation"], evaluator.outputs["blessing"]
+    steps = [reader, measurer, gate, transform, trainer, evaluator]
+    if spec.push.refit:
+        steps.append(components.LinearRefitter(examples, graph, model, blessing, spec.train, spec.seed, live))
+        model = steps[-1].outputs["model"]
     pusher = components.AtomicPusher(model, blessing, {"path": spec.push_path}, evaluation, examples, statistics, live)
     pushed = pusher.outputs["pushed_model"]
     reporter = Reporter(
         examples=examples, anomalies=anomalies, model=model, evaluation=evaluation, pushed_model=pushed, live=live
     )
-    return [reader, measurer, gate, transform, trainer, evaluator, pusher, reporter]
+    return [*steps, pusher, reporter]

@@ -26,6 +26,7 @@ ENCODING = CARD.with_name("encoding.json")
 COEFFICIENTS = CARD.with_name("coefficients.parquet")
 INTERVAL = CARD.with_name("interval.json")
 WEIGHTS = CARD.with_name("weights.npz")
+EVALUATED = CARD.with_name("evaluated")  # Under `push.refit`: these same files, from before the refit.
 
 
 class Input(BaseModel):
@@ -48,6 +49,7 @@ class Card(BaseModel):
     metrics: dict[str, float] = {}
     notes: list[str] = []  # On the coefficients.
     files: dict[str, int] = {}  # The digest and size of each file of the data.
+    refitted: bool = False  # To the test rows too. `metrics` and the ids below are then those of the evaluated model.
     # Names of arrays of row and group ids, in the output folder's baselines.
     trained_on: list[str] = []
     tested_on: list[str] = []
@@ -77,6 +79,11 @@ class StoredModel:
         from tfx_linear.models.intervals.interval import PredictionInterval  # Late, because it loads SciPy.
 
         return self._read(PredictionInterval, INTERVAL)
+
+    @property
+    def evaluated(self) -> "StoredModel":
+        """The model that has not seen its test rows, and so can be judged on them. Only NumPy scores it."""
+        return StoredModel(self.path / EVALUATED) if self.card.refitted else self
 
     def coefficients(self) -> pa.Table:
         try:
@@ -111,6 +118,20 @@ def pushed_model(spec: Spec, version: int | None = None) -> StoredModel:
     known = Output.of(spec).versions.all()
     require_version(known, version)
     return StoredModel(known[version])
+
+
+def model_of_run(spec: Spec, run: int) -> StoredModel:
+    """Pushed or not."""
+    output = Output.of(spec)
+    output.check_ownership()
+    record = next((record for record in output.records() if record.run == run), None)
+    if record is None:
+        raise InputError(f"There is no run {run}. `tfx-linear history` lists the runs.")
+    if path := output.model(record):
+        return StoredModel(path)
+    if not record.metrics:
+        raise InputError(f"Run {run} ended before it had a model.")
+    raise InputError(f"The model of run {run} is no longer kept. `tfx-linear run --no-push` makes one again.")
 
 
 def require_version(known: Collection[int], version: int) -> None:

@@ -154,6 +154,16 @@ class FeaturesSpec(Section):
     """Random features of a Gaussian kernel, beside the numbers. `kernel: {}` takes the defaults below."""
 
 
+Cost = Annotated[float, Field(ge=1e-6, le=1e9)]  # So that no threshold rounds to 0 or 1.
+
+
+class ErrorCosts(Section):
+    false_positive: Cost
+    """What it costs to predict the positive class wrongly, from 0.000001 to 1000000000."""
+    false_negative: Cost
+    """What it costs to miss the positive class, in the same unit."""
+
+
 class ModelSpec(Section):
     rules = model_rules
 
@@ -173,8 +183,11 @@ class ModelSpec(Section):
         Literal["none", "balanced"] | dict[Name, Positive], needs("none, balanced or {class: weight above 0}")
     ] = "none"
     """`none`, `balanced`, or `{class: weight}`."""
-    threshold: Fraction = 0.5
-    """For `logistic`, the probability from which the positive class is predicted."""
+    threshold: Annotated[
+        Fraction | ErrorCosts,
+        needs("a number between 0 and 1, or {false_positive: COST, false_negative: COST} with costs from 1e-6 to 1e9"),
+    ] = 0.5
+    """For `logistic`, the probability from which the positive class is predicted, or the costs of the two errors."""
     interval: Fraction | None = None
     """For a numeric label: also serve `low` and `high`, which hold this share of the labels."""
     errors: Literal["classical", "robust"] = "classical"
@@ -184,6 +197,13 @@ class ModelSpec(Section):
     def most_classes(self) -> float:
         """0 where the label is a number."""
         return MODEL_TYPES[self.type].most_classes
+
+    @property
+    def cutoff_probability(self) -> float:
+        """Under costs, the p at which (1 - p) * false_positive = p * false_negative."""
+        if isinstance(costs := self.threshold, ErrorCosts):
+            return costs.false_positive / (costs.false_positive + costs.false_negative)
+        return costs
 
     def check_class_names(self, classes: Sequence[str]) -> None:
         named = self.class_weight if isinstance(self.class_weight, dict) else {}
@@ -223,6 +243,10 @@ class TrainSpec(Section):
     memory: Size | None = None
     """Features larger than this are streamed from disk. Default: half of the free memory."""
 
+    def alone(self) -> "TrainSpec":
+        """For a fit that the workers take no part in. A process can join a cluster only once."""
+        return self.model_copy(update={"cluster": []})
+
 
 class ValidateSpec(Section):
     schema_file: Location | None = Field(default=None, alias="schema")
@@ -239,6 +263,8 @@ class EvaluateSpec(Section):
 class PushSpec(Section):
     path: Location | None = None
     """Where versions are published. Default: `<output>/serving`."""
+    refit: bool = False
+    """After the verdict, fit the same terms and penalties to all rows, the test rows too, and push that."""
 
 
 class Spec(Section):

@@ -102,6 +102,8 @@ def model_rules(model: Values) -> Faults:
                 yield (key,), f"applies to {owner} only, and model.type is {kind}"
     if not MODEL_TYPES[kind].most_classes and model.get("class_weight", "none") != "none":
         yield ("class_weight",), CLASSES_ONLY.format(kind)
+    if given(model.get("threshold")) and model.get("class_weight", "none") != "none":
+        yield ("threshold",), "costs need true probabilities, which model.class_weight distorts. Keep one of them."
     if MODEL_TYPES[kind].most_classes and "interval" in model:
         yield ("interval",), f"applies to a numeric label, and model.type {kind} predicts a class. Remove this key."
     if not MODEL_TYPES[kind].has_errors and model.get("errors") == "robust":

@@ -85,7 +85,8 @@ class Copies:
             return []
         # Within a closed folder, a file of another user's worker can stay as it is.
         refused = [path for path in restrict(readers, *self._passing()) if path.parent == self.output.work]
-        return refused + restrict(readers, *(path for folder in self._lasting for path in _within(folder)))
+        lasting = (*self._lasting, self.output.comparisons)
+        return refused + restrict(readers, *(path for folder in lasting for path in _within(folder)))
 
     def _restrict_runs(self, former: Mapping[str, Sequence[Path]]) -> list[Path]:
         output, refused = self.output, []

@@ -19,6 +19,7 @@ def fingerprint(spec: Spec, file_digests: Iterable[str]) -> str:
     # Files count by content, so that moving the project is no change. Nor is a key that a later version adds.
     places: dict[str, Any] = {"output": True, "validation": True, "push": True, "data": {"path", "test_path"}}
     settings = spec.model_dump(mode="json", exclude=places, exclude_defaults=True)
+    settings |= {"push": {"refit": True}} if spec.push.refit else {}
     parts = [settings, list(file_digests), bool(spec.data.test_path), _schema_digest(spec)]
     return f"{hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()}-{product_digest()}"
 

@@ -10,9 +10,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from tfx_linear.spec import InputError
+from tfx_linear.spec.settings import as_yaml, differing_keys, value_of
 from tfx_linear.store.files import numbered, write_atomically
 
-Status = Literal["running", "pushed", "rejected", "invalid_data", "error", "rolled_back"]
+Status = Literal["running", "pushed", "passed", "rejected", "invalid_data", "error", "rolled_back"]
 
 
 class Record(BaseModel):
@@ -26,6 +27,8 @@ class Record(BaseModel):
     version: int | None = None
     forced: bool = False
     accept_data: bool = False
+    no_push: bool = False  # Then no later run depends on this one.
+    settings: dict[str, Any] = {}  # By dotted key, less the defaults. A rollback has none, and nor has release 0.1.0.
     accepted: list[str] = []  # Digests of the files that --accept-data let through.
     jumps: dict[str, float] = {}  # By digest: how far each new file that passed was from what the live model expected.
     files: list[str] = []
@@ -33,6 +36,16 @@ class Record(BaseModel):
     metrics: dict[str, float] = {}
     fit: dict[str, Any] = {}
     seconds: dict[str, float] = {}
+
+
+def changes(record: Record, before: Record | None) -> list[str]:
+    """A line for each setting that differs. There are none where either run's settings are not known."""
+    if not (before and before.settings and record.settings):
+        return []
+    return [
+        f"{key}: {as_yaml(value_of(before.settings, key))} → {as_yaml(value_of(record.settings, key))}"
+        for key in differing_keys(before.settings, record.settings)
+    ]
 
 
 @dataclass(frozen=True)
@@ -65,7 +78,7 @@ class History:
         another version of the program too.
         """
         statuses, start = ["pushed", "rejected", "invalid_data"], fingerprint
-        for record in self.newest_first():
+        for record in self._binding():
             if record.fingerprint.startswith(start) and record.status in statuses:
                 return record
             if record.status == "pushed":
@@ -77,11 +90,14 @@ class History:
     def jumps(self, count: int, without: Collection[str] = ()) -> list[float]:
         """Of the latest files that passed the gate."""
         found: dict[str, float] = {}
-        for record in islice(self.newest_first(), 10 * count):
+        for record in islice(self._binding(), 10 * count):
             found = found | {digest: jump for digest, jump in reversed(record.jumps.items()) if digest not in without}
             if len(found) >= count:
                 break
         return list(found.values())[:count]
 
     def accepted_files(self) -> set[str]:
-        return {digest for record in self.newest_first() for digest in record.accepted}
+        return {digest for record in self._binding() for digest in record.accepted}
+
+    def _binding(self) -> Iterator[Record]:
+        return (record for record in self.newest_first() if not record.no_push)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from tfx_linear.spec import InputError, OutputBusy, Spec
 from tfx_linear.spec.errors import INTERRUPTED
+from tfx_linear.store.candidates import Candidates
 from tfx_linear.store.files import numbered, write_atomically
 from tfx_linear.store.history import History, Record
 from tfx_linear.store.metadata import damage_notice, mark_deleted, set_aside_before, set_aside_if_damaged
@@ -38,6 +39,8 @@ class Output:
         self.references = References(self.baselines / "reference")
         self.work = folder / "work"  # All that a later run can make again.
         self.artifacts = self.work / "artifacts"
+        self.candidates = Candidates(self.work / "candidates")
+        self.comparisons = folder / "comparisons"
 
     @classmethod
     def of(cls, spec: Spec) -> "Output":
@@ -45,6 +48,10 @@ class Output:
 
     def report(self, run: int) -> Path:
         return self.folder / "reports" / f"{run}.html"
+
+    def model(self, record: Record) -> Path | None:
+        """The folder of a run's model: where it was pushed, or else where it is still kept."""
+        return self.push_path / str(record.version) if record.version else self.candidates.find(record.run)
 
     def log(self, run: int) -> Path:
         return self.work / "logs" / f"{run}.log"
@@ -162,6 +169,11 @@ class Output:
             return owner
         pusher = _read_marker(self.push_path)
         return pusher if pusher.get("output") == str(self.folder) else {}
+
+
+def check_flags(force: bool, no_push: bool) -> None:
+    if force and no_push:
+        raise InputError("--force pushes a model whatever its verdict, and --no-push pushes none. Keep one of them.")
 
 
 def _read_marker(folder: Path) -> dict[str, Any]:

@@ -89,7 +89,7 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     check = FileCheck(
         layout=ingested.layout,
         statistics=given_statistics(step, ingested.layout),
-        load_live=partial(Model.load, run.live.path),
+        load_live=partial(Model.load, run.live.evaluated.path),
         reference=step.scratch / "reference.parquet",
         jumps=output.history.jumps(JUMPS_KEPT, without={file.digest for file in new}),
         changes=changes,

@@ -71,9 +71,10 @@ def _read_baseline(step: Step, ingested: Ingested, candidate: ModelSpec) -> Base
         known = Ids.write(ids, step.scratch / "trained.npy")
         trained_on = known.has_row_or_group if by_group else known.has_row if len(ids) else None
     by = measure(card.model, live.encoding.layout, candidate, ingested.layout)
-    return Baseline(
-        partial(_computed, live.path, card.created), card.classes, by, trained_on, live.encoding.layout.exposure
-    )
+    if card.refitted:
+        step.notice(["the live model is compared as it was before its refit, when it had not seen its test rows"])
+    score = partial(_computed, live.evaluated.path, card.created)
+    return Baseline(score, card.classes, by, trained_on, live.encoding.layout.exposure)
 
 
 def _read_history(run: Run | None) -> BaselineHistory | None:

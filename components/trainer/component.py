@@ -25,7 +25,7 @@ class TrainerExecutor(StepExecutor):
             train=step.section("train", TrainSpec),
             seed=step.parameters["seed"],
             live=run.live_path if run else None,
-            checkpoints=run.output.work / "checkpoints" if run else None,
+            checkpoints=run.checkpoints if run else None,
             scratch=step.scratch,
             output=step.output("model"),
         )

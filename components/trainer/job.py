@@ -13,6 +13,7 @@ from tfx_linear.components.trainer.record_source import RecordSource
 from tfx_linear.components.trainer.table_source import TableSource
 from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
 from tfx_linear.components.transform import ENCODING_FILE, START_FILE
+from tfx_linear.data.ingest.sharding import SPLITS
 from tfx_linear.data.shards import read_manifest
 from tfx_linear.models import Fit, Progress, family_of, fit, join_workers
 from tfx_linear.models.intervals.held_out import HeldOut
@@ -20,6 +21,7 @@ from tfx_linear.models.intervals.interval import PredictionInterval
 from tfx_linear.models.rows import Weights
 from tfx_linear.serving.card import COEFFICIENTS, ENCODING, INTERVAL, WEIGHTS, Card, StoredModel
 from tfx_linear.serving.coefficients import coefficient_table, starting_weights
+from tfx_linear.serving.model import Model
 from tfx_linear.serving.saved_model.export import export
 from tfx_linear.spec import ModelSpec, TrainSpec
 from tfx_linear.store import CARD
@@ -38,6 +40,7 @@ class Job(BaseModel):
     checkpoints: Path | None
     scratch: Path
     output: Path
+    refits: Path | None = None  # A Model artifact, whose terms and penalties are fitted to the rows of both splits.
 
     def work(self, worker: int, on_progress: Callable[[Progress], None]) -> None:
         workers = join_workers(self.train, worker)  # Before any other op, as a cluster needs.
@@ -46,12 +49,12 @@ class Job(BaseModel):
             source.training_rows(workers.index, workers.count),
             source.terms,
             source.classes,
-            self.model,
+            self.model.model_copy(update={"l2": Training.read(self.refits).l2}) if self.refits else self.model,
             self.train,
             seed=self.seed,
             workers=workers,
             start=self._start(source),
-            test=source.test_sample(),
+            test=None if self.refits else source.test_sample(),
             checkpoints=self.checkpoints,
             scratch=self.scratch,
             on_progress=on_progress,
@@ -63,10 +66,12 @@ class Job(BaseModel):
 
     def _source(self) -> Source:
         if (self.transform_graph / ENCODING_FILE).exists():
-            return TableSource(self.examples, self.transform_graph)
+            return TableSource(self.examples, self.transform_graph, SPLITS if self.refits else ("train",))
         return RecordSource(self.examples, self.transform_graph, self.label, self.model.type)
 
     def _start(self, source: Source) -> Weights | None:
+        if self.refits:
+            return Model.load(self.refits / SERVING_FOLDER).weights
         if (searched := self.transform_graph / START_FILE).exists():
             with np.load(searched) as arrays:
                 return Weights(**arrays)
@@ -102,6 +107,7 @@ class Job(BaseModel):
             label=source.label,
             classes=source.classes,
             model=self.model,
+            refitted=bool(self.refits),
             notes=notices if result.inference else [*notices, f"no standard errors: {result.no_inference_reason}"],
         )
         (folder / CARD).parent.mkdir()

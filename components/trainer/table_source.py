@@ -11,6 +11,7 @@ import tensorflow_transform as tft
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data.examples import read_keys
 from tfx_linear.data.matrices import exposures
+from tfx_linear.data.schema.layout import Split
 from tfx_linear.data.shards import Part, joined, parts, read_manifest, sampled_parts
 from tfx_linear.data.threads import in_threads
 from tfx_linear.features.encoder import Encoder
@@ -23,8 +24,10 @@ CALIBRATION_ROWS = 250_000
 
 
 class TableSource:
-    def __init__(self, examples: Path, transform_graph: Path) -> None:
+    def __init__(self, examples: Path, transform_graph: Path, splits: Sequence[Split] = ("train",)) -> None:
         self._files = read_manifest(examples).files
+        self._parts = parts(self._files, *splits)
+        self._rows = sum(file.rows[split] for file in self._files for split in splits)
         self.encoding = Encoding.model_validate_json((transform_graph / ENCODING_FILE).read_bytes())
         self._layout = self.encoding.layout
         self.label, self.classes = self._layout.label.name, self._layout.classes
@@ -37,7 +40,7 @@ class TableSource:
         return TableFrontEnd(self.encoding, tft.TFTransformOutput(str(self._graph)).transform_features_layer())
 
     def training_rows(self, worker: int, workers: int) -> Iterator[Rows]:
-        return filter(None, in_threads(self._shared_rows, _share(parts(self._files, "train"), worker, workers)))
+        return filter(None, in_threads(self._shared_rows, _share(self._parts, worker, workers)))
 
     def _shared_rows(self, job: tuple[Part, slice]) -> Rows | None:
         part, share = job
@@ -49,13 +52,13 @@ class TableSource:
 
     def calibration_rows(self) -> Iterator[tuple[Rows, np.ndarray]]:
         """Training rows from all over the files, with their exposures."""
-        stride = max(sum(file.rows["train"] for file in self._files) // CALIBRATION_ROWS, 1)
+        stride = max(self._rows // CALIBRATION_ROWS, 1)
 
         def read(part: Part) -> tuple[Rows, np.ndarray]:
             batch, keys = part.rows(), part.ids()
             return self._encoder.training_rows(batch, keys.group, keys.time), exposures(batch, self._layout)
 
-        return in_threads(read, (replace(part, stride=stride) for part in parts(self._files, "train")))
+        return in_threads(read, (replace(part, stride=stride) for part in self._parts))
 
     def test_sample(self) -> Rows:
         return self._encoder.training_rows(

@@ -33,7 +33,7 @@ class Logistic(Classification, name="logistic"):
 
     @property
     def cutoff(self) -> float:
-        return float(special.logit(self.model.threshold))
+        return float(special.logit(self.model.cutoff_probability))
 
     def link(self, mean: np.ndarray) -> np.ndarray:
         return special.logit(mean)

@@ -1,28 +1,36 @@
-"""`history`: past runs with their verdicts."""
+"""`history`: past runs with their verdicts and settings."""
 
 from datetime import UTC, datetime
 from typing import Any
 
 from tfx_linear.checks.metrics.catalog import headline_metrics
 from tfx_linear.spec import Spec
+from tfx_linear.spec.settings import as_yaml
 from tfx_linear.store import Output
+from tfx_linear.store.history import changes
 
 
 def read_history(spec: Spec) -> dict[str, Any]:
     output = Output.of(spec)
     output.check_ownership()
-    runs = [record.model_dump(mode="json", exclude={"fingerprint", "jumps"}) for record in output.records()]
+    runs, before = [], None
+    for record in reversed(list(output.records())):
+        model = output.model(record)
+        more = {"changes": changes(record, before), "model": str(model) if model else None}
+        runs.append(record.model_dump(mode="json", exclude={"fingerprint", "jumps"}) | more)
+        before = record if record.settings else before
     version = output.versions.live()
     if version is None:
-        return {"live": None, "runs": runs[::-1]}
+        return {"live": None, "runs": runs}
     created = output.versions.card(version).get("created")
     age = (datetime.now(UTC) - datetime.fromisoformat(created)).total_seconds() if created else None
     live = {"version": version, "model": str(output.versions.path(version)), "created": created, "age_seconds": age}
-    return {"live": live, "runs": runs[::-1]}
+    return {"live": live, "runs": runs}
 
 
 def describe_history(history: dict[str, Any]) -> str:
-    lines = [line for run in history["runs"] for line in _describe_run(run)] or ["No runs yet."]
+    first = next((run for run in history["runs"] if run["settings"]), None)
+    lines = [line for run in history["runs"] for line in _describe_run(run, run is first)] or ["No runs yet."]
     live = history["live"]
     if not live:
         return "\n".join([*lines, "No model is live."])
@@ -30,7 +38,8 @@ def describe_history(history: dict[str, Any]) -> str:
     return "\n".join([*lines, f"Version {live['version']} is live{age}."])
 
 
-def _describe_run(run: dict[str, Any]) -> list[str]:
+def _describe_run(run: dict[str, Any], is_first: bool) -> list[str]:
+    """A run that has no line of settings has those of the run before."""
     started = datetime.fromisoformat(run["started"]).astimezone()
     verdict = run["status"].replace("_", " ") + (f" {run['version']}" if run["version"] else "")
     files = run["files"]
@@ -39,10 +48,18 @@ def _describe_run(run: dict[str, Any]) -> list[str]:
         *([f"{sum(run['rows'].values()):,} rows"] if run["rows"] else []),
         *(f"{name} {run['metrics'][name]:.4g}" for name in headline_metrics(run["metrics"])),
         *(["--force"] if run["forced"] else []),
+        *(["--no-push"] if run["no_push"] else []),
         *(["--accept-data"] if run["accept_data"] or run["accepted"] else []),
     ]
     head = f"{run['run']:>4}  {started:%Y-%m-%d %H:%M}  {verdict:<14} {', '.join(facts)}"
-    return [head.rstrip(), *(f"      {reason}" for reason in (*run["reasons"], *run["warnings"]))]
+    settings = ", ".join(f"{key}={as_yaml(value)}" for key, value in run["settings"].items())
+    details = [
+        *([f"settings  {settings}"] if is_first or run["changes"] else []),
+        *(f"changed   {change}" for change in run["changes"]),
+        *run["reasons"],
+        *run["warnings"],
+    ]
+    return [head.rstrip(), *(f"      {line}" for line in details)]
 
 
 def _span(seconds: float) -> str:

@@ -18,9 +18,10 @@ from tfx_linear.spec import Spec, UserError
 from tfx_linear.spec.errors import INTERRUPTED, Failure, as_user_error
 from tfx_linear.store import Output, Record, fingerprint
 from tfx_linear.store.copies import Copies
+from tfx_linear.store.output import check_flags
 from tfx_linear.store.readers import Readers, readers_of
 
-EXIT_CODES = {"pushed": 0, "unchanged": 0, "invalid_data": 3, "rejected": 4}
+EXIT_CODES = {"pushed": 0, "passed": 0, "unchanged": 0, "invalid_data": 3, "rejected": 4}
 
 
 @dataclass
@@ -42,13 +43,16 @@ def run_pipeline(
     accept_data: bool,
     console: Console,
     finish: Callable[[Outcome], NoReturn],
+    no_push: bool = False,
 ) -> Outcome:
+    check_flags(force, no_push)
     output = Output.of(spec)
     inputs = fingerprint(spec, [digest for _, digest in source_digests(spec.data)])
     copies = Copies(output)
     with output.hold():
         readers = copies.follow(source_paths(spec.data), former_sources(spec.data))
-        if verdict := output.standing_verdict(inputs, force, accept_data):
+        verdict = output.standing_verdict(inputs, force, accept_data)
+        if verdict and not no_push:
             return _repeat(verdict, output, console)
         number = output.next_run()
         _end_on_signals(output, finish)
@@ -57,7 +61,7 @@ def run_pipeline(
         failure = None
         try:
             with console.showing_progress():
-                _launch(spec, orchestrator, force, accept_data)
+                _launch(spec, orchestrator, force, accept_data, no_push)
         except Exception as error:
             with suppress(OSError):  # The disk may be full.
                 traceback.print_exc()
@@ -66,14 +70,14 @@ def run_pipeline(
         return _outcome(output, number, failure)
 
 
-def _launch(spec: Spec, orchestrator: str, force: bool, accept_data: bool) -> None:
+def _launch(spec: Spec, orchestrator: str, force: bool, accept_data: bool, no_push: bool = False) -> None:
     with importing_quickly():
         from tfx.orchestration.beam.beam_dag_runner import BeamDagRunner
         from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 
         from tfx_linear.pipeline.graph import build_pipeline
     runner = BeamDagRunner() if orchestrator == "beam" else LocalDagRunner()
-    runner.run(build_pipeline(spec, force, accept_data))
+    runner.run(build_pipeline(spec, force, accept_data, no_push))
 
 
 def _report_early_stop(spec: Spec, output: Output, number: int, readers: Readers) -> None:
@@ -117,10 +121,10 @@ def _outcome(output: Output, number: int, failure: UserError | None) -> Outcome:
 
 
 def _facts(record: Record, output: Output) -> dict[str, Any]:
-    report = output.report(record.run)
+    report, model = output.report(record.run), output.model(record)
     return {
         "version": record.version,
-        "model": str(output.push_path / str(record.version)) if record.version else None,
+        "model": str(model) if model else None,
         "report": str(report) if report.exists() else None,
         **record.model_dump(include={"rows", "metrics", "fit", "seconds", "notices"}),
     }
