@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
-from tfx_linear.pipeline.console import Console, printable
+from tfx_linear.pipeline.console import Console, importing_quickly, printable
 from tfx_linear.spec import InputError, Spec, load_spec_file
 from tfx_linear.spec.document import Document
 from tfx_linear.spec.errors import as_user_error
@@ -37,6 +37,7 @@ Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in model.l2=0.1. Repeatable.")
 ]
 Version = Annotated[int | None, typer.Option(metavar="N", help="A pushed version. Default: the live one.")]
+RunNumber = Annotated[int | None, typer.Option("--run", metavar="N", help="The model of this run, pushed or not.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, on failure too.")]
 
 
@@ -110,6 +111,36 @@ def run(
     with command(as_json) as this:
         loaded = this.load(spec, settings, trains=True)
         this.finish(run_pipeline(loaded, orchestrator, force, accept_data, this.console, this.finish, no_push))
+
+
+@app.command()
+def compare(
+    specs: Annotated[list[Path], typer.Argument(metavar="SPEC...", help="One YAML file or more.")],
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=[A,B]", help="Try each of these values of a key. Repeatable.")
+    ] = None,
+    folds: Annotated[int, typer.Option(metavar="K", help="How many folds, or periods under data.split.time.")] = 5,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="To rank by. Default: a shared loss.")] = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Cross-validate variants on the same training rows, and push nothing."""
+    with command(as_json) as this:
+        from tfx_linear.pipeline.experiments.variants import parse_varied, variants_of
+
+        varied = parse_varied(vary or ())
+        variants = variants_of(specs, varied, settings or ())
+        this.console.divert_libraries(Path(os.devnull))
+        with importing_quickly():
+            from tfx_linear.pipeline.commands.compare import compare_variants, describe_experiment
+        with this.console.showing_progress():
+            experiment = compare_variants(variants, varied, folds, metric)
+        for notice in experiment.notices:
+            this.console.line(f"note       {notice}")
+        this.show(experiment.model_dump(mode="json"), describe_experiment(experiment))
+        this.console.out.flush()
+        if experiment.report:
+            this.console.line(f"report     {experiment.report}")
 
 
 @app.command()

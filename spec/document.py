@@ -40,27 +40,27 @@ class Document:
         if len(text) > MAX_BYTES:
             raise InputError(f"{path}: a spec may have at most {MAX_BYTES:,} characters. Is this the data file?")
         document = cls(str(path))
-        values = document._parse(text, (), f"{path}:{{line}}")
+        values = document.parse(text, (), f"{path}:{{line}}")
         if not isinstance(values, dict):
             raise InputError(f"{path}:1 a spec needs the keys data and model, as `tfx-linear init iris` writes them")
         document.values = values
         return document
 
-    def override(self, assignment: str) -> None:
-        """Apply one `dotted.key=VALUE`."""
+    def override(self, assignment: str, option: str = "--set") -> None:
+        """Apply one `dotted.key=VALUE`, which `option` gave."""
         dotted, equals, text = assignment.partition("=")
         key = tuple(dotted.strip().split("."))
         if not equals or not all(key):
-            self.faults.append(f"--set {assignment}: needs the form dotted.key=VALUE")
+            self.faults.append(f"{option} {assignment}: needs the form dotted.key=VALUE")
             return
         section = self.values
         for depth, name in enumerate(key[:-1], 1):
             if not isinstance(section.get(name), dict):
                 section[name] = {}
-                self.places[key[:depth]] = "--set"
+                self.places[key[:depth]] = option
             section = section[name]
-        self.places[key] = "--set"
-        section[key[-1]] = self._parse(text, key, "--set")
+        self.places[key] = option
+        section[key[-1]] = self.parse(text, key, option)
 
     def place(self, key: Key) -> str:
         """Where a key was written, or else the nearest section around it."""
@@ -71,7 +71,7 @@ class Document:
         match = re.match(r"(?:(data|features|model|train|validate|evaluate|push)\.[^:\n]+|output|beam|name): ", reason)
         return f"{self.place(tuple(match[0][:-2].split('.')))} {reason}" if match else reason
 
-    def _parse(self, text: str, key: Key, place: str) -> Any:
+    def parse(self, text: str, key: Key, place: str) -> Any:
         try:
             node = YAML(typ="safe", pure=True).compose(text)
         except YAMLError as error:

@@ -30,12 +30,24 @@ NEEDED_BY_ERROR_TYPE = {
 
 def load_spec(source: SpecSource, overrides: Iterable[str] = ()) -> Spec:
     """Relative paths start at the spec's folder, or for a mapping at the working directory."""
+    return source if isinstance(source, Spec) else load_document(source, overrides)[0]
+
+
+def load_document(
+    source: SpecSource, overrides: Iterable[str] = (), varied: Mapping[str, Any] | None = None
+) -> tuple[Spec, Document]:
+    """The spec, and the document that can tell on which line a key stands. `varied` has values by dotted key."""
     if isinstance(source, Spec):
-        return source
+        source = source.model_dump(mode="json", exclude_unset=True)
     if isinstance(source, Mapping):
-        document = Document("spec", json.loads(json.dumps(source, default=str)))
-        return _validate(document, overrides, Path.cwd(), "model")
-    return load_spec_file(Path(source), overrides)[0]
+        document, folder, name = Document("spec", json.loads(json.dumps(source, default=str))), Path.cwd(), "model"
+    else:
+        document, folder, name = Document.read(path := Path(source)), path.parent, path.stem
+    for assignment in overrides:
+        document.override(assignment)
+    for key, value in (varied or {}).items():
+        document.override(f"{key}={json.dumps(value, ensure_ascii=False)}", "--vary")
+    return _validate(document, folder, name), document
 
 
 def load_keys(**values: Any) -> dict[str, Any]:
@@ -59,14 +71,10 @@ def key_of(section: type[BaseModel]) -> str:
 
 
 def load_spec_file(path: Path, overrides: Iterable[str] = ()) -> tuple[Spec, Document]:
-    """The spec, and the document that can tell on which line a key stands."""
-    document = Document.read(path)
-    return _validate(document, overrides, path.parent, path.stem), document
+    return load_document(path, overrides)
 
 
-def _validate(document: Document, overrides: Iterable[str], folder: Path, default_name: str) -> Spec:
-    for assignment in overrides:
-        document.override(assignment)
+def _validate(document: Document, folder: Path, default_name: str) -> Spec:
     values = _without_blanks(document.values, Spec)
     values.setdefault("name", default_name)
     values.setdefault("output", f"runs/{values['name']}")

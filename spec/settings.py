@@ -40,6 +40,10 @@ def as_yaml(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str).removesuffix(".0")
 
 
+def as_assignments(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={as_yaml(value)}" for key, value in settings.items())
+
+
 def _flattened(section: BaseModel, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, field in type(section).model_fields.items():
         key, value = prefix + (field.alias or name), getattr(section, name)

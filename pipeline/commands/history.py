@@ -5,7 +5,7 @@ from typing import Any
 
 from tfx_linear.checks.metrics.catalog import headline_metrics
 from tfx_linear.spec import Spec
-from tfx_linear.spec.settings import as_yaml
+from tfx_linear.spec.settings import as_assignments
 from tfx_linear.store import Output
 from tfx_linear.store.history import changes
 
@@ -29,8 +29,7 @@ def read_history(spec: Spec) -> dict[str, Any]:
 
 
 def describe_history(history: dict[str, Any]) -> str:
-    first = next((run for run in history["runs"] if run["settings"]), None)
-    lines = [line for run in history["runs"] for line in _describe_run(run, run is first)] or ["No runs yet."]
+    lines = [line for run in history["runs"] for line in _describe_run(run)] or ["No runs yet."]
     live = history["live"]
     if not live:
         return "\n".join([*lines, "No model is live."])
@@ -38,8 +37,7 @@ def describe_history(history: dict[str, Any]) -> str:
     return "\n".join([*lines, f"Version {live['version']} is live{age}."])
 
 
-def _describe_run(run: dict[str, Any], is_first: bool) -> list[str]:
-    """A run that has no line of settings has those of the run before."""
+def _describe_run(run: dict[str, Any]) -> list[str]:
     started = datetime.fromisoformat(run["started"]).astimezone()
     verdict = run["status"].replace("_", " ") + (f" {run['version']}" if run["version"] else "")
     files = run["files"]
@@ -52,13 +50,8 @@ def _describe_run(run: dict[str, Any], is_first: bool) -> list[str]:
         *(["--accept-data"] if run["accept_data"] or run["accepted"] else []),
     ]
     head = f"{run['run']:>4}  {started:%Y-%m-%d %H:%M}  {verdict:<14} {', '.join(facts)}"
-    settings = ", ".join(f"{key}={as_yaml(value)}" for key, value in run["settings"].items())
-    details = [
-        *([f"settings  {settings}"] if is_first or run["changes"] else []),
-        *(f"changed   {change}" for change in run["changes"]),
-        *run["reasons"],
-        *run["warnings"],
-    ]
+    head += f"; {as_assignments(run['settings'])}" if run["settings"] else ""
+    details = [*(f"changed {change}" for change in run["changes"]), *run["reasons"], *run["warnings"]]
     return [head.rstrip(), *(f"      {line}" for line in details)]
 
 
