@@ -38,7 +38,9 @@ class PusherExecutor(StepExecutor):
             return
         push = step.section("push", PushSpec)
         if push.refit and not StoredModel(step.input("model") / SERVING_FOLDER).card.refitted:
-            raise InputError("push.refit: AtomicPusher publishes the model that it is given. Give it a LinearRefitter's.")
+            raise InputError(
+                "push.refit: AtomicPusher publishes the model that it is given. Give it a LinearRefitter's."
+            )
         path = push.path
         assert path
         version = Versions(path).publish(

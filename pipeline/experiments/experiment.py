@@ -33,7 +33,9 @@ def run_experiment(variants: Sequence[Variant], varied: Iterable[str], folds: in
         keys, yardstick = tables[0].keys, Yardstick.of(tables)
         plan, metric = FoldPlan.of(keys, folds, variants[0].spec.seed), yardstick.ranking_metric(metric)
         log.info("%-10s %s, %s each", "compare", counted(len(variants), "variant"), counted(len(plan), "fit"))
-        from tfx_linear.pipeline.experiments.cross_validation import cross_validate  # Late, so that errors come at once.
+        from tfx_linear.pipeline.experiments.cross_validation import (
+            cross_validate,  # Late, so that errors come at once.
+        )
 
         notices, metrics, by_fold, left_out = [*tables[0].notices, *yardstick.notices], [], [], []
         fold_of, block_of = plan.fold_of(keys), plan.block_of(keys)
@@ -48,7 +50,9 @@ def run_experiment(variants: Sequence[Variant], varied: Iterable[str], folds: in
             notices += found.notices
     values = np.array([its[metric] for its in metrics])
     best = int(values.argmin() if METRICS[metric].less_is_better else values.argmax())
-    differences = [_difference(value - values[best], its - left_out[best]) for value, its in zip(values, left_out, strict=True)]
+    differences = [
+        _difference(value - values[best], its - left_out[best]) for value, its in zip(values, left_out, strict=True)
+    ]
     settings = [settings_of(variant.spec) for variant in variants]
     # A varied section, such as `features.kernel`, shows through its keys.
     named = [key for key in varied if any(value_of(its, key) is not None for its in settings)]

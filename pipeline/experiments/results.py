@@ -73,7 +73,10 @@ class Experiment(BaseModel):
         figure = f"{self.metric} {best.metrics[self.metric]:,.5g}"
         if not others:
             return f"{quoted(best.name)} has {figure}."
-        lead, near = f"{quoted(best.name)} is best, with {figure}", [one for one in others if not one.difference.is_clear]
+        lead, near = (
+            f"{quoted(best.name)} is best, with {figure}",
+            [one for one in others if not one.difference.is_clear],
+        )
         if not near:
             return f"{lead}, and its lead is beyond chance."
         rivals = quoted(near[0].name) if len(near) == 1 else counted(len(near), "other variant")

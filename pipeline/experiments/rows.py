@@ -84,7 +84,7 @@ class VariantRows:
             )
         if not all(np.array_equal(mine, its) for mine, its in zip(self.keys, other.keys, strict=True)):  # type: ignore[arg-type]
             raise InputError(
-                f"{both}: their training rows differ. Give both the same files, label, data.split, data.window and seed."
+                f"{both}: their training rows differ. Give both the same files, data.split, data.window and seed."
             )
         if not np.array_equal(self.labels, other.labels):
             raise InputError(f"{both}: their labels differ. Give both the same data.label and data.label_map.")
