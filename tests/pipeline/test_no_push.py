@@ -21,7 +21,7 @@ def test_a_passed_model_is_not_served_and_can_be_inspected(project):
     options = ["--set", "model.l2=0.002", "--set", "features.buckets.tenure=4", "--set", "features.types.plan=category"]
     code, answer = cli_json("run", project, "--no-push", *options)
     assert (code, answer["status"], answer["version"]) == (0, "passed", None)
-    assert "rejected" not in Path(answer["report"]).read_text().partition("<main>")[0].partition("</style>")[2]
+    assert "<h1>Passed" in Path(answer["report"]).read_text()
     assert served_and_remembered(project) == before and cached.items() <= cached_files(project).items()
     assert StoredModel(Path(answer["model"])).card.metrics == answer["metrics"]
     assert cli_table("coefficients", project, "--run", 2).term.str.contains("bucket|tenure=").any()
