@@ -58,7 +58,9 @@ def subject(facts: Facts) -> str:
         target += f" per unit of {quoted(facts.layout.exposure)}" * bool(facts.layout.exposure)
     pixels = facts.model.encoding.pixels
     source = counted(pixels, "pixel") if pixels else counted(len(facts.layout.features), "column")
-    return f"{MODEL_TYPES[facts.family.model.type].title} that predicts {target} from {source}."
+    model = facts.family.model
+    power = f" of power {model.power:g}" if "power" in MODEL_TYPES[model.type].own_keys else ""
+    return f"{MODEL_TYPES[model.type].title}{power} that predicts {target} from {source}."
 
 
 def key_figures(facts: Facts) -> dict[str, Cell]:
@@ -70,7 +72,8 @@ def key_figures(facts: Facts) -> dict[str, Cell]:
         )
     keys = [key for key in (_OF_TWO_CLASSES if is_binary else _KEY_FIGURES) if key in found.about]
     for key in keys if is_binary else keys[:2]:
-        detail = wording.interval(key, found.intervals) or "mean over classes" * (len(facts.classes) > 2)
+        plain = "widest gap between the classes" if key == "ks" else "mean over classes" * (len(facts.classes) > 2)
+        detail = wording.interval(key, found.intervals) or plain
         figures[found.about[key].title] = Cell(wording.metric(key, found.by_side["test"][key]), detail)
     if is_binary:
         figures["Threshold"] = threshold_figure(facts)

@@ -35,7 +35,8 @@ def _outcome(facts: Facts) -> str:
     hits, flagged, actual = confusion[1, 1], confusion[:, 1].sum(), confusion[1].sum()
     if not flagged:
         return "No test row reaches that threshold." + " Consider model.threshold." * facts.family.has_probabilities
-    text = f"{wording.percent(flagged / confusion.sum())} of the test rows reach that threshold."
+    text = f"The threshold is reached by {wording.percent(flagged / confusion.sum())} of the test rows"
+    text += ", by weight." if facts.layout.weight else "."
     text += f" Of those, {wording.percent(hits / flagged)} are {name}"
     return text + (f", and they include {wording.percent(hits / actual)} of all {name} rows." if actual else ".")
 

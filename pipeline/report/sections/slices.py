@@ -22,7 +22,8 @@ def section(facts: Facts) -> PageSection:
     for found in facts.evaluation.slices:
         by_column[found.column].append(found)
     shown = list(by_column.items())[:MOST_SLICED_COLUMNS]
-    lead = f"The test rows by evaluate.slices. {facts.outcome_name}: observed, with its 95% interval, and predicted."
+    outcome = facts.outcome_name.replace("Share", "share", 1) if facts.classes else f"mean {facts.outcome_name}"
+    lead = f"Observed and predicted are the {outcome}, on the test rows. Under the first is its 95% interval."
     lead *= any(found.observed is not None for found in facts.evaluation.slices)
     lead += f" Slices are shown for {len(shown)} of {len(by_column):,} columns." * (len(shown) < len(by_column))
     return PageSection("Slices", [_table(column, slices, facts) for column, slices in shown], lead)
@@ -32,7 +33,9 @@ def _metrics(facts: Facts) -> list[str]:
     """The last ranks the slices."""
     measured = facts.evaluation.metrics
     if facts.classes:
-        return ["auc", "accuracy", *["log_loss"] * ("log_loss" in measured)]
+        if "log_loss" not in measured:
+            return ["auc", "accuracy"]
+        return ["auc", *["accuracy"] * (len(facts.classes) == 2), "log_loss"]  # Of more, that is what was observed.
     relative, loss = ("d2", "deviance") if "deviance" in measured else ("r2", "rmse")
     return [relative, *["coverage"] * ("coverage" in measured), loss]
 

@@ -94,6 +94,14 @@ def test_odd_columns_and_their_crosses_draw(tmp_path, model):
     assert not re.search(r"[ M-]nan\b|[ M]-?inf[ M\"]", re.sub('"data:[^"]*"', "", page.source))
 
 
+def test_a_column_that_was_shrunk_to_nothing_is_ranked_and_not_drawn(tmp_path):
+    run = MadeUpRun(tmp_path, {"a": A, "b": B, "y": Y}, "linear")
+    run.weights[:, 0] = [1, 1e-5]
+    found = panels(section := effects_section(run.facts()))
+    assert "a" in found and "b" not in found and len(found["Importance"].rows) == 2
+    assert "1 of 2 are drawn" in section.lead
+
+
 @pytest.fixture
 def claims(tmp_path):
     """The rate is 0.5 * 2^size, times 3 in town."""

@@ -64,7 +64,7 @@ def test_the_threshold_is_stated_with_what_it_does(tmp_path):
     run.model = ModelSpec(type="logistic", threshold=0.2)
     text = evaluate(run).page().text
     flagged, is_yes = special.expit(1.5 * run.test.debt - 3) >= 0.2, run.test.default == "yes"
-    said = re.search(r"probability of 0.2\. (\S+)% of the test rows .*? (\S+)% are .*? include (\S+)%", text)
+    said = re.search(r"probability of 0.2\. .*? by (\S+)% of the test rows .*? (\S+)% are .*? include (\S+)%", text)
     expected = flagged.mean(), is_yes[flagged].mean(), flagged[is_yes].mean()
     assert [float(share) / 100 for share in said.groups()] == pytest.approx(expected, abs=0.001)
 

@@ -17,6 +17,7 @@ MOST_RANKED = 40
 MOST_COLUMNS = 20
 MOST_PAIRS = 10
 _NEGLIGIBLE = 0.01  # Of a date's importance. On an axis of its own, such a part would look like a finding.
+_NO_EFFECT = 0.001  # The same for a whole column or pair, against the most important one.
 
 type Ranked = list[tuple[ColumnEffect | PairEffect, float]]
 
@@ -26,19 +27,21 @@ def effects_section(facts: Facts) -> PageSection:
     columns: Ranked = [(influence.effects.columns[name], size) for name, size in influence.alone.items() if size]
     pairs: Ranked = [(pair, size) for pair, size in influence.by_pair if size]
     panels: list[Panel] = [_importance(_in_order(columns + pairs))] if len(columns + pairs) > 1 else []
-    for effect, _ in _in_order(columns[:MOST_COLUMNS] + pairs[:MOST_PAIRS]):
+    least = _NO_EFFECT * max((size for _, size in columns + pairs), default=0)
+    drawn = [found for found in _in_order(columns[:MOST_COLUMNS] + pairs[:MOST_PAIRS]) if found[1] >= least]
+    for effect, _ in drawn:
         panels += [_pair(scale, effect)] if isinstance(effect, PairEffect) else _column(scale, effect)
     panels += [*word_tables(facts), *term_tables(scale)]
     if panels and facts.model.card.notes:
         panels.append(Listing("About the coefficients", wording.bounded(facts.model.card.notes)))
-    return PageSection("Effects", panels, _lead(scale, len(columns), len(pairs)))
+    return PageSection("Effects", panels, _lead(scale, len(columns), len(pairs), len(drawn)))
 
 
 def _in_order(ranked: Ranked) -> Ranked:
     return sorted(ranked, key=lambda found: -found[1])
 
 
-def _lead(scale: EffectScale, columns: int, pairs: int) -> str:
+def _lead(scale: EffectScale, columns: int, pairs: int, drawn: int) -> str:
     facts = scale.facts
     meaning = f"An effect is all that a column adds to {scale.score_name}, measured from the average training row."
     if scale.has_factors:
@@ -47,8 +50,7 @@ def _lead(scale: EffectScale, columns: int, pairs: int) -> str:
     sentences += ["A map shows what a pair adds to its two columns."] * bool(pairs)
     sentences += ["Related columns share an effect, and none shows a cause."]
     sentences += ["The kernel's part of the score is not shown."] * bool(facts.model.encoding.kernel)
-    if columns > MOST_COLUMNS or pairs > MOST_PAIRS:
-        drawn = min(columns, MOST_COLUMNS) + min(pairs, MOST_PAIRS)
+    if drawn < columns + pairs:
         sentences.append(f"{drawn} of {columns + pairs:,} are drawn. The effects command lists them all.")
     return " ".join(sentences)
 
