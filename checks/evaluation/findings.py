@@ -66,7 +66,8 @@ class Evaluation(BaseModel):
         first, *others = forms
         if METRICS[first].in_label_units:  # All test rows have one label.
             return f"{first} {self.metrics[first]:.4g}"
-        text = "{} {:z.3f} ({:z.3f} to {:z.3f})".format(first, self.metrics[first], *self.intervals[first])
+        low, high = self.intervals[first]
+        text = f"{first} {self.metrics[first]:z.3f} ({low:z.3f} to {high:z.3f})"
         text += "".join(f", {name} {self.metrics[name]:{forms[name]}}" for name in others)
         live = [f"{name} {self.live_metrics[name]:{form}}" for name, form in forms.items() if name in self.live_metrics]
         return text + (f"; the live model has {', '.join(live)}" if live else "")

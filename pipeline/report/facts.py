@@ -12,6 +12,7 @@ from tfx_linear.models import Family, FitRecord, family_of
 from tfx_linear.pipeline.report import wording
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.influence import Influence
+from tfx_linear.serving.model import Model
 from tfx_linear.spec import Spec
 
 
@@ -75,6 +76,11 @@ class Facts:
     @cached_property
     def influence(self) -> Influence:
         return Influence.of(self.model)
+
+    @cached_property
+    def evaluated(self) -> Model:
+        """To score test rows with. A refitted model has seen them."""
+        return Model.of(self.model.evaluated) if self.model.card.refitted else self.influence
 
     def rows(self, split: Split) -> int:
         return sum(file.rows.get(split, 0) for file in self.ingested.files)

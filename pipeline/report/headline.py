@@ -28,15 +28,24 @@ class Headline:
 def headline(spec: Spec, record: Record, live: int | None, facts: Facts | None) -> Headline:
     served = "No model is live." if live is None else f"Version {live} is still the live model."
     if facts and not facts.version and not facts.evaluation.reasons:
-        return Headline("Passed, and not pushed", "good", _checks_passed(record, facts), f"As --no-push asks. {served}")
+        consequence = f"The run had --no-push. {served} {_refit(facts)}"
+        return Headline("Passed, and not pushed", "good", _checks_passed(record, facts), consequence)
     if not facts or not facts.version:
         status, reasons = ("rejected", facts.evaluation.reasons) if facts else (record.status, record.reasons)
         verdict = {"rejected": "Model rejected", "invalid_data": "Invalid data"}.get(status, "No verdict")
         return Headline(verdict, "bad", wording.bounded(reasons), f"Nothing was pushed. {served}")
     verdict = f"Pushed as version {facts.version}"
     if objections := facts.evaluation.reasons:
-        return Headline(verdict, "forced", wording.bounded(push_remarks(objections, facts.evaluation.comparison)))
-    return Headline(verdict, "good", _checks_passed(record, facts))
+        remarks = wording.bounded(push_remarks(objections, facts.evaluation.comparison))
+        return Headline(verdict, "forced", remarks, _refit(facts))
+    return Headline(verdict, "good", _checks_passed(record, facts), _refit(facts))
+
+
+def _refit(facts: Facts) -> str:
+    return facts.model.card.refitted * (
+        f"The model was then refitted to all {facts.rows('train') + facts.rows('test'):,} rows. The effects"
+        " below are the refitted model's. The test figures are from before, when it had not seen the test rows."
+    )
 
 
 def _checks_passed(record: Record, facts: Facts) -> list[str]:

@@ -20,6 +20,7 @@ from tfx_linear.pipeline.report.sections import (
     metrics,
     request,
     residuals,
+    settings,
     slices,
 )
 from tfx_linear.pipeline.report.sections.effects.section import effects_section
@@ -43,9 +44,10 @@ def write_report(spec: Spec, run: int, facts: Facts | None) -> Path:
     """A run that stopped before its evaluation has no facts. Its page has the verdict, reasons and history."""
     output = Output.of(spec)
     record = output.history.read(run)
-    past = history.section(output.history, run)
+    records, live = history.records_up_to(output.history, run), facts and facts.live
+    past = [settings.section(records, live.card.run if live else None), history.section(records)]
     notes = [Listing("From reading the data", wording.bounded(record.notices))] if record.notices else []
-    sections = _sections(facts, record.notices, past) if facts else [PageSection("Notes", notes), past]
+    sections = _sections(facts, record.notices, past) if facts else [PageSection("Notes", notes), *past]
     page = _TEMPLATES.get_template("page.html").render(
         name=wording.name(spec.name),
         record=record,
@@ -61,7 +63,7 @@ def write_report(spec: Spec, run: int, facts: Facts | None) -> Path:
     return output.report(run)
 
 
-def _sections(facts: Facts, notices: list[str], past: PageSection) -> list[PageSection]:
+def _sections(facts: Facts, notices: list[str], past: list[PageSection]) -> list[PageSection]:
     return [
         metrics.section(facts),
         slices.section(facts),
@@ -70,7 +72,7 @@ def _sections(facts: Facts, notices: list[str], past: PageSection) -> list[PageS
         lift.section(facts),
         classes.section(facts) if facts.classes else residuals.section(facts),
         columns.section(facts, notices),
-        past,
+        *past,
         learning.section(facts),
         request.section(facts),
     ]

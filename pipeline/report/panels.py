@@ -69,6 +69,7 @@ class Listing:
     title: str
     lines: list[str]
     note: str = ""
+    is_literal: bool = False  # Whether the lines begin with keys, which must keep their small letters.
 
 
 @dataclass(frozen=True)

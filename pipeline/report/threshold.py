@@ -1,18 +1,18 @@
 """How a classifier turns scores into a class, and what that does to the test rows."""
 
 import numpy as np
-from scipy.special import expit
 
 from tfx_linear.data.names import quoted
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.panels import Cell
+from tfx_linear.spec.keys import ErrorCosts
 
 
 def threshold_figure(facts: Facts) -> Cell:
     """Of two classes."""
     if facts.family.has_probabilities:
-        return Cell(wording.number(float(expit(facts.family.cutoff)), 3), "on the probability")
+        return Cell(wording.number(facts.family.model.cutoff_probability), "on the probability")
     return Cell(wording.number(facts.family.cutoff), "on the score")
 
 
@@ -27,7 +27,17 @@ def decision_rule(facts: Facts) -> str:
 
 
 def _costs(facts: Facts) -> str:
-    return ""
+    if not isinstance(costs := facts.family.model.threshold, ErrorCosts):
+        return ""
+    wrongly, missed = map(wording.number, (costs.false_positive, costs.false_negative))
+    (_, false_positives), (false_negatives, _) = confusion = np.array(facts.evaluation.confusion)
+    cost = false_positives * costs.false_positive + false_negatives * costs.false_negative
+    constant = min(confusion.sum(axis=1) * [costs.false_positive, costs.false_negative])
+    own, other = (wording.number(total / confusion.sum(), 3) for total in (cost, constant))
+    return (
+        f", because a false positive costs {wrongly} and a false negative {missed}. The mistakes then cost {own} per"
+        f" test row, and those of the cheaper constant answer {other}"
+    )
 
 
 def _outcome(facts: Facts) -> str:

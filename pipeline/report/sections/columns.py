@@ -50,7 +50,9 @@ def _moved(stabilities: Stabilities) -> str:
     if not stabilities:
         return f" Population stability needs {FEWEST_ROWS} test rows."
     return (
-        f" The population has moved in {listed(map(wording.name, moved))}." if moved else " By PSI, no column has moved."
+        f" The population has moved in {listed(map(wording.name, moved))}."
+        if moved
+        else " By PSI, no column has moved."
     )
 
 

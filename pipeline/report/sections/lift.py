@@ -59,7 +59,7 @@ class ScoredRows:
     def of(cls, facts: Facts, batch: pa.RecordBatch) -> "ScoredRows":
         (label, weight), pieces = labels_and_weights(batch, facts.layout), []
         for start in range(0, len(batch), _SCORED_AT_ONCE):
-            answers = facts.influence(batch.slice(start, _SCORED_AT_ONCE))
+            answers = facts.evaluated(batch.slice(start, _SCORED_AT_ONCE))
             pieces.append(outcomes(label[start : start + _SCORED_AT_ONCE], answers))
         observed, expected = np.hstack([piece for piece in pieces if piece])
         return cls(observed, weight, expected)

@@ -1,6 +1,7 @@
 """What the person who signs off reads: the verdict's loss, the threshold, deciles, slices and stability."""
 
 import re
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +12,11 @@ from scipy import special
 
 from tfx_linear.checks.evaluation.findings import Slice, findings
 from tfx_linear.data.shards import parts
-from tfx_linear.pipeline.report.sections import columns, lift, slices
+from tfx_linear.pipeline.report.headline import headline
+from tfx_linear.pipeline.report.sections import columns, history, lift, settings, slices
+from tfx_linear.serving.card import CARD, ENCODING, EVALUATED
 from tfx_linear.spec import ModelSpec
+from tfx_linear.store import Record
 
 
 def evaluate(run, class_weights=(), sliced=()):
@@ -64,7 +68,7 @@ def test_the_threshold_is_stated_with_what_it_does(tmp_path):
     run.model = ModelSpec(type="logistic", threshold=0.2)
     text = evaluate(run).page().text
     flagged, is_yes = special.expit(1.5 * run.test.debt - 3) >= 0.2, run.test.default == "yes"
-    said = re.search(r"probability of 0.2\. .*? by (\S+)% of the test rows .*? (\S+)% are .*? include (\S+)%", text)
+    said = re.search(r"probability of 0.2\. .*? by (\S+)% of the test .*? (\S+)% are .*? include (\S+)%", text)
     expected = flagged.mean(), is_yes[flagged].mean(), flagged[is_yes].mean()
     assert [float(share) / 100 for share in said.groups()] == pytest.approx(expected, abs=0.001)
 
@@ -131,3 +135,44 @@ def test_a_run_that_passed_without_a_push_is_not_called_rejected(tmp_path):
     page = run.page()
     assert page.texts("h1") == ["Passed, and not pushed"]
     assert "beats a constant" in page.text and "No model is live." in page.text
+
+
+def test_a_threshold_from_costs_names_them_and_what_the_mistakes_cost(tmp_path):
+    run = loans(tmp_path)
+    run.model = ModelSpec(type="logistic", threshold={"false_positive": 1, "false_negative": 9})
+    text = evaluate(run).page().text
+    flagged, is_yes = special.expit(1.5 * run.test.debt - 3) >= 0.1, run.test.default == "yes"
+    cost = np.mean((flagged & ~is_yes) + 9 * (~flagged & is_yes))
+    assert "probability of 0.1, because a false positive costs 1 and a false negative 9." in text
+    assert f"cost {cost:.3g} per test row" in text
+
+
+def test_a_refitted_model_is_judged_as_it_was_before_it_saw_the_test_rows(tmp_path):
+    run = evaluate(loans(tmp_path))
+    facts = run.facts()
+    before, stored = table(lift.section(facts), "The deciles in figures"), tmp_path / EVALUATED
+    shutil.copytree(tmp_path / CARD.parent, tmp_path / "copy")
+    shutil.move(tmp_path / "copy", stored / CARD.parent)
+    (stored / CARD).write_text(facts.model.card.model_dump_json())
+    (stored / ENCODING).write_text(run.encoding.model_dump_json())
+    run.weights[0] = 4
+    facts = run.facts()
+    facts.model.card.refitted = True
+    assert table(lift.section(facts), "The deciles in figures") == before
+    assert "was then refitted to all 5,000 rows" in headline(run.spec, run.record, 1, facts).consequence
+
+
+def test_settings_stand_beside_their_changes_from_the_run_before_and_the_live_models():
+    pushed = Record(run=1, status="pushed", version=1, settings={"model.type": "logistic"})
+    tried = Record(run=2, status="passed", no_push=True, settings=pushed.settings | {"model.l2": 0.1})
+    now = Record(run=4, status="pushed", version=2, settings=tried.settings | {"features.curves": "auto"})
+    records = [now, Record(run=3, status="rolled_back"), tried, pushed]
+    section = settings.section(records, live_run=1)
+    assert {panel.title: panel.lines for panel in section.panels[:-1]} == {
+        "Changed from run 2, the run before": ["features.curves: none → auto"],
+        "Changed from run 1, the live model's": ["model.l2: auto → 0.1", "features.curves: none → auto"],
+    }
+    assert table(section, "Of this run")[1] == {"Key": "model.l2", "Value": "0.1"}
+    verdict = history.section(records).panels[-1].rows[2][1]
+    assert (verdict.text, verdict.detail) == ("passed under --no-push", "Changed model.l2: auto → 0.1")
+    assert settings.section([now.model_copy(update={"run": 5}), *records], 4).lead == "They are those of run 4."
