@@ -1,4 +1,4 @@
-"""The few operations that losses, links and scores need, so that each formula serves NumPy arrays and tensors alike."""
+"""The few operations that losses, links and scores need, so that each formula serves arrays, tensors and SQL."""
 
 from collections.abc import Callable
 from functools import cache
@@ -15,6 +15,7 @@ type Op = Callable[..., Array]
 class Math(NamedTuple):
     exp: Op
     log: Op
+    ceil: Op
     sigmoid: Op
     softplus: Op
     maximum: Op
@@ -40,6 +41,7 @@ def _sum_of_ragged_rows(matrix: np.ndarray, indices: np.ndarray, splits: np.ndar
 _NUMPY = Math(
     np.exp,
     np.log,
+    np.ceil,
     special.expit,
     lambda values: -special.log_expit(-values),
     np.maximum,
@@ -58,7 +60,8 @@ _NUMPY = Math(
 
 
 def math_of(array: Array) -> Math:
-    return _NUMPY if isinstance(array, np.ndarray) else _tensorflow()
+    """An array of symbols, such as SQL's, brings its own."""
+    return getattr(array, "math", _NUMPY) if isinstance(array, np.ndarray) else _tensorflow()
 
 
 @cache
@@ -68,6 +71,7 @@ def _tensorflow() -> Math:
     return Math(
         tf.exp,
         tf.math.log,
+        tf.math.ceil,
         tf.sigmoid,
         tf.math.softplus,
         tf.maximum,

@@ -1,4 +1,4 @@
-"""The score of encoded rows, as NumPy and the SavedModel both compute it."""
+"""The score of encoded rows, as NumPy, the SavedModel and SQL all compute it."""
 
 import numpy as np
 

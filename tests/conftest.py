@@ -36,6 +36,10 @@ def project(first_night, tmp_path):
     return shutil.copytree(first_night, tmp_path / "project") / "spec.yaml"
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "services: needs a server that `scripts/test --services` starts")
+
+
 def pytest_collection():
     """The tests import millions of objects that live to the end, and each search for garbage would visit them all."""
     gc.disable()

@@ -1,1 +1,1 @@
-"""The primitives that terms are written in, once for Arrow and NumPy and once for TensorFlow."""
+"""The primitives that terms are written in, once each for Arrow and NumPy, for TensorFlow and for SQL."""

@@ -1,5 +1,6 @@
 """What a back end can do with some rows. It knows no kind of term."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Literal, Protocol
 
@@ -28,6 +29,18 @@ class Vocabularies:
         column = np.repeat(np.arange(len(sizes)), sizes)
         self.keys, first = np.unique(coded.indices.to_numpy().astype(np.int64) * len(sizes) + column, return_index=True)
         self.indices = first - self.starts[column[first]]
+
+    def by_column(self) -> list[dict[str, int]]:
+        """Each column's values, with their indices."""
+        values, found = self.values.to_pylist(), [dict[str, int]() for _ in self.sizes]
+        for key, index in zip(self.keys.tolist(), self.indices.tolist(), strict=True):
+            found[key % len(found)][values[key // len(found)]] = index
+        return found
+
+
+def compositions(value: str) -> list[str]:
+    """TensorFlow and SQL cannot normalise Unicode, so a vocabulary holds both forms."""
+    return [value] if value.isascii() else [value, *(unicodedata.normalize(form, value) for form in ("NFC", "NFD"))]
 
 
 class Backend(Protocol):

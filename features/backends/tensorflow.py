@@ -1,7 +1,6 @@
 """The primitives as standard TensorFlow ops, on one matrix per column type."""
 
 import math
-import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -11,7 +10,7 @@ import tensorflow as tf
 from tfx_linear.data.parsing.cells import NO_BREAK, OUTER_SPACES
 from tfx_linear.data.parsing.words import ALONE, BETWEEN_WORDS, UNSPACED_LETTER
 from tfx_linear.data.schema.layout import Layout
-from tfx_linear.features.backends.primitives import DATE_PARTS, DatePartName, Vocabularies
+from tfx_linear.features.backends.primitives import DATE_PARTS, DatePartName, Vocabularies, compositions
 from tfx_linear.features.summary import names_of
 from tfx_linear.models.rows import Words
 
@@ -127,11 +126,6 @@ def lookup_table(mapping: Mapping[str, int] | Mapping[int, int], key_dtype: tf.D
     """Gives -1 for a key that it lacks."""
     keys, values = tf.constant(list(mapping), key_dtype), tf.constant(list(mapping.values()), tf.int64)
     return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default_value=-1)
-
-
-def compositions(value: str) -> list[str]:
-    """TensorFlow cannot normalise Unicode, so a vocabulary holds both forms."""
-    return [value] if value.isascii() else [value, *(unicodedata.normalize(form, value) for form in ("NFC", "NFD"))]
 
 
 def _find(vocabularies: Vocabularies, values: tf.Tensor, position: tf.Tensor, column: tf.Tensor) -> tf.Tensor:

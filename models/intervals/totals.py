@@ -5,17 +5,25 @@ only be roughly right: each end is its quantile at the level that leaves the rig
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel
 from scipy import special
 
+from tfx_linear.models.arrays import math_of
 from tfx_linear.models.intervals.held_out import HeldOut
 from tfx_linear.models.intervals.search import largest_tail
+from tfx_linear.models.rows import Array
 
 _LOG_MEANS = (-200, 200)  # Their squares stay finite.
+_LOG_EVENTS = (-30.0, 20.0)
 _MOST_HALVINGS = 100
+
+# Applies a function of NumPy's to other values, and takes it to be constant beyond a span.
+type Interpolator = Callable[[Callable[[np.ndarray], np.ndarray], Array, tuple[float, float]], Array]
 
 
 class Totals(BaseModel):
@@ -53,6 +61,14 @@ class Totals(BaseModel):
         ends, is_exposed = np.tile(exposure * 0.0, (2, 1)), exposure > 0
         ends[:, is_exposed] = self._ends(scores[is_exposed, 0], exposure[is_exposed])
         return {"low": ends.min(axis=0), "high": ends[1]}
+
+    def interpolated_bounds(self, scores: Array, log_exposure: Array, interpolate: Interpolator) -> dict[str, Array]:
+        """For SQL, which has no incomplete beta or gamma function. Each end needs just one function of one number."""
+        low, high = (self._interpolated_end(end, scores, log_exposure, interpolate) for end in (0, 1))
+        return {"low": math_of(scores).minimum(low, high), "high": high}
+
+    @abstractmethod
+    def _interpolated_end(self, end: int, score: Array, log_exposure: Array, interpolate: Interpolator) -> Array: ...
 
     @classmethod
     @abstractmethod
@@ -93,6 +109,21 @@ class CountTotals(Totals):
     def _ends(self, score: np.ndarray, exposure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shape = self._shape(score, exposure)
         return _least_count(1 - self.tails[0], *shape), _least_count(self.tails[1], *shape)
+
+    def _interpolated_end(self, end: int, score: Array, log_exposure: Array, interpolate: Interpolator) -> Array:
+        math, log_mean = math_of(score), score + log_exposure
+        ratio = interpolate(partial(self._ratio, (1 - self.tails[0], self.tails[1])[end]), log_mean, _LOG_EVENTS)
+        return math.maximum(math.ceil(ratio * (math.exp(log_mean) + 1.0) - 1.0), 0.0)
+
+    def _ratio(self, above: float, log_mean: np.ndarray) -> np.ndarray:
+        """(count + 1) / (mean + 1), for the count with this probability above it. The count need not be whole."""
+        shape, scale = self._shape(log_mean, np.ones(1)), np.exp(log_mean) + 1
+        low, high = np.full_like(log_mean, -35), np.full_like(log_mean, 25)  # Logarithms of the ratio.
+        for _ in range(56):
+            middle = (low + high) / 2
+            is_enough = _above(np.exp(middle) * scale - 1, *shape) <= above
+            low, high = np.where(is_enough, low, middle), np.where(is_enough, middle, high)
+        return np.exp(high)
 
     def _shape(self, score: np.ndarray, exposure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The size, and variance / mean - 1."""
@@ -138,10 +169,20 @@ class AmountTotals(Totals):
         low, high = scale * special.gammainccinv(shape, np.minimum(above, 1))
         return low, high
 
+    def _interpolated_end(self, end: int, score: Array, log_exposure: Array, interpolate: Interpolator) -> Array:
+        (a, b), shift = self.parameters[:2], self.parameters[4]
+
+        def over_mean(log_events: np.ndarray) -> np.ndarray:
+            centre, exposure = np.full_like(log_events, self.centre), np.exp(log_events - a)
+            return self._ends(centre, exposure)[end] / _mean(centre + shift, exposure)
+
+        math, ratio = math_of(score), interpolate(over_mean, log_exposure + a + (score - self.centre) * b, _LOG_EVENTS)
+        return math.maximum(ratio, 0.0) * math.exp(math.minimum(score + shift + log_exposure, _LOG_MEANS[1]))
+
     def _shape(self, score: np.ndarray, exposure: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The expected events; and the shape and scale of a total above 0."""
         (a, b), (c, d), shift = self.parameters[:2], np.exp(self.parameters[2:4]), self.parameters[4]
-        events = np.exp(np.clip(np.log(exposure) + a + b * (score - self.centre), -30, 20))
+        events = np.exp(np.clip(np.log(exposure) + a + b * (score - self.centre), *_LOG_EVENTS))
         positive = -np.expm1(-events)
         shape = 1 / (positive * (1 + (1 + c) / events + d) - 1)
         return events, shape, _mean(score + shift, exposure) / positive / shape

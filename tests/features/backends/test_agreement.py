@@ -8,12 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
+from databases import ENGINES, answer
 from encodings_for_tests import by_arrow, by_tensorflow, encode, layout_of
 from searching import search
 
+from tfx_linear.data.parsing.cells import NEWER_CAPITALS
 from tfx_linear.data.schema.layout import Column
+from tfx_linear.features.backends.sql.backend import SqlBackend
+from tfx_linear.features.backends.sql.dialects import DIALECTS
+from tfx_linear.features.backends.sql.matrix import Inexpressible
+from tfx_linear.features.encoder import Encoder
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.terms.term import Term
+from tfx_linear.serving.sql.query import Query
 
 # What training sees, and what only comes later.
 VALUES = {
@@ -62,6 +69,7 @@ TERMS = {
     "a kernel of pixels": (["image"], {"kernel": {"size": 8}}),
     "all of a table": ([name for name in VALUES if name != "image"], {"buckets": {"full": 2}}),
 }
+BEYOND_SQL = ["texts", "pixels", "a kernel", "a kernel of pixels", "all of a table"]
 
 
 def table_of(columns, later):
@@ -99,6 +107,27 @@ def test_back_ends_agree(columns, features, rows):
     assert_agree(encoding_of(columns, features), table_of(columns, later=True)[:rows])
 
 
+def assert_sql_agrees(engine, encoding, table):
+    ours, rows = by_arrow(encoding, table), Encoder(encoding)(SqlBackend(encoding.layout, DIALECTS[engine]))
+    values = [*rows.dense[0], *(code.value + code.first for code in rows.categories[0])]
+    sql = Query({f"input {at}": value for at, value in enumerate(values)}, DIALECTS[engine]).over("data")
+    found = answer(engine, sql, table).iloc[:, table.shape[1] :].to_numpy(float)
+    np.testing.assert_array_equal(found, np.c_[ours.dense, ours.categories])
+
+
+@pytest.mark.parametrize("case", [case for case in TERMS if case not in BEYOND_SQL])
+@pytest.mark.parametrize("engine", ENGINES)
+def test_sql_agrees(engine, case):
+    assert_sql_agrees(engine, encoding_of(*TERMS[case]), table_of(TERMS[case][0], later=True))
+
+
+@pytest.mark.parametrize("case", BEYOND_SQL)
+def test_sql_refuses_the_rest(case):
+    encoding = encoding_of(*TERMS[case])
+    with pytest.raises(Inexpressible):
+        Encoder(encoding)(SqlBackend(encoding.layout, DIALECTS["duckdb"]))
+
+
 def test_back_ends_agree_on_no_rows():
     columns, features = TERMS["all of a table"]
     assert_agree(encoding_of(columns, features), table_of(columns, later=False)[:0])
@@ -112,12 +141,24 @@ def test_the_table_has_every_kind_of_term():
     assert {type(term) for case in TERMS.values() for term in encoding_of(*case).terms} == kinds(Term)
 
 
-@pytest.mark.parametrize("kind", ["category", "text"])
-def test_back_ends_agree_on_every_cased_letter_and_space(kind):
+def every_cased_letter_and_space():
     every = map(chr, range(1, sys.maxunicode))
     letters = [one for one in every if one.lower() != one.upper() or unicodedata.category(one) in ("Zs", "Zl", "Cf")]
-    table = pd.DataFrame({"a": [unicodedata.normalize("NFC", f"{one}a{one}") for one in letters] * 2})
+    return pd.DataFrame({"a": [unicodedata.normalize("NFC", f"{one}a{one}") for one in letters] * 2})
+
+
+@pytest.mark.parametrize("kind", ["category", "text"])
+def test_back_ends_agree_on_every_cased_letter_and_space(kind):
+    table = every_cased_letter_and_space()
     assert_agree(encode(table, layout_of(table, a=kind)), table)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_sql_agrees_on_every_cased_letter_and_space(engine):
+    table = every_cased_letter_and_space()
+    if DIALECTS[engine].lowers_unicode:  # By a later Unicode than TensorFlow's, in which these have small forms.
+        table = table[~table.a.str.contains(f"[{NEWER_CAPITALS}]")]
+    assert_sql_agrees(engine, encode(table), table)
 
 
 def test_the_graph_passes_over_a_zone_and_refuses_another_form_of_date():

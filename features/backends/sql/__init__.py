@@ -1,0 +1,1 @@
+"""The primitives as sqlglot expressions on one row of a table."""

@@ -1,0 +1,96 @@
+"""A table's cells, read as `data.parsing.conversion` reads a file's. The query cannot know a column's type."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import islice, product
+
+import pyarrow as pa
+from sqlglot import exp
+
+from tfx_linear.data.names import quoted
+from tfx_linear.data.parsing.cells import MISSING_WORDS, SPACES, lower
+from tfx_linear.data.parsing.numerals import listed_numbers, marks_of
+from tfx_linear.data.schema.layout import Reading
+from tfx_linear.features.backends.primitives import compositions
+from tfx_linear.features.backends.sql.dialects import SqlDialect
+from tfx_linear.features.backends.sql.values import Value, as_value, cases, chained, formula, is_among, table_column
+from tfx_linear.spec import CsvSpec
+
+_LAST_CAPITAL = 0x1E921
+_MOST_NESTED_CALLS = 12  # Before 3.46, SQLite's parser has a small stack.
+_SIGMA = "∑"  # Stands in for Σ, whose small form depends on its place in the word.
+_MOST_SPELLINGS = 256
+NULL = formula("NULL")
+
+
+class SqlCell:
+    def __init__(self, reading: Reading, csv: CsvSpec, dialect: SqlDialect) -> None:
+        self.reading, self.csv, self.dialect = reading, csv.with_missing(reading.missing), dialect
+        self.raw = table_column(reading.name)
+        self.text, self.is_text = formula("CAST(a AS TEXT)", self.raw), formula(dialect.is_text, self.raw)
+        self.listed = lower(pa.array([word.strip(SPACES) for word in self.csv.missing], pa.string())).to_pylist()
+
+    def number(self) -> Value:
+        trimmed = formula("TRIM(a)", self.text)
+        typed = formula("CAST(a AS DOUBLE)", self.raw)
+        number = cases([(self.is_missing(trimmed), NULL), *self._parsed(trimmed)], typed).named()
+        listed = [one for one in listed_numbers(self.csv, self.reading.unit) if abs(one) < float("inf")]
+        return cases([(is_among(number, listed), NULL)], number).named() if listed else number
+
+    def is_missing(self, trimmed: Value) -> Value:
+        """Of a number or a date. NaN is among the words."""
+        words = "|".join(["", *MISSING_WORDS, *(form for word in self.listed for form in spellings(word)), ""])
+        return formula("STR_POSITION(b, '|' || a || '|') > 0", self.lowered(trimmed, self.listed), words)
+
+    def lowered(self, text: Value, wanted: Iterable[str]) -> Value:
+        """Equal to one of the `spellings` of a wanted text, just where `data.parsing.cells.lower` would give that."""
+        letters = {letter for one in wanted for form in compositions(one) for letter in form}
+        pairs = [pair for letter in sorted(letters) for pair in _capitals().get(letter, ())]
+        if self.dialect.lowers_unicode:
+            pairs = [pair for pair in pairs if pair[0] in "İΣ"]
+        return formula("LOWER(a)", replaced(text, list(dict.fromkeys(pairs))))
+
+    def failure(self, fault: str) -> Value:
+        message = chained(exp.DPipe, [f"column {quoted(self.reading.name)} {fault}: ", self.text])
+        return formula(self.dialect.failure, message)
+
+    def _parsed(self, text: Value) -> list[tuple[Value, Value]]:
+        """The branch for a text that a plain cast would misread."""
+        decimal, marks = marks_of(self.csv)
+        changes = [(one, "") for one in [self.reading.unit, *marks] if one] + [(",", ".")] * (decimal == ",")
+        if not changes and not self.dialect.is_number:
+            return []
+        plain = formula("TRIM(a)", replaced(text, changes)) if changes else text
+        number = formula("CAST(a AS DOUBLE)", plain)
+        if self.dialect.is_number:
+            number = cases([(formula(self.dialect.is_number, plain), number)], self.failure("needs a number"))
+        return [(self.is_text, number)]
+
+
+def replaced(text: Value, pairs: Sequence[tuple[str, str]]) -> Value:
+    for count, (old, new) in enumerate(pairs, 1):
+        text = formula("REPLACE(a, b, c)", text, old, as_value(new))
+        text = text if count % _MOST_NESTED_CALLS else text.named()
+    return text
+
+
+def spellings(lowered: str) -> list[str]:
+    """What `SqlCell.lowered` makes of the cells that mean this text. Few engines can normalise Unicode."""
+    forms = list(dict.fromkeys([*compositions(lowered), lowered.lower()]))  # An engine may know newer capitals.
+    if not {"σ", "ς"} & set(lowered):
+        return forms
+    choices = ([("Σ", letter) if letter in "σς" else letter for letter in form] for form in forms)
+    tried = ["".join(letters) for its in choices for letters in islice(product(*its), _MOST_SPELLINGS)]
+    return list(dict.fromkeys(forms + [one.replace("Σ", _SIGMA) for one in tried if one.lower() in forms]))
+
+
+@cache
+def _capitals() -> dict[str, list[tuple[str, str]]]:
+    """By small letter: the capitals beyond ASCII whose small forms start with it, each with that form."""
+    every = [one for one in map(chr, range(0x80, _LAST_CAPITAL + 1)) if one.lower() != one and one != "Σ"]
+    found = {letter: [("Σ", _SIGMA)] for letter in "σς"}
+    for capital, small in zip(every, lower(pa.array(every)).to_pylist(), strict=True):
+        if small != capital and unicodedata.is_normalized("NFC", capital):
+            found.setdefault(small[0], []).append((capital, small))
+    return found
