@@ -23,6 +23,11 @@ class RowKeys(NamedTuple):
     group: np.ndarray  # The unseeded hash that decides its side and its fold.
     time: np.ndarray | None  # Under a time split: seconds since 1970, or the column's own numbers.
 
+    @classmethod
+    def of(cls, batch: pa.RecordBatch) -> "RowKeys":
+        time = batch["time"].to_numpy() if "time" in batch.schema.names else None
+        return cls(batch["row"].to_numpy(), batch["group"].to_numpy(), time)
+
 
 def keys_path(shard: Path) -> Path:
     """Outside the shard's folder, in which stock components take every file for examples."""
@@ -46,9 +51,7 @@ def row_groups(shard: Path) -> int:
 
 def read_keys(shard: Path, group: int) -> RowKeys:
     with pa.OSFile(str(keys_path(shard))) as file:
-        batch = pa.ipc.open_file(file).get_batch(group)
-    time = batch["time"].to_numpy() if "time" in batch.schema.names else None
-    return RowKeys(batch["row"].to_numpy(), batch["group"].to_numpy(), time)
+        return RowKeys.of(pa.ipc.open_file(file).get_batch(group))
 
 
 def read_shard(

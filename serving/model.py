@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from zipfile import BadZipFile
 
 import numpy as np
@@ -42,6 +42,10 @@ class Model:
         except (OSError, EOFError, KeyError, ValueError, BadZipFile):
             raise stored.damaged(WEIGHTS) from None
         return cls(stored.encoding, weights, means, family_of(stored.card.model))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what it has remembered, which holds closures."""
+        return type(self), (self.encoding, self.weights, self.means, self.family)
 
     @cached_property
     def encoder(self) -> Encoder:

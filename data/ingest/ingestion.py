@@ -9,10 +9,10 @@ from typing import Any
 
 from tfx_linear.data.ingest.extremes import notices_of_extremes
 from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, notices_of_snapshots, untrained_classes
-from tfx_linear.data.ingest.scanning import ScanJob, ScannedFile, stamp_of
+from tfx_linear.data.ingest.scanning import Scan, ScanJob, ScannedFile, stamp_of
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts, ShardJob, ShardPlan
 from tfx_linear.data.ingest.surveying import Survey, survey
-from tfx_linear.data.names import Names, quoted
+from tfx_linear.data.names import Names
 from tfx_linear.data.schema.catalog import Catalog, Request, named_columns, resolve, settle_names
 from tfx_linear.data.schema.columns import MOST_REASONS, ColumnChooser
 from tfx_linear.data.schema.labels import ClassChooser
@@ -64,7 +64,10 @@ def scan_files(
         ScanJob(source, data.csv, cache.entry("scan", key, data.csv, missing), stamp, key, missing)
         for source, stamp, key in stamped
     ]
-    scans = _results(jobs, map_files)
+    return catalog_of(jobs, _results(jobs, map_files), spellings)
+
+
+def catalog_of(jobs: Sequence[ScanJob], scans: Sequence[Scan], spellings: list[str]) -> Catalog:
     names = settle_names([scan.header for scan in scans], spellings)
     lookup = Names(names)
     files = [ScannedFile(job, scan, lookup.positions(scan.header)) for job, scan in zip(jobs, scans, strict=True)]
@@ -101,11 +104,7 @@ class Ingestion:
         if untrained := untrained_classes(counts):
             layout.classes, class_of = chooser.choose(untrained)
             jobs, counts = self._write(layout, surveys, class_of)
-        if len(layout.classes) > 2 and any(key == "features.monotone" for key, _, _ in self.request.shaped):
-            raise InputError(
-                f"features.monotone: needs a single score, and {len(layout.classes):,} classes have one each."
-                " Remove this key, or set data.positive."
-            )
+        check_monotone(self.request, layout)
         layout.origin.labels_seen = chooser.seen if has_classes else []
         ingested = list(map(_ingested_file, files, jobs, counts))
         training = [(one, its) for file, one, its in zip(files, ingested, counts, strict=True) if not file.is_test]
@@ -123,31 +122,13 @@ class Ingestion:
     def _write(
         self, layout: Layout, surveys: list[Survey], class_of: dict[str, str]
     ) -> tuple[list[ShardJob], list[RowCounts]]:
-        jobs, origin, label = [], layout.origin, layout.label.name
-        is_bounded = math.isfinite(MODEL_TYPES[self.model_type].least_label)
+        jobs = []
         for file, found, sides in zip(self.catalog.files, surveys, self._sides(layout, surveys), strict=True):
-            plan = ShardPlan(
-                readings=list(origin.readings.values()),
-                stored=[column.name for column in layout.stored_columns()],
-                label=label,
-                classes={one: class_of[one] for one in found.counts if one in class_of} if layout.classes else None,
-                bounded_type=self.model_type if is_bounded else None,
-                weight=layout.weight,
-                exposure=layout.exposure,
-                time=self.request.time,
-                split_by=origin.split_by,
-                is_split_by_inferred=bool(origin.split_by) and not origin.choices.by,
-                split_columns=[reading for reading in origin.split_columns if reading.name in file.positions],
-                sides=sides,
-            )
+            plan = shard_plan(file, layout, self.request, self.model_type, found, class_of, sides)
             entry = self.cache.entry("shards", file.job.entry.name, plan)
-            jobs.append(ShardJob(file.job, file.converter(label), plan, file.needs_text(plan.readings), entry))
+            jobs.append(ShardJob(file.converter(plan.label), plan, file.job, file.needs_text(plan.readings), entry))
         counts = _results(jobs, self.map_files)
-        check_sides(counts, origin.choices)
-        if is_bounded and not any(its.label_total for its in counts):
-            raise InputError(
-                f"data.label: {quoted(label)} is 0 in every training row, so there is no rate to learn. Add rows."
-            )
+        check_sides(counts, layout.origin.choices, bool(plan.bounded_type))
         return jobs, counts
 
     def _sides(self, layout: Layout, surveys: list[Survey]) -> list[Sides]:
@@ -157,6 +138,40 @@ class Ingestion:
         if self.request.time:
             return sides_by_time([one.times for one in surveys], test, layout.origin.readings[self.request.time])
         return [Sides("hash", float(test), self.seed)] * len(files)
+
+
+def check_monotone(request: Request, layout: Layout) -> None:
+    if len(layout.classes) > 2 and any(key == "features.monotone" for key, _, _ in request.shaped):
+        raise InputError(
+            f"features.monotone: needs a single score, and {len(layout.classes):,} classes have one each."
+            " Remove this key, or set data.positive."
+        )
+
+
+def shard_plan(
+    file: ScannedFile,
+    layout: Layout,
+    request: Request,
+    model_type: str,
+    found: Survey,
+    class_of: dict[str, str],
+    sides: Sides,
+) -> ShardPlan:
+    origin = layout.origin
+    return ShardPlan(
+        readings=list(origin.readings.values()),
+        stored=[column.name for column in layout.stored_columns()],
+        label=layout.label.name,
+        classes={one: class_of[one] for one in found.counts if one in class_of} if layout.classes else None,
+        bounded_type=model_type if math.isfinite(MODEL_TYPES[model_type].least_label) else None,
+        weight=layout.weight,
+        exposure=layout.exposure,
+        time=request.time,
+        split_by=origin.split_by,
+        is_split_by_inferred=bool(origin.split_by) and not origin.choices.by,
+        split_columns=[reading for reading in origin.split_columns if reading.name in file.positions],
+        sides=sides,
+    )
 
 
 def _results(jobs: Sequence[ScanJob | ShardJob], map_files: MapFiles) -> list[Any]:

@@ -1,22 +1,23 @@
 """What the split came to: faults that leave nothing to train or test on, and notices."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from tfx_linear.data.hashing import among, distinct
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts
 from tfx_linear.data.names import counted, listed, quoted
-from tfx_linear.data.schema.layout import Choices, IngestedFile
+from tfx_linear.data.schema.layout import Choices, IngestedFile, Split
 from tfx_linear.data.shards import parts
 from tfx_linear.spec.errors import InputError
 
 
-def check_sides(files: list[RowCounts], choices: Choices) -> None:
+def check_sides(files: list[RowCounts], choices: Choices, is_bounded: bool, splits: Sequence[Split] = SPLITS) -> None:
     total = sum(rows for file in files for rows in file.rows.values())
     if not total:
         raise InputError(f"data.label: no row has a value in {quoted(choices.label)}.")
-    for split in SPLITS:
+    for split in splits:
         if not any(file.rows[split] for file in files):
             few = (
                 f"{quoted(choices.by)} has too few groups"
@@ -29,6 +30,10 @@ def check_sides(files: list[RowCounts], choices: Choices) -> None:
             )
         if not any(file.weights[split] for file in files):
             raise InputError(f"data.weight: every {split} row has a weight of 0 in {quoted(choices.weight)}.")
+    if is_bounded and not any(file.label_total for file in files):
+        raise InputError(
+            f"data.label: {quoted(choices.label)} is 0 in every training row, so there is no rate to learn. Add rows."
+        )
 
 
 def untrained_classes(files: list[RowCounts]) -> Counter[str]:
@@ -38,10 +43,13 @@ def untrained_classes(files: list[RowCounts]) -> Counter[str]:
     return Counter({name: count for name, count in tested.items() if name not in trained})
 
 
+def notices_of_unlabelled(files: list[RowCounts]) -> list[str]:
+    unlabelled = sum(file.unlabelled for file in files)
+    return [f"dropped {counted(unlabelled, 'row')} without a label"] if unlabelled else []
+
+
 def notices_of_rows(files: list[RowCounts], untrained: Counter[str]) -> list[str]:
-    notices = []
-    if unlabelled := sum(file.unlabelled for file in files):
-        notices.append(f"dropped {counted(unlabelled, 'row')} without a label")
+    notices = notices_of_unlabelled(files)
     if untrained:
         notices.append(
             f"left out the class {listed(untrained)}: too rare to reach the training side"

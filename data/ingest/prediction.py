@@ -1,4 +1,4 @@
-"""Reads a file to be scored, as the live model's training data was read."""
+"""Reads a file or a frame to be scored, as the live model's training data was read."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -22,26 +22,36 @@ from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.keys import CsvSpec
 
 
+class FeatureReader:
+    """Types the features as the layout says. The exposure follows them, if the table has it. It may hold nulls."""
+
+    def __init__(self, name: str, table: RawTable, layout: Layout, csv: CsvSpec) -> None:
+        self._name, self._readings = name, layout.feature_readings()
+        positions = _feature_positions(table, self._readings, name)
+        self._exposure = Names(filter(None, [layout.exposure])).positions(table.header)
+        self._readings += [layout.origin.readings[name] for name in self._exposure]
+        positions |= self._exposure
+        self.positions = list(positions.values())  # In the table, of the columns that it reads.
+        places = {name: index for index, name in enumerate(positions)}
+        self._converter = Converter(name, places, csv, table.header_line, types_are_held=True)
+
+    def typed(self, rows: RawBatch) -> pa.RecordBatch:
+        """Of the columns at `positions`."""
+        columns = self._converter.typed(rows, self._readings)
+        for name in self._exposure:
+            RangeCheck(self._name, columns, rows.lines).exposures_to_score(name)
+        return pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
+
+
 def read_for_prediction(
     path: Path, layout: Layout, csv: CsvSpec, keep: Sequence[str] = ()
 ) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
-    """Batches in file order: the features, typed as the layout says, and the `keep` columns as they are written.
-
-    Where the file has the layout's exposure, that follows the features, under its own name. It may hold nulls.
-    """
+    """Batches in file order: those of a FeatureReader, and the `keep` columns as they are written."""
     table = _open(path, layout, csv)
-    readings = layout.feature_readings()
-    positions = _feature_positions(table, readings, path.name)
-    if exposure := Names(filter(None, [layout.exposure])).positions(table.header):
-        readings, positions = [*readings, *(layout.origin.readings[name] for name in exposure)], positions | exposure
-    kept = _kept_positions(table, keep, path.name)
-    converter = Converter(path.name, positions, csv, table.header_line, types_are_held=True)
+    reader, kept = FeatureReader(path.name, table, layout, csv), _kept_positions(table, keep, path.name)
 
     def read(rows: RawBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
-        columns = converter.typed(rows, readings)
-        for name in exposure:
-            RangeCheck(path.name, columns, rows.lines).exposures_to_score(name)
-        features = pa.record_batch(columns)
+        features = reader.typed(RawBatch([rows.columns[position] for position in reader.positions], rows.lines))
         texts = [rows.columns[position].cast(pa.string()).fill_null("") for position in kept]
         return features, pa.RecordBatch.from_arrays(texts, names=list(keep)) if keep else features.select([])
 

@@ -1,6 +1,6 @@
 """The one pass that parses a file. It profiles every column and keeps the cells, whatever the types will be."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from tfx_linear.data.formats.opening import open_table
-from tfx_linear.data.formats.table import RawBatch
+from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.names import Names
 from tfx_linear.data.parsing.ambiguities import DottedThousands, refuse_totals_row
 from tfx_linear.data.parsing.conversion import Converter
@@ -51,21 +51,20 @@ class ScanJob:
         return [self.cells]
 
     def run(self) -> Scan:
-        table = open_table(self.source, self.csv)
-        profiles, last = [Profile() for _ in table.header], None
+        table, last = open_table(self.source, self.csv), None
         dots = DottedThousands(table, self.csv)
-        own = {at: self.missing[name] for name, at in Names(self.missing).positions(table.header).items()}
         with writing(self.cells) as path, pa.OSFile(bytes(path), "wb") as file:
-            for found, last in in_threads(
-                partial(_profile_rows, csv=self.csv, missing=own), map(dots.watch, table.batches)
-            ):
-                profiles = [so_far + new for so_far, new in zip(profiles, found, strict=True)]
-                _write_rows(last, file)
+
+            def keep(rows: RawBatch) -> None:
+                nonlocal last
+                _write_rows(last := rows, file)
+
+            scan = scan_table(replace(table, batches=map(dots.watch, table.batches)), self.csv, self.missing, keep)
             self._refuse_if_changed()
         dots.refuse_if_ambiguous(self.source.name)
         if last is not None:
-            refuse_totals_row(self.source.name, last, profiles, self.csv)
-        return Scan(table.header, profiles, table.header_line, list(table.image_shape), list(table.notices))
+            refuse_totals_row(self.source.name, last, scan.profiles, self.csv)
+        return scan
 
     def read_rows(self, as_written: bool) -> Iterator[RawBatch]:
         if as_written:
@@ -113,6 +112,16 @@ class ScannedFile:
     def needs_text(self, readings: Iterable[Reading]) -> bool:
         """Whether a column that looked like numbers has turned out not to be, so that the file is parsed again."""
         return any(one.type != "number" and self.profile(one.name).spelling_lost for one in readings)
+
+
+def scan_table(table: RawTable, csv: CsvSpec, missing: dict[str, list[str]], keep: Callable[[RawBatch], None]) -> Scan:
+    """`keep` gets the cells, in the form that is quickest to convert."""
+    profiles = [Profile() for _ in table.header]
+    own = {at: missing[name] for name, at in Names(missing).positions(table.header).items()}
+    for found, rows in in_threads(partial(_profile_rows, csv=csv, missing=own), table.batches):
+        profiles = [so_far + new for so_far, new in zip(profiles, found, strict=True)]
+        keep(rows)
+    return Scan(table.header, profiles, table.header_line, list(table.image_shape), list(table.notices))
 
 
 def stamp_of(source: Source) -> tuple[int, ...]:

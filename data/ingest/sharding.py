@@ -1,14 +1,16 @@
 """The pass that turns one scanned file into typed examples, on their sides of the split."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.examples import as_lists, keys_path, writing_shard
+from tfx_linear.data.examples import RowKeys, as_lists, keys_path, writing_shard
 from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.hashing import hash_cells, mix
 from tfx_linear.data.ingest.ranges import RangeCheck
@@ -76,41 +78,39 @@ class _Grouping:
     by_column: bool = True  # For the rows that have a value to split by.
 
 
+type _Writer = Callable[[Split, pa.RecordBatch, pa.RecordBatch], None]
+
+
 @dataclass(frozen=True)
-class ShardJob:
-    scan: ScanJob
+class Sharder:
     converter: Converter
     plan: ShardPlan
-    as_written: bool
-    entry: Path
 
-    def shard(self, split: Split) -> Path:
-        return self.entry.parent / "shards" / f"{self.entry.stem}.{split}.parquet"
+    def in_memory(
+        self, read: Callable[[], Iterator[RawBatch]]
+    ) -> tuple[list[tuple[pa.RecordBatch, RowKeys]], RowCounts]:
+        """The training rows, as they would be read back from a shard."""
+        batches: list[tuple[pa.RecordBatch, RowKeys]] = []
 
-    def shards(self, counts: RowCounts) -> dict[Split, Path]:
-        return {split: self.shard(split) for split, rows in counts.rows.items() if rows}
+        def keep(split: Split, examples: pa.RecordBatch, keys: pa.RecordBatch) -> None:
+            if split == "train" and len(examples):
+                batches.append((examples, RowKeys.of(keys)))
 
-    def files(self, counts: RowCounts) -> list[Path]:
-        return [path for shard in self.shards(counts).values() for path in (shard, keys_path(shard))]
+        counts, grouping = self._pass(read(), _Grouping(), keep, lambda values: values)
+        if grouping != _Grouping():
+            batches.clear()
+            self._pass(read(), grouping, keep, lambda values: values)
+        return batches, counts
 
-    def run(self) -> RowCounts:
-        """Most files are written once. Only the whole file tells whether its identical rows are copies."""
-        counts, grouping = self._write(_Grouping())
-        if grouping == _Grouping():
-            return counts
-        for split in SPLITS:
-            self.shard(split).unlink(missing_ok=True)
-        return self._write(grouping)[0]
-
-    def _write(self, grouping: _Grouping) -> tuple[RowCounts, _Grouping]:
-        """Also gives the grouping that suits the file."""
+    def _pass(
+        self, batches: Iterator[RawBatch], grouping: _Grouping, write: _Writer, store: Callable[[pa.Array], pa.Array]
+    ) -> tuple[RowCounts, _Grouping]:
+        """Also gives the grouping that suits the file. `store` gives a column the form that `write` takes."""
         counts, keyer = RowCounts(), _Keyer(grouping)
-        keyed = map(keyer, in_threads(self._type, self.scan.read_rows(self.as_written)))
-        with writing_shard(self.shard("train")) as train, writing_shard(self.shard("test")) as test:
-            for sides in in_threads(self._split, keyed):
-                for split, writer, (examples, keys) in zip(SPLITS, (train, test), sides, strict=True):
-                    writer.write(examples, keys)
-                    self._count(examples, split, counts)
+        for sides in in_threads(partial(self._split, store=store), map(keyer, in_threads(self._type, batches))):
+            for split, (flat, stored, keys) in zip(SPLITS, sides, strict=True):
+                write(split, stored, keys)
+                self._count(flat, split, counts)
         counts.unlabelled, counts.repeats = keyer.unlabelled, keyer.numberer.repeats
         return counts, keyer.fitting_grouping(self.plan.is_split_by_inferred)
 
@@ -159,7 +159,10 @@ class ShardJob:
         if self.plan.exposure:
             check.exposures(self.plan.exposure)
 
-    def _split(self, keyed: tuple[_Typed, pa.RecordBatch]) -> list[tuple[pa.RecordBatch, pa.RecordBatch]]:
+    def _split(
+        self, keyed: tuple[_Typed, pa.RecordBatch], store: Callable[[pa.Array], pa.Array]
+    ) -> list[tuple[pa.RecordBatch, pa.RecordBatch, pa.RecordBatch]]:
+        """Each side's rows, the same as they are stored, and their keys."""
         batch, keys = keyed
         is_test = self.plan.sides.is_test(keys["group"].to_numpy(), batch.times)
         stored = self.plan.stored
@@ -168,18 +171,53 @@ class ShardJob:
         for mask in (batch.kept & ~is_test, batch.kept & is_test):
             rows = pa.array(np.flatnonzero(mask))
             side = flat if len(rows) == len(flat) else flat.take(rows)
-            sides.append((pa.RecordBatch.from_arrays(list(map(as_lists, side.columns)), names=stored), keys.take(rows)))
+            sides.append(
+                (side, pa.RecordBatch.from_arrays(list(map(store, side.columns)), names=stored), keys.take(rows))
+            )
         return sides
 
     def _count(self, examples: pa.RecordBatch, split: Split, counts: RowCounts) -> None:
         plan = self.plan
         counts.rows[split] += len(examples)
-        counts.weights[split] += (pc.sum(examples[plan.weight].values).as_py() or 0) if plan.weight else len(examples)
+        counts.weights[split] += (pc.sum(examples[plan.weight]).as_py() or 0) if plan.weight else len(examples)
         if plan.bounded_type and split == "train":
-            label = examples[plan.label].values.to_numpy()
-            counts.label_total += label @ examples[plan.weight].values.to_numpy() if plan.weight else label.sum()
+            label = examples[plan.label].to_numpy()
+            counts.label_total += label @ examples[plan.weight].to_numpy() if plan.weight else label.sum()
         if plan.classes is not None:
-            counts.classes[split].update(value_counts(examples[plan.label].values))
+            counts.classes[split].update(value_counts(examples[plan.label]))
+
+
+@dataclass(frozen=True)
+class ShardJob(Sharder):
+    scan: ScanJob
+    as_written: bool
+    entry: Path
+
+    def shard(self, split: Split) -> Path:
+        return self.entry.parent / "shards" / f"{self.entry.stem}.{split}.parquet"
+
+    def shards(self, counts: RowCounts) -> dict[Split, Path]:
+        return {split: self.shard(split) for split, rows in counts.rows.items() if rows}
+
+    def files(self, counts: RowCounts) -> list[Path]:
+        return [path for shard in self.shards(counts).values() for path in (shard, keys_path(shard))]
+
+    def run(self) -> RowCounts:
+        """Most files are written once. Only the whole file tells whether its identical rows are copies."""
+        counts, grouping = self._write(_Grouping())
+        if grouping == _Grouping():
+            return counts
+        for split in SPLITS:
+            self.shard(split).unlink(missing_ok=True)
+        return self._write(grouping)[0]
+
+    def _write(self, grouping: _Grouping) -> tuple[RowCounts, _Grouping]:
+        with writing_shard(self.shard("train")) as train, writing_shard(self.shard("test")) as test:
+
+            def write(split: Split, examples: pa.RecordBatch, keys: pa.RecordBatch) -> None:
+                (train if split == "train" else test).write(examples, keys)
+
+            return self._pass(self.scan.read_rows(self.as_written), grouping, write, as_lists)
 
 
 class _Keyer:

@@ -26,7 +26,7 @@ class Survey:
     times: np.ndarray  # Of the labelled rows, under a time split.
 
 
-def survey(file: ScannedFile, layout: Layout, time_column: str | None, cache: Cache) -> Survey:
+def survey(file: ScannedFile, layout: Layout, time_column: str | None, cache: Cache | None = None) -> Survey:
     readings, has_classes = layout.origin.readings, layout.label.type == "category"
     label, time = readings[layout.label.name], readings.get(time_column or "")
     # Name a units row or a stray word now, before its label is taken for one more class.
@@ -35,6 +35,8 @@ def survey(file: ScannedFile, layout: Layout, time_column: str | None, cache: Ca
             file.converter(label.name).typed(rows, suspects)
     if not has_classes and not time:
         return Survey(file.name, file.is_test, Counter(), {}, np.empty(0))
+    if not cache:
+        return _take(file, label, has_classes, time)
     columns = [(one, file.positions[one.name]) for one in (label, time) if one]
     entry = cache.entry("survey", file.job.entry.name, has_classes, columns)
     if not (found := load(entry)):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -12,38 +13,67 @@ from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import (
     MISSING_WORDS,
+    as_floats,
     blank_out,
     clean,
     distinct_texts,
     encode,
+    is_numeric,
     is_true,
     matches,
     spell_categories,
 )
-from tfx_linear.data.parsing.dates import format_dates, have_short_years, parse_dates
+from tfx_linear.data.parsing.dates import format_dates, have_short_years, parse_dates, plain_date
 from tfx_linear.data.parsing.numerals import DRESSED, INFINITY, PLAIN, THIN_SPACES, parse_numbers, units_of
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
 
 MOST_REASONS = 10
+LONGEST_REMEMBERED = 100
+_FIRST = pa.array([0], pa.int32())
+
+type Converted = tuple[pa.Array, np.ndarray | None]
 
 
-def convert(cells: pa.Array, reading: Reading, csv: CsvSpec) -> tuple[pa.Array, np.ndarray | None]:
+def convert(cells: pa.Array, reading: Reading, csv: CsvSpec) -> Converted:
     """The typed values, with strings dictionary-encoded, and which cells do not fit, if any. Those become null."""
     if reading.type == "image":
         return cells, None
     csv = csv.with_missing(reading.missing)
-    if reading.type == "number":
-        return parse_numbers(cells, csv, reading.unit)
+    if len(cells) == 1:
+        return _convert_one(cells, reading, csv)
+    return _convert(cells, reading.type, reading.unit, reading.day_first, csv)
+
+
+def _convert_one(cells: pa.Array, reading: Reading, csv: CsvSpec) -> Converted:
+    """A row that is scored alone has no time for Arrow's kernels, and its words have mostly come before."""
+    cell = cells[0].as_py()
+    if reading.type == "number" and not csv.missing and is_numeric(cells) and abs(cell or 0) <= limits.MAGNITUDE:
+        return as_floats(cells), None
+    if reading.type == "date" and not (csv.missing or csv.date_format) and (date := plain_date(cell)):
+        return pa.DictionaryArray.from_arrays(_FIRST, pa.array([date], pa.string()), safe=False), None
+    how = reading.type, reading.unit, reading.day_first, csv
+    is_short = not isinstance(cell, float) and len(str(cell)) <= LONGEST_REMEMBERED
+    return _remembered(cell, *how) if is_short else _convert(cells, *how)
+
+
+@lru_cache(maxsize=8192)
+def _remembered(cell: str | int | None, kind: str, unit: str, day_first: bool | None, csv: CsvSpec) -> Converted:
+    return _convert(pa.array([cell], pa.int64() if isinstance(cell, int) else pa.string()), kind, unit, day_first, csv)
+
+
+def _convert(cells: pa.Array, kind: str, unit: str, day_first: bool | None, csv: CsvSpec) -> Converted:
+    if kind == "number":
+        return parse_numbers(cells, csv, unit)
     texts, indices = distinct_texts(cells)
-    if reading.type == "category":
+    if kind == "category":
         return encode(spell_categories(texts, tuple(csv.missing), csv.decimal), indices), None
     texts = clean(texts, csv.missing)
-    if reading.type == "text":
+    if kind == "text":
         return encode(texts, indices), None
     texts = blank_out(texts, MISSING_WORDS)
-    seconds = parse_dates(texts, csv.date_format).settled(reading.day_first)
+    seconds = parse_dates(texts, csv.date_format).settled(day_first)
     bad = is_true(pa.array(np.isnan(seconds) & is_true(texts.is_valid())).take(indices))
     return encode(format_dates(seconds), indices), bad if bad.any() else None
 

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +34,7 @@ FORMS = [
 _SHORT_YEAR = rf"^(?:\d\d?/\d\d?/|\d\d?-\d\d?-|\d\d\.\d\d\.|\d\d?[- ]{_MONTH}[- ])\d\d" + _TIME
 _MAY_BE_DATE = r"\d[-/.年]\d\d?[-/.月]\d|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
 _ISO_WITH_EXTRAS = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)?$"
+_PLAIN_ISO = re.compile(rf"\d{{4}}-\d\d-\d\d|{_ISO_WITH_EXTRAS}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,14 @@ def parse_dates(texts: pa.Array, date_format: str | None) -> ParsedDates:
             dates.month_first[left[found]] = _seconds(parts, *((day, month) if form is EITHER_WAY else (month, day)))
             left = left[~found]
     return dates
+
+
+def plain_date(cell: object) -> str | None:
+    """One cell as `format_dates` would write it, if it is a valid date in ISO's usual form."""
+    if isinstance(cell, str) and _PLAIN_ISO.fullmatch(cell):
+        with suppress(ValueError):
+            return str(datetime.fromisoformat(cell[:19])).removesuffix(" 00:00:00")
+    return None
 
 
 def have_short_years(texts: pa.Array) -> np.ndarray:

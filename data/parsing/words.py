@@ -1,5 +1,7 @@
 """The words of a text. In scripts without spaces, they are single letters and pairs of them."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +11,11 @@ from tfx_linear.data.parsing.cells import is_ascii, lower, matches
 BETWEEN_WORDS = r"[^\p{L}\p{M}\p{N}\p{Sc}]+"
 UNSPACED_LETTER = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 ALONE = rf"({UNSPACED_LETTER}|\p{{Sc}})"
+
+
+def ascii_words(text: str) -> list[str]:
+    """What `split_words` finds in one ASCII text, without the milliseconds that its patterns take to compile."""
+    return re.findall(r"[a-z0-9]+|\$", text.lower())
 
 
 def split_words(texts: pa.Array) -> tuple[pa.DictionaryArray, np.ndarray]:

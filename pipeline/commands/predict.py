@@ -3,20 +3,15 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tfx_linear.checks.gate.novelty import Novelty
 from tfx_linear.checks.gate.unscored import judge_file
 from tfx_linear.data.ingest.prediction import has_label, read_for_prediction, read_labels
-from tfx_linear.data.matrices import exposures
 from tfx_linear.data.threads import in_threads
 from tfx_linear.serving.card import StoredModel
-from tfx_linear.serving.effects.decomposition import Effects
-from tfx_linear.serving.explain import Explainer
 from tfx_linear.serving.model import Model
-from tfx_linear.serving.reasons import Reasons
+from tfx_linear.serving.predictor import Predictor
 from tfx_linear.spec import CsvSpec, InputError, InvalidData, Spec
 from tfx_linear.store import Output
 
@@ -50,28 +45,11 @@ def check_rows(live: StoredModel, path: Path, spec: Spec, keep: Sequence[str], a
 def predictions(
     live: StoredModel, path: Path, csv: CsvSpec, keep: Sequence[str] = (), explain: int = 0, reasons: int = 0
 ) -> Iterator[pa.RecordBatch]:
-    model, classes, exposure = Model.of(live), live.card.classes, live.encoding.layout.exposure
-    interval = live.interval
-    effects = Effects(model) if explain or reasons else None
-    explainer = Explainer(effects) if effects and explain else None
-    reasoner = Reasons(effects) if effects and reasons else None
+    answer = Predictor.of(live).scoring(explain, reasons)
 
     def score(batches: tuple[pa.RecordBatch, pa.RecordBatch]) -> pa.RecordBatch:
         features, kept = batches
-        answers = model.predict(rows := model.encode(features))
-        columns = {"prediction": pa.array(classes).take(answers.prediction) if classes else answers.prediction}
-        if exposure in features.schema.names:
-            columns["expected"] = pc.multiply(features[exposure], answers.prediction)
-        if interval:
-            units = exposures(features, live.encoding.layout) if "expected" in columns else np.ones(len(features))
-            ends = interval.bounds(model.family, answers.raw_scores, units)
-            columns |= {name: pa.array(end, mask=np.isnan(end)) for name, end in ends.items()}
-        prefix, values = ("score", answers.scores)
-        if answers.probabilities is not None:
-            prefix, values = "probability", answers.probabilities
-        columns |= {f"{prefix}_{name}": values[:, index] for index, name in enumerate(classes)}
-        columns |= explainer.largest(features, rows, answers, explain) if explainer else {}
-        columns |= reasoner.largest(features, rows, answers, reasons) if reasoner else {}
+        columns = answer(features)
         carried = {f"input_{name}" if name in columns else name: kept[name] for name in kept.schema.names}
         return pa.record_batch(carried | columns)
 

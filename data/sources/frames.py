@@ -1,0 +1,141 @@
+"""A pandas, Polars or Arrow frame, read as a Parquet file of its columns would be. pandas' index is not a column."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.data.formats.table import RawBatch, RawTable
+from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, notices_of_nested
+from tfx_linear.data.names import quoted
+from tfx_linear.spec.errors import InputError
+
+FRAME = "frame"  # In messages, where a file's name would stand.
+KINDS = ("pandas", "polars", "pyarrow")
+
+type NativeFrame = Any
+type ArrowColumn = pa.Array | pa.ChunkedArray
+
+
+def is_frame(candidate: object) -> bool:
+    return isinstance(candidate, pa.RecordBatch) or nw.dependencies.is_into_dataframe(candidate)
+
+
+def as_native(table: pa.Table, kind: str) -> NativeFrame:
+    if kind not in KINDS:
+        raise InputError(f"kind: needs {', '.join(KINDS[:-1])} or {KINDS[-1]}, found {quoted(kind)}")
+    return nw.from_arrow(table, backend=kind).to_native()  # type: ignore[arg-type]
+
+
+class Frame:
+    def __init__(self, native: NativeFrame) -> None:
+        self._native = native
+        self._frame = None if isinstance(native, pa.Table | pa.RecordBatch) else _wrapped(native)
+        self.names = tuple(native.schema.names if self._frame is None else map(str, self._frame.columns))
+        self._is_pandas = self._frame is not None and self._frame.implementation.is_pandas()
+
+    def __len__(self) -> int:
+        return len(self._native if self._frame is None else self._frame)
+
+    def columns(self, positions: Sequence[int] | None = None) -> list[ArrowColumn]:
+        positions = range(len(self.names)) if positions is None else positions
+        if self._is_pandas:
+            return _pandas_columns(self._native, positions)
+        table = self._native if self._frame is None else self._frame.to_arrow()
+        return [table.column(position) for position in positions]
+
+    def batches(self, positions: Sequence[int]) -> Iterator[RawBatch]:
+        """Of these columns alone, so that the others may hold anything."""
+        return _batches(self.columns(positions), [self.names[position] for position in positions])
+
+    def answer(self, batches: Sequence[pa.RecordBatch]) -> NativeFrame:
+        """A frame of the same kind, with a row for each of this one's."""
+        table = pa.Table.from_batches(batches)
+        if isinstance(self._native, pa.RecordBatch):
+            return pa.record_batch(list(map(_whole, table.columns)), schema=table.schema)
+        if self._frame is None:
+            return table
+        library = nw.get_native_namespace(self._frame)
+        if self._is_pandas:
+            columns = zip(table.column_names, table.columns, strict=True)
+            arrays = {name: _whole(one).to_numpy(zero_copy_only=False, writable=True) for name, one in columns}
+            return library.DataFrame(arrays, index=self._native.index, copy=False)
+        return nw.from_arrow(table, backend=library).to_native()
+
+    def table(self) -> pa.Table:
+        """With the same content, whichever library held the rows."""
+        header_of(self.names, FRAME)
+        columns = map(_portable, self.columns(), self.names)
+        return pa.table(list(columns), names=list(self.names))
+
+
+def raw_table(table: pa.Table) -> RawTable:
+    nested = [field.name for field in table.schema if pa.types.is_nested(field.type)]
+    flat = table.drop_columns(nested)
+    header = header_of(flat.column_names, FRAME)
+    return RawTable(header, _batches(flat.columns, header), notices=notices_of_nested(nested))
+
+
+def arrow_column(values: Any) -> ArrowColumn:
+    """Of a pandas series or a NumPy array. What Arrow has no plain type for becomes its text."""
+    with suppress(pa.ArrowException, OverflowError):
+        column = pa.array(values, from_pandas=True)
+        if not isinstance(getattr(column.type, "value_type", column.type), pa.BaseExtensionType):
+            return column
+    import pandas as pd  # Only it knows all that counts as missing.
+
+    if isinstance(values.dtype, pd.CategoricalDtype):  # Beside a missing value, pandas would spell (0, 2] with floats.
+        codes = values.cat.codes.to_numpy()
+        return pa.array(list(map(str, values.cat.categories)), pa.string()).take(pa.array(codes, mask=codes < 0))
+    return pa.array(list(map(str, values)), pa.string(), mask=np.asarray(pd.isna(values)))
+
+
+def _wrapped(native: NativeFrame) -> nw.DataFrame:
+    try:
+        return nw.from_native(native, eager_only=True)
+    except nw.exceptions.DuplicateError:
+        header_of(list(map(str, native.columns)), FRAME)
+        raise
+    except TypeError:
+        found = f"found {type(native).__name__}." + " Call collect() on it." * hasattr(native, "collect")
+        raise InputError(f"A pandas, Polars or Arrow frame is needed, {found}") from None
+
+
+def _pandas_columns(frame: NativeFrame, positions: Sequence[int]) -> list[ArrowColumn]:
+    if len(frame) != 1:
+        return [arrow_column(frame.iloc[:, position]) for position in positions]
+    # To make a series of each column takes longer than to score the row.
+    cells, dtypes = frame.to_numpy(object)[0], frame.dtypes.tolist()
+    columns = []
+    for position in positions:
+        dtype, cell = dtypes[position], cells[position]
+        if isinstance(cell, str):
+            columns.append(pa.array([cell], pa.string()))
+        elif isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+            columns.append(pa.array(np.array([cell], dtype), from_pandas=True))
+        else:
+            columns.append(arrow_column(frame.iloc[:, position]))
+    return columns
+
+
+def _batches(columns: Sequence[ArrowColumn], names: Sequence[str]) -> Iterator[RawBatch]:
+    rows, size = len(columns[0]), batch_rows(len(columns))
+    for start in range(0, rows, size):
+        parts = columns if rows <= size else [column.slice(start, size) for column in columns]
+        cells = [as_cells(_whole(part), FRAME, name) for part, name in zip(parts, names, strict=True)]
+        yield RawBatch(cells, np.arange(start, min(start + size, rows)) + 1)
+
+
+def _portable(column: ArrowColumn, name: str) -> ArrowColumn:
+    if pa.types.is_nested(column.type):
+        return pa.nulls(len(column), pa.list_(pa.null()))  # It is left out, with a notice.
+    return pa.chunked_array([rows.columns[0] for rows in _batches([column], [name])] or [pa.array([], pa.string())])
+
+
+def _whole(column: ArrowColumn) -> pa.Array:
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

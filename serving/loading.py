@@ -1,0 +1,109 @@
+"""A model in Python: frames in, and frames of the same kind out."""
+
+import os
+from collections.abc import Iterator
+from functools import lru_cache
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.data.formats.table import RawBatch, RawTable
+from tfx_linear.data.formats.typed_columns import header_of
+from tfx_linear.data.ingest.prediction import FeatureReader
+from tfx_linear.data.sources.frames import FRAME, Frame, NativeFrame, as_native
+from tfx_linear.serving.card import StoredModel, require_version
+from tfx_linear.serving.effects.table import SCHEMA, effect_table
+from tfx_linear.serving.predictor import Predictor
+from tfx_linear.spec import InputError
+from tfx_linear.store import CARD
+from tfx_linear.store.versions import Versions
+
+MOST_RANKS = 1000
+
+
+def load_model(folder: str | os.PathLike[str], version: int | None = None) -> "LoadedModel":
+    """A version's own folder, or a push path or output folder, of which it takes the live version or the given one."""
+    stored = StoredModel(_model_folder(Path(folder).expanduser(), version))
+    return LoadedModel(Predictor.of(stored), stored.coefficients())
+
+
+def _model_folder(folder: Path, version: int | None) -> Path:
+    if (folder / CARD.parent).is_dir():
+        if version is not None:
+            raise InputError(f"{folder} is one version. To choose another, name the folder that holds them all.")
+        return folder
+    known = Versions(folder / "serving").all() or Versions(folder).all()
+    if not known:
+        found = "holds no model" if folder.exists() else "does not exist"
+        raise InputError(f"{folder} {found}. Name a run's push path, or one of the numbered folders in it.")
+    if version is not None:
+        require_version(known, version)
+    return known[max(known) if version is None else version]
+
+
+class LoadedModel:
+    """All of it is in memory, so it can be pickled, and outlives its folder. Threads may share it."""
+
+    def __init__(self, predictor: Predictor, coefficients: pa.Table) -> None:
+        self.predictor, self._coefficients = predictor, coefficients
+        self._layout = predictor.model.encoding.layout
+        self._reader = lru_cache(maxsize=16)(self._reader_for)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.predictor, self._coefficients)
+
+    def __repr__(self) -> str:
+        kind = self.predictor.model.family.model.type
+        return f"<LoadedModel: {kind}, {self._layout.label.name!r} from {len(self.columns):,} columns>"
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that a frame needs."""
+        return [column.name for column in self._layout.features]
+
+    @property
+    def classes(self) -> list[str]:
+        """Of two, the positive one is last."""
+        return list(self.predictor.classes)
+
+    def predict(self, frame: NativeFrame, explain: int = 0, reasons: int = 0) -> NativeFrame:
+        """The columns of `tfx-linear predict`, with those of `--explain` and `--reasons`."""
+        rows, score = Frame(frame), self.predictor.scoring(_ranks("explain", explain), _ranks("reasons", reasons))
+        if not len(rows):
+            reader = self._reader(rows.names)
+            blank = RawBatch([pa.nulls(1, pa.string()) for _ in reader.positions], np.ones(1, int))
+            return rows.answer([pa.record_batch(score(reader.typed(blank))).slice(0, 0)])
+        return rows.answer([pa.record_batch(score(features)) for features in self.features(rows)])
+
+    def explain(self, frame: NativeFrame, count: int = 3) -> NativeFrame:
+        """The predictions, with each row's largest contributions."""
+        return self.predict(frame, explain=count)
+
+    def reasons(self, frame: NativeFrame, count: int = 3) -> NativeFrame:
+        """The predictions, with the columns that raise each row's score most."""
+        return self.predict(frame, reasons=count)
+
+    def effects(self, kind: str = "pandas") -> NativeFrame:
+        """The table of `tfx-linear effects`, for `pandas`, `polars` or `pyarrow`."""
+        return as_native(pa.Table.from_batches(effect_table(self.predictor.model, self.classes), SCHEMA), kind)
+
+    def coefficients(self, kind: str = "pandas") -> NativeFrame:
+        """The table of `tfx-linear coefficients`, for `pandas`, `polars` or `pyarrow`."""
+        return as_native(self._coefficients, kind)
+
+    def features(self, frame: Frame) -> Iterator[pa.RecordBatch]:
+        """Typed as the training rows were."""
+        reader = self._reader(frame.names)
+        return map(reader.typed, frame.batches(reader.positions))
+
+    def _reader_for(self, names: tuple[str, ...]) -> FeatureReader:
+        return FeatureReader(FRAME, RawTable(header_of(names, FRAME), iter(())), self._layout, self._layout.origin.csv)
+
+
+def _ranks(name: str, count: int) -> int:
+    if not isinstance(count, Integral) or not 0 <= count <= MOST_RANKS:
+        raise InputError(f"{name}: needs a whole number from 0 to {MOST_RANKS}, found {count!r}")
+    return int(count)
