@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-FOLDERS = ["pipeline", "components", "checks", "serving", "features", "data", "models", "store", "spec"]
+FOLDERS = ["estimators", "pipeline", "components", "checks", "serving", "features", "data", "models", "store", "spec"]
 
 setup(
     packages=[f"tfx_linear.{name}" for name in find_packages(include=[f"{folder}*" for folder in FOLDERS])],
