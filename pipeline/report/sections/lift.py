@@ -10,7 +10,7 @@ from tfx_linear.checks.metrics.lorenz import Decile, Lorenz
 from tfx_linear.checks.metrics.mean import Z_95
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.schema.labels import labels_and_weights
-from tfx_linear.data.shards import parts, sampled_rows
+from tfx_linear.data.shards import SAMPLED_GROUPS, parts, sampled_rows
 from tfx_linear.features.backends.arrow import ArrowBackend
 from tfx_linear.features.terms.factors.category import Category
 from tfx_linear.features.terms.number import Number
@@ -28,6 +28,7 @@ FEWEST_ROWS = 100
 MOST_COLUMNS = 12
 FEW_COLUMNS = 4  # Of a model that is no tariff.
 MOST_LEVELS = 30
+_CELLS_PER_TEXT = 500
 _SCORED_AT_ONCE = 4096
 _FEW_VALUES = 16
 
@@ -84,8 +85,7 @@ def section(facts: Facts) -> PageSection:
     evaluation, is_tariff = facts.evaluation, bool(facts.evaluation.deciles)
     if not is_tariff and (facts.rows("test") < FEWEST_ROWS or (facts.classes and not facts.family.has_probabilities)):
         return PageSection("Lift")
-    width = facts.model.encoding.dense_count + len(facts.outputs)
-    batch = sampled_rows(parts(facts.ingested.files, "test"), min(MOST_ROWS, max(MOST_CELLS // width, FEWEST_ROWS)))
+    batch = _sample(facts)
     scored = ScoredRows.of(facts, batch)
     if not scored.weight.any():
         return PageSection("Lift")
@@ -101,6 +101,15 @@ def section(facts: Facts) -> PageSection:
     if facts.has_class_weights:
         lead += " model.class_weight raises the probabilities of a class that it favours above that class's share."
     return PageSection("Lift", panels, lead)
+
+
+def _sample(facts: Facts) -> pa.RecordBatch:
+    """Of a wide table fewer rows, and fewer parts are read for them."""
+    encoding, every = facts.model.encoding, parts(facts.ingested.files, "test")
+    width = max(encoding.dense_count, len(facts.layout.features)) + len(facts.outputs)
+    rows = min(MOST_ROWS, max(MOST_CELLS // (width + _CELLS_PER_TEXT * len(encoding.texts)), FEWEST_ROWS))
+    step = max(min(facts.rows("test") // rows, len(every) // SAMPLED_GROUPS), 1)
+    return sampled_rows(every[::step], rows)
 
 
 def _decile_plot(facts: Facts, found: Experience) -> Plot:
