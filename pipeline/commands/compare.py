@@ -1,6 +1,5 @@
 """`compare`: variants, cross-validated on the training rows. It pushes nothing, and takes no lock."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,24 +8,12 @@ from tfx_linear.pipeline.commands.check import _aligned
 from tfx_linear.pipeline.experiments.experiment import run_experiment
 from tfx_linear.pipeline.experiments.page import experiment_page
 from tfx_linear.pipeline.experiments.results import Difference, Experiment
-from tfx_linear.pipeline.experiments.variants import Variant, Varied, variants_of
-from tfx_linear.spec import Spec, SpecSource
+from tfx_linear.pipeline.experiments.variants import Variant, Varied
 from tfx_linear.spec.settings import as_assignments
 from tfx_linear.store import Output
 from tfx_linear.store.files import numbered, write_atomically
 from tfx_linear.store.modes import writing_for
 from tfx_linear.store.readers import readers_of
-
-
-def compare(
-    specs: SpecSource | Sequence[SpecSource], vary: Varied | None = None, folds: int = 5, metric: str | None = None
-) -> Experiment:
-    """Cross-validate each spec with each combination of the values in `vary`, such as `{"model.l2": [0.001, 0.1]}`.
-
-    The result has the fields of `compare --json`, and in a notebook it shows the page. Bad input raises InputError.
-    """
-    sources = [specs] if isinstance(specs, str | os.PathLike | Mapping | Spec) else specs
-    return compare_variants(variants_of(sources, vary or {}), vary or {}, folds, metric)
 
 
 def compare_variants(variants: Sequence[Variant], varied: Varied, folds: int, metric: str | None) -> Experiment:

@@ -2,7 +2,9 @@
 
 import logging
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -22,6 +24,16 @@ from tfx_linear.store.modes import private_folder
 log = logging.getLogger("tfx_linear")
 
 
+@dataclass(frozen=True)
+class _Figures:
+    """Of one variant."""
+
+    metrics: dict[str, float]
+    by_fold: list[dict[str, float]]
+    without_each_block: np.ndarray  # Of the metric that ranks them.
+    notices: list[str]
+
+
 def run_experiment(variants: Sequence[Variant], varied: Iterable[str], folds: int, metric: str | None) -> Experiment:
     log.debug("started", extra={"component": "CrossValidation"})
     # The live model's columns decide each row's side, so with them no test row of a run is used here.
@@ -30,29 +42,12 @@ def run_experiment(variants: Sequence[Variant], varied: Iterable[str], folds: in
         tables = [VariantRows.read(variant, folder, live.encoding.layout if live else None) for variant in variants]
         for other in tables[1:]:
             tables[0].require_same_task(other)
-        keys, yardstick = tables[0].keys, Yardstick.of(tables)
-        plan, metric = FoldPlan.of(keys, folds, variants[0].spec.seed), yardstick.ranking_metric(metric)
+        plan, yardstick = FoldPlan.of(tables[0].keys, folds, variants[0].spec.seed), Yardstick.of(tables)
+        metric = yardstick.ranking_metric(metric)
         log.info("%-10s %s, %s each", "compare", counted(len(variants), "variant"), counted(len(plan), "fit"))
-        from tfx_linear.pipeline.experiments.cross_validation import (
-            cross_validate,  # Late, so that errors come at once.
-        )
-
-        notices, metrics, by_fold, left_out = [*tables[0].notices, *yardstick.notices], [], [], []
-        fold_of, block_of = plan.fold_of(keys), plan.block_of(keys)
-        for table in tables:
-            found = cross_validate(table, plan)
-            blocks = list(filter(None, yardstick.sums(table, found.scores, block_of)))
-            metrics.append(yardstick.metrics(table, reduce(operator.add, blocks) if blocks else None))
-            if metric not in metrics[-1]:
-                raise InputError(f"{metric} cannot be measured: the held-out rows have one label, or no weight.")
-            by_fold.append([yardstick.metrics(table, sums) for sums in yardstick.sums(table, found.scores, fold_of)])
-            left_out.append(without_each(blocks, metric))
-            notices += found.notices
-    values = np.array([its[metric] for its in metrics])
+        figures = list(_measure(tables, plan, yardstick, metric))
+    values = np.array([its.metrics[metric] for its in figures])
     best = int(values.argmin() if METRICS[metric].less_is_better else values.argmax())
-    differences = [
-        _difference(value - values[best], its - left_out[best]) for value, its in zip(values, left_out, strict=True)
-    ]
     settings = [settings_of(variant.spec) for variant in variants]
     # A varied section, such as `features.kernel`, shows through its keys.
     named = [key for key in varied if any(value_of(its, key) is not None for its in settings)]
@@ -61,24 +56,42 @@ def run_experiment(variants: Sequence[Variant], varied: Iterable[str], folds: in
         variants=[
             VariantResult(
                 name=variant.name,
-                settings={key: value_of(settings[at], key) for key in telling},
-                metrics=metrics[at],
-                difference=differences[at],
-                folds=by_fold[at],
+                settings={key: value_of(its_settings, key) for key in telling},
+                metrics=its.metrics,
+                difference=_difference(its, figures[best], metric),
+                folds=its.by_fold,
             )
-            for at, variant in enumerate(variants)
+            for variant, its_settings, its in zip(variants, settings, figures, strict=True)
         ],
         best=best,
         metric=metric,
         shared_metrics=yardstick.shared,
         settings={key: value for key, value in settings[0].items() if key not in telling},
         folds=[_fold_facts(tables[0], plan, fold) for fold in range(len(plan))],
-        notices=notices,
+        notices=[*tables[0].notices, *yardstick.notices, *(notice for its in figures for notice in its.notices)],
     )
 
 
-def _difference(value: float, without_each_block: np.ndarray) -> Difference:
-    if (margin := jackknife_margin(without_each_block)) is None:
+def _measure(tables: Sequence[VariantRows], plan: FoldPlan, yardstick: Yardstick, metric: str) -> Iterator[_Figures]:
+    # Late, so that an error in the specs or the data comes at once.
+    from tfx_linear.pipeline.experiments.cross_validation import cross_validate
+
+    fold_of, block_of = plan.fold_of(tables[0].keys), plan.block_of(tables[0].keys)
+    with closing(cross_validate(tables, plan)) as results:
+        for table, found in zip(tables, results, strict=True):
+            blocks = list(filter(None, yardstick.sums(table, found.scores, block_of)))
+            metrics = yardstick.metrics(table, reduce(operator.add, blocks) if blocks else None)
+            if metric not in metrics:
+                raise InputError(
+                    f"{metric} cannot be measured, because the held-out rows have one label or no weight. Add rows."
+                )
+            by_fold = [yardstick.metrics(table, sums) for sums in yardstick.sums(table, found.scores, fold_of)]
+            yield _Figures(metrics, by_fold, without_each(blocks, metric), found.notices)
+
+
+def _difference(own: _Figures, best: _Figures, metric: str) -> Difference:
+    value = own.metrics[metric] - best.metrics[metric]
+    if (margin := jackknife_margin(own.without_each_block - best.without_each_block)) is None:
         return Difference(value=value, low=None, high=None)
     return Difference(value=value, low=value - margin, high=value + margin)
 

@@ -50,6 +50,10 @@ class Experiment(BaseModel):
     notices: list[str]
     report: Path | None = None
 
+    def __getitem__(self, key: str) -> Any:
+        """As in the JSON, and as the result of `run` is read."""
+        return self.model_dump(mode="json")[key]
+
     @property
     def is_backtest(self) -> bool:
         return self.folds[0].start is not None

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from running import EXAMPLES, churn_day, cli, cli_json, trips, write_spec
 
-from tfx_linear.pipeline.commands.compare import compare, describe_experiment
+from tfx_linear.pipeline import compare
+from tfx_linear.pipeline.commands.compare import describe_experiment
 from tfx_linear.pipeline.experiments.variants import parse_varied, variants_of
 from tfx_linear.spec import InputError
 
@@ -62,7 +63,7 @@ def test_curves_are_found_within_the_folds(tmp_path):
     rows = pd.DataFrame({"x": x[:, 0], "y": np.abs(x[:, 0]) + 0.3 * x[:, 1]})
     spec = spec_of(tmp_path, rows, "y", {"type": "linear", "interval": 0.9})
     found = compare(spec, {"features.curves": ["none", "auto"]}, folds=2)
-    assert found.best == 1 and found.variants[0].difference.low > 0
+    assert found.best == found["best"] == 1 and found.variants[0].difference.low > 0
     assert found.variants[1].metrics["rmse"] == pytest.approx(0.3, rel=0.1)
 
 

@@ -1,0 +1,52 @@
+"""Long fits side by side. Much of the search for curves is Python, in which threads would wait for each other."""
+
+import os
+import resource
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
+
+from joblib.externals import loky  # Unlike multiprocessing's, its workers do not run the caller's script again.
+
+from tfx_linear.models.design.block_store import default_memory
+
+MOST_PROCESSES = 8
+WORTH_SECONDS = 15  # Of work that is left. A process takes a few to load TensorFlow.
+_ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "TF_NUM_INTRAOP_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+
+
+def results_of[R](jobs: Sequence[Callable[[], R]], may_share: bool) -> Generator[R]:
+    """In order. The first jobs run here, and tell how much time and memory the rest will take."""
+    for done, job in enumerate(jobs, 1):
+        started = time.perf_counter()
+        yield job()
+        # The first one also traces TensorFlow's functions.
+        is_long = done > 1 and (time.perf_counter() - started) * (len(jobs) - done) > WORTH_SECONDS
+        if may_share and is_long and (count := min(_affordable(), len(jobs) - done)) > 1:
+            yield from in_processes(jobs[done:], count)
+            return
+
+
+def in_processes[R](jobs: Sequence[Callable[[], R]], count: int) -> Generator[R]:
+    pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=(os.getpid(),), env=_ONE_CORE)
+    try:
+        for future in [pool.submit(job) for job in jobs]:
+            yield future.result()
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _affordable() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return min(loky.cpu_count(), MOST_PROCESSES, default_memory("cpu") // peak)
+
+
+def _start(parent: int) -> None:
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    for stream in (1, 2):  # TensorFlow's greetings.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    threading.Thread(target=end_with_parent, daemon=True).start()
