@@ -85,7 +85,7 @@ def _exposure(encoding: Encoding, dialect: SqlDialect) -> Value:
         return formula("CAST(1 AS DOUBLE)")
     cell = SqlCell(layout.origin.readings[layout.exposure], layout.origin.csv, dialect)
     number = cell.number()
-    return cases([(formula("a < 0", number), cell.failure("needs an exposure of 0 or more"))], number).named()
+    return cases([(formula("a < 0", number), cell.failure("needs an exposure of 0 or more", number))], number).named()
 
 
 def _bounds_of_total(rule: Totals, scores: SqlMatrix, exposure: Value) -> dict[str, Value]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from itertools import groupby
+from itertools import batched, groupby
 
 import sqlglot
 from sqlglot import exp
@@ -14,6 +14,7 @@ from tfx_linear.features.backends.sql.values import ROW, NamedValue, Value, form
 from tfx_linear.spec import InputError
 
 _PART = r'"(?:[^"]|"")+"|`[^`]+`|[^.]+'
+_MOST_ARGUMENTS = 100  # Of a function, in older versions of SQLite.
 
 
 class Query:
@@ -59,13 +60,11 @@ class Query:
             inner = inner.from_(f"_stage_{number - 1}", copy=False) if number > 1 else inner
             stages.append(exp.CTE(this=inner, alias=exp.TableAlias(this=exp.to_identifier(f"_stage_{number}"))))
             used |= {one for step in stage for one in step.value.steps(self._dialect)}
-        values = _call("JSON_ARRAY", _call("JSON_ARRAY", *map(self._line, items)))
+        groups = [_call("JSON_ARRAY", *some) for some in batched(map(self._line, items), _MOST_ARGUMENTS)]
+        values = _call("JSON_ARRAY", _call("JSON_ARRAY", *groups))
         inner = exp.Select(expressions=[values], with_=exp.With(expressions=stages[::-1]))
         rows = _call("JSON_EACH", inner.from_(f"_stage_{len(stages)}", copy=False).subquery(copy=False))
-        outputs = {
-            name: Value(lambda _, at=at: _call("JSON_EXTRACT", exp.column("value", "_values"), exp.convert(f"$[{at}]")))
-            for at, name in enumerate(self._columns)
-        }
+        outputs = {name: _json_item(at) for at, name in enumerate(self._columns)}
         join = exp.Join(
             this=exp.Table(this=rows, alias=exp.TableAlias(this=exp.to_identifier("_values"))), kind="CROSS"
         )
@@ -106,6 +105,11 @@ def _all_steps(columns: Mapping[str, Value], dialect: SqlDialect) -> list[NamedV
 def _beside_own(outputs: list[exp.Expr], source: exp.Expr, joins: list[exp.Join]) -> exp.Select:
     own = exp.Column(this=exp.Star(), table=exp.to_identifier(ROW))
     return exp.Select(expressions=[own, *outputs], joins=joins).from_(source, copy=False)
+
+
+def _json_item(at: int) -> Value:
+    path = "$[{}][{}]".format(*divmod(at, _MOST_ARGUMENTS))
+    return Value(lambda _: _call("JSON_EXTRACT", exp.column("value", "_values"), exp.convert(path)))
 
 
 def _call(function: str, *arguments: exp.Expr) -> exp.Expr:

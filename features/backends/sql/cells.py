@@ -6,7 +6,6 @@ from functools import cache
 from itertools import islice, product
 
 import pyarrow as pa
-from sqlglot import exp
 
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import MISSING_WORDS, SPACES, lower
@@ -14,7 +13,7 @@ from tfx_linear.data.parsing.numerals import listed_numbers, marks_of
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.features.backends.primitives import compositions
 from tfx_linear.features.backends.sql.dialects import SqlDialect
-from tfx_linear.features.backends.sql.values import Value, as_value, cases, chained, formula, is_among, table_column
+from tfx_linear.features.backends.sql.values import Value, cases, formula, is_among, table_column
 from tfx_linear.spec import CsvSpec
 
 _LAST_CAPITAL = 0x1E921
@@ -34,12 +33,13 @@ class SqlCell:
     def number(self) -> Value:
         trimmed = formula("TRIM(a)", self.text)
         typed = formula("CAST(a AS DOUBLE)", self.raw)
-        number = cases([(self.is_missing(trimmed), NULL), *self._parsed(trimmed)], typed).named()
+        parsed = cases([(self.is_missing(trimmed), NULL)], self._parsed(trimmed))
+        number = cases([(self.is_text, parsed), (formula(self.dialect.is_nan, typed), NULL)], typed).named()
         listed = [one for one in listed_numbers(self.csv, self.reading.unit) if abs(one) < float("inf")]
         return cases([(is_among(number, listed), NULL)], number).named() if listed else number
 
     def is_missing(self, trimmed: Value) -> Value:
-        """Of a number or a date. NaN is among the words."""
+        """Of a number or a date."""
         words = "|".join(["", *MISSING_WORDS, *(form for word in self.listed for form in spellings(word)), ""])
         return formula("STR_POSITION(b, '|' || a || '|') > 0", self.lowered(trimmed, self.listed), words)
 
@@ -51,26 +51,24 @@ class SqlCell:
             pairs = [pair for pair in pairs if pair[0] in "İΣ"]
         return formula("LOWER(a)", replaced(text, list(dict.fromkeys(pairs))))
 
-    def failure(self, fault: str) -> Value:
-        message = chained(exp.DPipe, [f"column {quoted(self.reading.name)} {fault}: ", self.text])
+    def failure(self, fault: str, shown: Value) -> Value:
+        """`shown` must not be the cell itself: of a view's constant, PostgreSQL would fail as it plans the query."""
+        message = formula("a || CAST(b AS TEXT)", f"column {quoted(self.reading.name)} {fault}: ", shown)
         return formula(self.dialect.failure, message)
 
-    def _parsed(self, text: Value) -> list[tuple[Value, Value]]:
-        """The branch for a text that a plain cast would misread."""
+    def _parsed(self, text: Value) -> Value:
         decimal, marks = marks_of(self.csv)
         changes = [(one, "") for one in [self.reading.unit, *marks] if one] + [(",", ".")] * (decimal == ",")
-        if not changes and not self.dialect.is_number:
-            return []
         plain = formula("TRIM(a)", replaced(text, changes)) if changes else text
         number = formula("CAST(a AS DOUBLE)", plain)
-        if self.dialect.is_number:
-            number = cases([(formula(self.dialect.is_number, plain), number)], self.failure("needs a number"))
-        return [(self.is_text, number)]
+        if not self.dialect.is_number:
+            return number
+        return cases([(formula(self.dialect.is_number, plain), number)], self.failure("needs a number", text))
 
 
 def replaced(text: Value, pairs: Sequence[tuple[str, str]]) -> Value:
     for count, (old, new) in enumerate(pairs, 1):
-        text = formula("REPLACE(a, b, c)", text, old, as_value(new))
+        text = formula("REPLACE(a, b, c)", text, old, new)
         text = text if count % _MOST_NESTED_CALLS else text.named()
     return text
 

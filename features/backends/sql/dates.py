@@ -21,7 +21,7 @@ def date_values(cell: SqlCell) -> dict[str, Value]:
         formula("CAST(a AS DOUBLE)", field) for field in _fields(iso, _ISO).values()
     )
     is_wrong = formula("a < 1 OR a > 12 OR b < 1 OR b > 31 OR c > 23", month, day, hour)
-    month = cases([(is_wrong, cell.failure(_FAULT))], month).named()
+    month = cases([(is_wrong, cell.failure(_FAULT, iso))], month).named()
     # In a year that starts in March, the leap day comes last and the months' lengths follow one formula.
     year = formula("a - CASE WHEN b <= 2 THEN 1 ELSE 0 END", year, month).named()
     months = formula("CASE WHEN a <= 2 THEN a + 9 ELSE a - 3 END", month)
@@ -49,7 +49,7 @@ def _as_iso(cell: SqlCell) -> Value:
         (formula(has_time, text, "____-__-_____:__:__%"), text),
         (formula(has_time, text, "____-__-_____:__%"), formula("SUBSTRING(a, 1, 16) || ':00'", text)),
     ]
-    return cases(branches, formula("CAST(a AS TEXT)", cell.failure(_FAULT))).named()
+    return cases(branches, formula("CAST(a AS TEXT)", cell.failure(_FAULT, text))).named()
 
 
 def _own_forms(cell: SqlCell) -> list[str]:

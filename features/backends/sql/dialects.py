@@ -19,6 +19,7 @@ class SqlDialect:
     most_columns: int = 10_000
     # Formulas, as `values.formula` takes them:
     is_text: str = "1 = 0"  # Of a column's type. Where that cannot be asked, a cell may always be a typed one.
+    is_nan: str = "LOWER(CAST(a AS TEXT)) = 'nan'"
     is_number: str = ""  # Of a text, where a cast would not fail on others.
     failure: str = "CAST(a AS DOUBLE)"  # Stops the query, and shows the text.
     trim: str = "TRIM(a, b)"
@@ -26,7 +27,14 @@ class SqlDialect:
 
 
 _DIALECTS = [
-    SqlDialect("duckdb", arrays="list", is_text="TYPEOF(a) = 'VARCHAR'", failure="ERROR(a)", most_columns=100_000),
+    SqlDialect(
+        "duckdb",
+        arrays="list",
+        is_text="TYPEOF(a) = 'VARCHAR'",
+        is_nan="ISNAN(a)",
+        failure="ERROR(a)",
+        most_columns=100_000,
+    ),
     SqlDialect(
         "postgres",
         "lateral",
@@ -36,6 +44,7 @@ _DIALECTS = [
         lowers_unicode=False,  # Under the C locale.
         most_columns=1664,
         is_text="PG_TYPEOF(a) IN ('text', 'varchar', 'bpchar')",
+        is_nan="a = 'NaN'",
     ),
     SqlDialect(
         "sqlite",
@@ -45,10 +54,12 @@ _DIALECTS = [
         has_math=False,
         most_columns=2000,
         is_text="TYPEOF(a) = 'text'",
+        is_nan="a IS NULL",  # It stores NaN so.
         is_number="CAST(a AS DOUBLE) = a",
         failure="JSON_ARRAY_LENGTH('[]', a)",  # The text is no JSON path.
     ),
-    *map(SqlDialect, ("bigquery", "clickhouse", "databricks", "redshift", "snowflake", "spark")),
+    *map(SqlDialect, ("bigquery", "databricks", "redshift", "snowflake", "spark")),
+    SqlDialect("clickhouse", lowers_unicode=False),
     SqlDialect("athena", "lateral"),
     SqlDialect("trino", "lateral"),
     SqlDialect("tsql", "lateral", search="scan"),

@@ -76,6 +76,13 @@ def test_extreme_scores_do_not_fail_the_query(engine, outputs):
     assert_agrees(engine, random_model(table, outputs), pd.DataFrame({"x": [-1e9, 1e9, 900, -900]}))
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_many_classes(engine):
+    layout = layout_of(table := pd.DataFrame({"x": np.linspace(-9, 9, 50)}))
+    layout.classes = [f"class {number}" for number in range(130)]
+    assert_agrees(engine, random_model(table, 130, encode(table, layout)), table)
+
+
 def test_a_term_beyond_sql_is_refused_by_name():
     with pytest.raises(InputError) as refusal:
         sql(random_model(applicants(), kernel={"size": 4}), "duckdb")

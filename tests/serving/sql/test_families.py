@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 import sqlglot
 import tensorflow as tf
-from databases import ENGINES, answer
-from running import live_path, run, write_spec
+from databases import ENGINES, answer, connect
+from running import cli, cli_table, live_path, run, write_spec
 from served import Served, write
 
 from tfx_linear.features.backends.sql.dialects import DIALECTS
@@ -101,9 +101,27 @@ def test_sql_gives_the_tables_columns_and_the_models_answers(case, engine):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-9)
 
 
-@pytest.mark.parametrize("case", ["softmax", "poisson"], indirect=True)
-@pytest.mark.parametrize("dialect", DIALECTS)
-def test_every_dialect_is_one_select(case, dialect):
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_view_may_give_constants(case, engine):
+    stored, rows, _, _ = case
+    view = "WITH quotes AS (SELECT age, plan, load, '2024-03-01' AS start, 1 AS years FROM data)"
+    found = answer(engine, f"{view} {sql_of(stored, engine, 'quotes')}", rows)
+    assert_same(found, answer(engine, sql_of(stored, engine, "data"), found.iloc[:, :5]))
+
+
+def test_every_dialect_is_one_select(case):
     stored, _, predicted, _ = case
-    [query] = sqlglot.parse(sql_of(stored, dialect, "sales.data"), dialect)
-    assert query.selects[0].is_star and [one.alias for one in query.selects[1:]] == list(predicted)
+    for dialect in DIALECTS:
+        [query] = sqlglot.parse(sql_of(stored, dialect, "sales.data"), dialect)
+        assert query.selects[0].is_star and [one.alias for one in query.selects[1:]] == list(predicted)
+
+
+def test_the_command_prints_a_query_for_the_file_as_duckdb_reads_it(project):
+    export = project.parent / "exports/day1.csv"
+    printed = cli("export", project, "--sql", "duckdb", "--table", "customers", "--version", "1")
+    with connect("duckdb") as connection:
+        connection.read_csv(export).create("customers")
+        found = connection.execute(printed.stdout).df()
+    assert_same(found.iloc[:, 4:], cli_table("predict", project, export))
+    refused = cli("export", project, "--sql", "excel")
+    assert refused.returncode == 2 and "duckdb, postgres, sqlite" in refused.stderr and not refused.stdout
