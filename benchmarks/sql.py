@@ -1,6 +1,6 @@
 """The size and speed of a model's SQL, and its distance from `predict`: sql.py MODEL_FOLDER ROWS.csv
 
-The rows are repeated to 100,000. For PostgreSQL too, start it through `scripts/services.py`.
+For PostgreSQL too, start it through `scripts/services.py`.
 """
 
 import os
@@ -20,24 +20,21 @@ from tfx_linear.serving.card import StoredModel
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from databases import connect, load  # noqa: E402
 
-ROWS = 100_000
-
 
 def measure(engine: str, model: StoredModel, table: pa.Table, expected: np.ndarray) -> str:
     start, sql = time.process_time(), sql_of(model, engine, "data")
     written, seconds = time.process_time() - start, []
-    for count in (1, ROWS):
-        chosen = np.arange(count) % len(table)
+    for count in (1, len(table)):
         with closing(connect(engine)) as connection:
-            load(engine, connection, table.take(chosen), "data")
+            load(engine, connection, table[:count], "data")
             start = time.perf_counter()
             connection.execute(f"CREATE TEMPORARY TABLE scored AS {sql}")
             seconds.append(time.perf_counter() - start)
             found = np.array([row[-1] for row in connection.execute("SELECT * FROM scored").fetchall()], float)
-    error = np.max(np.abs(found - expected[chosen]) / np.maximum(np.abs(expected[chosen]), 1))
+    error = np.max(np.abs(found - expected) / np.maximum(np.abs(expected), 1))
     return (
         f"{engine:9} {len(sql) / 1e6:.2f} MB, written in {written:.1f} s; one row {seconds[0]:.2f} s, "
-        f"{ROWS:,} rows {seconds[1]:.1f} s; largest relative error {error:.0e}"
+        f"{len(table):,} rows {seconds[1]:.1f} s; largest relative error {error:.0e}"
     )
 
 

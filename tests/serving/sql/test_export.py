@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sqlglot
 from databases import ENGINES, answer
 from encodings_for_tests import as_batch, encode, layout_of
-from serving.random_models import applicants, random_model
+from serving.random_models import FEATURES, applicants, random_model
 
 from tfx_linear.features.backends.sql.dialects import DIALECTS, dialect_named
 from tfx_linear.serving.sql.columns import predicted_columns
@@ -81,6 +82,15 @@ def test_many_classes(engine):
     layout = layout_of(table := pd.DataFrame({"x": np.linspace(-9, 9, 50)}))
     layout.classes = [f"class {number}" for number in range(130)]
     assert_agrees(engine, random_model(table, 130, encode(table, layout)), table)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_every_dialect_is_one_select(dialect):
+    table = applicants().drop(columns="note").assign(**{name: name for name in AWKWARD})
+    [query] = sqlglot.parse(sql(random_model(table, **FEATURES), dialect), dialect)
+    assert query.selects[0].is_star
+    assert [one.alias for one in query.selects[1:]] == ["prediction", "probability_No", "probability_Yes"]
+    assert {one.name for one in query.find_all(sqlglot.exp.Column) if one.this.args.get("quoted")} == set(table)
 
 
 def test_a_term_beyond_sql_is_refused_by_name():

@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-import sqlglot
 import tensorflow as tf
 from databases import ENGINES, answer, connect
 from running import cli, cli_table, live_path, run, write_spec
 from served import Served, write
 
-from tfx_linear.features.backends.sql.dialects import DIALECTS
 from tfx_linear.pipeline.commands.export import sql_of
 from tfx_linear.pipeline.commands.predict import predictions
 from tfx_linear.serving.card import StoredModel
@@ -107,13 +105,6 @@ def test_a_view_may_give_constants(case, engine):
     view = "WITH quotes AS (SELECT age, plan, load, '2024-03-01' AS start, 1 AS years FROM data)"
     found = answer(engine, f"{view} {sql_of(stored, engine, 'quotes')}", rows)
     assert_same(found, answer(engine, sql_of(stored, engine, "data"), found.iloc[:, :5]))
-
-
-def test_every_dialect_is_one_select(case):
-    stored, _, predicted, _ = case
-    for dialect in DIALECTS:
-        [query] = sqlglot.parse(sql_of(stored, dialect, "sales.data"), dialect)
-        assert query.selects[0].is_star and [one.alias for one in query.selects[1:]] == list(predicted)
 
 
 def test_the_command_prints_a_query_for_the_file_as_duckdb_reads_it(project):
