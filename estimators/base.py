@@ -4,6 +4,7 @@ import json
 import os
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
@@ -170,4 +171,12 @@ def _with_row_values(
 
 def _plain(value: Any) -> Any:
     """A grid search may hand over tuples, and NumPy's numbers and arrays."""
+    if isinstance(value, Mapping):
+        return {_key(key): _plain(one) for key, one in value.items()}
     return json.loads(json.dumps(value, default=lambda one: one.tolist() if hasattr(one, "tolist") else str(one)))
+
+
+def _key(key: Any) -> str:
+    """As a file spells a class or a column, where 1.0 is 1."""
+    key = _plain(key)
+    return key if isinstance(key, str) else json.dumps(key).removesuffix(".0")

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from tfx_linear.data import limits
 from tfx_linear.data.formats.table import RawBatch, RawTable
-from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, notices_of_nested
+from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, is_index, notices_of_nested
 from tfx_linear.data.sources.files import Source
 from tfx_linear.spec.errors import InputError
 
@@ -20,7 +20,7 @@ def read_parquet(source: Source) -> RawTable:
     if rows * len(schema) > max(limits.INFLATION_FREE_BYTES, limits.INFLATION * source.path.stat().st_size):
         raise InputError(f"{source.name} claims more than {limits.INFLATION} cells for each byte, which is the limit.")
     nested = [field.name for field in schema if pa.types.is_nested(field.type)]
-    kept = [name for name in schema.names if name not in nested and not name.startswith("__index_level_")]
+    kept = [name for name in schema.names if name not in nested and not is_index(name)]
     return RawTable(header_of(kept, source.name), _batches(source, kept), notices=notices_of_nested(nested))
 
 

@@ -22,6 +22,11 @@ def batch_rows(columns: int) -> int:
     return max(1, min(BATCH_ROWS, BATCH_CELLS // max(columns, 1)))
 
 
+def is_index(name: str) -> bool:
+    """Arrow keeps an unnamed index of pandas as a column."""
+    return name.startswith("__index_level_")
+
+
 def header_of(names: Sequence[str], source: str) -> list[str]:
     header = [tidy(name) for name in names]
     for name, count in Counter(header).items():

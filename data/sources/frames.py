@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -9,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data.formats.table import RawBatch, RawTable
-from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, notices_of_nested
+from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, is_index, notices_of_nested
 from tfx_linear.data.names import quoted
 from tfx_linear.spec.errors import InputError
 
 FRAME = "frame"  # In messages, where a file's name would stand.
 KINDS = ("pandas", "polars", "pyarrow")
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
 
 type NativeFrame = Any
 type ArrowColumn = pa.Array | pa.ChunkedArray
@@ -42,10 +44,37 @@ class Frame:
 
     def columns(self, positions: Sequence[int] | None = None) -> list[ArrowColumn]:
         positions = range(len(self.names)) if positions is None else positions
+        if self._frame is None:
+            return [self._native.column(position) for position in positions]
+        try:
+            return self._row(positions) if len(self) == 1 else list(map(self._column, positions))
+        except UnicodeEncodeError as error:
+            advice = "Read the rows again with their own encoding."
+            raise InputError(
+                f"{FRAME} has the cell {quoted(error.object)}, which is not valid text. {advice}"
+            ) from None
+
+    def _row(self, positions: Sequence[int]) -> list[ArrowColumn]:
+        assert self._frame is not None
+        # To take each column out of the frame takes longer than to score the row.
+        cells = self._native.to_numpy(object)[0] if self._is_pandas else self._frame.row(0)
+        return [_plain_cell(cells[at]) if self._is_plain(cells[at], at) else self._column(at) for at in positions]
+
+    def _column(self, position: int) -> ArrowColumn:
+        assert self._frame is not None
         if self._is_pandas:
-            return _pandas_columns(self._native, positions)
-        table = self._native if self._frame is None else self._frame.to_arrow()
-        return [table.column(position) for position in positions]
+            return arrow_column(self._native.iloc[:, position])
+        return self._frame.get_column(self.names[position]).to_arrow()
+
+    def _is_plain(self, cell: object, position: int) -> bool:
+        """Whether the Python value says all. A float does not tell whether it had 32 bits."""
+        if type(cell) is float:
+            return str(self._dtypes[position]).lower() == "float64"
+        return type(cell) is str or (type(cell) is int and abs(cell) < 2**63)
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return list(self._native.dtypes)
 
     def batches(self, positions: Sequence[int]) -> Iterator[RawBatch]:
         """Of these columns alone, so that the others may hold anything."""
@@ -67,9 +96,9 @@ class Frame:
 
     def table(self) -> pa.Table:
         """With the same content, whichever library held the rows."""
-        header_of(self.names, FRAME)
-        columns = map(_portable, self.columns(), self.names)
-        return pa.table(list(columns), names=list(self.names))
+        kept = [position for position, name in enumerate(self.names) if not is_index(name)]
+        header_of(names := [self.names[position] for position in kept], FRAME)
+        return pa.table(list(map(_portable, self.columns(kept), names)), names=names)
 
 
 def raw_table(table: pa.Table) -> RawTable:
@@ -104,21 +133,8 @@ def _wrapped(native: NativeFrame) -> nw.DataFrame:
         raise InputError(f"A pandas, Polars or Arrow frame is needed, {found}") from None
 
 
-def _pandas_columns(frame: NativeFrame, positions: Sequence[int]) -> list[ArrowColumn]:
-    if len(frame) != 1:
-        return [arrow_column(frame.iloc[:, position]) for position in positions]
-    # To make a series of each column takes longer than to score the row.
-    cells, dtypes = frame.to_numpy(object)[0], frame.dtypes.tolist()
-    columns = []
-    for position in positions:
-        dtype, cell = dtypes[position], cells[position]
-        if isinstance(cell, str):
-            columns.append(pa.array([cell], pa.string()))
-        elif isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-            columns.append(pa.array(np.array([cell], dtype), from_pandas=True))
-        else:
-            columns.append(arrow_column(frame.iloc[:, position]))
-    return columns
+def _plain_cell(cell: str | int | float) -> pa.Array:
+    return pa.array([cell], _ARROW_TYPES[type(cell)], from_pandas=False)
 
 
 def _batches(columns: Sequence[ArrowColumn], names: Sequence[str]) -> Iterator[RawBatch]:

@@ -109,6 +109,14 @@ def test_rates_with_weights_are_scikit_learns_poisson_regression():
     np.testing.assert_allclose([ours.intercept_, *ours.coef_], [theirs.intercept_, *theirs.coef_], rtol=1e-5)
 
 
+@pytest.mark.parametrize("kind", [int, float, bool, str])
+def test_class_weights_are_keyed_by_the_labels_themselves(kind):
+    rows, churn = split(churn_day(1), "churn")
+    labels = (churn == "Yes").to_numpy().astype(kind)
+    weights = dict(zip(np.unique(labels), [1, 1000], strict=True))
+    assert (LinearClassifier(l2=0.1, class_weight=weights).fit(rows, labels).predict(rows) == max(weights)).all()
+
+
 def test_an_svm_has_no_probabilities():
     estimator = LinearClassifier(type="svm", l2=0.01).fit(*(data := split(churn_day(1), "churn")))
     assert estimator.score(*data) > 0.75 and not hasattr(estimator, "predict_proba")

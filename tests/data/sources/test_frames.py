@@ -43,6 +43,7 @@ def test_the_same_rows_give_the_same_table_from_every_library():
         pl.from_arrow(table),
         table,
         *table.to_batches(),
+        pa.Table.from_pandas(frame),
     ):
         assert cells(same) == expected
         assert Frame(same).table().schema == Frame(frame).table().schema
@@ -81,6 +82,8 @@ def test_lists_are_left_out_with_a_notice_and_rows_are_counted_across_batches(mo
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), 'repeats the column name "a"'),
         (pa.table([[1], [2]], names=["a", "a"]), 'repeats the column name "a"'),
         (pd.DataFrame({"a": [1], "a ": [2]}), 'repeats the column name "a"'),
+        (pd.DataFrame({"a": ["caf\udce9"]}), "is not valid text"),
+        (pd.DataFrame({"a": ["caf\udce9", 1]}), "is not valid text"),
         (pd.DataFrame(), "has no column"),
         (pl.LazyFrame({"a": [1]}), "Call collect()"),
         (pd.Series([1]), "frame is needed, found Series"),
@@ -93,10 +96,11 @@ def test_what_is_no_table_is_refused(frame, words):
     assert words in str(caught.value)
 
 
-def test_one_row_of_pandas_is_read_as_it_is_among_others():
+def test_one_row_is_read_as_it_is_among_others():
     frame = pd.DataFrame(
         {
             "short": np.float32([0.1, np.nan]),
+            "full": [0.1, np.nan],
             "long": [2**60 + 1, 2],
             "flag": [True, False],
             "word": ["a", None],
@@ -105,5 +109,5 @@ def test_one_row_of_pandas_is_read_as_it_is_among_others():
             "day": pd.to_datetime(["2024-06-01", None]),
         }
     )
-    for some in (frame, frame[["short", "long"]]):
+    for some in (frame, frame[["short", "long"]], frame[["long", "full"]], pl.from_pandas(frame)):
         assert [Frame(some[at : at + 1]).table().to_pylist()[0] for at in (0, 1)] == Frame(some).table().to_pylist()
