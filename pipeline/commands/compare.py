@@ -47,6 +47,8 @@ def describe_experiment(experiment: Experiment) -> str:
     # Where each name is made of the varied keys, it has said it all.
     if any(f"{key}=" not in variant.name for variant in ranked for key in variant.settings):
         parts.append(_aligned([["", "settings"], *([str(rank), text] for rank, text in enumerate(settings, 1))]))
+    if experiment.settings:
+        parts.append(f"All have {as_assignments(experiment.settings)}.")
     if experiment.is_backtest:
         periods = [["period", "rows", *(f"{keys[0]} of {rank + 1}" for rank in range(len(ranked)))]]
         for at, fold in enumerate(experiment.folds):

@@ -49,9 +49,8 @@ def cross_validate(variants: Sequence[VariantRows], plan: FoldPlan) -> Generator
             outputs, unconverged = family_of(rows.variant.spec.model).outputs(len(rows.layout.classes)), 0
             scores = np.zeros((len(fold_of), outputs))
             for fold in range(len(plan)):
-                place = f"{'period' if plan.is_backtest else 'fold'} {fold + 1} of {len(plan)}"
-                log.debug("%s, %s", place, rows.variant.name)
-                with rows.variant.named_in_errors(f", in {place}"):
+                log.debug("%s, %s", plan.name(fold), rows.variant.name)
+                with rows.variant.named_in_errors(f", in {plan.name(fold)}"):
                     scores[fold_of == fold], has_failed = next(results)
                 unconverged += has_failed
             failure = f"{quoted(rows.variant.name)} did not converge in {unconverged} of {len(plan)} fits"

@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 
 from tfx_linear.checks.metrics.catalog import METRICS
-from tfx_linear.data.names import counted
+from tfx_linear.data.names import counted, listed
 from tfx_linear.pipeline.experiments.folds import FoldPlan
 from tfx_linear.pipeline.experiments.results import Difference, Experiment, FoldFacts, VariantResult
 from tfx_linear.pipeline.experiments.rows import VariantRows
@@ -20,6 +20,8 @@ from tfx_linear.serving.card import live_model
 from tfx_linear.spec import InputError
 from tfx_linear.spec.settings import differing_keys, settings_of, value_of
 from tfx_linear.store.modes import private_folder
+
+ROUNDING = 1e-8  # Of a metric. Two ways to the same model end this near, and that is a tie.
 
 log = logging.getLogger("tfx_linear")
 
@@ -46,8 +48,13 @@ def run_experiment(variants: Sequence[Variant], varied: Iterable[str], folds: in
         metric = yardstick.ranking_metric(metric)
         log.info("%-10s %s, %s each", "compare", counted(len(variants), "variant"), counted(len(plan), "fit"))
         figures = list(_measure(tables, plan, yardstick, metric))
+        notices = [*tables[0].notices, *yardstick.notices, *_unlearned_classes(tables[0], plan)]
+    notices += [notice for its in figures for notice in its.notices]
+    if metric in ("log_loss", "auc") and len({variant.spec.model.cutoff_probability for variant in variants}) > 1:
+        notices.append(f"{metric} does not depend on model.threshold. To choose that, pass --metric f1 or accuracy")
     values = np.array([its.metrics[metric] for its in figures])
-    best = int(values.argmin() if METRICS[metric].less_is_better else values.argmax())
+    optimum = values.min() if METRICS[metric].less_is_better else values.max()
+    best = int(np.argmax(np.abs(values - optimum) <= ROUNDING * abs(optimum)))
     settings = [settings_of(variant.spec) for variant in variants]
     # A varied section, such as `features.kernel`, shows through its keys.
     named = [key for key in varied if any(value_of(its, key) is not None for its in settings)]
@@ -68,7 +75,7 @@ def run_experiment(variants: Sequence[Variant], varied: Iterable[str], folds: in
         shared_metrics=yardstick.shared,
         settings={key: value for key, value in settings[0].items() if key not in telling},
         folds=[_fold_facts(tables[0], plan, fold) for fold in range(len(plan))],
-        notices=[*tables[0].notices, *yardstick.notices, *(notice for its in figures for notice in its.notices)],
+        notices=notices,
     )
 
 
@@ -89,10 +96,20 @@ def _measure(tables: Sequence[VariantRows], plan: FoldPlan, yardstick: Yardstick
             yield _Figures(metrics, by_fold, without_each(blocks, metric), found.notices)
 
 
+def _unlearned_classes(table: VariantRows, plan: FoldPlan) -> Iterator[str]:
+    for fold in range(len(plan)) if table.layout.classes else ():
+        scored, learned = (table.labels[chosen(fold, table.keys)] for chosen in (plan.is_scored, plan.is_learned))
+        if lacking := [table.layout.classes[at] for at in np.setdiff1d(scored, learned)]:
+            yield f"{plan.name(fold)} has the class {listed(lacking)}, of which its fit saw no row"
+
+
 def _difference(own: _Figures, best: _Figures, metric: str) -> Difference:
     value = own.metrics[metric] - best.metrics[metric]
+    if abs(value) <= 2 * (least := ROUNDING * abs(best.metrics[metric])):
+        value = 0
     if (margin := jackknife_margin(own.without_each_block - best.without_each_block)) is None:
         return Difference(value=value, low=None, high=None)
+    margin = margin if value or margin > least else 0
     return Difference(value=value, low=value - margin, high=value + margin)
 
 

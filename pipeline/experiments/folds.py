@@ -38,6 +38,9 @@ class FoldPlan:
     def __len__(self) -> int:
         return len(self.starts)
 
+    def name(self, fold: int) -> str:
+        return f"{'period' if self.is_backtest else 'fold'} {fold + 1} of {len(self)}"
+
     def fold_of(self, keys: RowKeys) -> np.ndarray:
         """-1 for a row that is never scored."""
         return np.searchsorted(self.starts, _positions(keys, self.seed), side="right") - 1

@@ -79,7 +79,7 @@ def _difference_plot(experiment: Experiment) -> Plot:
     plot.vertical(0, "")
     is_clear, has_ends = np.array([one.is_clear for one in found]), np.isfinite(ends).all(axis=1)
     lines = np.stack([ends, np.c_[places, places]], axis=-1)
-    for chosen, colour, label in ((~is_clear, BLUE, "as good as the best"), (is_clear, GREY, "worse")):
+    for chosen, colour, label in ((~is_clear, BLUE, "not told from the best"), (is_clear, GREY, "worse")):
         plot.segments(lines[chosen & has_ends], colour)
         plot.dots(values[chosen], places[chosen], colour, label, "dot solid")
     return plot

@@ -18,10 +18,11 @@ _ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "TF_NUM_INTRAOP_THREADS": "1", "CUDA_V
 def results_of[R](jobs: Sequence[Callable[[], R]], may_share: bool) -> Generator[R]:
     """In order. The first jobs run here, and tell how much time and memory the rest will take."""
     for done, job in enumerate(jobs, 1):
-        started = time.perf_counter()
-        yield job()
+        started = time.process_time()  # Not the clock: on a busy machine more processes would not help.
+        result, seconds = job(), time.process_time() - started
+        yield result
         # The first one also traces TensorFlow's functions.
-        is_long = done > 1 and (time.perf_counter() - started) * (len(jobs) - done) > WORTH_SECONDS
+        is_long = done > 1 and seconds * (len(jobs) - done) > WORTH_SECONDS
         if may_share and is_long and (count := min(_affordable(), len(jobs) - done)) > 1:
             yield from in_processes(jobs[done:], count)
             return

@@ -88,6 +88,16 @@ def test_deviances_are_compared_only_under_one_loss_and_totals_where_exposures_d
     assert found.variants[0].metrics["mse"] == pytest.approx(rows.claims.mean(), rel=0.25)  # Poisson's variance.
 
 
+def test_a_tie_goes_to_the_first_variant_and_notices_say_what_the_figures_hide(tmp_path):
+    rows = churn_day(1).assign(day=np.arange(400))
+    rows.loc[:120, "churn"] = "No"
+    spec = spec_of(tmp_path, rows, "churn", {"type": "logistic", "l2": 0.01}, {"split": {"time": "day"}})
+    found = compare(spec, {"model.threshold": [0.5, {"false_positive": 1, "false_negative": 5}]}, folds=2)
+    assert (found.best, found["variants"][1]["difference"]) == (0, {"value": 0, "low": 0, "high": 0})
+    assert found.variants[1].metrics["recall"] > found.variants[0].metrics["recall"]
+    assert 'period 1 of 2 has the class "Yes"' in found.notices[-2] and "--metric f1" in found.notices[-1]
+
+
 def test_names_stay_text_on_the_page(tmp_path):
     rows = churn_day(1).rename(columns={"plan": "<script>plan"})
     spec = spec_of(tmp_path, rows, "churn", {"type": "logistic", "l2": 0.01})
