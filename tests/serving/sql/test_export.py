@@ -101,6 +101,12 @@ def test_a_term_beyond_sql_is_refused_by_name():
     assert 'the text term of "note"' in text and "features.ignore" in text
 
 
+def test_more_values_than_an_engine_allows_are_refused():
+    model = random_model(pd.DataFrame(np.eye(2, 1700)).add_prefix("c"))
+    with pytest.raises(InputError, match="1,700 values at once, and postgres allows 1,664"):
+        sql(model, "postgres")
+
+
 def test_columns_that_an_engine_cannot_tell_apart_are_refused():
     model = random_model(pd.DataFrame({"x": [0.0, 1], "X": [1.0, 3]}))
     assert '"X"' in sql(model, "postgres")
