@@ -23,6 +23,7 @@ from tfx_linear.spec import InputError
 
 MOST_CELLS = 6_000_000  # Rows times columns times outputs.
 LEAST_ROWS = 20_000
+_MOVING = 0.1
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,13 @@ class SearchSample:
             if not isinstance(factor, Buckets):
                 found[LevelColumn(factor.name, factor.column, self.rows.categories[:, at], factor)] = at
         return found
+
+    def moving(self, held_out: np.ndarray) -> frozenset[str]:
+        """The numbers and trends of which many held-out rows lie beyond the range of the others."""
+        before, after = self.values[:, ~held_out], self.values[:, held_out]
+        low, high = np.fmin.reduce(before, axis=1, keepdims=True), np.fmax.reduce(before, axis=1, keepdims=True)
+        shares = np.mean((after < low) | (after > high), axis=1)
+        return frozenset(one.name for one, share in zip(self.encoding.numbers, shares, strict=True) if share > _MOVING)
 
     def by_unit(self, values: np.ndarray, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Their sums over the chosen rows of each time, or else of each group."""

@@ -1,5 +1,7 @@
 """From the straight-line terms and a sample of rows to the terms that the Trainer fits, each with its own penalty."""
 
+from typing import NamedTuple
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -22,11 +24,17 @@ _CLEAR = 2  # Standard errors.
 _DEPENDENT = 1.25  # The design effect from which groups of rows no longer count as independent rows.
 
 
+class Caution(NamedTuple):
+    """The marginal likelihood takes rows as independent, and would learn by heart what a group or a day shares."""
+
+    inflation: float = 1  # Of the dispersion.
+    straight: frozenset[str] = frozenset()  # The numbers and trends that keep their lines, and join no chosen pair.
+
+
 class Search:
     def __init__(self, sample: SearchSample, features: FeaturesSpec, family: Family, live: Encoding | None) -> None:
         self._sample, self._family, rows, classes = sample, family, sample.rows, sample.encoding.layout.classes
         self._stand_in, self._features, self._live = StandIn.of(family, len(classes)), features, live
-        self._columns = sample.columns()
         self._target = self._stand_in.family.target(rows.label, len(self._stand_in.to_outputs))
         self._weight = np.ones(len(rows)) if rows.weight is None else rows.weight
         if classes:
@@ -46,12 +54,12 @@ class Search:
     def _best(self) -> Selection | None:
         if not self._can_fit(self._weight):
             return None
-        found = self._straight(self._columns, self._weight, 1)
+        found = self._straight(self._sample.columns(), self._weight, Caution())
         if self._rows_go_together(found.fit.at.slope):
-            inflation, is_better = self._best_inflation()
-            if not (is_better or found.wishes.listed_pairs):
+            caution = self._tried_on_held_out_rows() or (Caution() if found.wishes.listed_pairs else None)
+            if caution is None:
                 return None
-            found = found if inflation == 1 else self._straight(self._columns, self._weight, inflation)
+            found = found if caution == Caution() else self._straight(self._sample.columns(), self._weight, caution)
         found.run()
         return found
 
@@ -59,13 +67,13 @@ class Search:
         return bool(weight.any() and np.ptp(self._sample.rows.label[weight > 0]))
 
     def _straight(
-        self, columns: dict[SearchColumn, np.ndarray | int], weight: np.ndarray, inflation: float
+        self, columns: dict[SearchColumn, np.ndarray | int], weight: np.ndarray, caution: Caution
     ) -> Selection:
         (family, _, stiffness), rows, l2 = self._stand_in, self._sample.rows, self._family.model.l2
         constant = family.start(np.average(self._target, axis=0, weights=weight))
         ridge = None if l2 == "auto" else l2 * self._total_weight / stiffness
         fit, lines = (
-            Backfit(family.loss, self._target, weight, constant, inflation),
+            Backfit(family.loss, self._target, weight, constant, caution.inflation),
             LineSmoother(rows.dense, constant, ridge),
         )
         slots = [
@@ -75,7 +83,9 @@ class Search:
         fit.smoothers += [lines, *slots]
         fit.sweep(_FIRST_SWEEPS)
         own = {column: slots[at] if isinstance(at, int) else at for column, at in columns.items()}
-        return Selection(fit, lines, slots, own, Wishes.of(self._features, list(columns), self._live))
+        return Selection(
+            fit, lines, slots, own, Wishes.of(self._features, list(columns), self._live).less(caution.straight)
+        )
 
     def _rows_go_together(self, slope: np.ndarray) -> bool:
         """Rows in time are taken to. For groups, the test is the variance of their summed slopes."""
@@ -84,21 +94,32 @@ class Search:
         variance = sum(np.sum(self._sample.by_unit(column) ** 2) for column in slope.T)
         return bool(variance > _DEPENDENT * np.sum(slope**2))
 
-    def _best_inflation(self) -> tuple[float, bool]:
-        """The marginal likelihood takes rows as independent, and would learn by heart what they share. So the
-        dispersion is raised for as long as that helps on held-out rows. With it, whether they clearly beat lines."""
-        held_out = self._weight * self._sample.held_out()
+    def _tried_on_held_out_rows(self) -> Caution | None:
+        """None unless curves and pairs clearly beat straight lines there. Columns that move on with time get them only
+        if that is clearly better again, since a curve stops where the training rows do."""
+        sample, held_out = self._sample, self._weight * self._sample.held_out()
         if not held_out.any() or not self._can_fit(self._weight - held_out):
-            return 1, False
-        columns, straight, bent = self._sample.columns(fitted=self._weight > held_out), [], list[np.ndarray]()
-        for inflation in _INFLATIONS:
-            found = self._straight(columns, self._weight - held_out, inflation)
-            straight.append(held_out * found.fit.row_losses())
+            return None
+        columns, best, chosen = sample.columns(fitted=self._weight > held_out), None, None
+        for straight in dict.fromkeys([sample.moving(held_out > 0), frozenset[str]()]):
+            plain, losses, caution = self._with_best_inflation(columns, held_out, straight)
+            best = plain if best is None else best
+            gains = sample.by_unit(best - losses, held_out > 0)
+            if gains.sum() > _CLEAR * gains.std() * len(gains) ** 0.5 > 0:
+                best, chosen = losses, caution
+        return chosen
+
+    def _with_best_inflation(
+        self, columns: dict[SearchColumn, np.ndarray | int], held_out: np.ndarray, straight: frozenset[str]
+    ) -> tuple[np.ndarray, np.ndarray, Caution]:
+        """It is raised for as long as that helps. With the held-out losses of straight lines, and of the search."""
+        plain, bent = [], dict[Caution, np.ndarray]()
+        for caution in (Caution(inflation, straight) for inflation in _INFLATIONS):
+            found = self._straight(columns, self._weight - held_out, caution)
+            plain.append(held_out * found.fit.row_losses())
             found.run()
-            bent.append(held_out * found.fit.row_losses())
-            best, best_straight = min(bent, key=np.sum), min(straight, key=np.sum)
-            if not (found.curves or found.pairs) or best.sum() < min(bent[-1].sum(), best_straight.sum()):
+            bent[caution] = held_out * found.fit.row_losses()
+            best = min(bent, key=lambda one: bent[one].sum())
+            if not (found.curves or found.pairs) or (best != caution and bent[best].sum() < min(map(np.sum, plain))):
                 break
-        gains = self._sample.by_unit(best_straight - best, held_out > 0)
-        is_clear = gains.sum() > _CLEAR * gains.std() * len(gains) ** 0.5 > 0
-        return _INFLATIONS[int(np.argmin(list(map(np.sum, bent))))], bool(is_clear)
+        return min(plain, key=np.sum), bent[best], best

@@ -103,17 +103,27 @@ class Selection:
         """Those that only stood in for what later terms now explain."""
         for column, (*_, curve) in list(self.curves.items()):
             own, effect = self._own[column], self._effect(column)
-            if isinstance(own, np.ndarray) and not self._is_better(column, curve, self.fit.at.without(effect)):
+            if isinstance(own, np.ndarray) and not self._is_better(column, curve, effect):
                 del self.curves[column]
                 self.fit.smoothers.remove(curve)
                 self.fit.shift(self.lines.restore(own, effect) - effect)
 
-    def _is_better(self, column: SearchColumn, curve: CurveSmoother, without: Derivatives) -> bool:
-        own, others = self._own[column], len(self.curves.keys() - {column})
-        plain = self.lines.evidence(own, without) if isinstance(own, np.ndarray) else own.evidence(self.fit.at)
+    def _is_better(self, column: SearchColumn, curve: CurveSmoother, effect: np.ndarray) -> bool:
+        """Than the column's plain term, and also where noisy rows count for less. Else a tail in which the labels vary
+        much would pass for a bend. `effect` is the column's part of the scores."""
+        own, others, at = self._own[column], len(self.curves.keys() - {column}), self.fit.at
         # A straight line is easier to read and extrapolates, so a new curve needs more than a pair.
         bar = 0 if column in self.wishes.earlier_curves else _bar(len(self.wishes.curves), others) + _LEAST_EVIDENCE
-        return self.fit.in_nats(curve.evidence - plain) > bar
+
+        def beats(trial: CurveSmoother, at: Derivatives) -> bool:
+            plain = self.lines.evidence(own, at.without(effect)) if isinstance(own, np.ndarray) else own.evidence(at)
+            return self.fit.in_nats(trial.evidence - plain) > bar
+
+        if not beats(curve, at) or at.is_known:
+            return beats(curve, at)
+        evened, trial = at.divided(curve.noise(at)[curve.codes]), curve.restarted()
+        trial.propose(evened.without(effect)._replace(is_known=True))
+        return beats(trial, evened)
 
     def _screen(self, cut: Cut) -> tuple[float, float]:
         """A chi-squared test that the slopes differ by level, or by eighths of the levels, which spares most columns a
@@ -132,7 +142,7 @@ class Selection:
         earlier, without = self.wishes.earlier_curves.get(column), self.fit.at.without(effect)
         curve = CurveSmoother(cut.codes, cut.shares, positions, self._outputs, earlier)
         curve.propose(without)
-        if not self._is_better(column, curve, without):
+        if not self._is_better(column, curve, effect):
             return
         if isinstance(own, CategorySmoother):
             curve.weights = own.weights[:-1]

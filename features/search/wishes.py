@@ -1,7 +1,7 @@
 """What the spec allows the search, and what the live model suggests to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,10 @@ class Wishes:
                     for column, factor, axis in zip(its, term.factors, term.axes, strict=True):
                         column.earlier[term.levels] = factor, axis.shares
         return cls(curves, paired, most, pairs, earlier_curves, earlier_pairs)
+
+    def less(self, names: frozenset[str]) -> "Wishes":
+        curves, paired = ([one for one in columns if one.name not in names] for columns in (self.curves, self.paired))
+        return replace(self, curves=curves, paired=paired)
 
 
 def wants_search(features: FeaturesSpec, encoding: Encoding) -> bool:

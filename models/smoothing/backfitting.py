@@ -20,6 +20,7 @@ class Derivatives(NamedTuple):
     slope: np.ndarray
     curvature: np.ndarray
     dispersion: float
+    is_known: bool = False  # Whether the labels' variance follows from their mean, as that of classes does.
 
     def by_level(self, codes: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
         """Their sums in nats, [levels, outputs]. Codes beyond the levels count for nothing."""
@@ -27,6 +28,9 @@ class Derivatives(NamedTuple):
 
     def sums(self, values: np.ndarray, codes: np.ndarray, levels: int) -> np.ndarray:
         return np.array([np.bincount(codes, column, levels)[:levels] for column in values.T]).T / self.dispersion
+
+    def divided(self, by: np.ndarray) -> "Derivatives":
+        return self._replace(slope=self.slope / by[:, None], curvature=self.curvature / by[:, None])
 
     def without(self, effect: np.ndarray) -> "Derivatives":
         """To first order, as if this part of the scores were gone."""
@@ -119,12 +123,12 @@ class Backfit:
         if not self.loss.quadratic:
             # A row that is far off has a slope but no curvature, so its parabola would promise a gain without bound.
             curvature = np.maximum(curvature, np.abs(slope) / _FURTHEST)
-        self.at = Derivatives(self.weight * slope, self.weight * curvature, dispersion)
+        self.at = Derivatives(self.weight * slope, self.weight * curvature, dispersion, self.loss.logarithmic)
 
     def _estimate_dispersion(self) -> None:
         """The variance of the slopes over their curvature. So the scale of the row weights does not matter."""
-        slope, curvature, _ = self.at
-        if self.loss.logarithmic:  # Classes have a known variance, and their slopes would vanish where they separate.
+        slope, curvature, _, is_known = self.at
+        if is_known:  # The slopes would vanish where classes separate.
             variance = np.sum(self.weight * curvature)
         else:
             used = sum(smoother.freedom for smoother in self.smoothers) / np.count_nonzero(self.weight)

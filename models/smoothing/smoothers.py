@@ -5,8 +5,11 @@ response z: the size of the gradient that is left, over the size expected. Its f
 likelihood (MacKay 1992, Wood and Fasiolo 2017). `evidence` is its log, less that without the term.
 """
 
+from copy import copy
+
 import numpy as np
 from scipy.linalg import eigh, lapack
+from scipy.ndimage import gaussian_filter1d
 
 from tfx_linear.models.smoothing.backfitting import Derivatives, Smoother
 from tfx_linear.models.smoothing.priors import LEAST_VARIANCE, PairPrior, curve_kernels
@@ -14,6 +17,7 @@ from tfx_linear.models.spectral import as_weights
 
 NEGLIGIBLE = 1e-3  # A variance times the information of all rows. Below it a term has no effect.
 _FLAT = 1e12  # The same, from where a prior has none.
+_NOISE_WINDOWS = 100
 _MOVED = 0.15
 _FIRST_UPDATES = 8
 _PAIR_STEPS = 8
@@ -80,7 +84,7 @@ class LineSmoother(Smoother):
 
     def evidence(self, columns: np.ndarray, without: Derivatives) -> float:
         """Of these dense terms, each at its best variance: (q - 1 - log q) / 2, where q is the squared t statistic."""
-        design, (slope, curvature, dispersion) = self.design[:, 1 + columns], without
+        design, (slope, curvature, dispersion, _) = self.design[:, 1 + columns], without
         means = design.T @ curvature / curvature.sum(axis=0)
         gradient = design.T @ slope - means * slope.sum(axis=0)
         information = design.T**2 @ curvature - means**2 * curvature.sum(axis=0)
@@ -170,22 +174,26 @@ class CurveSmoother(IndexSmoother):
     def propose(self, at: Derivatives) -> np.ndarray:
         response, information = self._sums(at)
         total, count = information.mean(axis=1).sum(), len(self.kernels)
+        excess_noise = (self.noise(at)[:, None] - 1) / information
         if len(self.variances) != count:
             excess = np.mean(response**2 / information, axis=1).sum() - len(response)
             self.variances = np.full(count, max(excess, 3) / total / count)
         for _ in range(self._updates):
             covariance, weights = np.tensordot(self.variances, self.kernels, 1), np.zeros_like(response)
-            seen, expected, self.evidence = np.zeros(count), np.zeros(count), 0.0
+            (seen, freedoms, more), self.evidence = np.zeros((3, count)), 0.0
             for output, (own, diagonal) in enumerate(zip(response.T, information.T, strict=True)):
                 precision, to_mean, log_size = _projection(covariance, diagonal)
                 centred = own / diagonal - own.sum() / diagonal.sum()
                 left = precision @ centred
                 weights[:, output] = to_mean @ (own / diagonal) + covariance @ left
                 seen += self.kernels @ left @ left
-                expected += self.kernels.reshape(count, -1) @ precision.ravel()
+                freedoms += self.kernels.reshape(count, -1) @ precision.ravel()
+                if (noisy := excess_noise[:, output] > 0).any():  # The gradient that is left is then larger too.
+                    root = precision[:, noisy] * np.sqrt(excess_noise[noisy, output])
+                    more += self.kernels.reshape(count, -1) @ (root @ root.T).ravel()
                 self.evidence += (diagonal @ centred**2 - left @ centred - log_size) / 2
-            self.freedom = float(self.variances @ expected)
-            self.variances = _updated(self.variances, seen, expected, total)
+            self.freedom = float(self.variances @ freedoms)
+            self.variances = _updated(self.variances, seen, freedoms + more, total)
         self._updates = 1
         return weights
 
@@ -196,6 +204,22 @@ class CurveSmoother(IndexSmoother):
         values, vectors = eigh(np.tensordot(self.variances, self.kernels, 1) * root * root.T, subset_by_index=leading)
         spreads = np.sqrt(np.maximum(values, LEAST_VARIANCE * values[-1]))
         return vectors / root * spreads, (vectors * root / spreads).T @ self.weights
+
+    def restarted(self) -> "CurveSmoother":
+        """A copy without weights, that learns its variances anew from these."""
+        fresh = copy(self)
+        fresh.weights, fresh._updates = np.zeros_like(self.weights), _FIRST_UPDATES // 2
+        return fresh
+
+    def noise(self, at: Derivatives) -> np.ndarray:
+        """By level, how many times as much as the dispersion says the labels vary there and nearby, and at least 1."""
+        if at.is_known:
+            return np.ones(len(self.weights))
+        levels = len(self.weights)
+        seen, expected = (at.sums(part, self.codes, levels)[:, 0] for part in (at.slope**2 / at.dispersion, at.curvature))
+        near_seen, near_expected = (gaussian_filter1d(part, levels / _NOISE_WINDOWS) for part in (seen, expected))
+        # A lone row at the end of a tail may be far noisier than its neighbours. Two deviations are taken as chance.
+        return np.maximum(np.maximum(near_seen / (near_expected + 1e-300), seen / (expected + 1e-300) / 2**2), 1)
 
     def posterior_variances(self, at: Derivatives) -> np.ndarray:
         """Of one output's weights less their mean, given the other terms."""

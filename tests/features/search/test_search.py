@@ -293,3 +293,23 @@ def test_a_row_that_a_line_puts_far_on_the_wrong_side_does_not_derail_the_search
     model = train(table, type="logistic")
     assert sum(model.encoding.more["curve"][0].variances) < 100
     assert loss(model, later) < 1.02 * loss(train(visits(0), type="logistic"), later)
+
+
+def test_a_growing_series_keeps_its_trend_and_still_gets_the_curve_of_another_column():
+    random, days = np.random.default_rng(0), np.arange(1500.0)
+    table = pd.DataFrame({"day": days, "heat": random.normal(size=1500)})
+    table["y"] = 0.1 * days + 8 * np.sin(days / 40) + 15 * table.heat**2 + random.normal(0, 4, 1500)
+    assert found(search(table, time=days)[0], "curve") == {"heat"}
+
+
+def test_a_trend_that_has_turned_gets_its_curve():
+    random, days = np.random.default_rng(0), np.arange(1500.0)
+    table = pd.DataFrame({"day": days, "y": np.minimum(days, 700) / 10 + random.normal(0, 4, 1500)})
+    assert found(search(table, time=days)[0], "curve") == {"day"}
+
+
+def test_noise_that_grows_along_a_long_tail_is_no_bend():
+    for seed in range(6):
+        table, random = columns(3000, seed)
+        table["a"] = random.lognormal(0, 1, 3000)
+        assert not search(table.assign(y=table.a * random.normal(10, 6, 3000) + 3 * table.b))[0].more

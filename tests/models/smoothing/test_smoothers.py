@@ -13,7 +13,7 @@ from tfx_linear.spec import ModelSpec, TrainSpec
 
 
 def squared_error(label, variance):
-    return Derivatives(-label[:, None], np.ones((len(label), 1)), variance)
+    return Derivatives(-label[:, None], np.ones((len(label), 1)), variance, is_known=True)
 
 
 def log_likelihood(label, codes, covariance, variance):
