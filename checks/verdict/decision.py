@@ -80,7 +80,8 @@ class Candidate:
             constant = 1 if baseline.classes else self.sums["test"].label.variance
         loss, excess = paired.get("baseline loss", Mean()), paired.get("excess", Mean())
         least = LEAST_TOLERANCE[bool(baseline.classes)] * constant
-        return Comparison(baseline.measure, loss, excess, least, are_fresh=baseline.trained_on is not None)
+        name = self.sums["criterion"].paired_name
+        return Comparison(name, loss, excess, least, are_fresh=baseline.trained_on is not None)
 
     def _objection(self, outcome: Comparison, evaluation: Evaluation, history: BaselineHistory) -> str | None:
         def on_reference() -> Comparison | None:
@@ -88,7 +89,11 @@ class Candidate:
             is_same = history.model.encoding.layout.exposure == self.scoring.layout.exposure
             is_same &= not history.has_changed("data", "features")
             reference = Reference.read(history.reference) if is_same else None
-            return self._comparison(self.scoring.compare_on(reference.test)) if reference else None
+            if not reference:
+                return None
+            paired = self.scoring.compare_on(reference.test)
+            evaluation.losses += self.sums["criterion"].against_baseline(paired, "reference")
+            return self._comparison(paired)
 
         objection = outcome.objection(evaluation, self.influence.encoding.rows, history.model, on_reference)
         if not objection and outcome.halves_loss and (cause := evaluation.leak or self._leap(evaluation, history)):

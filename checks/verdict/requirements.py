@@ -39,12 +39,12 @@ def no_better_than_constant(sums: Sums, class_weights: list[float]) -> Iterator[
     if not constant:
         yield "All test rows have the same label, so the model cannot be told from a constant. Test on more rows."
     elif not loss.value < constant * (1 - EDGE_OVER_CONSTANT):
-        figures = f"its test loss is {loss.value:.4g}, against {constant:.4g}"
+        figures = f"its test {sums['criterion'].name} is {loss.value:.4g}, against {constant:.4g}"
         advice = f" A model.l1 of {family.model.l1:g} may be too large." if family.model.l1 else ""
         if isinstance(test := sums["test"], DevianceSums):
             deviance, null = test.metrics()["deviance"], test.constant_metrics()["deviance"]
             figures = (
-                f"its test deviance is {deviance:.5g}, against {null:.5g} for the mean of the test rows, and the rule"
+                f"its test deviance is {deviance:.4g}, against {null:.4g} for the mean of the test rows, and the rule"
                 f" is that it must be at least {EDGE_OVER_CONSTANT:.1%} lower"
             )
             advice = advice or (NOISE_ADVICE if test.intervals()["d2"][1] > -NEAR_CONSTANT else "")

@@ -44,7 +44,10 @@ def describe(summary: dict[str, Any]) -> str:
     for name, column in summary["columns"].items():
         role = f"ignored: {column['reason']}" if "reason" in column else column["role"]
         table.append([name, column["type"], role, f"{column['missing']:,}", _values(column)])
-    parts = [f"{summary['rows']:,} rows{files}: {split['train']:,} train and {split['test']:,} test", _aligned(table)]
+    parts = [
+        f"{summary['rows']:,} rows{files}: {split['train']:,} train and {split['test']:,} test",
+        aligned_table(table),
+    ]
     if classes := summary["classes"]:
         shown = [f"{name} {count:,}{' (positive)' * (name == summary['positive'])}" for name, count in classes.items()]
         parts.append(f"classes: {', '.join(shown[:20])}{f' and {len(shown) - 20:,} more' * (len(shown) > 20)}")
@@ -64,7 +67,7 @@ def _values(column: dict[str, Any]) -> str:
     return f"{column['distinct']:,} distinct{f': {commonest}' if commonest else ''}" if "distinct" in column else ""
 
 
-def _aligned(table: list[list[str]]) -> str:
+def aligned_table(table: list[list[str]]) -> str:
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     return "\n".join(
         "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()

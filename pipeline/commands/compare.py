@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tfx_linear.data.sources.provenance import source_paths
-from tfx_linear.pipeline.commands.check import _aligned
+from tfx_linear.pipeline.commands.check import aligned_table
 from tfx_linear.pipeline.experiments.experiment import run_experiment
 from tfx_linear.pipeline.experiments.page import experiment_page
 from tfx_linear.pipeline.experiments.results import Difference, Experiment
@@ -42,11 +42,11 @@ def describe_experiment(experiment: Experiment) -> str:
     for rank, variant in enumerate(ranked, 1):
         first, *others = (_figure(variant.metrics, key) for key in keys)
         table.append([str(rank), variant.name, first, _difference(variant.difference) if rank > 1 else "best", *others])
-    parts = [f"By {experiment.method()}:", _aligned(table)]
+    parts = [f"By {experiment.method()}:", aligned_table(table)]
     settings = [as_assignments(variant.settings) for variant in ranked]
     # Where each name is made of the varied keys, it has said it all.
     if any(f"{key}=" not in variant.name for variant in ranked for key in variant.settings):
-        parts.append(_aligned([["", "settings"], *([str(rank), text] for rank, text in enumerate(settings, 1))]))
+        parts.append(aligned_table([["", "settings"], *([str(rank), text] for rank, text in enumerate(settings, 1))]))
     if experiment.settings:
         parts.append(f"All have {as_assignments(experiment.settings)}.")
     if experiment.is_backtest:
@@ -54,7 +54,7 @@ def describe_experiment(experiment: Experiment) -> str:
         for at, fold in enumerate(experiment.folds):
             figures = (_figure(variant.folds[at], keys[0]) for variant in ranked)
             periods.append([f"{fold.start} to {fold.end}", f"{fold.test_rows:,}", *figures])
-        parts.append(_aligned(periods))
+        parts.append(aligned_table(periods))
     return "\n\n".join([*parts, experiment.conclusion()])
 
 

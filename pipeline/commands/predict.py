@@ -33,7 +33,7 @@ def check_rows(live: StoredModel, path: Path, spec: Spec, keep: Sequence[str], a
         for features, kept in read_for_prediction(path, layout, csv, [*keep, *label])
     )
     novelty = Novelty(live.encoding)
-    faults = judge_file(map(novelty.count, batches), Model.of(live), live.card.run, Output.of(spec))
+    faults = judge_file(map(novelty.count, batches), Model.of(live.evaluated), live.card.run, Output.of(spec))
     if not novelty.rows:
         raise InputError(f"{path} has no rows to score.")
     if faults and not accept_data:

@@ -10,7 +10,7 @@ from tfx_linear.pipeline.experiments.results import Experiment, VariantResult
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.drawing.axes import Axis
 from tfx_linear.pipeline.report.drawing.plot import BLUE, GREY, PALETTE, Plot
-from tfx_linear.pipeline.report.page import _TEMPLATES
+from tfx_linear.pipeline.report.page import TEMPLATES
 from tfx_linear.pipeline.report.panels import Cell, DataTable, Listing, PageSection, heads
 from tfx_linear.spec.settings import as_yaml
 
@@ -27,7 +27,7 @@ def experiment_page(name: str, experiment: Experiment) -> str:
         PageSection("Settings", _settings(experiment)),
         PageSection("Notes", notes),
     ]
-    return _TEMPLATES.get_template("comparison.html").render(
+    return TEMPLATES.get_template("comparison.html").render(
         name=wording.name(name),
         made=datetime.now(UTC),
         title=f"{counted(len(ranked), 'variant')} compared",

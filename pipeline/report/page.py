@@ -30,14 +30,14 @@ from tfx_linear.store import Output
 from tfx_linear.store.copies import Copies
 from tfx_linear.store.files import write_atomically
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals["canvas"] = f"0 0 {plot.WIDTH} {plot.HEIGHT}"
+TEMPLATES.globals["canvas"] = f"0 0 {plot.WIDTH} {plot.HEIGHT}"
 
 
 def write_report(spec: Spec, run: int, facts: Facts | None) -> Path:
@@ -48,7 +48,7 @@ def write_report(spec: Spec, run: int, facts: Facts | None) -> Path:
     past = [settings.section(records, live.card.run if live else None), history.section(records)]
     notes = [Listing("From reading the data", wording.bounded(record.notices))] if record.notices else []
     sections = _sections(facts, record.notices, past) if facts else [PageSection("Notes", notes), *past]
-    page = _TEMPLATES.get_template("page.html").render(
+    page = TEMPLATES.get_template("page.html").render(
         name=wording.name(spec.name),
         record=record,
         headline=headline(spec, record, output.versions.live(), facts),

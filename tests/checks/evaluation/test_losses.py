@@ -37,8 +37,8 @@ def test_a_loss_in_a_message_is_a_metric(tmp_path, kind, name, metric):
         (name, "constant", 3000, pytest.approx(own), pytest.approx(constant)),
         (name, "live", 3000, pytest.approx(own), pytest.approx(other)),
     ]
-    assert f"{own:.4g} against {other:.4g}" in found.comparison
-    assert any(f"is {own:.{digits}g}, against {constant:.{digits}g}" in found.reasons[0] for digits in (4, 5))
+    assert f"{name} {own:.4g} against {other:.4g}" in found.comparison
+    assert f"test {name} is {own:.4g}, against {constant:.4g}" in found.reasons[0]
 
 
 def test_class_weights_are_in_the_loss_and_in_its_name(tmp_path):

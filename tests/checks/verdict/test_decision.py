@@ -29,7 +29,7 @@ def judged(model, live, rows=ROWS, scores=(), now=None, **more):
 @pytest.mark.parametrize(("weights", "outcome"), [([2, -1], "is better than"), ([1.01, 0], "ties with")])
 def test_a_better_model_and_a_tie_pass(logistic, weights, outcome):
     found = judged(logistic(weights), logistic([1, 0]))
-    assert found.reasons == [] and found.comparison.startswith(f"The model {outcome} the live one: loss")
+    assert found.reasons == [] and found.comparison.startswith(f"The model {outcome} the live one: log loss")
     assert found.comparison.endswith("on 3,000 test rows that neither trained on.")
 
 
@@ -74,7 +74,8 @@ def test_two_nearly_perfect_classifiers_tie_whatever_the_ratio_of_their_losses(l
 def test_a_model_of_fewer_rows_must_hold_on_the_reference_rows_of_the_same_spec(logistic, now, is_rejected):
     live, cut_short = logistic([2, -1]), churn(1000) | {"b": np.zeros(1000)}
     (live.path / "reference.parquet").write_bytes(Reference(batch_of(ROWS), []).to_bytes())
-    reasons = judged(logistic([2, 0], cut_short), live, cut_short, now=now).reasons
+    reasons = (found := judged(logistic([2, 0], cut_short), live, cut_short, now=now)).reasons
+    assert (found.losses[-1].against == "reference") == is_rejected
     assert ["worse on that model's own test rows" in reason for reason in reasons] == [True] * is_rejected
 
 
@@ -101,8 +102,8 @@ def test_a_decline_is_named_only_of_a_model_that_passes(logistic):
 def test_models_with_a_log_link_are_compared_by_their_loss(tmp_path, monkeypatch):
     rows, counts = claims(), counts_model(monkeypatch)
     true, weak = (stored(tmp_path / str(slope), rows, counts, [slope], -1) for slope in (1, 0.6))
-    assert "is better than the live one: loss" in judged(true, weak, rows).comparison
-    assert "is worse than the live one: loss" in judged(weak, true, rows).reasons[0]
+    assert "is better than the live one: deviance" in judged(true, weak, rows).comparison
+    assert "is worse than the live one: deviance" in judged(weak, true, rows).reasons[0]
 
 
 def test_regressions_of_different_losses_are_compared_by_their_predictions(tmp_path, monkeypatch):

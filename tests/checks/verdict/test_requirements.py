@@ -54,5 +54,5 @@ def test_a_model_with_a_log_link_must_beat_the_constant_in_its_own_loss(tmp_path
     rows, counts = claims(), counts_model(monkeypatch)
     assert reasons(stored(tmp_path / "true", rows, counts, [1], -1), rows) == []
     [reason] = reasons(stored(tmp_path / "flat", rows, counts, [0], np.log(rows["y"].mean())), rows)
-    loss, constant = reason.removesuffix(".").split("its test loss is ")[1].split(", against ")
+    loss, constant = reason.removesuffix(".").split("its test deviance is ")[1].split(", against ")
     assert loss == constant
