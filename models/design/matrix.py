@@ -127,7 +127,7 @@ class DesignMatrix:
         if (first := self._layout.gram_dense) <= self._layout.dense:
             squares = tf.square(self._block.dense[:, first - 1 :])
             parts.insert(0, _double(tf.matmul(squares, tf.cast(row_weights, squares.dtype), transpose_a=True)))
-        return tf.concat(parts, 0)
+        return tf.concat(parts, 0) if parts else row_weights[:0]
 
     def as_dense(self) -> tf.Tensor:
         """X itself, for small problems."""
