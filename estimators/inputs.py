@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def raising_value_errors() -> Iterator[None]:
 def has_names(rows: Any) -> bool:
     """As in scikit-learn, pandas' default numbers are no names."""
     return is_frame(rows) and (
-        isinstance(rows, pa.Table | pa.RecordBatch) or any(isinstance(one, str) for one in rows.columns)
+        isinstance(rows, pa.Table | pa.RecordBatch) or not all(isinstance(one, Integral) for one in rows.columns)
     )
 
 

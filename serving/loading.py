@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,9 @@ import pyarrow as pa
 from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.formats.typed_columns import header_of
 from tfx_linear.data.ingest.prediction import FeatureReader
-from tfx_linear.data.sources.frames import FRAME, Frame, NativeFrame, as_native
+from tfx_linear.data.parsing.cells import distinct_texts, fold_categories
+from tfx_linear.data.parsing.typed_spellings import typed_spellings
+from tfx_linear.data.sources.frames import FRAME, Frame, NativeFrame, as_native, raw_batches
 from tfx_linear.serving.card import StoredModel, require_version
 from tfx_linear.serving.effects.table import SCHEMA, effect_table
 from tfx_linear.serving.predictor import Predictor
@@ -50,7 +52,8 @@ class LoadedModel:
     def __init__(self, predictor: Predictor, coefficients: pa.Table) -> None:
         self.predictor, self._coefficients = predictor, coefficients
         self._layout = predictor.model.encoding.layout
-        self._reader = lru_cache(maxsize=16)(self._reader_for)
+        self._categories = {factor.column: factor for factor in predictor.model.encoding.categories}
+        self._reader, self._spellings = lru_cache(maxsize=16)(self._reader_for), cache(self._spellings_of)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.predictor, self._coefficients)
@@ -95,12 +98,36 @@ class LoadedModel:
         return as_native(self._coefficients, kind)
 
     def features(self, frame: Frame) -> Iterator[pa.RecordBatch]:
-        """Typed as the training rows were."""
-        reader = self._reader(frame.names)
-        return map(reader.typed, frame.batches(reader.positions))
+        """Typed as the training rows were, also where the frame's loader took text for numbers or booleans."""
+        reader, retyped = self._reader(frame.names), []
+        columns = frame.columns(reader.positions)
+        for at, (name, column) in enumerate(zip(reader.names, columns, strict=True)):
+            kind = getattr(column.type, "value_type", column.type)
+            if name in self._categories and (pa.types.is_primitive(kind) or pa.types.is_decimal(kind)):
+                retyped.append(name)
+            elif kind == pa.bool_():
+                columns[at] = column.cast(pa.int64())
+        for batch in map(reader.typed, raw_batches(columns, [frame.names[at] for at in reader.positions])):
+            for name in filter(self._spellings, retyped):
+                at = batch.schema.get_field_index(name)
+                batch = batch.set_column(at, name, _respelled(batch[name], self._spellings(name)))
+            yield batch
+
+    def _spellings_of(self, name: str) -> dict[str, str]:
+        levels = self._categories[name].levels
+        vocabulary = {value: at for at, value in enumerate(fold_categories(levels))}
+        found = typed_spellings(vocabulary, self._layout.origin.csv, -1)
+        return {text: levels[at] for text, at in found.items() if at >= 0}
 
     def _reader_for(self, names: tuple[str, ...]) -> FeatureReader:
         return FeatureReader(FRAME, RawTable(header_of(names, FRAME), iter(())), self._layout, self._layout.origin.csv)
+
+
+def _respelled(column: pa.Array, spellings: dict[str, str]) -> pa.Array:
+    texts, indices = distinct_texts(column)
+    values = texts.to_pylist()
+    meant = [spellings.get(key, value) for key, value in zip(fold_categories(values), values, strict=True)]
+    return pa.array(meant, pa.string()).take(indices)
 
 
 def _ranks(name: str, count: int) -> int:

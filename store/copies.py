@@ -33,6 +33,8 @@ class Copies:
 
         `former` has the files that have left the window, by name. Their rows live on in the reports of their runs.
         """
+        if self.output.frame not in sources:  # That of a killed run.
+            self.output.frame.unlink(missing_ok=True)
         readers = readers_of(sources, self.output.folder)
         for path in (self._restrict(readers) + self._restrict_runs(former))[:1]:
             log.warning("%-10s %s is more readable than the data, and only its owner can change that.", "note", path)
@@ -85,8 +87,11 @@ class Copies:
             return []
         # Within a closed folder, a file of another user's worker can stay as it is.
         refused = [path for path in restrict(readers, *self._passing()) if path.parent == self.output.work]
-        lasting = (*self._lasting, self.output.comparisons)
-        return refused + restrict(readers, *(path for folder in lasting for path in _within(folder)))
+        lasting = [path for folder in (*self._lasting, self.output.comparisons) for path in _within(folder)]
+        with suppress(FileNotFoundError):  # What is older than a frame holds none of its rows.
+            since = self.output.frame.stat().st_mtime_ns
+            lasting = [path for path in lasting if path.stat().st_mtime_ns >= since]
+        return refused + restrict(readers, *lasting)
 
     def _restrict_runs(self, former: Mapping[str, Sequence[Path]]) -> list[Path]:
         output, refused = self.output, []

@@ -38,6 +38,7 @@ class Output:
         self.baselines = folder / "baselines"
         self.references = References(self.baselines / "reference")
         self.work = folder / "work"  # All that a later run can make again.
+        self.frame = self.work / "frame"  # Where the rows of a frame lie while a run reads them.
         self.artifacts = self.work / "artifacts"
         self.candidates = Candidates(self.work / "candidates")
         self.comparisons = folder / "comparisons"

@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from tfx.types import standard_artifacts as artifacts
@@ -18,6 +19,7 @@ from tfx_linear.components.evaluator.evaluation import write_evaluation
 from tfx_linear.components.run import Run, say
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
+from tfx_linear.data.hashing import among
 from tfx_linear.data.names import Names
 from tfx_linear.data.schema.layout import Ingested, Layout, Split
 from tfx_linear.data.shards import Part, parts, read_manifest, sampled_parts, sampled_rows
@@ -33,6 +35,7 @@ from tfx_linear.spec.load import load_keys
 TRAIN_SAMPLE_ROWS = 10_000
 LEAK_SAMPLE_ROWS = 5000
 MAX_SLICES = 1000
+MOST_SHARED = 0.9  # Of the given test rows. Where columns take few values, many equal a training row by chance.
 
 
 class EvaluatorExecutor(StepExecutor):
@@ -54,8 +57,19 @@ class EvaluatorExecutor(StepExecutor):
         _write_blessing(step, evaluation.reasons)
         say("evaluate", evaluation.headline())
         warnings = list(filter(None, [evaluation.leak, evaluation.decline]))
-        step.notice(warnings)
+        step.notice(warnings + (_overlap(ingested) if step.run and step.run.spec.data.test_path else []))
         step.record(metrics=evaluation.metrics, warnings=warnings)
+
+
+def _overlap(ingested: Ingested) -> list[str]:
+    test = np.sort(np.concatenate([part.ids().row for part in parts(ingested.files, "test")]))
+    shared = sum(np.count_nonzero(among(part.ids().row, test)) for part in parts(ingested.files, "train"))
+    if shared <= MOST_SHARED * len(test):
+        return []
+    return [
+        f"data.test_path: {min(shared, len(test)):,} of its {len(test):,} rows are training rows too. "
+        "If they are the same cases, the scores are too good: take them out of the training data."
+    ]
 
 
 def _read_baseline(step: Step, ingested: Ingested, candidate: ModelSpec) -> Baseline | None:

@@ -31,7 +31,7 @@ class FeatureReader:
         self._exposure = Names(filter(None, [layout.exposure])).positions(table.header)
         self._readings += [layout.origin.readings[name] for name in self._exposure]
         positions |= self._exposure
-        self.positions = list(positions.values())  # In the table, of the columns that it reads.
+        self.names, self.positions = list(positions), list(positions.values())  # Of the table's columns that it reads.
         places = {name: index for index, name in enumerate(positions)}
         self._converter = Converter(name, places, csv, table.header_line, types_are_held=True)
 

@@ -76,10 +76,6 @@ class Frame:
     def _dtypes(self) -> list[Any]:
         return list(self._native.dtypes)
 
-    def batches(self, positions: Sequence[int]) -> Iterator[RawBatch]:
-        """Of these columns alone, so that the others may hold anything."""
-        return _batches(self.columns(positions), [self.names[position] for position in positions])
-
     def answer(self, batches: Sequence[pa.RecordBatch]) -> NativeFrame:
         """A frame of the same kind, with a row for each of this one's."""
         table = pa.Table.from_batches(batches)
@@ -105,7 +101,7 @@ def raw_table(table: pa.Table) -> RawTable:
     nested = [field.name for field in table.schema if pa.types.is_nested(field.type)]
     flat = table.drop_columns(nested)
     header = header_of(flat.column_names, FRAME)
-    return RawTable(header, _batches(flat.columns, header), notices=notices_of_nested(nested))
+    return RawTable(header, raw_batches(flat.columns, header), notices=notices_of_nested(nested))
 
 
 def arrow_column(values: Any) -> ArrowColumn:
@@ -137,7 +133,7 @@ def _plain_cell(cell: str | int | float) -> pa.Array:
     return pa.array([cell], _ARROW_TYPES[type(cell)], from_pandas=False)
 
 
-def _batches(columns: Sequence[ArrowColumn], names: Sequence[str]) -> Iterator[RawBatch]:
+def raw_batches(columns: Sequence[ArrowColumn], names: Sequence[str]) -> Iterator[RawBatch]:
     rows, size = len(columns[0]), batch_rows(len(columns))
     for start in range(0, rows, size):
         parts = columns if rows <= size else [column.slice(start, size) for column in columns]
@@ -148,7 +144,7 @@ def _batches(columns: Sequence[ArrowColumn], names: Sequence[str]) -> Iterator[R
 def _portable(column: ArrowColumn, name: str) -> ArrowColumn:
     if pa.types.is_nested(column.type):
         return pa.nulls(len(column), pa.list_(pa.null()))  # It is left out, with a notice.
-    return pa.chunked_array([rows.columns[0] for rows in _batches([column], [name])] or [pa.array([], pa.string())])
+    return pa.chunked_array([rows.columns[0] for rows in raw_batches([column], [name])] or [pa.array([], pa.string())])
 
 
 def _whole(column: ArrowColumn) -> pa.Array:

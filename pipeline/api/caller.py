@@ -9,7 +9,7 @@ from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import IO
 
-from tfx_linear.pipeline.api.request import RunRequest, frame_path
+from tfx_linear.pipeline.api.request import RunRequest
 from tfx_linear.pipeline.api.result import RunResult
 from tfx_linear.spec.errors import Failure, InputError, OutputBusy, UserError
 from tfx_linear.store import Output
@@ -62,6 +62,6 @@ def _converse(request: RunRequest, answers: IO[bytes]) -> int:
 def _remove_frame(output: Output) -> None:
     """What a killed run has left. A run that holds the folder now is reading its own."""
     with suppress(UserError, OSError):
-        if frame_path(output).exists():
+        if output.frame.exists():
             with output.hold():
-                frame_path(output).unlink()
+                output.frame.unlink()

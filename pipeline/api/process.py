@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from typing import NoReturn
 
 from tfx_linear.models.distributed.gpu import hide_gpus
-from tfx_linear.pipeline.api.request import RunRequest, frame_as_file, frame_path
+from tfx_linear.pipeline.api.request import RunRequest, frame_as_file
 from tfx_linear.pipeline.cli import command
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
 from tfx_linear.spec.errors import as_user_error
@@ -35,7 +35,7 @@ def main() -> None:
         try:
             if request.table is not None:
                 frame.enter_context((output := Output.of(spec)).hold())
-                frame.enter_context(frame_as_file(request.table, frame_path(output)))
+                frame.enter_context(frame_as_file(request.table, output.frame))
             del request
             finish(run_pipeline(spec, *options, this.console, finish, no_push))
         except Exception as error:

@@ -33,17 +33,13 @@ def spec_for(source: SpecSource, settings: Mapping[str, Any], has_frame: bool) -
     overrides = [f"{key}={json.dumps(value, ensure_ascii=False, default=str)}" for key, value in settings.items()]
     spec, document = load_document(source, [*overrides, *in_place_of_files(Path(FRAME))] if has_frame else overrides)
     if has_frame:  # Its place depends on the spec's output.
-        spec = spec.model_copy(update={"data": spec.data.model_copy(update={"path": frame_path(Output.of(spec))})})
+        spec = spec.model_copy(update={"data": spec.data.model_copy(update={"path": Output.of(spec).frame})})
     return spec, document
 
 
 def in_place_of_files(path: Path) -> list[str]:
     """The overrides by which a frame's file stands in for `data.path` or `data.dataset`."""
     return ["data.dataset=", f"data.path={json.dumps(str(path), ensure_ascii=False)}"]
-
-
-def frame_path(output: Output) -> Path:
-    return output.work / FRAME
 
 
 @contextmanager

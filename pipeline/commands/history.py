@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tfx_linear.checks.metrics.catalog import headline_metrics
+from tfx_linear.data.names import counted
 from tfx_linear.spec import Spec
 from tfx_linear.spec.settings import as_assignments
 from tfx_linear.store import Output
@@ -56,5 +57,5 @@ def _describe_run(run: dict[str, Any]) -> list[str]:
 
 
 def _span(seconds: float) -> str:
-    size, unit = next(pair for pair in ((86400, "days"), (3600, "hours"), (0, "minutes")) if seconds >= 2 * pair[0])
-    return f"{seconds // (size or 60):.0f} {unit}"
+    size, unit = next(pair for pair in ((86400, "day"), (3600, "hour"), (0, "minute")) if seconds >= 2 * pair[0])
+    return counted(int(seconds // (size or 60)), unit)

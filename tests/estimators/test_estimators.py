@@ -184,3 +184,23 @@ def test_the_spec_has_only_what_was_set():
 def test_bad_input_is_a_value_error_that_says_the_way_out(estimator, labels, words):
     with pytest.raises(ValueError, match=words):
         estimator.fit(churn_day(1, 40).drop(columns="churn"), labels * (40 // len(labels)))
+
+
+def test_a_category_that_a_loader_retyped_keeps_its_values():
+    random = np.random.default_rng(0)
+    texts = {"member": ["Yes", "No"], "zip": ["00034", "00120", "01000"], "flag": [True, False], "count": [0, 1]}
+    rows = pd.DataFrame({name: random.choice(values, 300) for name, values in texts.items()})
+    label = (
+        3.0 * (rows.member == "Yes") + 2 * (rows.zip == "00034") + rows.flag + rows["count"] + random.normal(size=300)
+    )
+    model = LinearRegressor(l2=0.001, types={"zip": "category"}).fit(rows, label)
+    loaded = rows.astype({"zip": int, "flag": int, "count": bool}).assign(member=rows.member == "Yes")
+    for some in (slice(None), slice(1)):
+        np.testing.assert_array_equal(model.predict(loaded[some]), model.predict(rows[some]))
+
+
+def test_columns_with_several_levels_of_names_go_by_name():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(100, 2)), columns=pd.MultiIndex.from_tuples([("a", "mean"), ("b", "max")]))
+    model = LinearRegressor(l2=0.001).fit(rows, rows.iloc[:, 0] + random.normal(size=100))
+    np.testing.assert_array_equal(model.predict(rows.iloc[:, ::-1]), model.predict(rows))

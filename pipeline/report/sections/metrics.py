@@ -77,7 +77,8 @@ def _note(facts: Facts) -> str:
     if level := facts.family.model.interval:
         sentences.append(f"Low and high are meant to hold {wording.percent(level)} of the labels.")
         if facts.family.has_totals:
-            sentences.append("They are for the total at a row's exposure. Whole numbers and zeros make them hold more.")
+            sentences += ["They are for the total at a row's exposure."] * bool(facts.layout.exposure)
+            sentences.append("Whole numbers and zeros make them hold more.")
     if facts.layout.weight:
         sentences.append(f"Rows are weighted by {quoted(facts.layout.weight)}.")
     if evaluation.live_metrics:

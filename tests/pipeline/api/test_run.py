@@ -11,10 +11,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import psutil
 import pytest
 from running import churn_day, cli_json, write_spec
+from running import run as run_here
 
 from tfx_linear.pipeline import compare, run
 from tfx_linear.serving import load_model
@@ -140,3 +142,16 @@ def test_settings_apply_and_push_false_serves_nothing(project):
     result = run(project, settings={"model.l2": 0.002}, push=False)
     assert (result.status, result.version, result.fit["l2"]) == ("passed", None, 0.002)
     assert Output.of(load_spec(project)).versions.live() == 1 and load_model(result.model).classes == ["No", "Yes"]
+
+
+def test_a_frame_closes_no_earlier_report_and_its_copies_of_test_rows_are_named(tmp_path):
+    churn_day(1).to_csv(tmp_path / "train.csv", index=False)
+    churn_day(2).to_csv(tmp_path / "test.csv", index=False)
+    spec = write_spec(tmp_path, data={"path": "train.csv", "test_path": "test.csv", "label": "churn"}, model=MODEL)
+    assert run_here(spec).notices == []
+    output = Output.of(load_spec(spec))
+    modes = [path.stat().st_mode for path in (output.report(1), output.history.path(1))]
+    result = run(spec, data=pd.concat([churn_day(1), churn_day(2)]), push=False)
+    assert any("400 of its 400 rows are training rows too" in notice for notice in result.notices)
+    assert [path.stat().st_mode for path in (output.report(1), output.history.path(1))] == modes
+    assert not any(path.stat().st_mode & 0o077 for path in (output.report(2), output.history.path(2)))
