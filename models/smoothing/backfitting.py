@@ -21,6 +21,12 @@ class Derivatives(NamedTuple):
     curvature: np.ndarray
     dispersion: float
     is_known: bool = False  # Whether the labels' variance follows from their mean, as that of classes does.
+    whole_slope: np.ndarray | None = None  # Before `without`.
+
+    @property
+    def squares(self) -> np.ndarray:
+        """Of the slopes with all terms in place, which tell the noise. Their mean is the curvature's."""
+        return (self.slope if self.whole_slope is None else self.whole_slope) ** 2 / self.dispersion
 
     def by_level(self, codes: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
         """Their sums in nats, [levels, outputs]. Codes beyond the levels count for nothing."""
@@ -34,7 +40,7 @@ class Derivatives(NamedTuple):
 
     def without(self, effect: np.ndarray) -> "Derivatives":
         """To first order, as if this part of the scores were gone."""
-        return self._replace(slope=self.slope - self.curvature * effect)
+        return self._replace(slope=self.slope - self.curvature * effect, whole_slope=self.slope)
 
 
 class Smoother(ABC):
@@ -127,7 +133,7 @@ class Backfit:
 
     def _estimate_dispersion(self) -> None:
         """The variance of the slopes over their curvature. So the scale of the row weights does not matter."""
-        slope, curvature, _, is_known = self.at
+        slope, curvature, _, is_known, _ = self.at
         if is_known:  # The slopes would vanish where classes separate.
             variance = np.sum(self.weight * curvature)
         else:

@@ -84,7 +84,7 @@ class LineSmoother(Smoother):
 
     def evidence(self, columns: np.ndarray, without: Derivatives) -> float:
         """Of these dense terms, each at its best variance: (q - 1 - log q) / 2, where q is the squared t statistic."""
-        design, (slope, curvature, dispersion, _) = self.design[:, 1 + columns], without
+        design, (slope, curvature, dispersion, *_) = self.design[:, 1 + columns], without
         means = design.T @ curvature / curvature.sum(axis=0)
         gradient = design.T @ slope - means * slope.sum(axis=0)
         information = design.T**2 @ curvature - means**2 * curvature.sum(axis=0)
@@ -217,7 +217,7 @@ class CurveSmoother(IndexSmoother):
             return np.ones(len(self.weights))
         levels = len(self.weights)
         seen, expected = (
-            at.sums(part, self.codes, levels)[:, 0] for part in (at.slope**2 / at.dispersion, at.curvature)
+            at.sums(part, self.codes, levels)[:, 0] for part in (at.squares, at.curvature)
         )
         near_seen, near_expected = (gaussian_filter1d(part, levels / _NOISE_WINDOWS) for part in (seen, expected))
         # A lone row at the end of a tail may be far noisier than its neighbours. Two deviations are taken as chance.
@@ -278,7 +278,7 @@ class PairSmoother(IndexSmoother):
 
         The last is the sandwich estimate. Without it, a corner where labels vary much would pass for an interaction.
         """
-        basis, squares = self.prior.basis, at.sums(at.slope**2, self.codes, len(self.weights)) / at.dispersion
+        basis, squares = self.prior.basis, at.sums(at.squares, self.codes, len(self.weights))
         response, information, squares = (basis.as_grid(part[:-1]) for part in (*self._sums(at), squares))
         diagonal = basis.diagonal(information)
         noise = np.maximum(basis.diagonal(squares) / diagonal, 1)
