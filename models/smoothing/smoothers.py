@@ -216,9 +216,7 @@ class CurveSmoother(IndexSmoother):
         if at.is_known:
             return np.ones(len(self.weights))
         levels = len(self.weights)
-        seen, expected = (
-            at.sums(part, self.codes, levels)[:, 0] for part in (at.squares, at.curvature)
-        )
+        seen, expected = (at.sums(part, self.codes, levels)[:, 0] for part in (at.squares, at.curvature))
         near_seen, near_expected = (gaussian_filter1d(part, levels / _NOISE_WINDOWS) for part in (seen, expected))
         # A lone row at the end of a tail may be far noisier than its neighbours. Two deviations are taken as chance.
         return np.maximum(np.maximum(near_seen / (near_expected + 1e-300), seen / (expected + 1e-300) / 2**2), 1)
