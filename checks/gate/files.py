@@ -18,7 +18,7 @@ from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.data.hashing import distinct
 from tfx_linear.data.schema.layout import IngestedFile, Layout
 from tfx_linear.data.shards import Part, narrowed, parts, sampled_rows
-from tfx_linear.data.sources.files import begins_with
+from tfx_linear.data.sources.source import begins_with
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.statistics import StoredStatistics, summarise_part
 from tfx_linear.features.summary import Summary

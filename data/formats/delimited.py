@@ -19,7 +19,7 @@ from tfx_linear.data.formats.streams import count_lines, read_text
 from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.parsing.cells import is_true, trim
-from tfx_linear.data.sources.files import Source
+from tfx_linear.data.sources.source import Source
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec

@@ -11,7 +11,7 @@ import pyarrow as pa
 from tfx_linear.data import limits
 from tfx_linear.data.formats.streams import open_bytes
 from tfx_linear.data.formats.table import RawBatch, RawTable
-from tfx_linear.data.sources.files import Source
+from tfx_linear.data.sources.source import Source
 from tfx_linear.spec.errors import InputError
 
 BATCH_PIXELS = 4_000_000

@@ -8,7 +8,7 @@ from tfx_linear.data.formats.idx import read_idx
 from tfx_linear.data.formats.parquet import read_parquet
 from tfx_linear.data.formats.streams import open_bytes
 from tfx_linear.data.formats.table import RawTable
-from tfx_linear.data.sources.files import Source
+from tfx_linear.data.sources.source import Source
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from tfx_linear.data import limits
 from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, is_index, notices_of_nested
-from tfx_linear.data.sources.files import Source
+from tfx_linear.data.sources.source import Source
 from tfx_linear.spec.errors import InputError
 
 

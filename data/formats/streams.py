@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from tfx_linear.data import limits
-from tfx_linear.data.sources.files import Source, naming_os_errors
+from tfx_linear.data.sources.source import Source, naming_os_errors
 from tfx_linear.spec.errors import InputError
 
 CHUNK_BYTES = 1 << 20

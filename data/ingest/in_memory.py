@@ -17,8 +17,8 @@ from tfx_linear.data.schema.catalog import named_columns, resolve
 from tfx_linear.data.schema.columns import ColumnChooser
 from tfx_linear.data.schema.labels import ClassChooser
 from tfx_linear.data.schema.layout import Layout
-from tfx_linear.data.sources.files import Source
 from tfx_linear.data.sources.frames import FRAME, raw_table
+from tfx_linear.data.sources.source import Source
 from tfx_linear.data.split import Sides
 from tfx_linear.spec import DataSpec, FeaturesSpec, ModelSpec
 

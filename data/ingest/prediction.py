@@ -16,7 +16,7 @@ from tfx_linear.data.parsing.cells import distinct_texts, fold_categories
 from tfx_linear.data.parsing.conversion import Converter, convert
 from tfx_linear.data.schema.labels import class_positions
 from tfx_linear.data.schema.layout import Layout, Reading
-from tfx_linear.data.sources.files import Source
+from tfx_linear.data.sources.source import Source
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.keys import CsvSpec

@@ -14,7 +14,7 @@ from tfx_linear.data.parsing.ambiguities import DottedThousands, refuse_totals_r
 from tfx_linear.data.parsing.conversion import Converter
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.data.schema.profiles import Profile, profile_cells
-from tfx_linear.data.sources.files import Source, naming_os_errors
+from tfx_linear.data.sources.source import Source, naming_os_errors
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec

@@ -1,24 +1,20 @@
-"""Which files a spec names, in which order, and their content digests. Only a window loads Arrow."""
+"""Which files a spec names, and in which order. Only a window loads Arrow."""
 
 import glob
-import hashlib
-import mmap
 import os
 import re
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from tfx_linear.data.sources.source import Source, naming_os_errors
 from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.keys import CsvSpec, DataSpec
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 USUAL_LABELS = {"iris": "species", "mnist": "label", "penguins": "species"}
-CLOCK_TICK_SECONDS = 2  # Of the coarsest file systems. Two edits within one tick have the same change time.
 LARGEST_HEADER_BYTES = 500_000  # A larger file is taken to have rows, and is not opened.
 
 TABLE = re.compile(r"\.(csv|tsv|tab|parquet|pq)(\.gz)?$", re.IGNORECASE)
@@ -33,38 +29,6 @@ UNSORTABLE_DATE = re.compile(
 )
 IDX_IMAGES = re.compile(r"images([-._])idx\d", re.IGNORECASE)
 IDX_TEST = re.compile(r"t10k|test", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Source:
-    path: Path
-    name: str  # For messages.
-    is_test: bool = False
-    labels: Path | None = None  # Of IDX images.
-
-    @property
-    def paths(self) -> list[Path]:
-        return [self.path, self.labels] if self.labels else [self.path]
-
-    def digest(self) -> str:
-        with naming_os_errors(self.name):
-            digests = list(map(_digest_of, self.paths))
-        return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
-
-
-def _digest_of(path: Path) -> str:
-    """A process reads a file once, for as long as its change time, which no program can set, stays the same."""
-    status = path.stat()
-    has_settled = time.time() - status.st_ctime > CLOCK_TICK_SECONDS
-    return (_remembered if has_settled else _read)(path, status.st_ino, status.st_size, status.st_ctime_ns)
-
-
-def _read(path: Path, *_: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-_remembered = lru_cache(maxsize=10_000)(_read)
 
 
 def source_digests(data: DataSpec) -> list[tuple[str, str]]:
@@ -128,22 +92,6 @@ def _sorts_wrongly(name: str) -> bool:
     """By its date, unless a date that sorts stands before it."""
     found = UNSORTABLE_DATE.search(name)
     return bool(found and not re.search(r"(19|20)\d\d[-._]?[01]\d", name[: found.end()].removesuffix(found[0])))
-
-
-def begins_with(path: Path, size: int, digest: str) -> bool:
-    """Whether a file is an earlier one, of this size and digest, with more appended."""
-    if not 0 < size < path.stat().st_size:
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as start:
-        return hashlib.sha256(start).hexdigest() == digest
-
-
-@contextmanager
-def naming_os_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
