@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 INTERRUPTED = "The run was interrupted."
+HIDDEN = "***"
+_SECRET = re.compile(r"(?<=://)[^\s/:]*:(?!\*\*\*@|\$\{\w+\}@)\S*(?=@)|(?<=password=)[^\s&]+")
 
 
 class UserError(Exception):
@@ -18,7 +20,7 @@ class UserError(Exception):
 
     @property
     def reasons(self) -> list[str]:
-        return [str(reason) for reason in self.args]
+        return [without_secrets(str(reason)) for reason in self.args]
 
     def __str__(self) -> str:
         return "\n".join(self.reasons)
@@ -72,7 +74,12 @@ def as_user_error(error: BaseException) -> UserError:
         if re.search("No space left on device|disk is full|Disk quota exceeded", str(cause)):
             return Failure("The disk is full. The live model is whole: make room, and run again.")
         cause = cause.__cause__ or cause.__context__
-    return Failure(f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}")
+    return Failure(f"{type(error).__name__}: {without_secrets(str(error)).strip().partition(chr(10))[0][:300]}")
+
+
+def without_secrets(text: str) -> str:
+    """For text that may quote a URL, such as one under a wrong key."""
+    return _SECRET.sub(HIDDEN, text)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

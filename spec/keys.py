@@ -18,12 +18,14 @@ from tfx_linear.spec.rules import (
     train_rules,
 )
 from tfx_linear.spec.section import Section
+from tfx_linear.spec.urls import Url
 from tfx_linear.spec.values import (
     Address,
     Auto,
     Character,
     Count,
     CountOrZero,
+    DatabaseUrl,
     Duration,
     Fraction,
     Location,
@@ -31,6 +33,7 @@ from tfx_linear.spec.values import (
     Name,
     NonNegative,
     Number,
+    Place,
     Positive,
     Size,
     needs,
@@ -83,14 +86,23 @@ class CsvSpec(Section):
         return hash((self.decimal, self.thousands, self.date_format, *self.missing))
 
 
+class SqlSpec(Section):
+    url: DatabaseUrl
+    """`postgresql://USER:PASSWORD@HOST/DATABASE` or `sqlite:///FILE`. `${VARIABLE}` is taken from the environment."""
+    query: Annotated[str, Field(pattern=r"\S"), needs("a query, such as select * from churn")]
+    """One query, which is run read-only."""
+
+
 class DataSpec(Section):
     rules = data_rules
 
     dataset: Literal["iris", "mnist", "penguins"] | None = None
     """A bundled data set, with its usual label."""
-    path: Location | None = None
-    """A file, folder or glob of CSV, TSV (also `.gz`) or Parquet; or a folder of IDX files."""
-    test_path: Location | None = None
+    path: Place | None = None
+    """A file, folder or glob of tables, or a folder of IDX files. Also a URL, such as `s3://bucket/exports/`."""
+    sql: SqlSpec | None = None
+    """The rows of a database, in place of `path`."""
+    test_path: Place | None = None
     """Given test rows. Without it they are split off. MNIST and IDX folders bring their own."""
     label: Name | None = None
     """The column to predict."""
@@ -261,8 +273,8 @@ class EvaluateSpec(Section):
 
 
 class PushSpec(Section):
-    path: Location | None = None
-    """Where versions are published. Default: `<output>/serving`."""
+    path: Place | None = None
+    """Where versions are published: a folder, or a URL such as `s3://bucket/churn`. Default: `<output>/serving`."""
     refit: bool = False
     """After the verdict, fit the same terms and penalties to all rows, the test rows too, and push that."""
 
@@ -287,5 +299,5 @@ class Spec(Section):
     """Beam's pipeline options, such as `--direct_num_workers=4`."""
 
     @property
-    def push_path(self) -> Path:
+    def push_path(self) -> Path | Url:
         return self.push.path or self.output / "serving"

@@ -10,9 +10,10 @@ from pydantic import BaseModel, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
 from tfx_linear.spec.document import Document, Key, dotted
-from tfx_linear.spec.errors import InputError, did_you_mean
+from tfx_linear.spec.errors import InputError, did_you_mean, without_secrets
 from tfx_linear.spec.keys import Spec
 from tfx_linear.spec.section import BROKEN_RULE, Section
+from tfx_linear.spec.values import IN_OWN_WORDS
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any] | Spec
 
@@ -132,10 +133,10 @@ def _explain_unknown(key: Key) -> str:
 def _explain(error: ErrorDetails) -> tuple[Key, str]:
     key = tuple(part for part in error["loc"] if part != "[key]")
     kind, context = error["type"], error.get("ctx", {})
-    if kind == BROKEN_RULE:
+    if kind in (BROKEN_RULE, IN_OWN_WORDS):
         return key, error["msg"]
     value = error["input"]
-    found = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    found = without_secrets(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
     if kind == "missing":
         return key, "is required"
     if kind == "extra_forbidden":

@@ -52,10 +52,13 @@ def csv_rules(csv: Values) -> Faults:
 
 
 def data_rules(data: Values) -> Faults:
-    if "dataset" in data and "path" in data:
-        yield ("path",), "cannot stand beside data.dataset. Keep one of them."
-    if "dataset" not in data and "path" not in data:
+    sources = [key for key in ("dataset", "path", "sql") if key in data]
+    for key in sources[1:]:
+        yield (key,), f"cannot stand beside data.{sources[0]}. Keep one of them."
+    if not sources:
         yield (), "needs path (your files) or dataset (iris, mnist or penguins)"
+    if "sql" in data and "window" in data:
+        yield ("window",), "counts files, and data.sql has none. Choose the rows in the query."
 
 
 def features_rules(features: Values) -> Faults:

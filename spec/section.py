@@ -13,7 +13,9 @@ BROKEN_RULE = "broken_rule"
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, serialize_by_alias=True, hide_input_in_errors=True
+    )
     rules: ClassVar[Callable[[Values], Faults]] = no_rules
 
     @model_validator(mode="wrap")

@@ -13,7 +13,17 @@ from tfx_linear.spec.keys import Spec
 type Settings = dict[str, Any]
 
 # They say where things are, and not what the model is. Beam's options may hold secrets.
-_PLACES = ("name", "output", "beam", "data.path", "data.test_path", "train.cluster", "validate.schema", "push.path")
+_PLACES = (
+    "name",
+    "output",
+    "beam",
+    "data.path",
+    "data.test_path",
+    "data.sql.url",
+    "train.cluster",
+    "validate.schema",
+    "push.path",
+)
 
 
 def settings_of(spec: Spec) -> Settings:

@@ -17,7 +17,7 @@ PACKAGES = ("pipeline", "components", "checks", "serving", "features", "data", "
 def fingerprint(spec: Spec, file_digests: Iterable[str]) -> str:
     """The user's inputs, then a dash, then the program."""
     # Files count by content, so that moving the project is no change. Nor is a key that a later version adds.
-    places: dict[str, Any] = {"output": True, "validation": True, "push": True, "data": {"path", "test_path"}}
+    places: dict[str, Any] = {"output": True, "validation": True, "push": True, "data": {"path", "test_path", "sql"}}
     settings = spec.model_dump(mode="json", exclude=places, exclude_defaults=True)
     settings |= {"push": {"refit": True}} if spec.push.refit else {}
     parts = [settings, list(file_digests), bool(spec.data.test_path), _schema_digest(spec)]

@@ -7,6 +7,8 @@ import pytest
 
 # Before NumPy loads. BLAS's threads spin while they wait, and xdist has a process for each core already.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# AWS's clients would ask a cloud's metadata service for a region.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """One source of rows, and the digest of its content."""
 
 import hashlib
+import json
 import mmap
 import time
 from collections.abc import Iterator
@@ -10,29 +11,52 @@ from functools import lru_cache
 from pathlib import Path
 
 from tfx_linear.spec.errors import InputError
+from tfx_linear.store.remote import AnyPath, RemotePath
 
 CLOCK_TICK_SECONDS = 2  # Of the coarsest file systems. Two edits within one tick have the same change time.
 
 
 @dataclass(frozen=True)
-class Source:
-    path: Path
+class Source[P: AnyPath]:
+    """One in an object store is copied to disk before it is opened, so readers only meet a Path."""
+
+    path: P
     name: str  # For messages.
     is_test: bool = False
-    labels: Path | None = None  # Of IDX images.
+    labels: P | None = None  # Of IDX images.
+    partition: tuple[tuple[str, str | None], ...] = ()  # Columns that its path gives, with their values.
+    version: str = ""  # Stands for its content where its bytes do not, as for a query's rows in any order.
 
     @property
-    def paths(self) -> list[Path]:
+    def paths(self) -> list[P]:
         return [self.path, self.labels] if self.labels else [self.path]
 
     def digest(self) -> str:
+        """That of the content, then a dash and that of the partition, if there is one."""
         with naming_os_errors(self.name):
-            digests = list(map(_digest_of, self.paths))
-        return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+            digests = [_sha256(self.version)] if self.version else list(map(_digest_of, self.paths))
+        content = digests[0] if len(digests) == 1 else _sha256("".join(digests))
+        return f"{content}-{_sha256(json.dumps(self.partition))[:16]}" if self.partition else content
+
+    def stamp(self) -> tuple[int, ...]:
+        """Quick to take, and it moves when the source is written to."""
+        with naming_os_errors(self.name):
+            return tuple(part for path in self.paths for part in ((status := path.stat()).st_size, status.st_mtime_ns))
+
+    def download(self, target: Path) -> None:
+        """Write a source in an object store as one file that `open_table` reads."""
+        assert isinstance(self.path, RemotePath)
+        self.path.download(target)
 
 
-def _digest_of(path: Path) -> str:
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _digest_of(path: AnyPath) -> str:
     """A process reads a file once, for as long as its change time, which no program can set, stays the same."""
+    if not isinstance(path, Path):
+        return _sha256(path.version())
     status = path.stat()
     has_settled = time.time() - status.st_ctime > CLOCK_TICK_SECONDS
     return (_remembered if has_settled else _read)(path, status.st_ino, status.st_size, status.st_ctime_ns)
@@ -48,10 +72,10 @@ _remembered = lru_cache(maxsize=10_000)(_read)
 
 def begins_with(path: Path, size: int, digest: str) -> bool:
     """Whether a file is an earlier one, of this size and digest, with more appended."""
-    if not 0 < size < path.stat().st_size:
+    if not (path.is_file() and 0 < size < path.stat().st_size):
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as start:
-        return hashlib.sha256(start).hexdigest() == digest
+        return hashlib.sha256(start).hexdigest() == digest.partition("-")[0]
 
 
 @contextmanager

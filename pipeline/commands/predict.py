@@ -19,7 +19,8 @@ from tfx_linear.store import Output
 def check_destination(path: Path, spec: Spec, inputs: Sequence[Path]) -> None:
     """Predictions must neither replace an input, nor land where the next run would take them for data."""
     target = path.resolve()
-    for place in filter(None, [*inputs, spec.data.path, spec.data.test_path, spec.validation.schema_file]):
+    places = [*inputs, spec.data.path, spec.data.test_path, spec.validation.schema_file]
+    for place in (place for place in places if isinstance(place, Path)):
         if target.match(str(place.resolve())) or place.resolve() in (target, target.parent):
             raise InputError(f"--output {path} would replace or join the input {place}. Choose another place.")
 
