@@ -41,7 +41,8 @@ class Source[P: AnyPath]:
     def stamp(self) -> tuple[int, ...]:
         """Quick to take, and it moves when the source is written to."""
         with naming_os_errors(self.name):
-            return tuple(part for path in self.paths for part in ((status := path.stat()).st_size, status.st_mtime_ns))
+            found = [path.stat() for path in self.paths]
+        return tuple(part for status in found for part in (status.st_size, status.st_mtime_ns))
 
     def download(self, target: Path) -> None:
         """Write a source in an object store as one file that `open_table` reads."""
