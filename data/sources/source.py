@@ -9,9 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfx_linear.spec.errors import InputError
 from tfx_linear.store.remote import AnyPath, RemotePath
+
+if TYPE_CHECKING:
+    from tfx_linear.data.formats.table import RawTable
 
 CLOCK_TICK_SECONDS = 2  # Of the coarsest file systems. Two edits within one tick have the same change time.
 
@@ -26,6 +30,7 @@ class Source[P: AnyPath]:
     labels: P | None = None  # Of IDX images.
     partition: tuple[tuple[str, str | None], ...] = ()  # Columns that its path gives, with their values.
     version: str = ""  # Stands for its content where its bytes do not, as for a query's rows in any order.
+    text_columns: tuple[str, ...] = ()  # Those that a database holds as text, so that their digits are codes.
 
     @property
     def paths(self) -> list[P]:
@@ -37,6 +42,10 @@ class Source[P: AnyPath]:
             digests = [_sha256(self.version)] if self.version else list(map(_digest_of, self.paths))
         content = digests[0] if len(digests) == 1 else _sha256("".join(digests))
         return f"{content}-{_sha256(json.dumps(self.partition))[:16]}" if self.partition else content
+
+    def table(self) -> "RawTable | None":
+        """Its batches, unless it is a file, whose content tells how to read it."""
+        return None
 
     def stamp(self) -> tuple[int, ...]:
         """Quick to take, and it moves when the source is written to."""
