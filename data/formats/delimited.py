@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from tfx_linear.data import limits
-from tfx_linear.data.formats.header import ABOVE_HEADER_ADVICE, Header, read_header
+from tfx_linear.data.formats.guessing import find_header
+from tfx_linear.data.formats.header import ABOVE_HEADER_ADVICE, Header
 from tfx_linear.data.formats.records import StrayQuote, TextBlock, read_blocks
 from tfx_linear.data.formats.streams import count_lines, read_text
 from tfx_linear.data.formats.table import RawBatch, RawTable
@@ -24,17 +25,18 @@ from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
 
-SAMPLE_LINES = 1000
+FEWEST_LINES, SAMPLE_LINES = 10, 1000
 LINE = re.compile(rb"[^\r\n]*+(?:\r\n|\n|\r(?!\Z))")
 
 
-def read_delimited(source: Source, csv: CsvSpec) -> RawTable:
+def read_delimited(source: Source, csv: CsvSpec, expected: Sequence[str]) -> RawTable:
     lines, notices = _first_lines(source, csv), []
-    header = read_header(lines, source.name, csv)
+    header = find_header(lines, source.name, csv, expected)
     if csv.quote is None and header.dialect.delimiter == "\t" and _has_stray_quotes(source, csv, header):
         # Many programs write tab-separated text with no quoting at all.
-        header = read_header(lines, source.name, csv.model_copy(update={"quote": "none"}))
+        header = find_header(lines, source.name, csv.model_copy(update={"quote": "none"}), expected)
         notices.append("its quotes do not enclose cells, and are read as ordinary text")
+    notices += header.notices
     if not header.names[0]:
         notices.append("left out the first column, which has no name")
     batches = in_threads(partial(_parse, header=header, name=source.name), _blocks(source, csv, header))
@@ -57,12 +59,12 @@ def _first_lines(source: Source, csv: CsvSpec) -> list[str]:
     text = b""
     for chunk in _after_lines(source, csv, csv.skip_rows):
         text += chunk
-        if count_lines(text) > 10:
+        if count_lines(text) > FEWEST_LINES:
             break
         if len(text) > limits.ROW_BYTES:
             raise InputError(f"{source.name} starts with rows of over {limits.ROW_BYTES:,} bytes, which is the limit.")
     lines = list(islice(io.StringIO(text.decode(), newline=""), SAMPLE_LINES))
-    return lines[:-1] if len(lines) > 10 else lines  # The last one may go on in the next chunk.
+    return lines[:-1] if len(lines) > FEWEST_LINES else lines  # The last one may go on in the next chunk.
 
 
 def _blocks(source: Source, csv: CsvSpec, header: Header) -> Iterator[TextBlock]:

@@ -32,6 +32,7 @@ class Header:
     width: int  # The cells of a row, those after trailing separators included.
     line: int  # 0 where the spec gives the names.
     lines_above_rows: int
+    notices: tuple[str, ...] = ()  # What was assumed.
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,11 @@ def header_hint(header: list[str], line: int) -> str:
 
 def looks_like_data(names: list[str]) -> bool:
     return any(re.fullmatch(r"[-+]?[\d.,]*\d", name) for name in names)
+
+
+def sample_cells(lines: list[str], dialect: Dialect) -> list[list[str]]:
+    """Of the first rows that are not blank."""
+    return [row.cells for row in _sample(lines, dialect, 0)]
 
 
 def _dialect(lines: list[str], csv: CsvSpec, delimiter: str | None, name: str) -> Dialect:

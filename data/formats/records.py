@@ -44,7 +44,7 @@ def read_blocks(
 ) -> Iterator[TextBlock]:
     quoting = _Quoting(dialect) if dialect.quote else None
     rest, line = b"", first_line
-    for text, lines in _whole_lines(chunks, name, first_line, width):
+    for text, lines in whole_lines(chunks, name, first_line, width):
         if dialect.aligned:
             text = _separate_aligned(text, dialect)
         text, lines, rest = rest + text, lines + count_lines(rest), b""
@@ -62,7 +62,7 @@ def read_blocks(
         raise StrayQuote(f"{name}:{line} has a quote that is never closed. The file may be cut off.\n  {QUOTE_ADVICE}")
 
 
-def _whole_lines(chunks: Iterable[bytes], name: str, line: int, width: int) -> Iterator[tuple[bytes, int]]:
+def whole_lines(chunks: Iterable[bytes], name: str, line: int, width: int) -> Iterator[tuple[bytes, int]]:
     """Texts that end with a line end, each with its number of lines."""
     size = min(max(BLOCK_BYTES, width * 24_000), WIDE_BLOCK_BYTES)
     held: list[bytes] = []

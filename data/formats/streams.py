@@ -1,19 +1,19 @@
 """A file's bytes, inflated, and its text as UTF-8."""
 
 import codecs
-import gzip
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
-from tfx_linear.data import limits
+from tfx_linear.data.formats.compression import FAULTS, compression_of, inflating, refuse_inflation
 from tfx_linear.data.sources.source import Source, naming_os_errors
 from tfx_linear.spec.errors import InputError
 
 CHUNK_BYTES = 1 << 20
+SIGNATURE_BYTES = 8
 ENCODING_ADVICE = "Set data.csv.encoding to the file's encoding, such as windows-1252, gbk or utf-16."
 
 
@@ -21,21 +21,38 @@ ENCODING_ADVICE = "Set data.csv.encoding to the file's encoding, such as windows
 def open_bytes(path: Path, name: str) -> Iterator[Callable[[int], bytes]]:
     """Gives a function that reads up to so many bytes."""
     with naming_os_errors(name), path.open("rb") as raw:
-        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+        if not (kind := compression_of(raw.peek(SIGNATURE_BYTES))):
+            yield raw.read
+            return
+        with _naming_damage(name, kind):
+            stream, inflated = inflating(raw, kind, name), 0
 
         def read(size: int) -> bytes:
-            try:
+            nonlocal inflated
+            with _naming_damage(name, kind):
                 chunk = stream.read(size)
-            except (EOFError, zlib.error, gzip.BadGzipFile):
-                raise InputError(f"{name} is a gzip file that is cut off or damaged. Copy it again.") from None
-            if stream.tell() > max(limits.INFLATION_FREE_BYTES, limits.INFLATION * raw.tell()):
-                raise InputError(
-                    f"{name} inflates to more than {limits.INFLATION} times its size, which is the limit."
-                    " If it is a real table, unpack it first."
-                )
+            inflated += len(chunk)
+            refuse_inflation(name, inflated, raw.tell())
             return chunk
 
         yield read
+
+
+def open_seekable(source: Source) -> pa.NativeFile:
+    """For a format that is not read from start to end. If it is compressed as a whole, it is inflated in memory."""
+    with source.path.open("rb") as raw:
+        if not compression_of(raw.read(SIGNATURE_BYTES)):
+            return pa.OSFile(bytes(source.path))
+    with open_bytes(source.path, source.name) as read:
+        return pa.BufferReader(b"".join(iter(lambda: read(CHUNK_BYTES), b"")))
+
+
+@contextmanager
+def _naming_damage(name: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except FAULTS:
+        raise InputError(f"{name} is {kind} that is cut off or damaged. Copy it again.") from None
 
 
 def read_text(source: Source, encoding: str) -> Iterator[bytes]:

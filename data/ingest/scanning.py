@@ -1,7 +1,7 @@
 """The one pass that parses a file. It profiles every column and keeps the cells, whatever the types will be."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import RawBatch, RawTable
-from tfx_linear.data.names import Names
+from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.parsing.ambiguities import DottedThousands, refuse_totals_row
 from tfx_linear.data.parsing.conversion import Converter
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.data.schema.profiles import Profile, profile_cells
-from tfx_linear.data.sources.source import Source, naming_os_errors
+from tfx_linear.data.sources.source import Source
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
@@ -42,6 +42,7 @@ class ScanJob:
     stamp: tuple[int, ...]  # As it was before the digest was taken.
     digest: str
     missing: dict[str, list[str]]  # By column, as the spec names it.
+    expected: tuple[str, ...] = field(default=(), kw_only=True)  # Names that tell a header from the lines above it.
 
     @property
     def cells(self) -> Path:
@@ -51,7 +52,7 @@ class ScanJob:
         return [self.cells]
 
     def run(self) -> Scan:
-        table, last = open_table(self.source, self.csv), None
+        table, last = open_table(self.source, self.csv, self.expected), None
         dots = DottedThousands(table, self.csv)
         with writing(self.cells) as path, pa.OSFile(bytes(path), "wb") as file:
 
@@ -64,11 +65,11 @@ class ScanJob:
         dots.refuse_if_ambiguous(self.source.name)
         if last is not None:
             refuse_totals_row(self.source.name, last, scan.profiles, self.csv)
-        return scan
+        return replace(scan, notices=[*scan.notices, *_notices_of_keys(self.source, scan)])
 
     def read_rows(self, as_written: bool) -> Iterator[RawBatch]:
         if as_written:
-            yield from open_table(self.source, self.csv).batches
+            yield from open_table(self.source, self.csv, self.expected).batches
             self._refuse_if_changed()
             return
         start, size = 0, self.cells.stat().st_size
@@ -82,7 +83,7 @@ class ScanJob:
             yield RawBatch(columns, lines.to_numpy())
 
     def _refuse_if_changed(self) -> None:
-        if stamp_of(self.source) != self.stamp:
+        if self.source.stamp() != self.stamp:
             raise InputError(f"{self.source.name} changed while it was being read. Run again when it is complete.")
 
 
@@ -125,8 +126,21 @@ def scan_table(table: RawTable, csv: CsvSpec, missing: dict[str, list[str]], kee
 
 
 def stamp_of(source: Source) -> tuple[int, ...]:
-    with naming_os_errors(source.name):
-        return tuple(part for stat in map(Path.stat, source.paths) for part in (stat.st_size, stat.st_mtime_ns))
+    return source.stamp()
+
+
+def _notices_of_keys(source: Source, scan: Scan) -> Iterator[str]:
+    """A file may have its own column for a partition key. Times and fractions have too many spellings to compare."""
+    values = dict(source.partition)
+    for key, position in Names(values).positions(scan.header).items():
+        profile, value = scan.profiles[position], values[key]
+        is_spelled_once = not profile.dates and not profile.fractions and not profile.missing_words
+        if (
+            value
+            and is_spelled_once
+            and profile.rows_with([value, value.lower(), value.lstrip("0") or "0"]) < scan.rows
+        ):
+            yield f"its own column {quoted(key)} is read, and does not always hold its folder's {quoted(value)}"
 
 
 def _profile_rows(rows: RawBatch, csv: CsvSpec, missing: dict[int, list[str]]) -> tuple[list[Profile], RawBatch]:

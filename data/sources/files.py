@@ -1,34 +1,24 @@
 """Which files a spec names, and in which order. Only a window loads Arrow."""
 
-import glob
 import os
-import re
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import replace
-from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 
+from tfx_linear.data.names import listed
+from tfx_linear.data.sources.delta import DeltaSource, delta_sources
+from tfx_linear.data.sources.file_names import IDX_IMAGES, IDX_TEST, natural_order
+from tfx_linear.data.sources.listing import Listing
+from tfx_linear.data.sources.partitions import partition_of
 from tfx_linear.data.sources.source import Source, naming_os_errors
-from tfx_linear.spec.errors import InputError, did_you_mean
-from tfx_linear.spec.keys import CsvSpec, DataSpec
+from tfx_linear.data.sources.window import OnDisk, within_window
+from tfx_linear.spec.errors import InputError
+from tfx_linear.spec.keys import DataSpec
+from tfx_linear.store.remote import AnyPath, located
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 USUAL_LABELS = {"iris": "species", "mnist": "label", "penguins": "species"}
-LARGEST_HEADER_BYTES = 500_000  # A larger file is taken to have rows, and is not opened.
-
-TABLE = re.compile(r"\.(csv|tsv|tab|parquet|pq)(\.gz)?$", re.IGNORECASE)
-PLAIN_TABLE = re.compile(r"(\.(txt|dat|data)|^[^.]+)(\.gz)?$", re.IGNORECASE)
-WORKBOOK = re.compile(r"\.(xlsx?|xlsm|ods)$", re.IGNORECASE)
-NOTE = re.compile(r"^(readme|notes?|licen[cs]e|changelog)(\.(txt|md|rst))?$|\.(md|rst|log|crc)$", re.IGNORECASE)
-UNFINISHED = re.compile(r"^[._]|^~\$|(~|\.(tmp|part|partial|crdownload|bak))$", re.IGNORECASE)
-UNSORTABLE_DATE = re.compile(
-    r"(?<!\d)(?<!\d[-._])(\d\d?[-._]\d\d?[-._]|\d\d[-._]|[0-3]\d[0-3]\d(?=20))(19|20)\d\d(?![-._]?\d)"
-    r"|(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|tember|ober|ember)?(?![a-z])",
-    re.IGNORECASE,
-)
-IDX_IMAGES = re.compile(r"images([-._])idx\d", re.IGNORECASE)
-IDX_TEST = re.compile(r"t10k|test", re.IGNORECASE)
+PASSED_OVER = "passed over"  # How a notice of files that are not read begins.
 
 
 def source_digests(data: DataSpec) -> list[tuple[str, str]]:
@@ -36,133 +26,99 @@ def source_digests(data: DataSpec) -> list[tuple[str, str]]:
     return [(source.name, source.digest()) for source in find_sources(data)]
 
 
-def find_sources(data: DataSpec) -> list[Source]:
-    """The files within the window in natural name order, then the given test files."""
+def find_sources(data: DataSpec, on_disk: OnDisk = lambda source: source) -> list[Source]:
+    """The files within the window in natural name order, then the given test files.
+
+    `on_disk` fetches a file that the window must look into.
+    """
     location = BUNDLED / data.dataset if data.dataset else data.path
-    if location is None:
+    if location is None and not data.sql:
         raise InputError("data: needs path (your files) or dataset (iris, mnist or penguins)")
-    found = _sources_at(location, "data.path")
+    found = _sources_of(_listing(located(location), "data.path")) if location else []
     train = [source for source in found if not source.is_test] or [replace(one, is_test=False) for one in found]
     test = [source for source in found if source.is_test and len(train) < len(found)]
     if data.test_path:
-        given = _sources_at(data.test_path, "data.test_path")
-        test = [replace(source, is_test=True) for source in [one for one in given if one.is_test] or given]
-        # A test file that lies in the training folder is not trained on, unless that would leave nothing.
-        test_paths = {source.path for source in test}
-        train = [source for source in train if source.path not in test_paths] or train
+        given = _sources_of(_listing(located(data.test_path), "data.test_path"))
+        keys = {key for source in train for key, _ in source.partition}
+        test = [replace(_with_keys(one, keys), is_test=True) for one in [one for one in given if one.is_test] or given]
+        train = _without(train, test)
         paths = {source.name: source.path for source in train}
         test = [
             _with_folder(source) if paths.get(source.name, source.path) != source.path else source for source in test
         ]
-    return _window(train, data.window, data.csv) + test
+    return within_window(train, data, on_disk) + test
 
 
-def _window(sources: list[Source], size: int | None, csv: CsvSpec) -> list[Source]:
-    """A file without rows takes no place."""
-    if not size or len(sources) <= size:
-        return sources
-    if all(_sorts_wrongly(source.name) for source in sources):
-        raise InputError(
-            f"data.window: keeps the last files by name, and names such as {sources[-1].name} do not sort by date."
-            " Write their dates year first, in digits, as in 2024-11-30."
-        )
-    filled = (index for index in reversed(range(len(sources))) if _has_rows(sources[index], csv))
-    return sources[next(islice(filled, size - 1, None), 0) :]
+def passed_over(data: DataSpec) -> list[str]:
+    """Notices of what lies among the data, and is neither read nor plainly a note."""
+    places = {"data.path": data.path, "data.test_path": data.test_path}
+    return _notices([_listing(located(place), key) for key, place in places.items() if place])
 
 
-def _has_rows(source: Source, csv: CsvSpec) -> bool:
-    with naming_os_errors(source.name):
-        if source.path.stat().st_size > LARGEST_HEADER_BYTES:
-            return True
-    try:
-        return _opens_to_rows(source, source.digest(), csv)
-    except InputError:  # Ingestion reports it.
-        return True
+def sources_to_score(location: AnyPath) -> tuple[list[Source], list[str]]:
+    """With the keys of all the partitions that they lie in, and notices of what is passed over."""
+    listing = _listing(location.absolute() if isinstance(location, Path) else location, "input")
+    return [_with_keys(source) for source in _sources_of(listing)], _notices([listing])
 
 
-@lru_cache(maxsize=10_000)
-def _opens_to_rows(source: Source, digest: str, csv: CsvSpec) -> bool:
-    """Remembered by content, because every step of a run asks for the window."""
-    from tfx_linear.data.formats.opening import open_table  # Late, because it loads Arrow.
-
-    return any(map(len, open_table(source, csv).batches))
+def _listing(location: AnyPath, key: str) -> Listing:
+    with naming_os_errors(f"{key}: {location}"):
+        return Listing(location, key)
 
 
-def _sorts_wrongly(name: str) -> bool:
-    """By its date, unless a date that sorts stands before it."""
-    found = UNSORTABLE_DATE.search(name)
-    return bool(found and not re.search(r"(19|20)\d\d[-._]?[01]\d", name[: found.end()].removesuffix(found[0])))
+def _sources_of(listing: Listing) -> list[Source]:
+    sources = [_source(path, _name(path, listing.root)) for path in listing.files]
+    for folder, named in listing.delta_tables.items():
+        with naming_os_errors(str(folder)):
+            sources += delta_sources(folder, _name(folder, listing.root), named)
+    return sorted(sources, key=lambda source: natural_order(source.name))
 
 
-def natural_order(name: str) -> tuple[list[str | int], str]:
-    """day2 comes before day10."""
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+def _notices(listings: list[Listing]) -> list[str]:
+    read = {path for listing in listings for path in (listing.root, *listing.files)}
+    names = defaultdict(set)
+    for listing in listings:
+        for path, why in listing.passed_over.items():
+            if path not in read:
+                names[why].add(_name(path, listing.root) + "/" * path.is_dir())
+    return [f"{PASSED_OVER} {listed(sorted(names[why], key=natural_order))}: {why}" for why in sorted(names)]
+
+
+def _name(path: AnyPath, root: AnyPath) -> str:
+    within = path.parts[len(root.parts) :] if root in path.parents else ()
+    return _as_text("/".join(within) or path.name)
+
+
+def _as_text(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _with_keys(source: Source, keys: set[str] | None = None) -> Source:
+    """Also those above the location that was named, as far as they are among `keys`."""
+    if isinstance(source, DeltaSource) or IDX_IMAGES.search(source.path.name):
+        return source
+    found = partition_of(map(_as_text, source.path.parent.parts))
+    return replace(source, partition=tuple((key, value) for key, value in found if keys is None or key in keys))
+
+
+def _without(train: list[Source], test: list[Source]) -> list[Source]:
+    """A test file that lies in the training folder is not trained on, unless that would leave nothing."""
+    tested = {path for source in test for path in source.paths}
+    kept: list[Source] = []
+    for source in train:
+        is_divided = isinstance(source, DeltaSource) and not tested.isdisjoint(source.paths)
+        parts = source.partitions() if isinstance(source, DeltaSource) and is_divided else [source]
+        kept += [part for part in parts if tested.isdisjoint(part.paths)]
+    return kept or train
 
 
 def _with_folder(source: Source) -> Source:
     return replace(source, name=f"{source.path.parent.name}/{source.name}")
 
 
-def _sources_at(location: Path, key: str) -> list[Source]:
-    with naming_os_errors(f"{key}: {location}"):
-        root, paths = _files_at(location, key)
-    sources = [_source(path, os.fsencode(path.relative_to(root)).decode(errors="replace")) for path in paths]
-    return sorted(sources, key=lambda source: natural_order(source.name))
-
-
-def _files_at(location: Path, key: str) -> tuple[Path, list[Path]]:
-    if location.is_file():
-        return location.parent, [location]
-    if location.is_dir():
-        return location, _tables_in(location, key)
-    if location.exists():
-        raise InputError(f"{key}: {location} is a pipe or a device, and can be read only once. Save it as a file.")
-    # The part that exists is taken literally, so a folder's name may hold brackets.
-    root = next(parent for parent in location.parents if parent.is_dir())
-    pattern = str(location.relative_to(root))
-    if not glob.has_magic(pattern):
-        nearest = did_you_mean(Path(pattern).parts[0], sorted(filter(_is_visible, os.listdir(root))))
-        raise InputError(f"{key}: {location} does not exist.{nearest if 'Did you' in nearest else ''}")
-    matches = [root / name for name in glob.glob(pattern, root_dir=root, recursive=True)]
-    files = [path for path in matches if path.is_file() and _is_visible(path.name) and not NOTE.search(path.name)]
-    if not files:
-        raise InputError(f"{key}: no file matches {location}")
-    return root, [path for path in files if IDX_IMAGES.search(path.name)] or files
-
-
-def _is_visible(name: str) -> bool:
-    return not UNFINISHED.search(name)
-
-
-def _tables_in(folder: Path, key: str) -> list[Path]:
-    files = [path for path in _files_in(folder) if not NOTE.search(path.name)]
-    if images := [path for path in files if IDX_IMAGES.search(path.name)]:
-        return [path for path in images if path.with_suffix("") not in images or path.suffix != ".gz"]
-    tables = [path for path in files if TABLE.search(path.name)]
-    tables = tables or [path for path in files if PLAIN_TABLE.search(path.name)]
-    # A workbook is kept, to be refused by name, unless its export lies beside it.
-    exported = {path.name.split(".")[0] for path in tables}
-    tables += [path for path in files if WORKBOOK.search(path.name) and path.name.split(".")[0] not in exported]
-    if not tables:
-        raise InputError(
-            f"{key}: {folder} holds no CSV, TSV, Parquet or IDX file. For subfolders, use a glob such as **/*.csv."
-        )
-    return tables
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    """Subfolders such as `old/` are passed over, but not partitions such as `day=3/`."""
-    for path in folder.iterdir():
-        if _is_visible(path.name) and not path.is_dir():
-            yield path
-        elif _is_visible(path.name) and "=" in path.name and not path.is_symlink():
-            yield from _files_in(path)
-
-
-def _source(path: Path, name: str) -> Source:
+def _source(path: AnyPath, name: str) -> Source:
     if not IDX_IMAGES.search(path.name):
-        return Source(path, name)
+        return Source(path, name, partition=partition_of(name.split("/")[:-1]))
     stem = IDX_IMAGES.sub(r"labels\1idx1", path.name).removesuffix(".gz")
     labels = next((one for one in (path.with_name(stem), path.with_name(f"{stem}.gz")) if one.is_file()), None)
     if labels is None:

@@ -89,10 +89,6 @@ def comma_decimals(text):
 
 # A change, the words of its refusal, and the settings with which it gives the clean examples.
 SETTLED = {
-    "title": (lambda text: "Sales, by colour\n\n" + text, [":1 ", "skip_rows to 2"], {"skip_rows": 2}),
-    "padded title": (lambda text: "Sales,,\n,,\n" + text, [":1 ", "skip_rows to 2"], {"skip_rows": 2}),
-    "details as wide": (lambda text: "From,our,shop\n" + text, ["line 2", "skip_rows to 1"], {"skip_rows": 1}),
-    "two-row header": (lambda text: "Item,,Result\n" + text, ["two rows", "skip_rows to 1"], {"skip_rows": 1}),
     "units row": (
         lambda text: insert(text, 2, "cm,name,flag"),
         [':2 column "size"', "units row", "skip_rows"],
@@ -100,11 +96,6 @@ SETTLED = {
     ),
     "no header": (lambda text: text.partition("\n")[2], ["data.csv.columns"], {"columns": ["size", "colour", "y"]}),
     "decimal comma": (comma_decimals, [':2 column "size"', 'data.csv.decimal to ","'], {"decimal": ","}),
-    "aligned": (
-        lambda text: each_line(text, lambda line: "".join(f"{cell:>9}" for cell in line.split(","))),
-        ["delimiter to whitespace"],
-        {"delimiter": "whitespace"},
-    ),
     "other delimiter": (lambda text: text.replace(",", ":"), ["data.csv.delimiter"], {"delimiter": ":"}),
     "utf-16": (lambda text: text.encode("utf-16"), [":1 ", "data.csv.encoding"], {"encoding": "utf-16"}),
     "utf-16 unmarked": (lambda text: text.encode("utf-16-le"), ["data.csv.encoding"], {"encoding": "utf-16-le"}),

@@ -1,12 +1,13 @@
 """Which files are read."""
 
 import hashlib
+import re
 import subprocess
 import sys
 
 import pytest
 
-from tfx_linear.data.sources.files import source_digests
+from tfx_linear.data.sources.files import passed_over, source_digests
 from tfx_linear.spec.errors import InputError
 
 
@@ -103,3 +104,22 @@ def test_a_file_takes_its_place_in_the_window_once_it_has_rows(desk):
     assert names(desk, "days", window=1, csv={"columns": ["a", "b"]}) == ["2.csv"]
     desk.write("x,y\n3,4\n", "days/2.csv")
     assert names(desk, "days", window=1) == ["2.csv"]
+
+
+def test_globs_pass_over_hidden_folders_unless_they_name_them(desk):
+    for name in ("a/1.csv", "_temporary/0/2.csv", "a/.staging/3.csv", "_day=1/4.csv"):
+        desk.write("", f"d/{name}")
+    (desk.folder / "d/a/loop").symlink_to(desk.folder / "d")
+    assert names(desk, "d/**/*.csv") == names(desk, "d/*/*.csv") == ["_day=1/4.csv", "a/1.csv"]
+    assert names(desk, "d/_t*/*/*.csv") == ["_temporary/0/2.csv"]
+
+
+def test_what_is_neither_read_nor_a_note_is_named(desk):
+    read = ["1.csv", "2.zip", "3.jsonl.zst", "day=1/4.feather"]
+    named = ["1.csv.gz", "1.zip", "5.txt", "6.avro", "7.csv.part", "_8.csv", "day=1/9.json", "old/"]
+    for name in [*read, *named[:-1], "old/1.csv", "README.md", "_SUCCESS", ".1.csv.crc", "spec.yaml"]:
+        desk.write("", f"d/{name}")
+    assert names(desk, "d") == read
+    notices = passed_over(desk.spec(desk.folder / "d").data)
+    assert sorted(re.findall('"(.*?)"', "\n".join(notices))) == named
+    assert '"old/"' not in "".join(passed_over(desk.spec(desk.folder / "d", test_path=desk.folder / "d/old").data))

@@ -1,0 +1,115 @@
+"""Finds the header below a title, and columns between runs of spaces, where just one reading fits."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from tfx_linear.data.formats.header import DELIMITERS, Header, read_header, sample_cells
+from tfx_linear.data.formats.records import Dialect
+from tfx_linear.data.names import Names, counted, fold, quoted
+from tfx_linear.spec.errors import InputError
+from tfx_linear.spec.keys import CsvSpec
+
+TRIES = 8  # Lines that may be the header.
+TITLE_LINES = 30  # Where no expected name shows the header.
+_NUMBER = re.compile(r"\s*[-+(]?\W?[\d.,]*\d[\d.,:/ T-]*([eE][-+]?\d+)?\W?\s*")
+_GAP = re.compile(r"\S {2,}\S|(^|\s)[-\d.]+ [-\d.]+(\s|$)")
+
+
+def find_header(lines: list[str], name: str, csv: CsvSpec, expected: Sequence[str]) -> Header:
+    """The first line holds if it is a header with one of the `expected` names. Else the spec's silence is filled in."""
+    try:
+        plain = read_header(lines, name, csv)
+    except InputError:
+        if guessed := _guess(lines, name, csv, expected, is_refused=True):
+            return guessed
+        raise
+    if not plain.line or _has_any(plain.names, expected) or (not expected and len(plain.names) > 1):
+        return plain
+    return _guess(lines, name, csv, expected, is_refused=False) or plain
+
+
+def _guess(lines: list[str], name: str, csv: CsvSpec, expected: Sequence[str], is_refused: bool) -> Header | None:
+    for above in _places(lines, csv, csv.columns or expected, is_refused):
+        for delimiter in [csv.delimiter] if csv.delimiter else [None, "whitespace"]:
+            settings = csv.model_copy(update={"skip_rows": csv.skip_rows + above, "delimiter": delimiter})
+            with suppress(InputError):
+                header = read_header(lines[above:], name, settings)
+                is_spaced = delimiter != csv.delimiter
+                if _fits(header, lines, above, expected) and (
+                    not is_spaced or _is_spaced(header, lines[above:], expected)
+                ):
+                    return replace(header, notices=tuple(_notices(lines[:above], is_spaced)))
+    return None
+
+
+def _places(lines: list[str], csv: CsvSpec, expected: Sequence[str], is_refused: bool) -> Iterator[int]:
+    """How many lines may stand above the header."""
+    yield 0
+    if csv.skip_rows:
+        return
+    if expected:
+        some = [fold(name) for name in expected[:TRIES]]
+        yield from islice((at for at, line in enumerate(map(fold, lines)) if at and _mentions(line, some)), TRIES)
+    elif is_refused and len(filled := [line for line in lines[: TITLE_LINES * 3] if line.strip()]) > 2:
+        # The header is the first line with as many cells as the rows have.
+        mark = csv.delimiter if csv.delimiter in tuple(DELIMITERS) else max(DELIMITERS, key=filled[-1].count)
+        counts = [sum(map(bool, map(str.strip, line.split(mark)))) for line in lines[:TITLE_LINES]]
+        yield from islice((at for at, count in enumerate(counts) if at and count > max(counts[:at])), TRIES)
+
+
+def _mentions(line: str, names: list[str]) -> bool:
+    return any(re.search(rf"""(^|[\s,;|"']){re.escape(name)}($|[\s,;|"'])""", line) for name in names)
+
+
+def _has_any(header: list[str], expected: Sequence[str]) -> bool:
+    return bool(Names(expected).positions(header))
+
+
+def _fits(header: Header, lines: list[str], above: int, expected: Sequence[str]) -> bool:
+    """No line that is passed over may be a row, and no row may be taken for the header."""
+    if not header.line:
+        return not above
+    if len(header.names) < 2 or (expected and not _has_any(header.names, expected)):
+        return False
+    if not above:
+        return True
+    top, *body = map(_shape, sample_cells(lines[above:], header.dialect))
+    if body and max(map(len, body)) < len(top):
+        return False
+    passed = [_shape(cells) for line in lines[:above] for cells in sample_cells([line], header.dialect)]
+    is_narrow = all(len(shape.replace(" ", "")) < len(top.replace(" ", "")) for shape in passed)
+    is_unlike_rows = top not in body and not any(shape in body for shape in passed if len(shape) == len(top))
+    if expected:
+        return is_unlike_rows or (is_narrow and "9" not in top and all(len(shape) < len(top) for shape in passed))
+    return is_narrow and is_unlike_rows and "9" not in top and bool(body) and all("9" in shape for shape in body)
+
+
+def _shape(cells: list[str]) -> str:
+    """A sign for each cell: 9 for a number or a date, a for other text, and a space for none."""
+    return "".join("9" if _NUMBER.fullmatch(cell[:40]) else "a" if cell.strip() else " " for cell in cells).rstrip()
+
+
+def _is_spaced(header: Header, lines: list[str], expected: Sequence[str]) -> bool:
+    """A space within a cell would shift the others, so every row must have as many as the header."""
+    rows = sample_cells(lines, header.dialect)
+    if len(header.names) < 2 or any(len(cells) != len(header.names) + 1 for cells in rows):
+        return False
+    if header.line and expected:
+        return True
+    body = [line for line in lines if line.strip()][bool(header.line) : len(rows)]
+    others = (sample_cells(body, Dialect(mark, header.dialect.quote)) for mark in DELIMITERS)
+    is_delimited = any(found and all(len(cells) > 1 for cells in found) for found in others)
+    return all(map(_GAP.search, body)) if is_delimited else any("9" in _shape(cells) for cells in rows)
+
+
+def _notices(above: list[str], is_spaced: bool) -> Iterator[str]:
+    if titles := [line.strip(f"{DELIMITERS} \r\n") for line in above if line.strip(f"{DELIMITERS} \r\n")]:
+        yield (
+            f"assumed that the header is line {len(above) + 1}, below {counted(len(above), 'line')} of title or details"
+            f" ({quoted(titles[0])}), as with data.csv.skip_rows: {len(above)}"
+        )
+    if is_spaced:
+        yield "assumed that runs of spaces and tabs separate the columns, as with data.csv.delimiter: whitespace"

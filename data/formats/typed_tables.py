@@ -1,0 +1,66 @@
+"""What the formats share whose rows come as Arrow batches."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+
+from tfx_linear.data import limits
+from tfx_linear.data.formats.table import RawBatch, RawTable
+from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, is_index, notices_of_nested
+from tfx_linear.spec.errors import InputError
+
+BATCH_BYTES = 64_000_000
+
+
+def typed_table(name: str, schema: pa.Schema, read: Callable[[list[str]], Iterable[pa.RecordBatch]]) -> RawTable:
+    """`read` gives batches, of any size, with the columns of these names."""
+    nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+    kept = [one for one in schema.names if one not in nested and not is_index(one)]
+    return RawTable(header_of(kept, name), _raw_batches(name, kept, read(kept)), notices=notices_of_nested(nested))
+
+
+def refuse_claimed_cells(name: str, cells: int, size: int) -> None:
+    if cells > max(limits.INFLATION_FREE_BYTES, limits.INFLATION * size):
+        raise InputError(f"{name} claims more than {limits.INFLATION} cells for each byte, which is the limit.")
+
+
+@contextmanager
+def naming_faults(name: str, form: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{name} cannot be read as {form}, and may be cut off or damaged: {cause}") from None
+
+
+def _raw_batches(name: str, columns: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[RawBatch]:
+    start = 1
+    for group in _regrouped(batches, batch_rows(len(columns))):
+        cells = [[as_cells(batch.column(column), name, column) for batch in group] for column in columns]
+        rows = sum(map(len, group))
+        yield RawBatch(list(map(_joined, cells)), np.arange(start, start + rows))
+        start += rows
+
+
+def _joined(parts: list[pa.Array]) -> pa.Array:
+    is_alike = len({part.type for part in parts}) == 1
+    return (
+        parts[0] if len(parts) == 1 else pa.concat_arrays(parts if is_alike else [one.cast("string") for one in parts])
+    )
+
+
+def _regrouped(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[list[pa.RecordBatch]]:
+    """Work is done per column and batch, so small batches are joined. Large ones are cut, to bound memory."""
+    group: list[pa.RecordBatch] = []
+    held_rows = held_bytes = 0
+    for batch in batches:
+        for start in range(0, len(batch), rows):
+            group.append(batch if len(batch) <= rows else batch.slice(start, rows))
+            held_rows, held_bytes = held_rows + len(group[-1]), held_bytes + batch.get_total_buffer_size()
+            if 2 * held_rows > rows or held_bytes > BATCH_BYTES:
+                yield group
+                group, held_rows, held_bytes = [], 0, 0
+    if group:
+        yield group

@@ -1,0 +1,37 @@
+"""What a file's name says of it."""
+
+import re
+
+COMPRESSED = r"\.(gz|bz2|xz|zstd?|zip)"
+TABLE = re.compile(rf"\.(csv|tsv|tab|parquet|pq|feather|arrows?|ipc|jsonl|ndjson)({COMPRESSED})?$", re.IGNORECASE)
+PLAIN_TABLE = re.compile(rf"\.(txt|dat|data|json)({COMPRESSED})?$|^[^.]+$", re.IGNORECASE)
+ARCHIVE = re.compile(rf"^[^.]+(\.\d+)*{COMPRESSED}$", re.IGNORECASE)
+COLUMNAR = re.compile(r"\.(parquet|pq|orc|avro)$", re.IGNORECASE)  # What table formats keep their rows in.
+WORKBOOK = re.compile(r"\.(xlsx?|xlsm|ods)$", re.IGNORECASE)
+NOTE = re.compile(r"^(readme|notes?|licen[cs]e|changelog)(\.(txt|md|rst))?$|\.(md|rst|log|crc)$", re.IGNORECASE)
+PROGRAM = re.compile(r"\.(ya?ml|toml|py|ipynb|r|sql|sh)$", re.IGNORECASE)
+HIDDEN = re.compile(r"^\.|^_(?![^=]*=)|^~\$")
+UNFINISHED = re.compile(r"(~|\.(tmp|part|partial|crdownload|bak))$", re.IGNORECASE)
+IDX_IMAGES = re.compile(r"images([-._])idx\d", re.IGNORECASE)
+IDX_LABELS = re.compile(r"labels[-._]idx\d", re.IGNORECASE)
+IDX_TEST = re.compile(r"t10k|test", re.IGNORECASE)
+
+
+def is_visible(name: str) -> bool:
+    return not HIDDEN.search(name) and not UNFINISHED.search(name)
+
+
+def holds_no_rows(name: str) -> bool:
+    """Plainly so: a note, a program, or a marker such as `_SUCCESS`."""
+    is_marker = HIDDEN.search(name) and not (name.startswith("_") and TABLE.search(name))
+    return bool(is_marker or NOTE.search(name) or PROGRAM.search(name))
+
+
+def unpacked(name: str) -> str:
+    return re.sub(f"{COMPRESSED}$", "", name, flags=re.IGNORECASE)
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """day2 comes before day10."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
