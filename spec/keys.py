@@ -76,6 +76,8 @@ class CsvSpec(Section):
     """Further cell values that mean "missing"."""
     date_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`. Default: ISO 8601, or a form that is not ambiguous."""
+    totals: Literal["refuse", "keep"] = "refuse"
+    """What to do with rows that are sums of other rows, in files of any format. `keep` reads them as examples."""
 
     def with_missing(self, values: Sequence[str]) -> "CsvSpec":
         """The settings for a column that has these missing values of its own."""
