@@ -85,7 +85,9 @@ class ExampleParser(tf.Module):
 
 
 def _decode(messages: tf.Tensor, message_type: str, **fields: tf.DType) -> tuple[tf.Tensor, list[tf.Tensor]]:
-    return tf.io.decode_proto(messages, f"tensorflow.{message_type}", list(fields), list(fields.values()))
+    padded = tf.concat([messages, [""]], 0)  # The op refuses no messages at all, as where every feature is absent.
+    counts, values = tf.io.decode_proto(padded, f"tensorflow.{message_type}", list(fields), list(fields.values()))
+    return counts[:-1], [one[:-1] for one in values]
 
 
 def _at(places: tf.Tensor, *vectors: tf.Tensor) -> list[tf.Tensor]:
