@@ -15,8 +15,10 @@ from tfx_linear.components.trainer.training import SERVING_FOLDER
 from tfx_linear.data.shards import TFX_SPLITS, parts, read_manifest
 from tfx_linear.serving.card import Card, StoredModel
 from tfx_linear.serving.saved_model.scorer import Scorer
+from tfx_linear.serving.saved_model.warmup import write_warmup
 from tfx_linear.spec import InputError, OutputBusy, PushSpec
 from tfx_linear.store import CARD, Versions
+from tfx_linear.store.checksums import CHECKSUMS
 from tfx_linear.store.files import write_atomically
 
 
@@ -89,7 +91,10 @@ def _prepare(step: Step, evaluation: Evaluation | None, staged: Path, version: i
         statistics = (step.input("statistics") / "Split-train" / STATISTICS_FILE).read_bytes()
         write_atomically(run.output.baselines / "statistics" / f"{run.number}.pb", statistics)
     (staged / CARD).write_text(card.model_dump_json(indent=1))
-    Scorer(staged).answer_sample_row()
+    (staged / CHECKSUMS).unlink(missing_ok=True)  # Of a model that was pushed before, with another card.
+    scorer = Scorer(staged)
+    scorer.answer_sample_row()
+    write_warmup(scorer)
 
 
 class AtomicPusher(StepComponent):

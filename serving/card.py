@@ -3,12 +3,12 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from tfx_linear.spec import InputError, ModelSpec, Spec
 from tfx_linear.store import CARD, Output
+from tfx_linear.store.checksums import damaged_file
 
 if TYPE_CHECKING:
     from tfx_linear.features.encoding import Encoding
@@ -85,6 +86,13 @@ class StoredModel:
         """The model that has not seen its test rows, and so can be judged on them. Only NumPy scores it."""
         return StoredModel(self.path / EVALUATED) if self.card.refitted else self
 
+    def verified(self) -> Self:
+        """Once all its files are known to be those that were stored."""
+        _ = self.card  # A newer format is named as such.
+        if name := damaged_file(self.path):
+            raise self.damaged(name)
+        return self
+
     def coefficients(self) -> pa.Table:
         try:
             return pq.ParquetFile(self.path / COEFFICIENTS, page_checksum_verification=True).read()
@@ -102,22 +110,27 @@ class StoredModel:
 
 
 def live_model(spec: Spec) -> StoredModel | None:
-    output = Output.of(spec)
-    output.check_ownership()
-    version = output.versions.live()
-    return None if version is None else StoredModel(output.versions.path(version))
+    known = _versions(spec)
+    return StoredModel(known[max(known)]).verified() if known else None
 
 
 def pushed_model(spec: Spec, version: int | None = None) -> StoredModel:
     """That version, or else the live one."""
-    live = live_model(spec)
-    if live is None:
+    if not (known := _versions(spec)):
         raise InputError(f"No model has been pushed to {spec.push_path} yet. `tfx-linear run` pushes one.")
-    if version is None:
-        return live
-    known = Output.of(spec).versions.all()
+    return chosen_version(known, version)
+
+
+def chosen_version(known: Mapping[int, Path], version: int | None) -> StoredModel:
+    version = max(known) if version is None else version
     require_version(known, version)
-    return StoredModel(known[version])
+    return StoredModel(known[version]).verified()
+
+
+def _versions(spec: Spec) -> dict[int, Path]:
+    output = Output.of(spec)
+    output.check_ownership()
+    return output.versions.all()
 
 
 def model_of_run(spec: Spec, run: int) -> StoredModel:
@@ -128,7 +141,7 @@ def model_of_run(spec: Spec, run: int) -> StoredModel:
     if record is None:
         raise InputError(f"There is no run {run}. `tfx-linear history` lists the runs.")
     if path := output.model(record):
-        return StoredModel(path)
+        return StoredModel(path).verified()
     if not record.metrics:
         raise InputError(f"Run {run} ended before it had a model.")
     raise InputError(f"The model of run {run} is no longer kept. `tfx-linear run --no-push` makes one again.")

@@ -16,7 +16,7 @@ from tfx_linear.data.ingest.prediction import FeatureReader
 from tfx_linear.data.parsing.cells import distinct_texts, fold_categories
 from tfx_linear.data.parsing.typed_spellings import typed_spellings
 from tfx_linear.data.sources.frames import FRAME, Frame, NativeFrame, as_native, raw_batches
-from tfx_linear.serving.card import StoredModel, require_version
+from tfx_linear.serving.card import StoredModel, chosen_version
 from tfx_linear.serving.effects.table import SCHEMA, effect_table
 from tfx_linear.serving.predictor import Predictor
 from tfx_linear.spec import InputError
@@ -28,22 +28,20 @@ MOST_RANKS = 1000
 
 def load_model(folder: str | os.PathLike[str], version: int | None = None) -> "LoadedModel":
     """A version's own folder, or a push path or output folder, of which it takes the live version or the given one."""
-    stored = StoredModel(_model_folder(Path(folder).expanduser(), version))
+    stored = _stored_model(Path(folder).expanduser(), version)
     return LoadedModel(Predictor.of(stored), stored.coefficients())
 
 
-def _model_folder(folder: Path, version: int | None) -> Path:
+def _stored_model(folder: Path, version: int | None) -> StoredModel:
     if (folder / CARD.parent).is_dir():
         if version is not None:
             raise InputError(f"{folder} is one version. To choose another, name the folder that holds them all.")
-        return folder
+        return StoredModel(folder).verified()
     known = Versions(folder / "serving").all() or Versions(folder).all()
     if not known:
         found = "holds no model" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {found}. Name a run's push path, or one of the numbered folders in it.")
-    if version is not None:
-        require_version(known, version)
-    return known[max(known) if version is None else version]
+    return chosen_version(known, version)
 
 
 class LoadedModel:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfx_linear.store.checksums import write_checksums
 from tfx_linear.store.files import numbered
 
 KEPT = 10
@@ -24,4 +25,5 @@ class Candidates:
             shutil.rmtree(old, ignore_errors=True)
         shutil.copytree(model, staging)
         prepare(staging)
+        write_checksums(staging)
         staging.rename(self.folder / str(run))

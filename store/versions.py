@@ -9,6 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from tfx_linear.store.checksums import write_checksums
 from tfx_linear.store.files import numbered, rename_durably
 from tfx_linear.store.modes import create_ordinary, make_ordinary
 
@@ -49,6 +50,7 @@ class Versions:
             try:
                 shutil.copytree(model, staging)
                 prepare(staging, version)
+                write_checksums(staging)
                 make_ordinary(staging)  # A model holds no rows, and another user serves it.
                 rename_durably(staging, self.folder / str(version))
             finally:

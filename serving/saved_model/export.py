@@ -1,5 +1,6 @@
 """The SavedModel: a front end that turns raw inputs into terms, the weights, and the two signatures."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -17,6 +18,9 @@ from tfx_linear.serving.card import Input, input_names
 from tfx_linear.serving.saved_model.cells import CellReader
 from tfx_linear.serving.saved_model.examples import ExampleParser
 from tfx_linear.spec import ModelSpec
+
+# Strict JSON has no NaN, and TensorFlow Serving takes no null. No file may hold a number of such a size.
+MISSING_IN_JSON = -1e308
 
 
 class FrontEnd(Protocol):
@@ -60,7 +64,10 @@ class TableFrontEnd(tf.Module):
         }
 
     def from_columns(self, columns: Tensors) -> Tensors:
-        return self._terms(self.reader(self._matrices(columns, self.reader.parse_numbers)))
+        matrices = self._matrices(columns, self.reader.parse_numbers)
+        if "number" in matrices:
+            matrices["number"] = missing_as_nan(matrices["number"])
+        return self._terms(self.reader(matrices))
 
     def from_read_columns(self, columns: Tensors) -> Tensors:
         return self._terms(self._matrices(columns, _plain_numbers))
@@ -122,6 +129,12 @@ def export(
         module.score_read_rows = from_read.get_concrete_function(**front_end.signature())
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(path), signatures, options)
+
+
+def missing_as_nan(numbers: tf.Tensor) -> tf.Tensor:
+    """By a range, because the server's JSON parser does not round exactly."""
+    is_missing = tf.math.is_finite(numbers) & (numbers < MISSING_IN_JSON / 10)
+    return tf.where(is_missing, tf.constant(math.nan, tf.float64), numbers)
 
 
 def _plain_numbers(texts: tf.Tensor, _columns: tf.Tensor) -> tf.Tensor:

@@ -2,8 +2,9 @@
 
 import hashlib
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -44,22 +45,35 @@ class Scorer:
         family, answers = family_of(self.card.model), {name: tensor.numpy() for name, tensor in answers.items()}
         return Predictions(family, answers["scores"][:, -family.outputs(len(self.card.classes)) :], answers)
 
+    @property
+    def is_ours(self) -> bool:
+        """Our own preprocessing takes any row. A user's Transform may rightly refuse one, as a logarithm does."""
+        return (self.stored.path / ENCODING).exists()
+
+    def sample_row(self) -> dict[str, tf.Tensor]:
+        """Of zeros and empty strings."""
+        zeros, specs = cache(tf.zeros), self._signature.structured_input_signature[1]
+        with tf.device(DEVICE):
+            return {name: zeros((1, *spec.shape[1:]), spec.dtype) for name, spec in specs.items()}
+
+    def takes(self, signature: str, inputs: dict[str, tf.Tensor]) -> bool:
+        with suppress(tf.errors.InvalidArgumentError), tf.device(DEVICE):
+            return bool(self.saved_model.signatures[signature](**inputs))
+        return False
+
     def answer_sample_row(self) -> None:
-        """Raises unless the weights are finite, and so are the scores of a row of zeros and empty strings."""
+        """Raises unless the files are whole, the weights finite, and the scores of the sample row too."""
         if not all(np.isfinite(variable.numpy()).all() for variable in self._signature.variables):
             raise InputError(f"{self.stored.path} has weights that are not finite.")
-        _ = self.stored.interval  # `predict` reads that file.
-        if is_ours := (self.stored.path / ENCODING).exists():
+        _ = self.stored.verified().interval  # `predict` reads that file.
+        if self.is_ours:
             Model.of(self.stored)  # `predict` and the next run read these files.
             self.stored.coefficients()
-        specs = self._signature.structured_input_signature[1]
         try:
             with tf.device(DEVICE):
-                row = {name: tf.zeros([1, *spec.shape[1:]], spec.dtype) for name, spec in specs.items()}
-                scores = self._signature(**row)["scores"].numpy()
+                scores = self._signature(**self.sample_row())["scores"].numpy()
         except tf.errors.OpError as error:
-            # Our own preprocessing takes any row. A user's Transform may rightly refuse this one, as a logarithm does.
-            if isinstance(error, tf.errors.InvalidArgumentError) and not is_ours:
+            if isinstance(error, tf.errors.InvalidArgumentError) and not self.is_ours:
                 return
             raise InputError(f"{self.stored.path} failed on a sample row with {type(error).__name__}.") from error
         if scores.shape != (1, max(len(self.card.classes), 1)) or not np.isfinite(scores).all():

@@ -9,11 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import tensorflow as tf
 from encodings_for_tests import as_batch
 from running import artifact, cli, cli_table, coefficients, latest, live_path, run, write_spec
 from scipy.special import expit
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from tfx_linear.data.shards import parts, read_manifest
+from tfx_linear.serving import load_model
 from tfx_linear.serving.card import COEFFICIENTS, WEIGHTS, StoredModel
 from tfx_linear.serving.coefficients import starting_weights
 from tfx_linear.serving.effects.decomposition import Effects
@@ -21,7 +24,10 @@ from tfx_linear.serving.explain import Explainer
 from tfx_linear.serving.model import Model
 from tfx_linear.serving.saved_model.agreement import check_agreement
 from tfx_linear.serving.saved_model.scorer import Scorer
+from tfx_linear.serving.saved_model.warmup import WARMUP
 from tfx_linear.spec import InputError
+from tfx_linear.store import CARD
+from tfx_linear.store.checksums import CHECKSUMS, GRAPH, model_files
 
 pytestmark = pytest.mark.xdist_group("pushed_model")
 
@@ -184,3 +190,39 @@ def test_a_damaged_file_of_the_model_is_named(damage, name, command, spec, tmp_p
     assert (result.returncode, result.stdout) == (2, "") and f"{name} is missing or damaged" in result.stderr
     with pytest.raises(InputError, match=f"{name} is missing or damaged"):
         Scorer(path.parents[1]).answer_sample_row()  # As before a run, a push and a rollback.
+
+
+def test_a_change_to_any_file_of_a_pushed_model_is_noticed(spec, tmp_path):
+    copy = shutil.copytree(live_path(spec), tmp_path / "copy")
+    subprocess.run(["sha256sum", "--check", "--strict", CHECKSUMS], cwd=copy, check=True, capture_output=True)
+    names = model_files(copy)
+    assert {CARD, CHECKSUMS, GRAPH, WARMUP} < set(names)
+    for name in names:
+        whole = (copy / name).read_bytes()
+        (copy / name).write_bytes(whole + b" ")  # Which a parser of JSON would let pass.
+        with pytest.raises(InputError, match=f"{name} is missing or damaged"):
+            load_model(copy)
+        (copy / name).write_bytes(whole)
+    (copy / GRAPH).unlink()
+    with pytest.raises(InputError, match=f"{GRAPH} is missing or damaged"):
+        load_model(copy)
+
+
+def test_the_warm_up_requests_hold_no_row(spec):
+    records = tf.data.TFRecordDataset(str(live_path(spec) / WARMUP)).as_numpy_iterator()
+    requests = [PredictionLog.FromString(record).predict_log.request for record in records]
+    assert [request.model_spec.signature_name for request in requests] == ["serving_default", "examples"]
+    assert {tf.make_ndarray(one).item() for request in requests for one in request.inputs.values()} == {0, b""}
+
+
+def test_the_number_that_json_clients_send_for_a_missing_one(spec):
+    scorer = Scorer(live_path(spec))
+    name = next(item.name for item in scorer.card.inputs if item.type == "number")
+
+    def score(value):
+        row = scorer.sample_row() | {name: tf.constant([value], tf.float64)}
+        return scorer.saved_model.signatures["serving_default"](**row)["scores"].numpy().tolist()
+
+    assert score(-1e308) == score(np.nextafter(-1e308, 0)) == score(np.nan) != score(-1e150)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="infinite"):
+        score(-np.inf)

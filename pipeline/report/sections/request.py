@@ -3,12 +3,14 @@
 import json
 import re
 import shlex
+from pathlib import Path
 
 from tfx_linear.features.terms.slot import Slot
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.panels import PageSection, ShellCommand
 
+LOOPBACK = "127.0.0.1"
 PORT = 8501
 LONGEST_VALUE = 200
 LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KiB.
@@ -16,20 +18,33 @@ LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KiB.
 
 def section(facts: Facts) -> PageSection:
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", facts.spec.name).strip("_")[:60] or "model"
-    server = (
-        f"tensorflow_model_server --rest_api_port={PORT} --model_name={name} \\\n"
-        f"  --model_base_path={shlex.quote(str(facts.spec.push_path))}"
-    )
+    reach = "It serves the highest version in the push path, to this machine only, because it asks for no password."
     note = "Numbers and dates are training means, and a category has its commonest value."
     note += " Put your own words in place of the sample text." * bool(facts.model.encoding.texts)
+    note += " For a missing number, send -1e308." * bool(facts.model.encoding.numbers)
     if facts.model.encoding.pixels:
         note = "The image is the mean of the training images, with pixels from 0 to 255."
     commands = [
-        ShellCommand("Start TensorFlow Serving", "It serves the highest version in this folder.", server),
+        ShellCommand("Start TensorFlow Serving", reach, _server(name, facts.spec.push_path)),
         ShellCommand("Ask for a prediction", note, _curl(name, _typical_row(facts))),
     ]
     lead = "" if facts.version else "This model was not pushed. The request is the one it would take."
     return PageSection("Serving", commands, lead)
+
+
+def _server(name: str, push_path: Path) -> str:
+    """In a container, because the server itself listens on every address and has no flag against that."""
+    source = f"source={push_path}".replace('"', '""')  # Docker reads the mount as a line of CSV.
+    mount = shlex.quote(f'type=bind,"{source}",target=/models,readonly')
+    return " \\\n  ".join(
+        [
+            f"docker run --rm --publish {LOOPBACK}:{PORT}:{PORT}",
+            f"--mount {mount}",
+            "--entrypoint tensorflow_model_server tensorflow/serving",
+            f"--port=0 --grpc_socket_path=/tmp/grpc.sock --rest_api_port={PORT}",
+            f"--model_name={name} --model_base_path=/models",
+        ]
+    )
 
 
 def _typical_row(facts: Facts) -> dict[str, object]:
@@ -66,7 +81,7 @@ def _rounded(mean: float) -> float:
 def _curl(name: str, row: dict[str, object]) -> str:
     fields = ",\n".join(f"    {_json(key)}: {_json(value)}" for key, value in row.items())
     body = shlex.quote(f'{{"instances": [{{\n{fields}\n  }}]}}')
-    command = f"curl http://localhost:{PORT}/v1/models/{name}:predict"
+    command = f"curl http://{LOOPBACK}:{PORT}/v1/models/{name}:predict"
     if len(body.encode()) > LONGEST_ARGUMENT:
         return f"printf %s {body} |\n  {command} -d @-"  # printf is built into the shell, and has no such limit.
     return f"{command} \\\n  -d {body}"

@@ -1,5 +1,7 @@
+import csv
 import json
 import re
+import shlex
 import subprocess
 
 import numpy as np
@@ -12,6 +14,7 @@ from tfx_linear.data.schema.layout import Column
 from tfx_linear.features.terms.factors.category import Category
 from tfx_linear.features.terms.slot import Slot
 from tfx_linear.pipeline.report.page import write_report
+from tfx_linear.spec import PushSpec
 from tfx_linear.store import Output, Record
 
 LARGEST_PAGE = 400_000
@@ -29,6 +32,16 @@ def sent_by_curl(page):
     script.write_text(curl + page.texts("pre")[-1], encoding="utf-8")
     [row] = json.loads(subprocess.run(["sh", script], capture_output=True, check=True).stdout)["instances"]
     return row
+
+
+def test_the_server_is_reached_from_this_machine_only(run):
+    folder = run.spec.output / 'a, "b": $c'
+    run.spec = run.spec.model_copy(update={"push": PushSpec(path=folder)})
+    words = shlex.split(run.page().texts("pre")[-2].replace("\\\n", ""))
+    options = dict(zip(words, words[1:], strict=False))
+    assert words[:2] == ["docker", "run"] and words.count("--publish") == 1 and "--port=0" in words
+    assert options["--publish"] == "127.0.0.1:8501:8501"
+    assert next(csv.reader([options["--mount"]])) == ["type=bind", f"source={folder}", "target=/models", "readonly"]
 
 
 def test_a_pushed_run_leads_with_its_verdict_and_has_every_part(run):
