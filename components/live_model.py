@@ -1,6 +1,7 @@
 """The first component of a run."""
 
 import time
+from pathlib import Path
 
 from tfx_linear.components.run import RUN_FILE, Run, say
 from tfx_linear.components.step import LiveModel, Step, StepComponent, StepExecutor
@@ -49,34 +50,35 @@ class LiveModelExecutor(StepExecutor):
                 number=record.run,
                 fingerprint=inputs,
                 live_version=version,
-                live_path=None if version is None else output.versions.path(version),
+                live_path=None,
                 force=force,
                 accept_data=accept_data,
                 no_push=no_push,
                 readers=readers,
             )
             with run.step("LiveModelResolver"):
-                _try_live_model(run)
+                if version is not None:
+                    run.live_path = _tried(run, version, output.versions.on_disk(version, step.output("live")))
                 (step.output("live") / RUN_FILE).write_text(run.model_dump_json())
             run.record(seconds={"LiveModelResolver": round(time.perf_counter() - started, 3)})
         artifact.set_string_custom_property("model", str(run.live_path or ""))
 
 
-def _try_live_model(run: Run) -> None:
-    if not run.live_path:
-        return
+def _tried(run: Run, version: int, live_path: Path) -> Path | None:
     try:
-        scorer = shared_scorer(run.live_path)
+        scorer = shared_scorer(live_path)
         scorer.answer_sample_row()
         _ = scorer.stored.encoding
     except InputError as error:
+        fault = run.output.versions.fault(error, version, live_path)
         if not run.force:
             advice = (
                 "That is the live model. Restore it, roll back, or pass --force to replace it without a comparison."
             )
-            raise InputError(*error.reasons, advice) from error
-        run.record(notices=[f"--force passed over the live model: {error}"])
-        run.live_path = None
+            raise InputError(*fault.reasons, advice) from error
+        run.record(notices=[f"--force passed over the live model: {fault}"])
+        return None
+    return live_path
 
 
 class LiveModelResolver(StepComponent):

@@ -17,9 +17,11 @@ from tfx_linear.serving.card import Card, StoredModel
 from tfx_linear.serving.saved_model.scorer import Scorer
 from tfx_linear.serving.saved_model.warmup import write_warmup
 from tfx_linear.spec import InputError, OutputBusy, PushSpec
-from tfx_linear.store import CARD, Versions
+from tfx_linear.store import CARD
+from tfx_linear.store.bucket import versions_in
 from tfx_linear.store.checksums import CHECKSUMS
 from tfx_linear.store.files import write_atomically
+from tfx_linear.store.remote import located
 
 
 class PusherExecutor(StepExecutor):
@@ -43,12 +45,13 @@ class PusherExecutor(StepExecutor):
             raise InputError(
                 "push.refit: AtomicPusher publishes the model that it is given. Give it a LinearRefitter's."
             )
-        path = push.path
-        assert path
-        version = Versions(path).publish(
+        assert push.path
+        path = located(push.path)
+        version = versions_in(path).publish(
             step.input("model") / SERVING_FOLDER,
             partial(_prepare, step, evaluation),
             above=run.output.highest_version() if run else 0,
+            scratch=step.scratch,
         )
         step.record(status="pushed", version=version, reasons=push_remarks(objections, comparison))
         pushed.set_int_custom_property("pushed", 1)
@@ -75,7 +78,7 @@ def _card(model: Path, run: Run | None, evaluation: Evaluation | None) -> Card:
 
 
 def _prepare(step: Step, evaluation: Evaluation | None, staged: Path, version: int) -> None:
-    """All that must hold before the rename."""
+    """All that must hold before the version appears."""
     run, card = step.run, _card(staged, step.run, evaluation)
     if run and run.output.versions.live() != run.live_version:
         raise OutputBusy("The live model has changed since this run began, so nothing was pushed. Run again.")
@@ -98,9 +101,9 @@ def _prepare(step: Step, evaluation: Evaluation | None, staged: Path, version: i
 
 
 class AtomicPusher(StepComponent):
-    """Publishes a blessed LinearTrainer `model` as the next version under `push.path`.
+    """Publishes a blessed LinearTrainer `model` as the next version under `push.path`, a folder or a URL.
 
-    The version appears by one rename, after the bytes of its copy have been loaded and have answered a row. The
+    The version appears in one step, after the bytes of its copy have been loaded and have answered a row. The
     `evaluation` gives the model its metrics. With `live`, the `examples` become what later runs compare with, and
     the `statistics` are kept beside them, and a model that is not pushed is kept in the output folder.
     """

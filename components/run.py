@@ -43,7 +43,7 @@ class Run(BaseModel):
     number: int
     fingerprint: str
     live_version: int | None  # The highest version when the run began.
-    live_path: Path | None  # None too where --force passed over a model that does not load.
+    live_path: Path | None  # On disk. None too where --force passed over a model that does not load.
     force: bool
     accept_data: bool
     no_push: bool = False

@@ -16,7 +16,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from tfx_linear.spec import InputError, ModelSpec, Spec
 from tfx_linear.store import CARD, Output
-from tfx_linear.store.checksums import damaged_file
+from tfx_linear.store.bucket import is_finished
+from tfx_linear.store.checksums import GRAPH, damaged_file
+from tfx_linear.store.remote import AnyPath, RemotePath
 
 if TYPE_CHECKING:
     from tfx_linear.features.encoding import Encoding
@@ -57,8 +59,8 @@ class Card(BaseModel):
 
 
 @dataclass(frozen=True)
-class StoredModel:
-    path: Path
+class StoredModel[P: AnyPath]:
+    path: P
 
     @cached_property
     def card(self) -> Card:
@@ -89,13 +91,16 @@ class StoredModel:
     def verified(self) -> Self:
         """Once all its files are known to be those that were stored."""
         _ = self.card  # A newer format is named as such.
+        if isinstance(self.path, RemotePath) and not is_finished(self.path):  # Its list may be deleted already.
+            raise self.damaged(GRAPH)
         if name := damaged_file(self.path):
             raise self.damaged(name)
         return self
 
     def coefficients(self) -> pa.Table:
         try:
-            return pq.ParquetFile(self.path / COEFFICIENTS, page_checksum_verification=True).read()
+            content = (self.path / COEFFICIENTS).read_bytes()
+            return pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read()
         except (OSError, ValueError):
             raise self.damaged(COEFFICIENTS) from None
 
@@ -117,17 +122,17 @@ def live_model(spec: Spec) -> StoredModel | None:
 def pushed_model(spec: Spec, version: int | None = None) -> StoredModel:
     """That version, or else the live one."""
     if not (known := _versions(spec)):
-        raise InputError(f"No model has been pushed to {spec.push_path} yet. `tfx-linear run` pushes one.")
+        raise InputError(f"No model has been pushed to {Output.of(spec).push_path} yet. `tfx-linear run` pushes one.")
     return chosen_version(known, version)
 
 
-def chosen_version(known: Mapping[int, Path], version: int | None) -> StoredModel:
+def chosen_version(known: Mapping[int, AnyPath], version: int | None) -> StoredModel:
     version = max(known) if version is None else version
     require_version(known, version)
     return StoredModel(known[version]).verified()
 
 
-def _versions(spec: Spec) -> dict[int, Path]:
+def _versions(spec: Spec) -> dict[int, AnyPath]:
     output = Output.of(spec)
     output.check_ownership()
     return output.versions.all()

@@ -20,24 +20,30 @@ from tfx_linear.serving.card import StoredModel, chosen_version
 from tfx_linear.serving.effects.table import SCHEMA, effect_table
 from tfx_linear.serving.predictor import Predictor
 from tfx_linear.spec import InputError
+from tfx_linear.spec.values import as_place
 from tfx_linear.store import CARD
-from tfx_linear.store.versions import Versions
+from tfx_linear.store.bucket import versions_in
+from tfx_linear.store.remote import AnyPath, located
 
 MOST_RANKS = 1000
 
 
 def load_model(folder: str | os.PathLike[str], version: int | None = None) -> "LoadedModel":
-    """A version's own folder, or a push path or output folder, of which it takes the live version or the given one."""
-    stored = _stored_model(Path(folder).expanduser(), version)
+    """A version's own folder, or a push path or output folder, of which it takes the live version or the given one.
+
+    The first two may be URLs, as `push.path` takes them.
+    """
+    place = as_place(os.fspath(folder))
+    stored = _stored_model(place.expanduser() if isinstance(place, Path) else located(place), version)
     return LoadedModel(Predictor.of(stored), stored.coefficients())
 
 
-def _stored_model(folder: Path, version: int | None) -> StoredModel:
+def _stored_model(folder: AnyPath, version: int | None) -> StoredModel:
     if (folder / CARD.parent).is_dir():
         if version is not None:
             raise InputError(f"{folder} is one version. To choose another, name the folder that holds them all.")
         return StoredModel(folder).verified()
-    known = Versions(folder / "serving").all() or Versions(folder).all()
+    known = versions_in(folder / "serving").all() or versions_in(folder).all()
     if not known:
         found = "holds no model" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {found}. Name a run's push path, or one of the numbered folders in it.")

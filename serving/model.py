@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
@@ -37,7 +38,7 @@ class Model:
     @classmethod
     def of(cls, stored: StoredModel) -> Self:
         try:
-            with np.load(stored.path / WEIGHTS) as arrays:
+            with np.load(BytesIO((stored.path / WEIGHTS).read_bytes())) as arrays:
                 weights, means = Weights(arrays["coefficients"], arrays["intercept"]), arrays["term_means"]
         except (OSError, EOFError, KeyError, ValueError, BadZipFile):
             raise stored.damaged(WEIGHTS) from None

@@ -4,6 +4,8 @@ import hashlib
 import re
 from pathlib import Path
 
+from tfx_linear.store.remote import AnyPath
+
 CHECKSUMS = Path("assets.extra/SHA256SUMS")
 GRAPH = Path("saved_model.pb")
 
@@ -20,7 +22,7 @@ def write_checksums(folder: Path) -> None:
     (folder / CHECKSUMS).write_text("".join(f"{_digest(folder / name)}  {name}\n" for name in names), "utf-8")
 
 
-def damaged_file(folder: Path) -> Path | None:
+def damaged_file(folder: AnyPath) -> Path | None:
     """The first that is missing or differs. Release 0.1.0 wrote no list, and its models pass."""
     if not (folder / CHECKSUMS).exists():
         return None
@@ -31,8 +33,8 @@ def damaged_file(folder: Path) -> Path | None:
     return next((Path(name) for digest, name in listed if _digest(folder / name) != digest), None)
 
 
-def _digest(path: Path) -> str | None:
+def _digest(path: AnyPath) -> str | None:
     try:
         return hashlib.sha256(path.read_bytes()).hexdigest()
-    except FileNotFoundError:
+    except OSError:
         return None

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -53,8 +53,11 @@ def link_or_copy(source: Path, target: Path) -> None:
 
 def numbered(folder: Path, suffix: str = "") -> dict[int, Path]:
     """The entries named `<number><suffix>`, in order."""
-    stems = {path.name.removesuffix(suffix): path for path in folder.glob(f"*{suffix}")}
-    return dict(sorted((int(stem), path) for stem, path in stems.items() if stem.isascii() and stem.isdigit()))
+    return by_number({path.name.removesuffix(suffix): path for path in folder.glob(f"*{suffix}")})
+
+
+def by_number[T](named: Mapping[str, T]) -> dict[int, T]:
+    return dict(sorted((int(name), one) for name, one in named.items() if name.isascii() and name.isdigit()))
 
 
 def _flush(path: Path) -> None:

@@ -6,6 +6,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,16 @@ from filelock import FileLock, Timeout
 
 from tfx_linear.spec import InputError, OutputBusy, Spec
 from tfx_linear.spec.errors import INTERRUPTED
+from tfx_linear.spec.urls import Url
+from tfx_linear.store.bucket import versions_in, write_file
 from tfx_linear.store.candidates import Candidates
-from tfx_linear.store.files import numbered, write_atomically
+from tfx_linear.store.files import numbered
 from tfx_linear.store.history import History, Record
 from tfx_linear.store.metadata import damage_notice, mark_deleted, set_aside_before, set_aside_if_damaged
 from tfx_linear.store.recovery import missing_records
 from tfx_linear.store.references import References
-from tfx_linear.store.versions import Versions
+from tfx_linear.store.remote import AnyPath, located
+from tfx_linear.store.versions import PushPath
 
 FORMAT = 1
 MARKER = ".tfx-linear.json"
@@ -30,10 +34,9 @@ log = logging.getLogger("tfx_linear")
 
 
 class Output:
-    def __init__(self, name: str, folder: Path, push_path: Path) -> None:
-        self.name, self.folder, self.push_path = name, folder, push_path
+    def __init__(self, name: str, folder: Path, push_path: Path | Url) -> None:
+        self.name, self.folder, self._push_path = name, folder, push_path
         self.history = History(folder / "history")
-        self.versions = Versions(push_path)
         self.metadata = folder / "metadata.sqlite"
         self.baselines = folder / "baselines"
         self.references = References(self.baselines / "reference")
@@ -47,10 +50,19 @@ class Output:
     def of(cls, spec: Spec) -> "Output":
         return cls(spec.name, spec.output, spec.push_path)
 
+    @cached_property
+    def push_path(self) -> AnyPath:
+        """Late, because a URL needs its variables, which a command that never looks there may lack."""
+        return located(self._push_path)
+
+    @cached_property
+    def versions(self) -> PushPath:
+        return versions_in(self.push_path)
+
     def report(self, run: int) -> Path:
         return self.folder / "reports" / f"{run}.html"
 
-    def model(self, record: Record) -> Path | None:
+    def model(self, record: Record) -> AnyPath | None:
         """The folder of a run's model: where it was pushed, or else where it is still kept."""
         return self.push_path / str(record.version) if record.version else self.candidates.find(record.run)
 
@@ -71,6 +83,8 @@ class Output:
             raise InputError(f"output: cannot write to {self.folder}: {error.strerror}") from None
         try:
             self._write_markers()
+            if lock.lock_counter == 1:  # Else this very process may be pushing.
+                self.versions.clear_unfinished()
             yield
         finally:
             lock.release()
@@ -160,7 +174,7 @@ class Output:
         for key, folder in (("output", self.folder), ("push.path", self.push_path)):
             try:
                 if _read_marker(folder) != owner:
-                    write_atomically(folder / MARKER, json.dumps(owner))
+                    write_file(folder / MARKER, json.dumps(owner).encode())
             except OSError as error:
                 raise InputError(f"{key}: cannot write to {folder}: {error.strerror}") from None
 
@@ -177,13 +191,15 @@ def check_flags(force: bool, no_push: bool) -> None:
         raise InputError("--force pushes a model whatever its verdict, and --no-push pushes none. Keep one of them.")
 
 
-def _read_marker(folder: Path) -> dict[str, Any]:
+def _read_marker(folder: AnyPath) -> dict[str, Any]:
     try:
-        return json.loads((folder / MARKER).read_bytes())
+        return json.loads((folder / MARKER).read_bytes() or b"{}")  # An upload that died may leave it empty.
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:
         raise InputError(f"{folder / MARKER}: cannot be read: {error}") from None
+    except InputError as error:  # The first request to an object store.
+        raise InputError(f"push.path: {error}") from None
 
 
 def _still_exists(owner: dict[str, Any]) -> bool:

@@ -8,10 +8,10 @@ from datetime import datetime
 from typing import Any
 
 from tfx_linear.store.history import History, Record
-from tfx_linear.store.versions import Versions
+from tfx_linear.store.versions import PushPath
 
 
-def missing_records(history: History, versions: Versions) -> list[Record]:
+def missing_records(history: History, versions: PushPath) -> list[Record]:
     """Oldest first. The first may complete the history's last record."""
     live = versions.live()
     served = next((record for record in history.newest_first() if record.version), None)

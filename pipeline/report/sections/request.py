@@ -9,6 +9,7 @@ from tfx_linear.features.terms.slot import Slot
 from tfx_linear.pipeline.report import wording
 from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.panels import PageSection, ShellCommand
+from tfx_linear.store.remote import AnyPath, located
 
 LOOPBACK = "127.0.0.1"
 PORT = 8501
@@ -19,30 +20,35 @@ LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KiB.
 def section(facts: Facts) -> PageSection:
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", facts.spec.name).strip("_")[:60] or "model"
     reach = "It serves the highest version in the push path, to this machine only, because it asks for no password."
+    push_path = located(facts.spec.push_path)
+    if not isinstance(push_path, Path):
+        reach += " Give it keys of its own with --env, and an image that reads this kind of store."
     note = "Numbers and dates are training means, and a category has its commonest value."
     note += " Put your own words in place of the sample text." * bool(facts.model.encoding.texts)
     note += " For a missing number, send -1e308." * bool(facts.model.encoding.numbers)
     if facts.model.encoding.pixels:
         note = "The image is the mean of the training images, with pixels from 0 to 255."
     commands = [
-        ShellCommand("Start TensorFlow Serving", reach, _server(name, facts.spec.push_path)),
+        ShellCommand("Start TensorFlow Serving", reach, _server(name, push_path)),
         ShellCommand("Ask for a prediction", note, _curl(name, _typical_row(facts))),
     ]
     lead = "" if facts.version else "This model was not pushed. The request is the one it would take."
     return PageSection("Serving", commands, lead)
 
 
-def _server(name: str, push_path: Path) -> str:
+def _server(name: str, push_path: AnyPath) -> str:
     """In a container, because the server itself listens on every address and has no flag against that."""
-    source = f"source={push_path}".replace('"', '""')  # Docker reads the mount as a line of CSV.
-    mount = shlex.quote(f'type=bind,"{source}",target=/models,readonly')
+    mounts, base = [], str(push_path)
+    if isinstance(push_path, Path):
+        source = f"source={push_path}".replace('"', '""')  # Docker reads the mount as a line of CSV.
+        mounts, base = ["--mount " + shlex.quote(f'type=bind,"{source}",target=/models,readonly')], "/models"
     return " \\\n  ".join(
         [
             f"docker run --rm --publish {LOOPBACK}:{PORT}:{PORT}",
-            f"--mount {mount}",
+            *mounts,
             "--entrypoint tensorflow_model_server tensorflow/serving",
             f"--port=0 --grpc_socket_path=/tmp/grpc.sock --rest_api_port={PORT}",
-            f"--model_name={name} --model_base_path=/models",
+            f"--model_name={name} --model_base_path={shlex.quote(base)}",
         ]
     )
 
