@@ -16,8 +16,10 @@ from tfx_linear.checks.gate.judgement import NEW_SHARE, Gate, Judgement, describ
 from tfx_linear.checks.gate.known_rows import Ids
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.data.hashing import distinct
+from tfx_linear.data.names import fold
 from tfx_linear.data.schema.layout import IngestedFile, Layout
 from tfx_linear.data.shards import Part, narrowed, parts, sampled_rows
+from tfx_linear.data.sources.partitions import partition_of
 from tfx_linear.data.sources.source import begins_with
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.statistics import StoredStatistics, summarise_part
@@ -38,31 +40,43 @@ class FileCheck:
     known_ids: Ids | None  # Of the live model's rows, where a file was replaced.
     grown: set[str]  # The digests of the new files that have all the rows of a replaced one.
 
-    def __call__(self, file: IngestedFile) -> tuple[Judgement, Summary | None]:
-        if not file.shards:
+    def __call__(self, files: list[IngestedFile]) -> tuple[Judgement, Summary | None]:
+        """Of one of the lists that `judged_together` gives."""
+        file, shards = files[0], [shard for one in files for shard in one.shards.values()]
+        if not shards and fold(self.layout.label.name) in _partition(file):  # The partition of rows without a label.
+            return Judgement(), None
+        if not shards:
             fault = f'{file.name}: the label "{self.layout.label.name}" is empty in all {file.unlabelled:,} rows.'
             return Judgement([fault] if file.unlabelled >= FEWEST_ROWS else []), None
-        summary = self.statistics.total(file.shards.values()).summary
-        return self._judge(file, describe(summary, self.layout)), summary
+        summary = self.statistics.total(shards).summary
+        return self._judge(files, summary), summary
 
-    def _judge(self, file: IngestedFile, described: Encoding) -> Judgement:
+    def _judge(self, files: list[IngestedFile], summary: Summary) -> Judgement:
+        file, keys = files[0], _partition(files[0])
+        name = file.name + f" and {len(files) - 1} more" * (len(files) > 1)
+        # A partition has one value of each key, and often a new one. Only a date can still be a wild one.
+        features = [one for one in self.layout.features if one.type == "date" or fold(one.name) not in keys]
+        layout, label = self.layout.model_copy(update={"features": features}), fold(self.layout.label.name)
+        is_one_class = label in keys and len({_partition(one)[label] for one in files}) == 1
+        described = describe(summary, layout)
+        described = described.model_copy(update={"label": None, "class_counts": {}}) if is_one_class else described
         latest = partial(self._describe_file, known) if (known := self.changes.latest_known) else None
         gate = Gate(self.load_live(), self.layout, Reference.read(self.reference), self.jumps, latest)
-        whole = parts([file], "train", "test")
+        whole = parts(files, "train", "test")
         if faults := gate.judge_columns(described):
-            return Judgement([f"{file.name}: {fault}" for fault in faults])
+            return Judgement([f"{name}: {fault}" for fault in faults])
         jumps, notices = [], []
-        for rows in self._new_rows(whole):
+        for rows in [] if is_one_class else self._new_rows(whole):
             # New customers are no fair sample, nor are rows that may be edits. They count for what they are.
             has_own_columns = rows is not whole and not self._may_be_snapshot(file)
             is_sample = rows is whole or (has_own_columns and file.digest in self.grown)
             share = NEW_SHARE if is_sample else min(_count(rows) / _count(whole), NEW_SHARE)
             found = gate.judge_rows(sampled_rows(rows, reference.affordable(reference.NEW_ROWS, self.layout)), share)
-            if faults := (gate.judge_columns(self._describe(rows)) if has_own_columns else []) or found.faults:
-                place = file.name if rows is whole else f"{file.name}, in the rows that are new"
+            if faults := (gate.judge_columns(self._describe(rows, layout)) if has_own_columns else []) or found.faults:
+                place = name if rows is whole else f"{name}, in the rows that are new"
                 return Judgement([f"{place}: {fault}" for fault in faults], found.jump)
             jumps += [found.jump] if is_sample and found.jump is not None else []
-            notices += [f"{file.name}: {notice}" for notice in found.notices if is_sample]
+            notices += [f"{name}: {notice}" for notice in found.notices if is_sample]
         return Judgement(jump=max(jumps, default=None), notices=notices[:1])
 
     def _new_rows(self, whole: list[Part]) -> list[list[Part]]:
@@ -83,8 +97,22 @@ class FileCheck:
     def _describe_file(self, file: IngestedFile) -> Encoding:
         return describe(self.statistics.total(file.shards.values()).summary, self.layout)
 
-    def _describe(self, rows: list[Part]) -> Encoding:
-        return describe(reduce(operator.add, (summarise_part(part, self.layout) for part in rows)), self.layout)
+    def _describe(self, rows: list[Part], layout: Layout) -> Encoding:
+        return describe(reduce(operator.add, (summarise_part(part, self.layout) for part in rows)), layout)
+
+
+def judged_together(files: list[IngestedFile], label: str) -> list[list[IngestedFile]]:
+    """Each file alone, unless the label is a partition key. Then no file shows how the classes differ."""
+    groups: dict[object, list[IngestedFile]] = {}
+    for at, file in enumerate(files):
+        keys = _partition(file)
+        has_label = keys.pop(fold(label), None) is not None
+        groups.setdefault(tuple(keys.items()) if has_label else at, []).append(file)
+    return list(groups.values())
+
+
+def _partition(file: IngestedFile) -> dict[str, str | None]:
+    return {fold(key): value for key, value in partition_of(file.name.split("/")[:-1])}
 
 
 def drift_of(summaries: Iterable[Summary | None], layout: Layout, live: Encoding) -> dict[str, float]:

@@ -11,7 +11,7 @@ from tfx.types.standard_artifacts import ExampleAnomalies, Examples, ExampleStat
 
 from tfx_linear.checks.gate import schema as schemas
 from tfx_linear.checks.gate.changes import Changes, stand_in_rows
-from tfx_linear.checks.gate.files import FileCheck, drift_of
+from tfx_linear.checks.gate.files import FileCheck, drift_of, judged_together
 from tfx_linear.checks.gate.judgement import JUMPS_KEPT
 from tfx_linear.checks.gate.known_rows import Ids, has_only_grown, load_ids, take_reference
 from tfx_linear.checks.gate.reference import Reference
@@ -101,7 +101,8 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
         reference = take_reference(*rows)
     if reference:
         check.reference.write_bytes(reference.to_bytes())
-    judgements, summaries = zip(*step.beam_map(check, new), strict=True)
+    groups = judged_together(new, ingested.layout.label.name)
+    judgements, summaries = zip(*step.beam_map(check, groups), strict=True)
     faults = [fault for judgement in judgements for fault in judgement.faults]
     if faults and not run.accept_data:
         raise refusal(*faults)
@@ -109,7 +110,8 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     if run.accept_data:
         step.notice(f"accepted: {fault}" for fault in faults)
         run.record(accepted=[file.digest for file in new])
-    run.record(jumps={file.digest: one.jump for file, one in zip(new, judgements, strict=True) if one.jump is not None})
+    jumps = {files[0].digest: one.jump for files, one in zip(groups, judgements, strict=True) if one.jump is not None}
+    run.record(jumps=jumps)
     return drift_of(summaries, ingested.layout, encoding)
 
 

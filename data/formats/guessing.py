@@ -15,34 +15,50 @@ from tfx_linear.spec.keys import CsvSpec
 TRIES = 8  # Lines that may be the header.
 TITLE_LINES = 30  # Where no expected name shows the header.
 _NUMBER = re.compile(r"\s*[-+(]?\W?[\d.,]*\d[\d.,:/ T-]*([eE][-+]?\d+)?\W?\s*")
-_GAP = re.compile(r"\S {2,}\S|(^|\s)[-\d.]+ [-\d.]+(\s|$)")
+SPACED = "assumed that runs of spaces and tabs separate the columns, as with data.csv.delimiter: whitespace"
+_RUN = re.compile(r"\S {2,}\S")
+_GAP = re.compile(rf"{_RUN.pattern}|(^|\s)[-\d.]+ [-\d.]+(\s|$)")
 
 
 def find_header(lines: list[str], name: str, csv: CsvSpec, expected: Sequence[str]) -> Header:
     """The first line holds if it is a header with one of the `expected` names. Else the spec's silence is filled in."""
     try:
-        plain = read_header(lines, name, csv)
+        plain = _read(lines, 0, name, csv, expected)
     except InputError:
         if guessed := _guess(lines, name, csv, expected, is_refused=True):
             return guessed
         raise
-    if not plain.line or _has_any(plain.names, expected) or (not expected and len(plain.names) > 1):
+    if not plain.line or _found(plain, expected) or (not expected and len(plain.names) > 1):
         return plain
     return _guess(lines, name, csv, expected, is_refused=False) or plain
 
 
 def _guess(lines: list[str], name: str, csv: CsvSpec, expected: Sequence[str], is_refused: bool) -> Header | None:
     for above in _places(lines, csv, csv.columns or expected, is_refused):
-        for delimiter in [csv.delimiter] if csv.delimiter else [None, "whitespace"]:
-            settings = csv.model_copy(update={"skip_rows": csv.skip_rows + above, "delimiter": delimiter})
+        for read in (_read, _read_spaced):
             with suppress(InputError):
-                header = read_header(lines[above:], name, settings)
-                is_spaced = delimiter != csv.delimiter
-                if _fits(header, lines, above, expected) and (
-                    not is_spaced or _is_spaced(header, lines[above:], expected)
-                ):
-                    return replace(header, notices=tuple(_notices(lines[:above], is_spaced)))
+                if (header := read(lines, above, name, csv, expected)) and _fits(header, lines, above, expected):
+                    return replace(header, notices=(*_notices_of_title(lines[:above]), *header.notices))
     return None
+
+
+def _read(lines: list[str], above: int, name: str, csv: CsvSpec, expected: Sequence[str]) -> Header:
+    """One tab among runs of spaces does not make a file tab-separated."""
+    header = read_header(lines[above:], name, csv.model_copy(update={"skip_rows": csv.skip_rows + above}))
+    if header.line and header.dialect.delimiter == "\t" and any(" " in one for one in header.names):
+        with suppress(InputError):
+            has_runs = all(_RUN.search(line) for line in lines[above + 1 : above + TITLE_LINES] if line.strip())
+            spaced = _read_spaced(lines, above, name, csv, expected) if has_runs else None
+            return spaced if spaced and _found(spaced, expected) >= _found(header, expected) else header
+    return header
+
+
+def _read_spaced(lines: list[str], above: int, name: str, csv: CsvSpec, expected: Sequence[str]) -> Header | None:
+    if csv.delimiter:
+        return None
+    settings = csv.model_copy(update={"skip_rows": csv.skip_rows + above, "delimiter": "whitespace"})
+    header = read_header(lines[above:], name, settings)
+    return replace(header, notices=(SPACED,)) if _is_spaced(header, lines[above:], expected) else None
 
 
 def _places(lines: list[str], csv: CsvSpec, expected: Sequence[str], is_refused: bool) -> Iterator[int]:
@@ -64,15 +80,15 @@ def _mentions(line: str, names: list[str]) -> bool:
     return any(re.search(rf"""(^|[\s,;|"']){re.escape(name)}($|[\s,;|"'])""", line) for name in names)
 
 
-def _has_any(header: list[str], expected: Sequence[str]) -> bool:
-    return bool(Names(expected).positions(header))
+def _found(header: Header, expected: Sequence[str]) -> int:
+    return len(Names(expected).positions(header.names))
 
 
 def _fits(header: Header, lines: list[str], above: int, expected: Sequence[str]) -> bool:
     """No line that is passed over may be a row, and no row may be taken for the header."""
     if not header.line:
         return not above
-    if len(header.names) < 2 or (expected and not _has_any(header.names, expected)):
+    if len(header.names) < 2 or (expected and not _found(header, expected)):
         return False
     if not above:
         return True
@@ -105,11 +121,9 @@ def _is_spaced(header: Header, lines: list[str], expected: Sequence[str]) -> boo
     return all(map(_GAP.search, body)) if is_delimited else any("9" in _shape(cells) for cells in rows)
 
 
-def _notices(above: list[str], is_spaced: bool) -> Iterator[str]:
+def _notices_of_title(above: list[str]) -> Iterator[str]:
     if titles := [line.strip(f"{DELIMITERS} \r\n") for line in above if line.strip(f"{DELIMITERS} \r\n")]:
         yield (
             f"assumed that the header is line {len(above) + 1}, below {counted(len(above), 'line')} of title or details"
             f" ({quoted(titles[0])}), as with data.csv.skip_rows: {len(above)}"
         )
-    if is_spaced:
-        yield "assumed that runs of spaces and tabs separate the columns, as with data.csv.delimiter: whitespace"

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import RawBatch, RawTable
+from tfx_linear.data.ingest.totals import TotalsCheck
 from tfx_linear.data.names import Names, quoted
-from tfx_linear.data.parsing.ambiguities import DottedThousands, refuse_totals_row
+from tfx_linear.data.parsing.ambiguities import DottedThousands
 from tfx_linear.data.parsing.conversion import Converter
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.data.schema.profiles import Profile, profile_cells
@@ -52,19 +53,17 @@ class ScanJob:
         return [self.cells]
 
     def run(self) -> Scan:
-        table, last = open_table(self.source, self.csv, self.expected), None
+        table = open_table(self.source, self.csv, self.expected)
+        totals = TotalsCheck(self.source.name, table.header, self.csv)
         dots = DottedThousands(table, self.csv)
         with writing(self.cells) as path, pa.OSFile(bytes(path), "wb") as file:
-
-            def keep(rows: RawBatch) -> None:
-                nonlocal last
-                _write_rows(last := rows, file)
-
-            scan = scan_table(replace(table, batches=map(dots.watch, table.batches)), self.csv, self.missing, keep)
+            keep = partial(_write_rows, file=file)
+            scan = scan_table(
+                replace(table, batches=map(dots.watch, table.batches)), self.csv, self.missing, keep, totals
+            )
             self._refuse_if_changed()
         dots.refuse_if_ambiguous(self.source.name)
-        if last is not None:
-            refuse_totals_row(self.source.name, last, scan.profiles, self.csv)
+        totals.finish(scan.profiles)
         return replace(scan, notices=[*scan.notices, *_notices_of_keys(self.source, scan)])
 
     def read_rows(self, as_written: bool) -> Iterator[RawBatch]:
@@ -115,13 +114,21 @@ class ScannedFile:
         return any(one.type != "number" and self.profile(one.name).spelling_lost for one in readings)
 
 
-def scan_table(table: RawTable, csv: CsvSpec, missing: dict[str, list[str]], keep: Callable[[RawBatch], None]) -> Scan:
+def scan_table(
+    table: RawTable,
+    csv: CsvSpec,
+    missing: dict[str, list[str]],
+    keep: Callable[[RawBatch], None],
+    totals: TotalsCheck | None = None,
+) -> Scan:
     """`keep` gets the cells, in the form that is quickest to convert."""
     profiles = [Profile() for _ in table.header]
     own = {at: missing[name] for name, at in Names(missing).positions(table.header).items()}
     for found, rows in in_threads(partial(_profile_rows, csv=csv, missing=own), table.batches):
         profiles = [so_far + new for so_far, new in zip(profiles, found, strict=True)]
         keep(rows)
+        if totals:
+            totals.watch(rows, found)
     return Scan(table.header, profiles, table.header_line, list(table.image_shape), list(table.notices))
 
 

@@ -83,7 +83,7 @@ class DeltaSource(Source):
         partition = tuple((key, None if one is None else str(one)) for key, one in zip(self.keys, values, strict=True))
         return replace(
             self,
-            name=f"{self.name}/{spelled(partition)}",
+            name=f"{self.name}/{spelled(partition)}/",
             partition=partition,
             predicate=" AND ".join(map(_condition, self.keys, values)),
             files=tuple(files),

@@ -21,4 +21,4 @@ def partition_of(folders: Iterable[str]) -> Partition:
 
 
 def spelled(partition: Partition) -> str:
-    return "/".join(f"{key}={value or ''}" for key, value in partition)
+    return "/".join(f"{key}={(value or '').replace('/', '%2F')}" for key, value in partition)

@@ -9,7 +9,7 @@ from gate_streams import Stream
 from running import trips
 
 from tfx_linear.checks.gate.changes import Changes, stand_in_rows
-from tfx_linear.checks.gate.files import FileCheck, drift_of
+from tfx_linear.checks.gate.files import FileCheck, drift_of, judged_together
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.shards import parts, sampled_rows
@@ -42,11 +42,12 @@ class Folder:
         (path / "reference").write_bytes(Reference(test, [test]).to_bytes())
 
     def ingest(self, **tables):
-        for path in self.path.glob("*.csv"):
+        for path in self.path.rglob("*.csv"):
             path.unlink()
         for name, table in tables.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             table.to_csv(self.path / f"{name}.csv", index=False)
-        data = DataSpec(path=self.path / "*.csv", label="fuel")
+        data = DataSpec(path=self.path / "**/*.csv", label="fuel")
         return ingest(data, FeaturesSpec(), "linear", seed=0, cache=self.path / "cache", live=self.layout)
 
     def check(self, **tables):
@@ -55,7 +56,7 @@ class Folder:
         statistics = StoredStatistics(Cache(self.path / "statistics"), self.layout)
         ids, grown = (self.ids, {file.digest for file in changes.new}) if changes.replaced else (None, set())
         check = FileCheck(self.layout, statistics, lambda: self.model, self.path / "reference", [], changes, ids, grown)
-        judgements, summaries = zip(*map(check, changes.new), strict=True)
+        judgements, summaries = zip(*map(check, judged_together(changes.new, "fuel")), strict=True)
         faults = [fault for judgement in judgements for fault in judgement.faults]
         return faults, drift_of(summaries, self.layout, self.model.encoding)
 
@@ -69,6 +70,15 @@ def test_a_file_is_new_unless_it_was_learned_from_or_accepted(folder):
     ingested = folder.ingest(a=trips(0, 3000), b=trips(1), c=trips(2, 5), d=trips(3), e=trips(4)[:0])
     _, b, c, d, _ = ingested.files
     assert Changes.of(ingested, folder.learned | {"gone": 7}, [b.digest, c.digest]) == Changes([d], b, {"gone": 7})
+
+
+def test_partitions_of_the_label_are_judged_together(folder):
+    new = trips(1, 600).assign(fuel=lambda rows: rows.fuel.round(-1))
+    partitions = {f"fuel={fuel}/part": rows.drop(columns="fuel") for fuel, rows in new.groupby("fuel")}
+    changes = Changes.of(folder.ingest(a=trips(0, 3000), **partitions), folder.learned, ())
+    assert len(partitions) > 1 and judged_together(changes.new, "fuel") == [changes.new]
+    largest = max(partitions, key=lambda name: len(partitions[name]))
+    assert folder.check(a=trips(0, 3000), **{largest: partitions[largest]})[0] == []
 
 
 def test_sound_files_pass_and_their_drift_is_measured(folder):
