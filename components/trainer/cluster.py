@@ -5,19 +5,27 @@ So the chief's part runs in a child process: this module, as a program.
 """
 
 import json
+import logging
 import os
 import subprocess
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TextIO
 
+import psutil
+
 from tfx_linear.components.trainer.job import Job
 from tfx_linear.models import Progress
+from tfx_linear.models.distributed.cluster import find_cluster, patience
+from tfx_linear.models.distributed.watch import ADVICE
 from tfx_linear.spec import UserError, WorkerLost
+from tfx_linear.spec.errors import as_user_error
 from tfx_linear.store import Output
 from tfx_linear.store.files import write_atomically
 
@@ -28,27 +36,28 @@ ERRORS = {kind.__name__: kind for kind in UserError.__subclasses__()}
 
 
 def lead(job: Job, folder: Path, on_progress: Callable[[Progress], None]) -> None:
-    path, errors = folder / JOB_FILE, job.scratch / "chief.log"
-    write_atomically(path, job.model_dump_json())
-    command = [sys.executable, "-P", "-m", __name__, str(path)]
-    failure: UserError | None = None
+    private, shared, errors = job.scratch / JOB_FILE, folder / JOB_FILE, job.scratch / "chief.log"
+    cluster, seconds = find_cluster(job.train), patience()
+    assert cluster
+    private.write_text(job.model_dump_json())
+    command = [sys.executable, "-P", "-m", __name__, str(private), str(shared)]
+    failure: UserError = WorkerLost(f"train.cluster: {cluster.name(0)} was lost: it was killed or stopped. {ADVICE}")
     with (
         errors.open("w") as stderr,
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, text=True) as chief,
     ):
         assert chief.stdout
-        beat = threading.Thread(target=_keep_fresh, args=(path, chief), daemon=True)
-        beat.start()
+        child = psutil.Process(chief.pid)
+        threading.Thread(target=_when_stopped, args=(child, seconds, chief.kill), daemon=True).start()
         for message in map(json.loads, chief.stdout):
             if "error" in message:
                 failure = ERRORS[message["error"]](*message["reasons"])
             else:
                 on_progress(Progress(**message))
-        beat.join()
-    path.unlink()
-    print(log := errors.read_text(errors="replace"), file=sys.stderr)
+    shared.unlink(missing_ok=True)
+    print(errors.read_text(errors="replace"), file=sys.stderr)
     if chief.returncode:
-        raise failure or WorkerLost(log.strip().rpartition("\n")[2] or "train.cluster: the chief was killed")
+        raise failure
 
 
 def follow(output: Output, worker: int, on_progress: Callable[[Progress], None]) -> bool:
@@ -59,9 +68,19 @@ def follow(output: Output, worker: int, on_progress: Callable[[Progress], None])
     return job is not None
 
 
-def _keep_fresh(path: Path, chief: subprocess.Popen[str]) -> None:
-    while chief.poll() is None:
-        path.touch()
+def _when_stopped(process: psutil.Process, seconds: float, end: Callable[[], None]) -> None:
+    """The run and its child watch each other, because either would wait for ever at the pipe between them."""
+    beats = 0  # Not by the clock, which goes on while both are stopped.
+    with suppress(psutil.NoSuchProcess):
+        while beats * BEAT_SECONDS < seconds:
+            time.sleep(BEAT_SECONDS)
+            beats = beats + 1 if process.status() == psutil.STATUS_STOPPED else 0
+        end()
+
+
+def _keep_fresh(path: Path) -> None:
+    while True:
+        os.utime(path)
         time.sleep(BEAT_SECONDS)
 
 
@@ -89,15 +108,34 @@ def _wait_for_job(output: Output) -> Job | None:
     raise WorkerLost(f"No run in {output.folder} came to train within {WAIT_FOR_RUN_SECONDS} seconds.")
 
 
-def _be_chief(path: Path, parent: TextIO) -> int:
-    def tell(message: dict[str, object]) -> None:
-        print(json.dumps(message), file=parent, flush=True)
+class _Parent(logging.Handler):
+    """Tells the run of progress and of failure, also of one that `Watch` can only log."""
 
-    try:
-        Job.model_validate_json(path.read_bytes()).work(0, lambda progress: tell(asdict(progress)))
-    except UserError as error:
-        tell({"error": type(error).__name__, "reasons": error.reasons})
+    def __init__(self, pipe: TextIO) -> None:
+        super().__init__(logging.CRITICAL)
+        self._pipe = pipe
+
+    def tell(self, message: dict[str, object]) -> None:
+        print(f"{json.dumps(message)}\n", end="", file=self._pipe, flush=True)
+
+    def fail(self, error: UserError) -> int:
+        self.tell({"error": type(error).__name__, "reasons": error.reasons})
         return error.exit_code
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.fail(WorkerLost(record.getMessage()))
+
+
+def _be_chief(private: Path, shared: Path, parent: _Parent) -> int:
+    logging.getLogger("tfx_linear").addHandler(parent)
+    try:
+        # Only now, or the others' wait for the chief would run out while it loads TensorFlow.
+        write_atomically(shared, text := private.read_bytes())
+        threading.Thread(target=_keep_fresh, args=(shared,), daemon=True).start()
+        Job.model_validate_json(text).work(0, lambda progress: parent.tell(asdict(progress)))
+    except Exception as error:
+        traceback.print_exc()
+        return parent.fail(as_user_error(error))
     return 0
 
 
@@ -108,7 +146,9 @@ def _die_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_die_with_parent, daemon=True).start()
+    run = psutil.Process(os.getppid())
+    threading.Thread(target=_when_stopped, args=(run, patience(), lambda: os._exit(1)), daemon=True).start()
     pipe = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     # Without clean-up, which would wait for the other workers.
-    os._exit(_be_chief(Path(sys.argv[1]), pipe))
+    os._exit(_be_chief(Path(sys.argv[1]), Path(sys.argv[2]), _Parent(pipe)))

@@ -1,26 +1,23 @@
-"""Who the workers are, and the watch that each keeps over the others."""
+"""Who the workers are, and the wait until all have come."""
 
 import json
+import math
 import os
 import re
 import socket
-import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NoReturn
 
+from tfx_linear.models.distributed.network import confine_port, endpoint
 from tfx_linear.spec.errors import InputError, WorkerLost
 from tfx_linear.spec.keys import TrainSpec
 
 PATIENCE_VARIABLE = "TFX_LINEAR_WORKER_TIMEOUT"
 DEFAULT_PATIENCE_SECONDS = 120.0
-_PROBE_SECONDS = 0.5
-_REFUSALS_OF_THE_DEAD = 4
+_ROUND_SECONDS = 0.1
 _HELLO = "tfx-linear worker"
-_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])  # With empty settings.
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,12 @@ class Cluster:
     @property
     def others(self) -> list[tuple[int, str]]:
         return [(index, address) for index, address in enumerate(self.addresses) if index != self.index]
+
+    def name(self, index: int) -> str:
+        return f"worker {index} ({self.addresses[index]})"
+
+    def confine(self) -> None:
+        confine_port(self.addresses[self.index], [address for _, address in self.others])
 
 
 def in_cluster(train: TrainSpec) -> bool:
@@ -66,22 +69,23 @@ def _from_tf_config(index: int) -> Cluster:
 def await_others(cluster: Cluster, gpus: int) -> None:
     """Returns once this worker and each other one have told each other how many GPUs they use.
 
-    TensorFlow's own wait has no useful end, and holds the interpreter's lock. So a plain socket stands in for its
-    server until all have come. Its collective ops take every worker to have as many GPUs as this one.
+    TensorFlow's own wait has no end, and cannot tell who is absent. So a plain socket stands in for its server until
+    all have come. Its collective ops take every worker to have as many GPUs as this one.
     """
     deadline = time.monotonic() + patience()
     counts, told = {cluster.index: gpus}, set[int]()
     with _stand_in(cluster) as server:
+        cluster.confine()
         while True:
             counts |= {index: count for index, count in _hear(server) if index < len(cluster.addresses)}
             # In every round, because a worker that was told may since have been started again.
             told |= {index for index, address in cluster.others if _tell(address, cluster.index, gpus)}
-            absent = [(index, address) for index, address in cluster.others if index not in told & counts.keys()]
+            absent = [index for index, _ in cluster.others if index not in told & counts.keys()]
             if not absent:
                 break
             if time.monotonic() > deadline:
                 raise WorkerLost(
-                    f"train.cluster: worker {absent[0][0]} ({absent[0][1]}) did not come in {patience():g} seconds. "
+                    f"train.cluster: {cluster.name(absent[0])} did not come in {patience():g} seconds. "
                     f"Start it, or raise {PATIENCE_VARIABLE}."
                 )
     if len(set(counts.values())) > 1:
@@ -92,64 +96,10 @@ def await_others(cluster: Cluster, gpus: int) -> None:
         )
 
 
-class Watch:
-    """Ends this process when another worker has died or hangs.
-
-    A collective op that waits for such a worker cannot be interrupted, so no exception could be raised in its place.
-    """
-
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
-        self._stopped = threading.Event()
-        self._stopped.set()
-        self._ending = threading.Lock()
-
-    def start(self) -> None:
-        if self._stopped.is_set():
-            self._stopped = threading.Event()
-            for other in self._cluster.others:
-                threading.Thread(target=self._watch, args=(*other, self._stopped), daemon=True).start()
-
-    def stop(self) -> None:
-        self._stopped.set()
-
-    def explain(self, failure: str) -> NoReturn:
-        """End after a failed collective op, with the lost worker's name if that is found in time."""
-        time.sleep(2 * _PROBE_SECONDS * _REFUSALS_OF_THE_DEAD)
-        self._end(f"the link between the workers broke ({failure}).")
-
-    def _watch(self, index: int, address: str, stopped: threading.Event) -> None:
-        refusals, last_answer = 0, time.monotonic()
-        while not stopped.wait(_PROBE_SECONDS):
-            try:
-                probe(address)
-                refusals, last_answer = 0, time.monotonic()
-            except OSError as error:
-                refusals += isinstance(error, ConnectionRefusedError)
-                overdue = time.monotonic() - last_answer > patience()
-                if (overdue or refusals >= _REFUSALS_OF_THE_DEAD) and not stopped.is_set():
-                    self._end(f"worker {index} ({address}) was lost.")
-
-    def _end(self, reason: str) -> NoReturn:
-        with self._ending:
-            advice = "Start all workers again, and the fit goes on from its last checkpoint."
-            print(f"train.cluster: {reason} {advice}", file=sys.stderr, flush=True)
-            os._exit(WorkerLost.exit_code)
-
-
-def probe(address: str) -> None:
-    """Raises OSError unless a worker answers."""
-    with socket.create_connection(_endpoint(address), timeout=5) as connection:
-        # The kernel accepts for a frozen process too. Only a live gRPC server answers the greeting.
-        connection.sendall(_HTTP2_GREETING)
-        if not connection.recv(1):
-            raise ConnectionResetError
-
-
 def _tell(address: str, index: int, gpus: int) -> bool:
     """It waits for no answer, because the other worker may be telling this one just now."""
     try:
-        with socket.create_connection(_endpoint(address), timeout=5) as connection:
+        with socket.create_connection(endpoint(address), timeout=5) as connection:
             connection.sendall(f"{_HELLO} {index} {gpus}\n".encode())
     except OSError:
         return False
@@ -158,7 +108,7 @@ def _tell(address: str, index: int, gpus: int) -> bool:
 
 def _hear(server: socket.socket) -> Iterator[tuple[int, int]]:
     """The index and the GPUs of each worker that calls within a moment. Any other caller is passed over."""
-    end = time.monotonic() + _PROBE_SECONDS / 5
+    end = time.monotonic() + _ROUND_SECONDS
     while (left := end - time.monotonic()) > 0:
         server.settimeout(left)
         with suppress(OSError), server.accept()[0] as connection, connection.makefile("rb") as stream:
@@ -168,9 +118,9 @@ def _hear(server: socket.socket) -> Iterator[tuple[int, int]]:
 
 
 def _stand_in(cluster: Cluster) -> socket.socket:
-    """On every interface, as TensorFlow's server will be, unless the others call on loopback."""
+    """Not at the address itself, which NAT may stand for, unless the others call on loopback."""
     address, both = cluster.addresses[cluster.index], socket.has_dualstack_ipv6()
-    host, port = _endpoint(address)
+    host, port = endpoint(address)
     try:
         if host in ("localhost", "127.0.0.1"):
             return socket.create_server((host, port))
@@ -179,14 +129,9 @@ def _stand_in(cluster: Cluster) -> socket.socket:
         raise InputError(f"train.cluster: worker {cluster.index} cannot listen at {address} ({error})") from None
 
 
-def _endpoint(address: str) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    return host.strip("[]"), int(port)
-
-
 def patience() -> float:
     text = os.environ.get(PATIENCE_VARIABLE, "")
-    try:
-        return float(text) if text else DEFAULT_PATIENCE_SECONDS
-    except ValueError:
-        raise InputError(f'{PATIENCE_VARIABLE}: needs a number of seconds, found "{text}"') from None
+    with suppress(ValueError):
+        if 0 < (seconds := float(text or DEFAULT_PATIENCE_SECONDS)) < math.inf:
+            return seconds
+    raise InputError(f'{PATIENCE_VARIABLE}: needs a number of seconds above 0, found "{text}"')

@@ -1,24 +1,23 @@
 """The devices and processes that share a fit, under one tf.distribute strategy."""
 
-import faulthandler
+import math
+import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.distribute.collective_all_reduce_strategy import CollectiveAllReduceExtended
+from tensorflow.python.eager import context
 
-from tfx_linear.models.distributed.cluster import (
-    DEFAULT_PATIENCE_SECONDS,
-    Cluster,
-    Watch,
-    await_others,
-    find_cluster,
-    patience,
-)
+from tfx_linear.models.distributed.cluster import Cluster, await_others, find_cluster
 from tfx_linear.models.distributed.codec import decode, encode
 from tfx_linear.models.distributed.gpu import pass_over_gpus, prepare_gpus, why_no_gpu
-from tfx_linear.spec.errors import InputError, WorkerLost
+from tfx_linear.models.distributed.network import endpoint
+from tfx_linear.models.distributed.watch import Watch
+from tfx_linear.spec.errors import InputError, WorkerLost, as_user_error
 from tfx_linear.spec.keys import TrainSpec
 
 _FIRST_BYTES = 4096
@@ -37,6 +36,9 @@ class Workers:
         self._alone = strategy.num_replicas_in_sync == 1
         places = iter(range(len(self.local_devices)))
         self._places = strategy.experimental_distribute_values_from_function(lambda _: next(places))
+        if self._watch:
+            with self._watch.joining():
+                self.broadcast(None)
 
     @property
     def is_chief(self) -> bool:
@@ -46,7 +48,7 @@ class Workers:
         """The sums of `compute(place in local_devices)` over every device of every worker."""
         if self._alone:
             # The sum of one. Going through the strategy would double the cost of a small step.
-            return [part.numpy() for part in compute(0)]
+            return [np.asarray(part) for part in compute(0)]
         shapes: list[tf.TensorShape] = []
 
         def flattened(place: int) -> tf.Tensor:
@@ -56,7 +58,7 @@ class Workers:
 
         # As one vector, because each collective op costs milliseconds.
         sums = self._reduce(self._strategy.run(tf.autograph.experimental.do_not_convert(flattened), (self._places,)))
-        ends = np.cumsum([shape.num_elements() for shape in shapes])
+        ends = np.cumsum([math.prod(shape) for shape in shapes])
         return [part.reshape(shape) for part, shape in zip(np.split(sums, ends[:-1]), shapes, strict=True)]
 
     def broadcast(self, value: Any, sender: int = 0) -> Any:
@@ -84,23 +86,27 @@ class Workers:
     def part(self) -> None:
         """Wait until all are done. From then on, a worker that exits is not lost."""
         if self._watch:
-            self.broadcast(None)
+            # The first to be done may exit with its last bytes unsent. Nobody needs them.
+            with suppress(tf.errors.OpError):
+                self._strategy.reduce("SUM", self._on_first_device(np.zeros(1)), axis=None).numpy()
             self._watch.stop()
 
     def _add_bytes(self, data: bytes, size: int) -> bytes:
         """All but one worker give no bytes. Whole numbers below 2^32 pass through a float64 sum unchanged."""
         words = np.frombuffer(data.ljust(-(-size // 4) * 4, b"\0"), "<u4").astype(np.float64)
-        per_device = chain([words], repeat(np.zeros_like(words)))
-        values = self._strategy.experimental_distribute_values_from_function(lambda _: tf.constant(next(per_device)))
-        return self._reduce(values).astype("<u4").tobytes()
+        return self._reduce(self._on_first_device(words)).astype("<u4").tobytes()
+
+    def _on_first_device(self, values: np.ndarray) -> Any:
+        per_device = chain([values], repeat(np.zeros_like(values)))
+        return self._strategy.experimental_distribute_values_from_function(lambda _: tf.constant(next(per_device)))
 
     def _reduce(self, values: Any) -> np.ndarray:
         try:
             return self._strategy.reduce("SUM", values, axis=None).numpy()
-        except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
+        except tf.errors.OpError as error:
             if self._watch is None:
                 raise
-            self._watch.explain(type(error).__name__)
+            self._watch.explain(str(as_user_error(error)))
 
 
 def join_workers(train: TrainSpec, index: int = 0) -> Workers:
@@ -138,14 +144,14 @@ def _join_cluster(cluster: Cluster, device: str) -> Workers:
         rpc_layer="grpc",
     )
     await_others(cluster, gpus)
-    # Should one die just now, only a timer that needs no interpreter's lock can end the wait.
-    faulthandler.dump_traceback_later(max(patience(), DEFAULT_PATIENCE_SECONDS), exit=True, file=2)
+    # Only `Watch` judges who is lost. TensorFlow's two checks name nobody, and one allows a pause of just 10 seconds.
+    context.context().configure_coordination_service(service_type="")
+    CollectiveAllReduceExtended._enable_check_health = False
+    # Else gRPC would call the others through the host's web proxy.
+    os.environ["no_grpc_proxy"] = ",".join(endpoint(address)[0] for address in cluster.addresses)  # noqa: SIM112
     try:
         strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
     except tf.errors.OpError as error:
         raise WorkerLost(f"train.cluster: the workers could not join ({error.message.splitlines()[0]})") from None
-    finally:
-        faulthandler.cancel_dump_traceback_later()
-    workers = Workers(strategy, device, cluster)
-    workers.meet()
-    return workers
+    cluster.confine()
+    return Workers(strategy, device, cluster)

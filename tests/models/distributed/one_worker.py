@@ -4,6 +4,7 @@ Usage: one_worker.py JSON. Prints one line of JSON per fit.
 """
 
 import json
+import logging
 import os
 import signal
 import sys
@@ -50,6 +51,9 @@ def main(fits, cluster=(), index=0, devices=1, die_at=None, checkpoints=None):
 
 
 if __name__ == "__main__":
+    log = logging.getLogger("tfx_linear")
+    log.addHandler(logging.StreamHandler())
+    log.propagate = False
     try:
         main(**json.loads(sys.argv[1]))
     except WorkerLost as lost:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tfx_linear.models import in_cluster
-from tfx_linear.models.distributed.cluster import Cluster, find_cluster
+from tfx_linear.models.distributed.cluster import PATIENCE_VARIABLE, Cluster, find_cluster, patience
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import TrainSpec
 
@@ -16,6 +16,13 @@ def test_tf_config_puts_the_chief_first(monkeypatch):
     monkeypatch.setenv("TF_CONFIG", "{not json")
     with pytest.raises(InputError, match="^TF_CONFIG: needs JSON"):
         in_cluster(TrainSpec())
+
+
+@pytest.mark.parametrize("text", ["soon", "0", "-1", "nan", "inf"])
+def test_a_timeout_that_bounds_nothing_is_refused(monkeypatch, text):
+    monkeypatch.setenv(PATIENCE_VARIABLE, text)
+    with pytest.raises(InputError, match=f'^{PATIENCE_VARIABLE}: needs .* found "{text}"'):
+        patience()
 
 
 def test_an_index_outside_the_cluster_is_refused():

@@ -12,7 +12,8 @@ from forking import Forked
 from models.cases import flat, random_case
 
 from tfx_linear.models import join_workers
-from tfx_linear.models.distributed.cluster import PATIENCE_VARIABLE, probe
+from tfx_linear.models.distributed.cluster import PATIENCE_VARIABLE
+from tfx_linear.models.distributed.watch import probe
 from tfx_linear.spec.errors import InputError, WorkerLost
 from tfx_linear.spec.keys import TrainSpec
 
