@@ -66,14 +66,18 @@ def hash_cells(cells: pa.Array) -> np.ndarray:
         return _hash_images(cells.flatten().to_numpy().reshape(len(cells), cells.type.list_size))
     if is_numeric(cells):
         values = as_floats(cells).to_numpy(zero_copy_only=False)
-        if cells.type == pa.float64() or not (np.abs(values) >= 1e15).any():
+        if cells.type != pa.int64() or not (np.abs(values) >= 1e15).any():
             return hash_numbers(values)
     return _hash_texts(cells.cast(pa.string()))
 
 
 def _hash_spellings(texts: pa.Array) -> np.ndarray:
-    """The sum of a hash per byte and position, whatever the letter case."""
-    data, offsets = text_bytes(pc.utf8_lower(texts).fill_null(""))
+    return hash_bytes(pc.utf8_lower(texts))
+
+
+def hash_bytes(texts: pa.Array) -> np.ndarray:
+    """The sum of a hash per byte and position."""
+    data, offsets = text_bytes(texts.fill_null(""))
     hashes = np.zeros(len(texts), np.uint64)
     step = max(1, len(texts) * _SLICE_BYTES // max(len(data), 1))
     for first in range(0, len(texts), step):

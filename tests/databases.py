@@ -16,6 +16,8 @@ _TYPES = {
     pa.types.is_boolean: "BOOLEAN",
     pa.types.is_date: "DATE",
     pa.types.is_timestamp: "TIMESTAMP",
+    pa.types.is_time: "TIME",
+    pa.types.is_duration: "INTERVAL",
 }
 
 

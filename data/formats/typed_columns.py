@@ -9,13 +9,15 @@ import pyarrow.compute as pc
 
 from tfx_linear.data import limits
 from tfx_linear.data.names import listed, quoted, tidy
-from tfx_linear.data.parsing.cells import is_true
+from tfx_linear.data.parsing.cells import PER_SECOND, is_true
+from tfx_linear.data.parsing.zones import fixed_offset
 from tfx_linear.spec.errors import InputError
 
 BATCH_ROWS = 65_536
 BATCH_CELLS = 6_000_000
 BATCH_BYTES = 1_000_000_000
-PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+EXACT_DIGITS = 15
+DAYS_PER_MONTH = 30  # Of an interval, as PostgreSQL counts them.
 
 
 def batch_rows(columns: int) -> int:
@@ -59,20 +61,47 @@ def as_cells(column: pa.Array, source: str, name: str) -> pa.Array:
     if kind in (pa.float64(), pa.float16()):
         return _without_nan(_cast(column, pa.float64()))
     if pa.types.is_duration(kind):
-        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), PER_SECOND[kind.unit])
+        return column
+    if kind == pa.month_day_nano_interval():
+        return _as_duration(column)
     if pa.types.is_timestamp(kind) and kind.tz:
-        column = pc.local_timestamp(column)
+        return _with_offsets(column, source, name)
     try:
         text = _cast(column, pa.string())
     except pa.ArrowException:
         raise InputError(
             f"{source} column {quoted(name)} holds {kind} values that are not text. Leave it out."
         ) from None
-    if kind == pa.float32() or pa.types.is_decimal(kind):
+    may_be_long_code = pa.types.is_decimal(kind) and not kind.scale and kind.precision > EXACT_DIGITS
+    if kind == pa.float32() or (pa.types.is_decimal(kind) and not may_be_long_code):
         return _without_nan(text.cast(pa.float64()))  # By way of text, a float32 0.1 stays 0.1.
     if text.nbytes > limits.CELL_BYTES and is_true(pc.greater(pc.binary_length(text), limits.CELL_BYTES)).any():
         raise _refusal(source, name, f"has a cell of more than {limits.CELL_BYTES:,} bytes")
     return text
+
+
+def _as_duration(intervals: pa.Array) -> pa.Array:
+    fields = np.frombuffer(intervals.buffers()[1], "i4,i4,i8", len(intervals), intervals.offset * 16)
+    days = fields["f0"].astype(np.int64) * DAYS_PER_MONTH + fields["f1"]
+    return pa.array(days * 86_400_000_000 + fields["f2"] // 1000, pa.duration("us"), is_true(intervals.is_null()))
+
+
+def _with_offsets(stamps: pa.Array, source: str, name: str) -> pa.Array:
+    """The clock time in the column's zone, and the offset that gives the instant back."""
+    unit, zone, instants = stamps.type.unit, stamps.type.tz, stamps.cast(pa.int64())
+    per_second, offset = int(PER_SECOND[unit]), fixed_offset(zone) if zone[0] in "+-U" else None
+    try:
+        local = pc.local_timestamp(stamps).cast(pa.int64()) if offset is None else pc.add(instants, offset * per_second)
+    except pa.ArrowInvalid:
+        raise InputError(
+            f"{source} column {quoted(name)} has the unknown time zone {quoted(zone)}. Store it in UTC."
+        ) from None
+    clock = local.cast(pa.timestamp(unit)).cast(pa.string())
+    if offset == 0:
+        return clock
+    minutes = pc.divide(pc.subtract(local, instants), 60 * per_second).dictionary_encode()
+    written = [f"{'+-'[one < 0]}{abs(one) // 60:02}:{abs(one) % 60:02}" for one in minutes.dictionary.to_pylist()]
+    return pc.binary_join_element_wise(clock, pa.array(written, pa.string()).take(minutes.indices), "")
 
 
 def _refusal(source: str, name: str, excess: str) -> InputError:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from heapq import nlargest
 
 import numpy as np
+import pyarrow as pa
 
+from tfx_linear.data.ingest.finding import first_cell
 from tfx_linear.data.ingest.scanning import ScannedFile
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.parsing.conversion import convert
+from tfx_linear.data.parsing.dates import are_placeholders, to_seconds
 from tfx_linear.data.schema.catalog import Catalog
 from tfx_linear.data.schema.layout import Layout, Reading
 from tfx_linear.data.schema.profiles import Profile
@@ -39,6 +42,25 @@ def is_placeholder(value: float) -> bool:
 
 
 def notices_of_extremes(catalog: Catalog, layout: Layout, cache: Cache) -> list[str]:
+    return [*_of_numbers(catalog, layout, cache), *_of_dates(catalog, layout)][:MOST_NOTICES]
+
+
+def _of_dates(catalog: Catalog, layout: Layout) -> Iterator[str]:
+    def are_far(texts: pa.Array) -> np.ndarray:
+        return are_placeholders(to_seconds(convert(texts, reading, catalog.csv)[0]))
+
+    for reading in layout.feature_readings():
+        name, profile = reading.name, catalog.evidence[reading.name].whole
+        if reading.type == "date" and 0 < profile.placeholder_dates < profile.dates:
+            file = next(file for file in catalog.files if file.profile(name).placeholder_dates)
+            if found := first_cell(file, name, are_far):
+                yield (
+                    f"{file.name}:{found[0]} column {quoted(name)} holds {found[1]}, far from any likely date. If that"
+                    f" stands for a missing value, set features.missing.{name} to [{quoted(found[1])}]"
+                )
+
+
+def _of_numbers(catalog: Catalog, layout: Layout, cache: Cache) -> list[str]:
     """Only columns that their profile gives away are read. A label may have a long tail, so only its codes count."""
     names = [one.name for one in (*layout.features, layout.label) if one.type == "number"]
     suspicion = {name: _suspicion(catalog.evidence[name].whole, name == layout.label.name) for name in names}
@@ -54,26 +76,26 @@ def notices_of_extremes(catalog: Catalog, layout: Layout, cache: Cache) -> list[
         for name, its in found.items():
             ends[name] = _merged(ends[name], {at: Occurrence(one.rows, one.line, file.name) for at, one in its.items()})
     notices = (
-        next(_notices(name, ends[name], name == layout.label.name, catalog.evidence[name].whole.numbers), None)
+        next(_notices(name, ends[name], name == layout.label.name, catalog.evidence[name].whole.values), None)
         for name in suspects
     )
-    return list(filter(None, notices))[:MOST_NOTICES]
+    return list(filter(None, notices))
 
 
 def _suspicion(profile: Profile, is_label: bool) -> float:
     """How lopsided the range is about the mean, or 0 where no value can be far out."""
-    if profile.numbers < FEWEST_ROWS or not profile.least < profile.most:
+    if profile.values < FEWEST_ROWS or not profile.least < profile.most:
         return 0
     if is_placeholder(profile.least) or is_placeholder(profile.most):
         return np.inf
-    mean = profile.total / profile.numbers
+    mean = profile.total / profile.values
     near, far = sorted([mean - profile.least, profile.most - mean])
     return far / near if not is_label and 0 < WILD_GAP / 2 * near < far else 0
 
 
 def _read_ends(file: ScannedFile, readings: list[Reading]) -> dict[str, Ends]:
     ends: dict[str, Ends] = {reading.name: {} for reading in readings}
-    for rows in file.read_rows():
+    for rows in file.read_rows(readings):
         for reading in readings:
             typed, _ = convert(rows.columns[file.positions[reading.name]], reading, file.job.csv)
             values = typed.to_numpy(zero_copy_only=False)

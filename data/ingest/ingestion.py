@@ -111,6 +111,7 @@ class Ingestion:
         notices = [
             *[f"{file.name}: {notice}" for file in files for notice in file.scan.notices][:5],
             *columns.notices,
+            *chooser.notices(),
             *notices_of_extremes(self.catalog, layout, self.cache),
             *(f"{file.name} has no rows" for file in files if not file.scan.rows),
             *notices_of_rows(counts, untrained),

@@ -42,7 +42,7 @@ def _reading(name: str, catalog: Catalog, layout: Layout) -> Reading:
     if name not in layout.ignored:
         return layout.origin.readings[name]
     evidence, choices = catalog.evidence[name], layout.origin.choices
-    reading = evidence.reading(choices.types.get(name, evidence.type))
+    reading = catalog.reading(name, choices.types.get(name, evidence.type))
     return reading.model_copy(update={"missing": choices.missing.get(name, [])})
 
 

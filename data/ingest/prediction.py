@@ -12,7 +12,7 @@ from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.ingest.ranges import RangeCheck
 from tfx_linear.data.names import Names, listed, quoted
 from tfx_linear.data.parsing.ambiguities import DottedThousands
-from tfx_linear.data.parsing.cells import distinct_texts, fold_categories
+from tfx_linear.data.parsing.cells import as_texts, distinct_texts, fold_categories
 from tfx_linear.data.parsing.conversion import Converter, convert
 from tfx_linear.data.schema.labels import class_positions
 from tfx_linear.data.schema.layout import Layout, Reading
@@ -52,10 +52,11 @@ def read_for_prediction(
 
     def read(rows: RawBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
         features = reader.typed(RawBatch([rows.columns[position] for position in reader.positions], rows.lines))
-        texts = [rows.columns[position].cast(pa.string()).fill_null("") for position in kept]
+        texts = [as_texts(rows.columns[position]).fill_null("") for position in kept]
         return features, pa.RecordBatch.from_arrays(texts, names=list(keep)) if keep else features.select([])
 
-    dots = DottedThousands(table, csv)
+    pinned = Names(one.name for one in layout.origin.readings.values() if one.knows_points).positions(table.header)
+    dots = DottedThousands(table, csv, pinned.values())
     for batches in in_threads(read, map(dots.watch, table.batches)):
         dots.refuse_if_ambiguous(path.name)
         yield batches

@@ -11,7 +11,6 @@ from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.ingest.totals import TotalsCheck
 from tfx_linear.data.names import Names, quoted
-from tfx_linear.data.parsing.ambiguities import DottedThousands
 from tfx_linear.data.parsing.conversion import Converter
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.data.schema.profiles import Profile, profile_cells
@@ -29,6 +28,7 @@ class Scan:
     header_line: int
     image_shape: list[int]
     notices: list[str]
+    delimiter: str = ""
 
     @property
     def rows(self) -> int:
@@ -55,14 +55,10 @@ class ScanJob:
     def run(self) -> Scan:
         table = open_table(self.source, self.csv, self.expected)
         totals = TotalsCheck(self.source.name, table.header, self.csv)
-        dots = DottedThousands(table, self.csv)
         with writing(self.cells) as path, pa.OSFile(bytes(path), "wb") as file:
             keep = partial(_write_rows, file=file)
-            scan = scan_table(
-                replace(table, batches=map(dots.watch, table.batches)), self.csv, self.missing, keep, totals
-            )
+            scan = scan_table(table, self.csv, self.missing, keep, totals)
             self._refuse_if_changed()
-        dots.refuse_if_ambiguous(self.source.name)
         totals.finish(scan.profiles)
         return replace(scan, notices=[*scan.notices, *_notices_of_keys(self.source, scan)])
 
@@ -111,7 +107,7 @@ class ScannedFile:
 
     def needs_text(self, readings: Iterable[Reading]) -> bool:
         """Whether a column that looked like numbers has turned out not to be, so that the file is parsed again."""
-        return any(one.type != "number" and self.profile(one.name).spelling_lost for one in readings)
+        return any(one.needs_spelling and self.profile(one.name).spelling_lost for one in readings)
 
 
 def scan_table(
@@ -129,7 +125,9 @@ def scan_table(
         keep(rows)
         if totals:
             totals.watch(rows, found)
-    return Scan(table.header, profiles, table.header_line, list(table.image_shape), list(table.notices))
+    return Scan(
+        table.header, profiles, table.header_line, list(table.image_shape), list(table.notices), table.delimiter
+    )
 
 
 def stamp_of(source: Source) -> tuple[int, ...]:

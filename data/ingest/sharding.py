@@ -15,7 +15,7 @@ from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.hashing import hash_cells, mix
 from tfx_linear.data.ingest.ranges import RangeCheck
 from tfx_linear.data.ingest.scanning import ScanJob
-from tfx_linear.data.ingest.surveying import times_of
+from tfx_linear.data.ingest.surveying import instants_of
 from tfx_linear.data.parsing.cells import distinct_texts, encode, is_numeric, is_true, value_counts
 from tfx_linear.data.parsing.conversion import Converter, convert
 from tfx_linear.data.schema.layout import Reading, Split
@@ -128,7 +128,8 @@ class Sharder:
             columns[plan.label] = encode(classes, indices)
         kept = is_true(columns[plan.label].is_valid())
         self._check_ranges(RangeCheck(self.converter.file, columns, rows.lines, kept))
-        times = times_of(columns[plan.time]) if plan.time else None
+        time = plan.time
+        times = instants_of(columns[time], rows.columns[self.converter.positions[time]])[0] if time else None
         return _Typed(columns, kept, unlabelled, others + label, others, groups, times)
 
     def _hash_of_group(self, rows: RawBatch) -> np.ndarray:
@@ -142,12 +143,12 @@ class Sharder:
 
     def _hashed_values(self, rows: RawBatch, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         """Read in their own way, whatever the spec makes of them. Nothing in them is refused."""
-        typed = {(one.name, one.type, one.unit): columns[one.name] for one in self.plan.readings if not one.missing}
+        typed = {(one.name, one.type, one.notation): columns[one.name] for one in self.plan.readings if not one.missing}
         values = {}
         for reading in self.plan.split_columns:
             if reading.name != self.plan.split_by:
                 cells = rows.columns[self.converter.positions[reading.name]]
-                known = typed.get((reading.name, reading.type, reading.unit))
+                known = typed.get((reading.name, reading.type, reading.notation))
                 values[reading.name] = convert(cells, reading, self.converter.csv)[0] if known is None else known
         return values
 

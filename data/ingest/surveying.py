@@ -8,11 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.data import limits
+from tfx_linear.data.ingest.finding import first_cell
 from tfx_linear.data.ingest.scanning import ScannedFile
 from tfx_linear.data.names import quoted
-from tfx_linear.data.parsing.cells import distinct_texts, is_true
+from tfx_linear.data.parsing.cells import distinct_texts, is_true, trim
 from tfx_linear.data.parsing.dates import to_seconds
+from tfx_linear.data.parsing.zones import offsets_in, zones_of
 from tfx_linear.data.schema.layout import Layout, Reading
+from tfx_linear.data.schema.profiles import Profile
 from tfx_linear.spec.errors import InputError
 from tfx_linear.store.cache import Cache, load, save
 
@@ -30,8 +33,8 @@ def survey(file: ScannedFile, layout: Layout, time_column: str | None, cache: Ca
     readings, has_classes = layout.origin.readings, layout.label.type == "category"
     label, time = readings[layout.label.name], readings.get(time_column or "")
     # Name a units row or a stray word now, before its label is taken for one more class.
-    if suspects := [one for one in readings.values() if one.type == "number" and file.profile(one.name).words]:
-        for rows in file.read_rows():
+    if suspects := [one for one in readings.values() if one.type == "number" and _has_words(file.profile(one.name))]:
+        for rows in file.read_rows(suspects):
             file.converter(label.name).typed(rows, suspects)
     if not has_classes and not time:
         return Survey(file.name, file.is_test, Counter(), {}, np.empty(0))
@@ -44,15 +47,30 @@ def survey(file: ScannedFile, layout: Layout, time_column: str | None, cache: Ca
     return replace(found, name=file.name, is_test=file.is_test)  # Files of equal content share an entry.
 
 
-def times_of(values: pa.Array) -> np.ndarray:
-    return to_seconds(values) if pa.types.is_dictionary(values.type) else values.to_numpy(zero_copy_only=False)
+def _has_words(profile: Profile) -> bool:
+    return profile.words > (profile.clocks if profile.holds_times else 0)
+
+
+def instants_of(values: pa.Array, cells: pa.Array) -> tuple[np.ndarray, dict[str, bool]]:
+    """Of a time column, typed and as written. Also its zones, and whether each is known. The others count as UTC."""
+    if not pa.types.is_dictionary(values.type):
+        return values.to_numpy(zero_copy_only=False), {}
+    seconds, (texts, indices) = np.array(to_seconds(values)), distinct_texts(cells)
+    zones, known = zones_of(trim(texts)).dictionary_encode(), {}
+    codes = zones.indices.take(indices).fill_null(-1).to_numpy()
+    for code, zone in enumerate(zones.dictionary.to_pylist()):
+        rows = (codes == code) & ~np.isnan(seconds)
+        offsets = offsets_in(zone, seconds[rows])
+        known[zone] = offsets is not None
+        seconds[rows] -= 0 if offsets is None else offsets
+    return seconds, known
 
 
 def _take(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | None) -> Survey:
     readings = [label, time] if time else [label]
     counts: Counter[str] = Counter()
     first_lines: dict[str, int] = {}
-    times = [np.empty(0)]
+    times, zones = [np.empty(0)], dict[str, bool]()
     for rows in file.read_rows(readings):
         typed = file.converter(label.name).typed(rows, readings)
         labelled = is_true(pc.is_valid(typed[label.name]))
@@ -66,12 +84,23 @@ def _take(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | 
             if len(counts) > 100 * limits.CLASSES:
                 raise too_many_classes(label.name, len(counts))
         if time:
-            times.append(times_of(typed[time.name])[labelled])
+            instants, its_zones = instants_of(typed[time.name], rows.columns[file.positions[time.name]])
+            times.append(instants[labelled])
+            zones |= its_zones
             if np.isnan(times[-1]).any():
                 raise InputError(
                     f"{file.name}:{lines[np.isnan(times[-1]).argmax()]} column {quoted(time.name)} is missing, so"
                     " data.split.time cannot place this row. Fill the cell, or remove the row."
                 )
+    if time and len(zones) > 1 and (unknown := [zone for zone, is_known in zones.items() if not is_known]):
+        line, cell = first_cell(file, time.name, lambda texts: is_true(pc.equal(zones_of(texts), unknown[0]))) or (
+            1,
+            "",
+        )
+        raise InputError(
+            f"{file.name}:{line} column {quoted(time.name)} has {quoted(cell)}, whose zone is ambiguous or unknown, so"
+            " data.split.time cannot place this row.\n  Write an offset such as +05:30, or a name such as Asia/Kolkata."
+        )
     return Survey(file.name, file.is_test, counts, first_lines, np.concatenate(times))
 
 

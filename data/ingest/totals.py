@@ -13,6 +13,7 @@ from tfx_linear.data.ingest.sums import Amounts, SumFinder
 from tfx_linear.data.names import fold, quoted
 from tfx_linear.data.parsing.cells import is_true, matches, remembered
 from tfx_linear.data.parsing.numerals import parse_numbers
+from tfx_linear.data.schema.notations import likely_notation
 from tfx_linear.data.schema.profiles import Profile
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
@@ -78,7 +79,7 @@ class TotalsCheck:
         self._last, self._largest = rows, np.maximum(largest, self._largest)
         if len(rows) < FEWEST_ROWS or not stands_out:
             return
-        is_number = [2 * one.numbers > one.filled for one in profiles]
+        is_number = [2 * one.values > one.filled for one in profiles]
         words = (cells for cells, numeric in zip(rows.columns, is_number, strict=True) if not numeric)
         texts = [
             _Texts(one) for one in words if pa.types.is_dictionary(one.type) and len(one.dictionary) <= MOST_GROUPS
@@ -96,7 +97,7 @@ class TotalsCheck:
         if self._last is None:
             return
         last = [cells.slice(len(cells) - 1) for cells in self._last.columns]
-        numeric = [(cell, profile) for cell, profile in zip(last, profiles, strict=True) if profile.numbers > 3]
+        numeric = [(cell, profile) for cell, profile in zip(last, profiles, strict=True) if profile.values > 3]
         values = [(self._numbers(cell, profile)[0], profile) for cell, profile in numeric]
         sums = sum(_is_sum(value, profile) for value, profile in values if value)
         by_sums = sums >= (1 if profiles[0].rows > 12 else 2) and 2 * sums >= sum(bool(value) for value, _ in values)
@@ -128,7 +129,7 @@ class TotalsCheck:
             raise self._refusal(rows.lines[[match.row for match in found]], why)
 
     def _numbers(self, cells: pa.Array, profile: Profile) -> np.ndarray:
-        numbers = parse_numbers(cells, self._csv)[0]
+        numbers = parse_numbers(cells, self._csv, likely_notation(profile, self._csv))[0]
         return (numbers.fill_null(0) if numbers.null_count else numbers).to_numpy()
 
     def _refusal(self, lines: np.ndarray, why: str = "") -> InputError:

@@ -29,6 +29,7 @@ MAY_COMPOSE = (
 NEWER_CAPITALS = "\u2c2f\ua7c0\ua7d0\ua7d6\ua7d8\U00010570-\U00010595"
 NO_TEXT = pa.scalar(None, pa.string())
 FEW_TEXTS = 32
+PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def remembered[**P, R](work: Callable[Concatenate[pa.Array, P], R]) -> Callable[Concatenate[pa.Array, P], R]:
@@ -70,12 +71,20 @@ def is_ascii(texts: pa.Array) -> bool:
 
 
 def is_numeric(cells: pa.Array) -> bool:
-    return cells.type in (pa.float64(), pa.int64())
+    return cells.type in (pa.float64(), pa.int64()) or pa.types.is_duration(cells.type)
 
 
 def as_floats(numbers: pa.Array) -> pa.Array:
-    """Even a cast that has nothing to do takes as long as parsing a few hundred cells."""
-    return numbers if numbers.type == pa.float64() else numbers.cast(pa.float64(), safe=False)
+    """A duration gives its seconds."""
+    if numbers.type == pa.float64():  # Even a cast that has nothing to do takes as long as parsing 200 cells.
+        return numbers
+    if pa.types.is_duration(numbers.type):
+        return pc.divide(as_floats(numbers.cast(pa.int64())), PER_SECOND[numbers.type.unit])
+    return numbers.cast(pa.float64(), safe=False)
+
+
+def as_texts(cells: pa.Array) -> pa.Array:
+    return (as_floats(cells) if pa.types.is_duration(cells.type) else cells).cast(pa.string())
 
 
 def text_bytes(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -117,7 +126,7 @@ def dictionary_encode(cells: pa.Array) -> pa.DictionaryArray:
 def distinct_texts(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
     """The distinct cells as strings, and each row's index into them. Work on text is done once per distinct cell."""
     encoded = cells if pa.types.is_dictionary(cells.type) else dictionary_encode(cells)
-    return encoded.dictionary.cast(pa.string()), encoded.indices
+    return as_texts(encoded.dictionary), encoded.indices
 
 
 def count_texts(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:

@@ -24,13 +24,15 @@ from tfx_linear.data.parsing.cells import (
     spell_categories,
 )
 from tfx_linear.data.parsing.dates import format_dates, have_short_years, parse_dates, plain_date
-from tfx_linear.data.parsing.numerals import DRESSED, INFINITY, PLAIN, THIN_SPACES, parse_numbers, units_of
+from tfx_linear.data.parsing.notations import THIN_SPACES, Notation, common_sign, marks_of
+from tfx_linear.data.parsing.numerals import DRESSED, EXACT, INFINITY, PLAIN, parse_numbers, units_of
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
 
 MOST_REASONS = 10
 LONGEST_REMEMBERED = 100
+_TWO_WAYS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[,.]\d{3}(?![\d.,])")
 _FIRST = pa.array([0], pa.int32())
 
 type Converted = tuple[pa.Array, np.ndarray | None]
@@ -41,9 +43,10 @@ def convert(cells: pa.Array, reading: Reading, csv: CsvSpec) -> Converted:
     if reading.type == "image":
         return cells, None
     csv = csv.with_missing(reading.missing)
+    cells = as_floats(cells) if pa.types.is_duration(cells.type) else cells
     if len(cells) == 1:
         return _convert_one(cells, reading, csv)
-    return _convert(cells, reading.type, reading.unit, reading.day_first, csv)
+    return _convert(cells, reading.type, reading.notation, reading.day_first, csv)
 
 
 def _convert_one(cells: pa.Array, reading: Reading, csv: CsvSpec) -> Converted:
@@ -53,22 +56,26 @@ def _convert_one(cells: pa.Array, reading: Reading, csv: CsvSpec) -> Converted:
         return as_floats(cells), None
     if reading.type == "date" and not (csv.missing or csv.date_format) and (date := plain_date(cell)):
         return pa.DictionaryArray.from_arrays(_FIRST, pa.array([date], pa.string()), safe=False), None
-    how = reading.type, reading.unit, reading.day_first, csv
+    how = reading.type, reading.notation, reading.day_first, csv
     is_short = not isinstance(cell, float) and len(str(cell)) <= LONGEST_REMEMBERED
     return _remembered(cell, *how) if is_short else _convert(cells, *how)
 
 
 @lru_cache(maxsize=8192)
-def _remembered(cell: str | int | None, kind: str, unit: str, day_first: bool | None, csv: CsvSpec) -> Converted:
-    return _convert(pa.array([cell], pa.int64() if isinstance(cell, int) else pa.string()), kind, unit, day_first, csv)
+def _remembered(
+    cell: str | int | None, kind: str, notation: Notation, day_first: bool | None, csv: CsvSpec
+) -> Converted:
+    return _convert(
+        pa.array([cell], pa.int64() if isinstance(cell, int) else pa.string()), kind, notation, day_first, csv
+    )
 
 
-def _convert(cells: pa.Array, kind: str, unit: str, day_first: bool | None, csv: CsvSpec) -> Converted:
+def _convert(cells: pa.Array, kind: str, notation: Notation, day_first: bool | None, csv: CsvSpec) -> Converted:
     if kind == "number":
-        return parse_numbers(cells, csv, unit)
+        return parse_numbers(cells, csv, notation)
     texts, indices = distinct_texts(cells)
     if kind == "category":
-        return encode(spell_categories(texts, tuple(csv.missing), csv.decimal), indices), None
+        return encode(spell_categories(texts, tuple(csv.missing), csv.decimal), indices), _rounded_codes(cells)
     texts = clean(texts, csv.missing)
     if kind == "text":
         return encode(texts, indices), None
@@ -76,6 +83,13 @@ def _convert(cells: pa.Array, kind: str, unit: str, day_first: bool | None, csv:
     seconds = parse_dates(texts, csv.date_format).settled(day_first)
     bad = is_true(pa.array(np.isnan(seconds) & is_true(texts.is_valid())).take(indices))
     return encode(format_dates(seconds), indices), bad if bad.any() else None
+
+
+def _rounded_codes(cells: pa.Array) -> np.ndarray | None:
+    if cells.type != pa.float64():
+        return None
+    sizes = np.abs(cells.to_numpy(zero_copy_only=False))
+    return rounded if (rounded := (sizes > EXACT) & np.isfinite(sizes)).any() else None
 
 
 @dataclass(frozen=True)
@@ -103,6 +117,12 @@ class Converter:
         return columns
 
     def _refusal(self, cell: str, line: int, reading: Reading) -> str:
+        column = f"{self.file}:{line} column {quoted(reading.name)}"
+        if reading.type == "category":
+            return (
+                f"{column} holds codes, but this row has the float {cell},"
+                " which has lost their last digits.\n  Load or store the column as integers or as text."
+            )
         advice = self._number_advice(cell, reading) if reading.type == "number" else self._date_advice(cell, reading)
         if advice is None:
             advice = self._usual_advice(reading)
@@ -113,10 +133,8 @@ class Converter:
                 )
             elif not self.header_line and self.csv.columns and line == self.csv.skip_rows + 1:
                 advice += f" If this line is a header, set data.csv.skip_rows to {line}."
-        return (
-            f"{self.file}:{line} column {quoted(reading.name)} holds {reading.type}s, but this row has {quoted(cell)}."
-            f"\n  {advice}"
-        )
+        holds = "times" if reading.clock else f"{reading.type}s"
+        return f"{column} holds {holds}, but this row has {quoted(cell)}.\n  {advice}"
 
     def _usual_advice(self, reading: Reading) -> str:
         if self.types_are_held:
@@ -132,18 +150,22 @@ class Converter:
         text = pa.array([cell])
         if matches(text, INFINITY)[0] or (matches(text, PLAIN)[0] and abs(float(cell)) > limits.MAGNITUDE):
             return f"Infinity, or a number beyond {limits.MAGNITUDE:g}, cannot be fitted. {self._usual_advice(reading)}"
-        if not matches(text, DRESSED)[0]:
+        if reading.clock or not matches(text, DRESSED)[0]:
             return None
         units = units_of(text)
         otherwise = "." if self.types_are_held else f". If these are codes, {self._as_category(reading)}."
-        if units and units != [reading.unit]:
-            sign = f"It has the unit or currency sign {quoted(units[0])}. Remove that"
-            if self.types_are_held or reading.unit:
-                return sign + otherwise
-            return (
-                f"{sign}, or set features.types.{reading.name} to number to drop a sign that all cells share{otherwise}"
-            )
-        return (_mark_advice(cell, self.csv) or "Write the number plainly, as in -12.5") + otherwise
+        if not units or units == [reading.unit] or (common_sign(units) and _TWO_WAYS.search(cell) and not reading.unit):
+            return (self._mark_advice(cell, reading) or "Write the number plainly, as in -12.5") + otherwise
+        sign = f"It has the unit or currency sign {quoted(units[0])}. Remove that"
+        if self.types_are_held or reading.unit:
+            return sign + otherwise
+        return f"{sign}, or set features.types.{reading.name} to number to drop a sign that all cells share{otherwise}"
+
+    def _mark_advice(self, cell: str, reading: Reading) -> str | None:
+        decimal, thousands = marks_of(self.csv, reading.notation)
+        if reading.decimal and not _TWO_WAYS.search(cell) and re.search(r"\d[.,]\d", cell):
+            return f"The column's numbers are read as in 1{thousands[:1]}234{decimal}5. Write this one so too"
+        return _key_advice(cell, decimal)
 
     def _date_advice(self, cell: str, reading: Reading) -> str | None:
         text = pa.array([cell])
@@ -172,16 +194,16 @@ def _formats(cell: str, year: str) -> str:
     return f'"%d{mark}%m{mark}{year}{time}" or "%m{mark}%d{mark}{year}{time}"'
 
 
-def _mark_advice(cell: str, csv: CsvSpec) -> str | None:
+def _key_advice(cell: str, decimal: str) -> str | None:
     marks = re.findall(rf"[,.'’_{THIN_SPACES}](?=\d)", re.sub(r"^[^\d.,]+", "", cell))
-    if not marks or (marks == ["."] and csv.decimal != "," and csv.thousands != "."):
+    if not marks or (marks == ["."] == [decimal] and not _TWO_WAYS.search(cell)):
         return None
     first, last = (" " if mark in THIN_SPACES else mark for mark in (marks[0], marks[-1]))
     if first != last:
         return f'It has marks between thousands. Set data.csv.thousands to "{first}" and data.csv.decimal to "{last}"'
     if len(marks) > 1 or first not in ",.":
         return f'It has marks between thousands. Set data.csv.thousands to "{first}"'
-    decimal = f'set data.csv.decimal to "{first}"'
-    if re.search(r"(?<!\d)[1-9]\d{0,2}[,.]\d{3}(?!\d)", cell):
-        return f'For a mark between thousands, set data.csv.thousands to "{first}". For a decimal mark, {decimal}'
-    return f"For a decimal {'comma' if first == ',' else 'point'}, {decimal}"
+    key = f'set data.csv.decimal to "{first}"'
+    if _TWO_WAYS.search(cell):
+        return f'For a mark between thousands, set data.csv.thousands to "{first}". For a decimal mark, {key}'
+    return f"For a decimal {'comma' if first == ',' else 'point'}, {key}"

@@ -1,6 +1,7 @@
-"""Dates as people write them. A time zone is dropped: the clock time stays as written."""
+"""Dates as people write them. The clock time stays as written, whatever its zone."""
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.data.parsing.cells import blank_out, distinct_texts, is_true, matches, matches_among
+from tfx_linear.data.parsing.zones import ZONE
 
 MONTHS = [
     *("january", "february", "march", "april", "may", "june"),
@@ -19,21 +21,25 @@ _MONTH_NAMES = pa.array([*MONTHS, *(month[:3] for month in MONTHS)])
 _MONTH = rf"(?P<month>(?i:{'|'.join(_MONTH_NAMES.to_pylist())}|sept))\.?"
 _WEEKDAY = r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_TIME = (
-    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[AaPp][Mm])?"
-    r" ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?$"
-)
+_CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?P<half>[AaPp][Mm])?"
+_TIME = rf"(?:(?:[T:]|,? +){_CLOCK} ?{ZONE}?)?$"
+_BASIC_DAY = r"^(?P<year>(?:1[6-9]|2\d|99)\d\d)(?P<month>\d\d)(?P<day>\d\d)"
 EITHER_WAY = r"^(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{4})" + _TIME
+DIGITS_ALONE = _BASIC_DAY + "$"
+# Those that only one reading fits. Under `date_format` they are still understood, and the two above are not.
 FORMS = [
     r"^(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?" + _TIME,
     rf"^{_WEEKDAY}{_DAY}\.?[- /]?{_MONTH},?[- /]?(?P<year>\d{{4}})" + _TIME,
     rf"^{_WEEKDAY}{_MONTH}[- ]{_DAY},?[- ](?P<year>\d{{4}})" + _TIME,
-    EITHER_WAY,
+    rf"{_BASIC_DAY}[T ](?P<hour>\d\d):?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:[.,]\d+)?)? ?{ZONE}?$",
+    rf"^{_WEEKDAY}{_MONTH} +{_DAY} {_CLOCK} ?{ZONE}? (?P<year>\d{{4}})$",  # As Unix writes it.
 ]
 # Which of the three is the year? Only `date_format` can tell.
 _SHORT_YEAR = rf"^(?:\d\d?/\d\d?/|\d\d?-\d\d?-|\d\d\.\d\d\.|\d\d?[- ]{_MONTH}[- ])\d\d" + _TIME
-_MAY_BE_DATE = r"\d[-/.年]\d\d?[-/.月]\d|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+_MAY_BE_DATE = r"\d[-/.年]\d\d?[-/.月]\d|^\d{8}(?:$|[T ]\d)|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
 _ISO_WITH_EXTRAS = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)?$"
+_FIRST_DAYS = np.array(["0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01"], "M8[s]").astype(float)
+_FAR_FUTURE = np.datetime64("2200-01-01", "s").astype(float)
 _PLAIN_ISO = re.compile(rf"\d{{4}}-\d\d-\d\d|{_ISO_WITH_EXTRAS}", re.ASCII)
 
 
@@ -59,7 +65,7 @@ def parse_dates(texts: pa.Array, date_format: str | None) -> ParsedDates:
     if len(left) and (iso := _iso(texts.take(left))) is not None:
         dates.day_first[left] = dates.month_first[left] = iso
         return dates
-    for form in FORMS[:-1] if date_format else FORMS:
+    for form in FORMS if date_format else [*FORMS, EITHER_WAY, DIGITS_ALONE]:
         if len(left):
             parts = pc.extract_regex(texts.take(left), form)
             found, parts = is_true(parts.is_valid()), parts.drop_null()
@@ -76,6 +82,11 @@ def plain_date(cell: object) -> str | None:
         with suppress(ValueError):
             return str(datetime.fromisoformat(cell[:19])).removesuffix(" 00:00:00")
     return None
+
+
+def are_placeholders(seconds: np.ndarray) -> np.ndarray:
+    """The dates that databases and spreadsheets write for "never" and "not known"."""
+    return np.isin(seconds, _FIRST_DAYS) | (seconds >= _FAR_FUTURE)
 
 
 def have_short_years(texts: pa.Array) -> np.ndarray:
@@ -122,7 +133,7 @@ def _iso(texts: pa.Array) -> np.ndarray | None:
 
 
 def _by_format(texts: pa.Array, date_format: str) -> np.ndarray:
-    for ending, written in (("%z", r"(?:Z|[-+]\d\d:?\d\d)$"), (".%f", r"\.\d+$")):
+    for ending, written in ((" %Z", f" {ZONE}$"), ("%z", r"(?:Z|[-+]\d\d:?\d\d)$"), (".%f", r"\.\d+$")):
         if date_format.endswith(ending):
             date_format, texts = date_format.removesuffix(ending), pc.replace_substring_regex(texts, written, "")
     stamps = pc.strptime(texts, date_format, "s", error_is_null=True)
@@ -147,8 +158,9 @@ def _months(texts: pa.Array) -> np.ndarray:
 
 
 def _seconds(parts: pa.StructArray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    year, hour, minute, second = (_integers(parts.field(name)) for name in ("year", "hour", "minute", "second"))
-    morning, afternoon = (matches(parts.field("half"), half) for half in ("^[Aa]", "^[Pp]"))
+    fields = defaultdict(lambda: pa.repeat("", len(parts)), {one.name: parts.field(one.name) for one in parts.type})
+    year, hour, minute, second = (_integers(fields[name]) for name in ("year", "hour", "minute", "second"))
+    morning, afternoon = (matches(fields["half"], half) for half in ("^[Aa]", "^[Pp]"))
     hour = np.where((morning | afternoon) & (hour <= 12), hour % 12 + 12 * afternoon, hour)
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")

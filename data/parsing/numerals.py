@@ -21,46 +21,56 @@ from tfx_linear.data.parsing.cells import (
     text_bytes,
     trim,
 )
+from tfx_linear.data.parsing.durations import parse_durations
+from tfx_linear.data.parsing.notations import (
+    CURRENCY,
+    PLAINLY,
+    THIN_SPACES,
+    Notation,
+    marks_of,
+    number_pattern,
+    rewrites,
+)
 from tfx_linear.spec.keys import CsvSpec
 
 PLAIN = r"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
 INFINITY = r"^[-+]?(?i:inf|infinity|∞)$"
 # Phone numbers that pass for numbers: +442079460000, 00442079460000 and 02079460000.
 BARE_PHONE = r"^(?:\+[1-9]\d{9,14}|00[1-9]\d{9,12}|0[1-9]\d{8,9})$"
-THIN_SPACES = " \u00a0\u2009\u202f"
+EXACT = 2**53  # Beyond it, a float64 no longer tells whole numbers apart.
 
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|JPY|INR|RMB|Rs\.?)"
 _SHORT_UNIT = r"(?:[%‰元円万℃℉]|°[CF]?|[kmµ]?g|[kcm]?m|[m]?[ls]|lbs?|oz|ft|in|mi|h|hrs?|min|yrs?|k|kWh?|mph|km/h|m[2²])"
 _LETTER = r"A-Za-z%‰°µÀ-я\x{2100}-\x{214F}\x{3300}-\x{9FFF}"
-_ANY_UNIT = rf"[{_LETTER}][{_LETTER}/²³.]*"
+_ANY_UNIT = rf"[{_LETTER}][{_LETTER}/²³.łč]*"
 _GROUPED = rf"\d{{1,3}}(?:[,.'’_{THIN_SPACES}]\d{{2,3}})*[,.'’_{THIN_SPACES}]\d{{3}}"
 _DIGITS = rf"(?:(?:{_GROUPED}|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?|[.,]\d+)"
 # A number with marks, a unit, or an accountant's minus. It is never taken for a category without being asked.
 DRESSED = (
-    rf"^['(]?[-+−–]?(?:(?P<before>{_CURRENCY})[{THIN_SPACES}]*)?\(?[-+−]?{_DIGITS}\)?"
-    rf"(?P<after>[{THIN_SPACES}]?(?:{_CURRENCY}|{_ANY_UNIT}|m2))?[-)]?$"
+    rf"^['(]?[-+−–]?(?:[{THIN_SPACES}]?(?P<before>{CURRENCY})[{THIN_SPACES}]*)?\(?[-+−–]?{_DIGITS}[-)]?"
+    rf"(?P<after>[{THIN_SPACES}]?(?:{CURRENCY}|{_ANY_UNIT}|m2))?[-)]?$"
+    rf"|^{CURRENCY}[{THIN_SPACES}]*-$|^-[{THIN_SPACES}]*{CURRENCY}$"
     rf'|^="{_DIGITS}"$|^[-－]?[０-９][０-９.．,，]*$'
 )
 # Digits with letters stuck on are codes, such as 4G and 12B, unless the letters are a common unit.
 _SUFFIXED = rf"^\d+{_ANY_UNIT}$"
-_WITH_COMMON_UNIT = rf"^\d+(?:{_CURRENCY}|{_SHORT_UNIT})$"
+_WITH_COMMON_UNIT = rf"^\d+(?:{CURRENCY}|{_SHORT_UNIT})$"
 _MAY_BE_DRESSED = r"^(?:[^A-Za-z]|[A-Z]{1,2}[^\w-]|[A-Z]{3}|Rs|[Ii][Nn][Ff])"
 _IP_ADDRESS = r"^\d{1,3}(?:\.\d{1,3}){3}$"
 _NUMERAL = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?$")
 _SAMPLE_CELLS = 8
 
 
-def parse_numbers(cells: pa.Array, csv: CsvSpec, unit: str = "") -> tuple[pa.Array, np.ndarray | None]:
+def parse_numbers(cells: pa.Array, csv: CsvSpec, notation: Notation = PLAINLY) -> tuple[pa.Array, np.ndarray | None]:
     """Float64 with null for missing values, and which cells are neither a finite number nor a missing value, if any."""
     if pa.types.is_dictionary(cells.type):
-        values, bad = parse_numbers(cells.dictionary, csv, unit)
+        values, bad = parse_numbers(cells.dictionary, csv, notation)
         return values.take(cells.indices), None if bad is None else _any(is_true(pa.array(bad).take(cells.indices)))
     bad = None
     if is_numeric(cells):
         numbers = as_floats(cells)
-    elif (numbers := _cast_plain(cells, csv)) is None:
-        numbers, bad = _parse_text(cells, csv, unit)
-    return _only_finite(numbers, bad, listed_numbers(csv, unit))
+    elif (numbers := _cast_plain(cells, csv, notation)) is None:
+        numbers, bad = _parse_text(cells, csv, notation)
+    return _only_finite(numbers, bad, listed_numbers(csv, notation))
 
 
 def starts_with_numbers(cells: pa.Array, csv: CsvSpec) -> bool:
@@ -92,33 +102,17 @@ def units_of(texts: pa.Array) -> list[str]:
     return sorted(filter(None, units.unique().to_pylist()))
 
 
-def marks_of(csv: CsvSpec) -> tuple[str, str]:
-    """The decimal mark, and those that may stand between thousands."""
-    decimal = csv.decimal or ("," if csv.thousands == "." else ".")
-    return decimal, THIN_SPACES if csv.thousands and csv.thousands in THIN_SPACES else csv.thousands or ""
-
-
-def number_pattern(decimal: str, marks: str) -> str:
-    """Marks must stand between thousands (or lakhs), so that 1,5 is never read as 15."""
-    mark = "[" + "".join(f"\\x{{{ord(one):x}}}" for one in marks) + "]"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{mark}\d{{2,3}})*{mark}\d{{3}})" if marks else r"\d+"
-    return rf"^[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
-
-
-def unit_pattern(unit: str) -> str:
-    """Its one group is the sign before the unit, which is kept."""
-    return rf"^([-+]?)\Q{unit}\E[{THIN_SPACES}]*|[{THIN_SPACES}]*\Q{unit}\E$"
-
-
-def listed_numbers(csv: CsvSpec, unit: str = "") -> list[float]:
+def listed_numbers(csv: CsvSpec, notation: Notation = PLAINLY) -> list[float]:
     """-999 under `missing` also covers -999.0, and -99,9 in a file of decimal commas covers -99,90."""
-    return list(listed_words(csv, unit)) if csv.missing else []
+    return list(listed_words(csv, notation)) if csv.missing else []
 
 
 @cache
-def listed_words(csv: CsvSpec, unit: str = "") -> dict[float, str]:
+def listed_words(csv: CsvSpec, notation: Notation = PLAINLY) -> dict[float, str]:
     """The entries of `missing` that are numbers, by their value."""
-    written = _parse_text(pa.array(csv.missing, pa.string()), csv.model_copy(update={"missing": []}), unit)[0].tolist()
+    written = _parse_text(pa.array(csv.missing, pa.string()), csv.model_copy(update={"missing": []}), notation)[
+        0
+    ].tolist()
     # A number in the YAML has a decimal point, whatever the files have.
     plain = {float(text): text for text in csv.missing if re.match(rf"{PLAIN}|(?i:[-+]?inf(inity)?)$", text.strip())}
     return plain | {number: text for number, text in zip(written, csv.missing, strict=True) if number is not None}
@@ -128,8 +122,8 @@ def _any(mask: np.ndarray) -> np.ndarray | None:
     return mask if mask.any() else None
 
 
-def _cast_plain(texts: pa.Array, csv: CsvSpec) -> pa.Array | None:
-    if csv.decimal != "," and csv.thousands is None:
+def _cast_plain(texts: pa.Array, csv: CsvSpec, notation: Notation) -> pa.Array | None:
+    if marks_of(csv, notation) == (".", ""):
         with suppress(pa.ArrowInvalid):
             # A cast goes on past a failure, and slowly, so a few cells are tried first.
             for size in (1, 200) if len(texts) > 5000 else (1,):
@@ -138,20 +132,22 @@ def _cast_plain(texts: pa.Array, csv: CsvSpec) -> pa.Array | None:
     return None
 
 
-def _parse_text(cells: pa.Array, csv: CsvSpec, unit: str) -> tuple[pa.Array, np.ndarray | None]:
-    texts = clean(cells, [*MISSING_WORDS, *csv.missing])
-    if (numbers := _cast_plain(texts, csv)) is not None:
+def _parse_text(cells: pa.Array, csv: CsvSpec, notation: Notation) -> tuple[pa.Array, np.ndarray | None]:
+    written = texts = clean(cells, [*MISSING_WORDS, *csv.missing])
+    if (numbers := _cast_plain(texts, csv, notation)) is not None:
         return numbers, None
-    texts = pc.replace_substring(texts, "−", "-")
-    if unit:
-        texts = pc.replace_substring_regex(texts, unit_pattern(unit), r"\1")
-    decimal, marks = marks_of(csv)
+    for pattern, replacement in rewrites(notation):
+        if matches(texts, pattern).any():  # To look is several times as quick as to replace.
+            texts = pc.replace_substring_regex(texts, pattern, replacement)
+    decimal, marks = marks_of(csv, notation)
     good = matches(texts, number_pattern(decimal, marks))
-    bad = ~good & is_true(texts.is_valid())
     texts = pc.if_else(good, texts, NO_TEXT)
     for mark in marks:
         texts = pc.replace_substring(texts, mark, "")
-    return (texts if decimal == "." else pc.replace_substring(texts, decimal, ".")).cast(pa.float64()), _any(bad)
+    numbers = (texts if decimal == "." else pc.replace_substring(texts, decimal, ".")).cast(pa.float64())
+    if notation.clock:
+        numbers = pc.coalesce(numbers, pa.array(parse_durations(written, notation.clock), from_pandas=True))
+    return numbers, _any(is_true(numbers.is_null()) & is_true(written.is_valid()))
 
 
 def _only_finite(numbers: pa.Array, bad: np.ndarray | None, missing: list[float]) -> tuple[pa.Array, np.ndarray | None]:

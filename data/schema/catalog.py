@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 
 from tfx_linear.data.formats.header import ABOVE_HEADER_ADVICE, header_hint
@@ -9,10 +10,11 @@ from tfx_linear.data.ingest.scanning import ScannedFile
 from tfx_linear.data.names import Names, fold, quoted
 from tfx_linear.data.parsing.cells import is_numeric
 from tfx_linear.data.schema.evidence import Evidence
-from tfx_linear.data.schema.layout import Choices, Layout
+from tfx_linear.data.schema.layout import Choices, Layout, Reading
+from tfx_linear.data.schema.notations import ShownMarks, choose_notation
 from tfx_linear.data.sources.files import USUAL_LABELS
 from tfx_linear.spec.errors import InputError, did_you_mean
-from tfx_linear.spec.keys import DataSpec, FeaturesSpec
+from tfx_linear.spec.keys import ColumnType, DataSpec, FeaturesSpec
 
 DATE_PARTS = ("month", "weekday", "hour")
 # The keys of `features` that make terms of columns, and the types that each takes.
@@ -69,7 +71,17 @@ class Catalog:
             )
             for name in names
         }
-        self.image_shape = files[0].scan.image_shape
+        self.image_shape, self.csv = files[0].scan.image_shape, files[0].job.csv
+
+    def reading(self, name: str, kind: ColumnType, is_declared: bool = False) -> Reading:
+        evidence = self.evidence[name]
+        if kind != "number":
+            return evidence.reading(kind)
+        return evidence.reading(kind, choose_notation(evidence.whole, self.csv, self._shown_marks, is_declared))
+
+    @cached_property
+    def _shown_marks(self) -> ShownMarks:
+        return ShownMarks.of((one.whole for one in self.evidence.values() if one.type == "number"), self.csv)
 
     def files_without(self, name: str) -> list[ScannedFile]:
         return [file for file in self.files if name not in file.positions]

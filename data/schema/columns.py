@@ -1,6 +1,5 @@
 """Which columns a model uses, and as what. What the live model settled holds until the user changes it."""
 
-import re
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -23,6 +22,7 @@ from tfx_linear.data.schema.identity import all_fit, group_column, hashed_column
 from tfx_linear.data.schema.inputs import choose_inputs, notices_of_inputs
 from tfx_linear.data.schema.layout import Choices, Column, Layout, Origin, Reading
 from tfx_linear.data.schema.personal import is_personal
+from tfx_linear.data.schema.remarks import notices_of_notations, notices_of_type, notices_of_unread_times
 from tfx_linear.spec.errors import InputError, InvalidData
 from tfx_linear.spec.keys import ColumnType
 
@@ -44,6 +44,8 @@ class ColumnChooser:
         self._held = None if accept_data else live
         self._held_features = dict.fromkeys(column.name for column in self._held.features) if self._held else {}
         self._sent = {column.name: column for column in live.served_inputs()} if live else {}
+        # A key that needs the order of a column's values says that they are no codes.
+        self._in_order = {request.time, *(name for _, name, types in request.shaped if types == ["number"])}
         self._features: list[str] = []
         self._readings: dict[str, Reading] = {}  # Of every column whose cells must fit a type.
         self._ignored: dict[str, str] = {}
@@ -66,6 +68,7 @@ class ColumnChooser:
         self._raise_faults()
         types: dict[str, str] = {name: reading.type for name, reading in self._readings.items()}
         self._faults += conflicts.unfit_uses(request, self._features, types, self._ignored)
+        self._faults += conflicts.doubtful_numbers(catalog, self._readings.values())
         self._faults += conflicts.oversized_categories(catalog, types)
         self._raise_faults()
         return self._layout(Column(name=choices.label, type="number" if predicts_number else "category"), split_by)
@@ -73,11 +76,12 @@ class ColumnChooser:
     def _layout(self, label: Column, split_by: str | None) -> Layout:
         catalog, choices, ignored, live = self._catalog, self._choices, self._ignored, self._live
         features = [Column(**self._readings[name].model_dump()) for name in self._features]
-        inputs = choose_inputs(catalog, choices, features, ignored, live)
+        inputs = choose_inputs(catalog, choices, [self._readings[name] for name in self._features], ignored, live)
         former = [column.name for column in live.features] if live else []
         withdrawn = [name for name in former if ignored.get(name) == IDENTIFIER and self._is_personal(name)]
         self.notices[:0] = [*_notices_of_ignored(ignored), *notices_of_inputs(inputs, ignored, withdrawn, live)]
-        self.notices += self._notices_of_twins()
+        self.notices += [*notices_of_notations(catalog, self._readings.values()), *self._notices_of_twins()]
+        self.notices += [] if self._held else notices_of_unread_times(catalog, ignored)
         carried = [*self._request.carry, *self._read_former_features({*self._features, *withdrawn})]
         stored = {*self._features, choices.label, choices.weight, choices.exposure}
         return Layout(
@@ -202,7 +206,7 @@ class ColumnChooser:
 
     def _reads_cleanly(self, name: str, kind: ColumnType) -> bool:
         evidence, files, is_declared = self._catalog.evidence[name], self._catalog.files, name in self._choices.types
-        reading = evidence.reading(kind, drop_unit=is_declared)
+        reading = self._catalog.reading(name, kind, is_declared)
         if kind == "category":
             return is_declared or not any(conflicts.numbers_against_words(files, name))
         _, unfit = convert(pa.array(evidence.whole.examples, pa.string()), reading, files[0].job.csv)
@@ -218,7 +222,12 @@ class ColumnChooser:
         may_change = self._accept_data and evidence.type in ("number", "date")
         if may_change and any(is_of_other_type(profile, evidence.type) for profile in evidence.train):
             return "category"
-        return evidence.type
+        is_time = name == self._request.time
+        return (
+            evidence.type
+            if name not in self._in_order or (is_time and evidence.type == "date")
+            else evidence.written_type
+        )
 
     def _read_label(self, predicts_number: bool) -> None:
         """Classes that are all numbers are read as numbers, so that NA among them is a missing label."""
@@ -230,7 +239,7 @@ class ColumnChooser:
         elif self._is_everywhere(name):
             evidence = self._catalog.evidence[name]
             profile = evidence.whole
-            numeric = profile.numbers == profile.filled and evidence.type == "number" and profile.most < 1e10
+            numeric = profile.numbers == profile.filled and evidence.written_type == "number" and profile.most < 1e10
             self._readings[name] = Reading(
                 name=name, type="number" if numeric else "category", missing=self._choices.missing.get(name, [])
             )
@@ -249,7 +258,7 @@ class ColumnChooser:
             reading = evidence.reading("date", day_first=held.day_first) if held.type == "date" else held
             self._changes += conflicts.changed_types(files, held)
         else:
-            reading = evidence.reading(kind or self._type_of(name), drop_unit=name in self._choices.types)
+            reading = self._catalog.reading(name, kind or self._type_of(name), name in self._choices.types)
             if name not in self._choices.types and not kind:
                 self._remark_on(reading)
         self._readings[name] = reading.model_copy(update={"missing": self._choices.missing.get(name, [])})
@@ -276,25 +285,11 @@ class ColumnChooser:
         return not lacking
 
     def _remark_on(self, reading: Reading) -> None:
-        """An inferred type that may surprise."""
-        name, profile = reading.name, self._catalog.evidence[reading.name].whole
-        if reading.type == "category" and not profile.leading_zeros and is_mixture(profile):
-            if not self._accept_data:
-                self._faults += conflicts.numbers_against_words(self._catalog.files, name)
-            self.notices.append(
-                f"{quoted(name)} mixes {'numbers' if profile.numbers else 'dates'} with words such as"
-                f" {quoted(profile.examples[0])}, and is read as a category"
-            )
-        if reading.type == "number" and not profile.fractions and 19000101 <= profile.least < profile.most <= 21001231:
-            self.notices.append(
-                f"{quoted(name)} is read as numbers. If these are dates, set data.csv.date_format to %Y%m%d and"
-                " features.types to date"
-            )
-        is_recent_serial = 20_000 < profile.least <= profile.most < 60_000
-        if reading.type == "number" and is_recent_serial and re.search(r"(?i)date|day|time|日期", name):
-            self.notices.append(
-                f"{quoted(name)} is read as numbers. If these are a spreadsheet's serial dates, export them as dates"
-            )
+        evidence = self._catalog.evidence[reading.name]
+        is_mixed = reading.type == "category" and not evidence.whole.leading_zeros and is_mixture(evidence.whole)
+        if is_mixed and not self._accept_data:
+            self._faults += conflicts.numbers_against_words(self._catalog.files, reading.name)
+        self.notices += notices_of_type(evidence, reading.type)
 
 
 def _notices_of_ignored(ignored: dict[str, str]) -> list[str]:

@@ -6,22 +6,36 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 from tfx_linear.data.parsing.cells import fold_categories
+from tfx_linear.data.parsing.notations import PLAINLY, Notation
 from tfx_linear.data.schema.layout import Reading
-from tfx_linear.data.schema.profiles import Profile
+from tfx_linear.data.schema.personal import words_of
+from tfx_linear.data.schema.profiles import NEARLY_ALL, Profile
 from tfx_linear.spec.keys import ColumnType
 
-NEARLY_ALL = 0.9
 NEARLY_UNIQUE = 0.95
 ENOUGH_ROWS = 20  # Fewer cells are all distinct by chance.
 PLACEHOLDERS = 3
 _ENTITIES = "account|client|customer|employee|item|member|order|passenger|patient|product|record|row|student|user"
+_PAPERS = "application|booking|certificate|claim|contract|invoice|loan|policy|quote|serial|ticket|transaction"
 ID_NAME = re.compile(
-    rf"(?i:(^|[\W_])(id|uuid|guid|key)($|[\W_])|({_ENTITIES})[\W_]?(id|no|num|number)$)|[a-z](ID|Id)($|[^a-z])|编号"
+    rf"(?i:(^|[\W_])(id|uuid|guid|key)($|[\W_])|({_ENTITIES}|{_PAPERS})[\W_]?(id|no\.?|nr|num|number|ref|#)$"
+    r"|^(contract|policy|ref|reference)$)|[a-z](ID|Id)($|[^a-z])|^ID[a-z]|编号"
 )
+# Those whose rows recur, and share much that no column tells.
 PERSON_NAME = re.compile(
-    r"(?i)(account|client|cust|customer|employee|member|patient|person|student|subscriber|user)"
-    r"[\W_]?(id|no|num|number|key)?|(客户|用户|会员)(id|编号)"
+    r"(?i)(account|client|contract|cust|customer|employee|member|patient|person|policy|student|subscriber|user)"
+    r"[\W_]?(id|no\.?|nr|num|number|key|ref|#)?|id[\W_]?pol(icy)?|(客户|用户|会员)(id|编号)"
 )
+# The end of a name, in words. Codes of things, such as "store id", and of places.
+CODE_NAME = re.compile(
+    r"(\b(id|(?<!of )code|cd|sku|zip|plz|cep|fips|naics|mcc|postal)|(zip|post|postal|pin) ?code|postleitzahl"
+    r"|postnummer|c[oó]digo postal|邮编|邮政编码|郵便番号|代码|编号)( \d)?$"
+)
+# These may also be how many there are, so small numbers under them stay numbers.
+NUMBER_NAME = re.compile(rf"\b(account|{_PAPERS}) ?(no|nr|num|number|ref)$")
+TIME_NAME = re.compile(r"time|date|epoch|\b(at|ts|ns|nanos)$")
+MANY_ROWS = 5 * ENOUGH_ROWS
+YEARS = (1500, 2200)
 
 IDENTIFIER, COUNTER, CONSTANT, EMPTY = "an identifier", "a row counter", "constant", "empty"
 
@@ -30,13 +44,15 @@ def infer_type(profile: Profile) -> ColumnType:
     """A type that a few cells do not fit is still chosen, so that those cells are refused."""
     if not profile.filled:
         return "number"
+    if profile.holds_times:
+        return "number"
     if profile.leading_zeros and not profile.fractions and not profile.dressed:
         return "category"
-    if _nearly_all(profile.dates, profile):
+    if profile.dates and profile.is_mostly(profile.dates + profile.digit_dates):
         return "date"
     if len(profile.units) > 1 and not profile.numbers and profile.distinct <= ENOUGH_ROWS:
         return "category"  # Such as "1 low" and "2 high", or "1 month" and "2 years".
-    if _nearly_all(profile.numbers + profile.dressed, profile) or _is_measure(profile):
+    if profile.is_mostly(profile.numbers + profile.dressed) or _is_measure(profile):
         return "number"
     return "text" if _is_text(profile) else "category"
 
@@ -44,7 +60,7 @@ def infer_type(profile: Profile) -> ColumnType:
 def is_of_other_type(profile: Profile, kind: str) -> bool:
     """For a number or date column. A stray word is no other type: it is refused later, with its line."""
     fitting = (
-        profile.dates
+        profile.dates + profile.digit_dates
         if kind == "date"
         else profile.numbers + profile.dressed + (profile.suffixed if len(profile.units) == 1 else 0)
     )
@@ -55,26 +71,26 @@ def is_mixture(profile: Profile) -> bool:
     return profile.numbers + profile.dates >= 0.1 * profile.filled and profile.words > 0
 
 
+def loosely(key: str) -> str:
+    """Without spacing, the width of letters and a final stop. Between letters, _ and - are spacing."""
+    return re.sub(r"\s|(?<=[^\W\d])[-_](?=[^\W\d])", "", unicodedata.normalize("NFKC", key)).rstrip(".。")
+
+
 def near_twins(profile: Profile) -> tuple[str, str] | None:
     """Two values that stay apart, and differ only in spacing, in the width of their letters or in a final stop."""
     first: dict[str, tuple[str, str]] = {}
     for text, key in zip(profile.examples, fold_categories(profile.examples), strict=True):
-        loose = "".join(unicodedata.normalize("NFKC", key).split()).rstrip(".。")
+        loose = loosely(key)
         if first.setdefault(loose, (text, key))[1] != key:
             return first[loose][0], text
     return None
-
-
-def _nearly_all(count: int, profile: Profile) -> bool:
-    others = profile.filled - count
-    return count >= NEARLY_ALL * profile.filled or (others <= 2 and count > others)
 
 
 def _is_measure(profile: Profile) -> bool:
     """Numbers, although many cells are words: mostly fractions, or varied beside a placeholder or with one unit."""
     is_varied = profile.fractions > ENOUGH_ROWS or profile.distinct > ENOUGH_ROWS + PLACEHOLDERS
     has_placeholder = profile.numbers > 0 and len(profile.examples) <= PLACEHOLDERS
-    has_one_unit = len(profile.units) == 1 and _nearly_all(profile.numbers + profile.suffixed, profile)
+    has_one_unit = len(profile.units) == 1 and profile.is_mostly(profile.numbers + profile.suffixed)
     return is_varied and (has_placeholder or has_one_unit or 2 * profile.fractions > profile.filled)
 
 
@@ -104,6 +120,24 @@ class Evidence:
 
     @cached_property
     def type(self) -> ColumnType:
+        if self.written_type == "number" and 0 < self.whole.digit_dates == self.whole.values and not self.holds_codes:
+            return "date"
+        return "category" if self.holds_codes else self.written_type
+
+    @cached_property
+    def holds_codes(self) -> bool:
+        """Whole numbers whose size means nothing."""
+        profile, words = self.whole, words_of(self.name)
+        if self.written_type != "number" or profile.fractions or profile.dressed or profile.holds_times:
+            return False
+        if profile.long_integers:
+            return not TIME_NAME.search(words)
+        is_numbered = NUMBER_NAME.search(words) and profile.least >= MANY_ROWS
+        return bool(profile.numbers and (CODE_NAME.search(words) or is_numbered))
+
+    @cached_property
+    def written_type(self) -> ColumnType:
+        """By the cells' form alone, in which a postal code is a number."""
         # Snapshots repeat their rows, which makes text look like a category over all files.
         largest = max(self.train or self.test, key=lambda profile: profile.filled)
         overall = infer_type(self.whole)
@@ -114,19 +148,17 @@ class Evidence:
         return bool(ID_NAME.search(self.name)) or self._names_many_people()
 
     def _names_many_people(self) -> bool:
-        return bool(PERSON_NAME.fullmatch(self.name)) and self.learned.distinct >= 5 * ENOUGH_ROWS
+        return bool(PERSON_NAME.fullmatch(self.name)) and self.learned.distinct >= MANY_ROWS
 
-    def reading(self, kind: ColumnType, drop_unit: bool = False, day_first: bool | None = None) -> Reading:
+    def reading(self, kind: ColumnType, notation: Notation = PLAINLY, day_first: bool | None = None) -> Reading:
         profile = self.whole
         if day_first is None and bool(profile.only_day_first) != bool(profile.only_month_first):
             day_first = bool(profile.only_day_first)
-        # 45% beside 0.45 would be read as 45 beside 0.45.
-        has_one_unit = len(profile.units) == 1 and not (profile.units == ["%"] and profile.numbers)
         return Reading(
             name=self.name,
             type=kind,
             day_first=day_first if kind == "date" else None,
-            unit=profile.units[0] if kind == "number" and drop_unit and has_one_unit else "",
+            **notation._asdict(),
             words_only=kind != "number" and profile.words == profile.filled > 0,
         )
 
@@ -137,17 +169,15 @@ class Evidence:
             return EMPTY
         if profile.filled == profile.rows and _has_one_value(profile):
             return CONSTANT
-        is_measure = kind == "number" and profile.fractions > 0
+        is_measure = kind == "number" and (profile.fractions > 0 or profile.holds_times)
         if is_declared or is_measure or kind in ("date", "text"):
             return None
         # A model would learn each recurring customer's label by heart, and be tested on the same customers.
         if self._names_many_people() and (kind == "category" or ID_NAME.search(self.name)):
             return IDENTIFIER
-        if not self._is_unique():
-            return None
-        if kind == "category" or self.is_named_like_id:
+        if self._is_unique() and (kind == "category" or self.is_named_like_id):
             return IDENTIFIER
-        return COUNTER if self._is_counter() else None
+        return COUNTER if kind == "number" and self._is_counter() else None
 
     @property
     def labels_files(self) -> bool:
@@ -162,19 +192,32 @@ class Evidence:
             return True
         # Snapshots hold each identifier once per file.
         files = [profile for profile in self.train if profile.filled]
-        is_telling = self.is_named_like_id or max(profile.filled for profile in files) >= 5 * ENOUGH_ROWS
+        is_telling = self.is_named_like_id or max(profile.filled for profile in files) >= MANY_ROWS
         return is_telling and all(profile.uniqueness >= NEARLY_UNIQUE for profile in files)
 
     def _is_counter(self) -> bool:
+        return self.is_unbroken_counter or _counts(self.learned) or all(_counts(one) for one in self.train if one.rows)
+
+    @property
+    def is_unbroken_counter(self) -> bool:
         """Years are consecutive too, but they are few and do not start at 0 or 1."""
         consecutive = _is_consecutive(self.learned) or all(_is_consecutive(one) for one in self.train if one.rows)
-        return consecutive and (self.learned.least in (0, 1) or self.learned.rows >= 500)
+        return consecutive and self._is_unique() and (self.learned.least in (0, 1) or self.learned.rows >= 500)
 
 
 def _has_one_value(profile: Profile) -> bool:
-    if profile.numbers == profile.filled and profile.fractions:
+    if profile.values == profile.filled and profile.fractions:
         return profile.least == profile.most
     return profile.distinct == 1 and not profile.fractions
+
+
+def _counts(profile: Profile) -> bool:
+    """As a counter does after some rows were repeated or removed. By chance, so close numbers would often be equal."""
+    if profile.numbers < max(ENOUGH_ROWS, NEARLY_ALL * profile.rows) or profile.uniqueness < NEARLY_ALL:
+        return False
+    are_years = YEARS[0] <= profile.least and profile.most <= YEARS[1]
+    is_close = NEARLY_ALL * (profile.most - profile.least) < profile.numbers or 2 * profile.steps > profile.numbers
+    return is_close and not are_years and (0 <= profile.least <= 2 or profile.numbers >= MANY_ROWS)
 
 
 def _is_consecutive(profile: Profile) -> bool:

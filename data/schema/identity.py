@@ -31,16 +31,14 @@ def hashed_columns(catalog: Catalog, label: str, live: Layout | None) -> list[Re
         return live.origin.split_columns
     if catalog.image_shape:
         image, classes = catalog.evidence.values()
-        return [Reading(name=image.name, type="image", shape=catalog.image_shape), _own_reading(classes)]
-    return [
-        _own_reading(one)
-        for name, one in catalog.evidence.items()
-        if name == label or _nature(one) not in (COUNTER, CONSTANT, EMPTY)
-    ]
+        return [Reading(name=image.name, type="image", shape=catalog.image_shape), _own_reading(classes, catalog)]
+    return [_own_reading(one, catalog) for name, one in catalog.evidence.items() if name == label or not _is_idle(one)]
 
 
 def all_fit(profile: Profile, reading: Reading) -> bool:
-    fitting = {"number": profile.numbers + profile.dressed * bool(reading.unit), "date": profile.dates}
+    dressed = profile.dressed if reading.unit else profile.amounts if reading.decimal else 0
+    numbers = profile.numbers + (profile.clocks if reading.clock else dressed)
+    fitting = {"number": numbers, "date": profile.dates + profile.digit_dates}
     return fitting.get(reading.type, profile.filled) == profile.filled
 
 
@@ -48,7 +46,14 @@ def _nature(column: Evidence) -> str | None:
     return column.uselessness(column.type, is_declared=False)
 
 
-def _own_reading(column: Evidence) -> Reading:
-    """One that loses no cell."""
-    reading = column.reading(column.type)
+def _is_idle(column: Evidence) -> bool:
+    """Whether a broken counter is seen depends on the order of the rows, and the hash must not."""
+    nature = column.uselessness(column.written_type, is_declared=False)
+    return nature in (CONSTANT, EMPTY) or (nature == COUNTER and column.is_unbroken_counter)
+
+
+def _own_reading(column: Evidence, catalog: Catalog) -> Reading:
+    """One that loses no cell. Amounts go by their value, so that the way of saving a file moves no row."""
+    kind, has_amounts = column.written_type, column.whole.amounts and not column.whole.holds_times
+    reading = catalog.reading(column.name, kind) if has_amounts else column.reading(kind)
     return reading if all_fit(column.whole, reading) else column.reading("category")

@@ -14,12 +14,16 @@ from tfx_linear.data.matrices import exposures, row_weights
 from tfx_linear.data.names import counted, listed, quoted
 from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.data.parsing.numerals import PLAIN
+from tfx_linear.data.parsing.typed_spellings import BOOLEANS
+from tfx_linear.data.schema.evidence import loosely
 from tfx_linear.data.schema.layout import Choices, Layout
 from tfx_linear.data.sources.files import natural_order
 from tfx_linear.spec.errors import InputError, InvalidData, did_you_mean
 from tfx_linear.spec.model_types import MODEL_TYPES
 
 AFFIRMATIVE = ("yes", "true", "1", "y", "ja", "oui", "sí", "sim", "да", "是", "はい")
+ROWS_PER_CLASS = 10  # With fewer, two files may share no class by chance.
+TRUTHS = {word: words[0] for words in BOOLEANS for word in words}
 
 
 def labels(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:
@@ -39,7 +43,15 @@ def labels_and_weights(batch: pa.RecordBatch, layout: Layout) -> tuple[np.ndarra
 def class_positions(classes: Sequence[str], among: Sequence[str]) -> np.ndarray:
     """Where each class stands in another model's order, or -1. Letter case does not tell classes apart."""
     position = {name: index for index, name in enumerate(fold_categories(among))}
-    return np.array([position.get(name, -1) for name in fold_categories(classes)], dtype=int)
+    names = fold_categories(classes)
+    if _are_true_and_false(position) and _are_true_and_false({*names} & TRUTHS.keys(), may_lack_one=True):
+        position = {word: index for name, index in position.items() for word in TRUTHS if TRUTHS[word] == TRUTHS[name]}
+    return np.array([position.get(name, -1) for name in names], dtype=int)
+
+
+def _are_true_and_false(keys: Collection[str], may_lack_one: bool = False) -> bool:
+    truths = {TRUTHS.get(key) for key in keys}
+    return None not in truths and len(truths) == len(keys) and (may_lack_one or len(keys) == 2)
 
 
 class ClassChooser:
@@ -56,9 +68,30 @@ class ClassChooser:
         self._folded = dict(zip(written, fold_categories(written), strict=True))
         self._renamed = {label: self._renames.get(self._folded[label], label) for label in written}
         self._keys = dict(zip(written, fold_categories(list(self._renamed.values())), strict=True))
+        self._synonyms = self._find_synonyms()
+        self._renamed = {label: self._synonyms.get(self._keys[label], name) for label, name in self._renamed.items()}
+        self._keys = dict(zip(written, fold_categories(list(self._renamed.values())), strict=True))
         seen = self._live.origin.labels_seen if self._live else []
         self._seen_keys = set(fold_categories([self._renames.get(label, label) for label in seen]))
         self.seen = sorted({*seen, *self._folded.values()})
+
+    def _find_synonyms(self) -> dict[str, str]:
+        """By key. Where each file has its own words for true and false, the live model's or the first file's hold."""
+        tables = [
+            {self._keys[one]: self._renamed[one] for one in file.counts if self._keys[one]} for file in self._files
+        ]
+        served = self._live.classes if self._live else []
+        tables.insert(0, dict(zip(fold_categories(served), served, strict=True)))
+        if not all(_are_true_and_false(table, may_lack_one=True) for table in tables):
+            return {}
+        first = {TRUTHS[key]: (key, name) for table in reversed(tables) for key, name in table.items()}
+        return {key: first[TRUTHS[key]][1] for table in tables for key in table if key != first[TRUTHS[key]][0]}
+
+    def notices(self) -> list[str]:
+        pairs = ", ".join(f"{quoted(key)} as {quoted(name)}" for key, name in sorted(self._synonyms.items()))
+        return (
+            [f"the files spell the classes of {quoted(self._choices.label)} in two ways: read {pairs}"] if pairs else []
+        )
 
     def choose(self, untrained: Collection[str] = ()) -> tuple[list[str], dict[str, str]]:
         """The classes in the model's order, and the class of each label as written. Other labels' rows are dropped.
@@ -68,6 +101,7 @@ class ClassChooser:
         spellings, sizes = self._tally()
         wanted = self._wanted(spellings)
         self._refuse_new_labels(wanted)
+        self._refuse_other_spellings(wanted)
         kept = {key: name for key, name in spellings.items() if key in wanted}
         groups = self._against_rest(kept) if self._choices.positive is not None else kept
         self._refuse_unseen_test_labels(groups, wanted)
@@ -102,8 +136,12 @@ class ClassChooser:
             return set(self._keys.values()) - {""}
         return {self._key_of("data.classes", name, spellings) for name in self._choices.classes}
 
-    def _key_of(self, spec_key: str, name: str, spellings: dict[str, str]) -> str:
+    def _key(self, name: str) -> str:
         key = fold_categories([name])[0]
+        return fold_categories([self._synonyms.get(key, key)])[0]
+
+    def _key_of(self, spec_key: str, name: str, spellings: dict[str, str]) -> str:
+        key = self._key(name)
         if key not in spellings and key not in self._seen_keys:
             advice = did_you_mean(name, sorted(spellings.values(), key=natural_order))
             raise InputError(f"{spec_key}: no training row has the label {quoted(name)}.{advice}")
@@ -120,6 +158,24 @@ class ClassChooser:
         ]
         if reasons:
             raise InvalidData(*reasons)
+
+    def _refuse_other_spellings(self, wanted: set[str]) -> None:
+        """Two training files that share no class, or have two nearly equal ones, most likely spell them apart."""
+        files = [file for file in self._files if not file.is_test and file.counts]
+        if self._choices.classes is not None or self._held or not files:
+            return
+        first, *later = ({self._keys[label] for label in file.counts} & wanted for file in files)
+        loose = {loosely(key) for key in first}
+        for file, keys in zip(files[1:], later, strict=True):
+            is_filled = min(file.counts.total(), files[0].counts.total()) >= ROWS_PER_CLASS * len(keys)
+            is_apart = not keys & first and len(keys) == len(first) > 1 and is_filled
+            twins = {key for key in keys - first if loosely(key) in loose - {loosely(one) for one in keys & first}}
+            for place, labels in self._places(keys if is_apart else twins, [file]):
+                raise InputError(
+                    f"{place} column {quoted(self._choices.label)} has {labels}, where {files[0].name} has"
+                    f" {listed(sorted(files[0].counts))}.\n  If these are the same classes, rename them with"
+                    " data.label_map. If not, list all under data.classes."
+                )
 
     def _refuse_unseen_test_labels(self, groups: dict[str, str], wanted: set[str]) -> None:
         unseen = wanted - set(groups) - self._seen_keys
@@ -174,7 +230,7 @@ class ClassChooser:
     def _positive(self, names: list[str], sizes: Counter[str]) -> str:
         by_key = dict(zip(fold_categories(names), names, strict=True))
         if self._choices.positive is not None:
-            return by_key.get(fold_categories([self._choices.positive])[0], names[-1])
+            return by_key.get(self._key(self._choices.positive), names[-1])
         # Even under --accept-data: the rarer class may change, and the meaning of a score must not.
         if self._live and set(self._live.classes) == set(names) and self._live.origin.choices.positive is None:
             return self._live.classes[-1]

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from tfx_linear.data.parsing.durations import Clock
+from tfx_linear.data.parsing.notations import Notation
 from tfx_linear.spec.keys import CsvSpec
 
 Split = Literal["train", "test"]
@@ -25,9 +27,27 @@ class Reading(Column):
     """How a column's cells become typed values."""
 
     day_first: bool | None = None  # Of dates such as 01/02/2024. None where nothing settles it.
-    unit: str = ""  # A unit or currency sign that is taken off numbers.
+    # The fields of its Notation.
+    unit: str = ""
+    decimal: str = ""
+    thousands: str = ""
+    clock: Clock = ""
     words_only: bool = False  # A category in which no cell was a number.
     missing: list[str] = []  # Its own missing values, beside those of all columns.
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(self.unit, self.decimal, self.thousands, self.clock)
+
+    @property
+    def knows_points(self) -> bool:
+        """Whether its marks settle what 1.234 is."""
+        return bool(self.thousands) or self.decimal == ","
+
+    @property
+    def needs_spelling(self) -> bool:
+        """Whether a cell that looks like a plain number may be something else, as 1.234 may."""
+        return self.type != "number" or self.decimal == ","
 
 
 class Choices(BaseModel):

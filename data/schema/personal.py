@@ -58,7 +58,7 @@ _NO_PERSON = re.compile(rf"(?i)\b({_ROLE}s?|co|company|corp|dealer|gmbh|group|in
 
 def is_personal(name: str, profile: Profile) -> bool:
     """By the values where they tell, and else by the header together with values that fit it."""
-    header = _words_of(name)
+    header = words_of(name)
     if _has_only_strays(header, profile):
         return False
     # Each example counts once, so that a common placeholder does not hide the rest.
@@ -69,7 +69,7 @@ def is_personal(name: str, profile: Profile) -> bool:
 
 def without_strays(name: str, values: Iterable[str]) -> list[str]:
     """A category's values, less those that are plainly a person's, or that hold such a one among other words."""
-    header = _words_of(name)
+    header = words_of(name)
     return [value for value in values if not (_is_plainly_personal(value, header) or _WITHIN_PHRASE.search(value))]
 
 
@@ -78,7 +78,7 @@ def masked(message: str) -> str:
     return re.sub(f'{_ADDRESS_IN_TEXT}|"(?:{_WRITTEN_NUMBER.pattern.removeprefix("(?i)")})"', "(withheld)", message)
 
 
-def _words_of(name: str) -> str:
+def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 

@@ -1,5 +1,6 @@
 """Counts that say what a column holds. They add up over batches and files, so types are settled over all rows."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 from tfx_linear.data.hashing import hash_cells, mix
 from tfx_linear.data.parsing.cells import (
     MISSING_WORDS,
+    as_floats,
+    as_texts,
     blank_out,
     dictionary_encode,
     distinct_texts,
@@ -21,9 +24,12 @@ from tfx_linear.data.parsing.cells import (
     spell_categories,
     trim,
 )
-from tfx_linear.data.parsing.dates import have_short_years, is_all_digits, parse_dates
+from tfx_linear.data.parsing.dates import are_placeholders, have_short_years, is_all_digits, parse_dates
+from tfx_linear.data.parsing.durations import find_durations
+from tfx_linear.data.parsing.notations import Notation, common_sign, fitting_marks, shapes_of, shapes_of_plain
 from tfx_linear.data.parsing.numerals import (
     BARE_PHONE,
+    EXACT,
     find_dressed,
     has_leading_zeros,
     parse_numbers,
@@ -32,10 +38,12 @@ from tfx_linear.data.parsing.numerals import (
 )
 from tfx_linear.spec.keys import CsvSpec
 
+NEARLY_ALL = 0.9
 SAMPLE_SIZE = 512
 UNITS = 4
 EXAMPLES = 60
 LEAST_PHONE = 1e8
+DIGIT_DATES = (19000101, 21001231, 99991231)  # The first and the last that are likely, and the one for "never".
 LOWER_CASE_WORD = " [a-zß-ÿα-ωа-я]"
 # Seven letters of Thai, Lao, Burmese, Khmer, Japanese or Chinese.
 UNSPACED_PHRASE = r"(?:[\x{0E00}-\x{0EFF}\x{1000}-\x{109F}\x{1780}-\x{17FF}\x{3040}-\x{9FFF}].*){7}"
@@ -55,11 +63,24 @@ class Profile:
 
     suffixed: int = 0  # Words such as 64GB.
     phones: int = 0  # Numbers that are written as phone numbers are.
+    amounts: int = 0  # Dressed numbers that can be read unasked, such as $1,234.50.
+    late_signs: int = 0  # Those of them that are negative as (5) and 5- are.
+    long_integers: int = 0  # Numbers that are written out with more digits than a float64 keeps.
+    digit_dates: int = 0  # Numbers such as 20240131.
+    durations: int = 0  # Numbers that are the seconds of a typed duration.
+    clocks: int = 0  # Words and dressed numbers that read as a time of day or a length of time.
+    sure_clocks: int = 0
+    minute_clocks: int = 0
+    steps: int = 0  # Whole numbers that are 1 more or less than the one above.
+    shapes: Counter[str] = field(default_factory=Counter)  # Of the digits and marks of numbers, plain or dressed.
+
+    # Of the numbers and the amounts.
     fractions: int = 0
     total: float = 0
     least: float = np.inf
     most: float = -np.inf
     leading_zeros: bool = False
+    placeholder_dates: int = 0
     only_day_first: int = 0
     only_month_first: int = 0
     spaces: int = 0
@@ -76,6 +97,21 @@ class Profile:
     @property
     def filled(self) -> int:
         return self.rows - self.blanks - self.missing_words
+
+    @property
+    def values(self) -> int:
+        return self.numbers + self.amounts
+
+    @property
+    def holds_times(self) -> bool:
+        """Times of day or lengths of time, beside which there may be zeros and a few faults."""
+        fitting = self.clocks + self.numbers
+        return self.durations > 0 or (self.sure_clocks > 0 and self.clocks > self.numbers and self.is_mostly(fitting))
+
+    def is_mostly(self, count: int) -> bool:
+        """Whether so many cells are nearly all."""
+        others = self.filled - count
+        return count >= NEARLY_ALL * self.filled or (others <= 2 and count > others)
 
     @property
     def distinct(self) -> int:
@@ -118,7 +154,7 @@ def profile_cells(cells: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
     if is_numeric(cells) or starts_with_numbers(cells, csv):
         numbers, bad = parse_numbers(cells, csv)
         if bad is None and not _are_dates(cells, csv):
-            profile, stored = _profile_numbers(cells, numbers)
+            profile, stored = _profile_numbers(cells, numbers, csv)
             if not profile.leading_zeros and (profile.fractions or stored.type == pa.int64() or is_numeric(cells)):
                 return profile, stored
     encoded = dictionary_encode(cells)
@@ -128,15 +164,19 @@ def profile_cells(cells: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
 def _are_dates(cells: pa.Array, csv: CsvSpec) -> bool:
     if not is_all_digits(csv.date_format):
         return False
-    sample = blank_out(trim(cells.drop_null().slice(0, 100).cast(pa.string())), MISSING_WORDS).drop_null()
+    sample = blank_out(trim(as_texts(cells.drop_null().slice(0, 100))), MISSING_WORDS).drop_null()
     return 2 * int(np.isnan(parse_dates(sample, csv.date_format).day_first).sum()) < len(sample)
 
 
-def _profile_numbers(cells: pa.Array, numbers: pa.Array) -> tuple[Profile, pa.Array]:
+def _profile_numbers(cells: pa.Array, numbers: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
     profile = Profile(rows=len(cells), blanks=cells.null_count, missing_words=numbers.null_count - cells.null_count)
-    _count_numbers(profile, (numbers.drop_null() if numbers.null_count else numbers).to_numpy())
+    profile.numbers, stored = len(numbers) - numbers.null_count, numbers
+    _measure(profile, values := (numbers.drop_null() if numbers.null_count else numbers).to_numpy())
     if is_numeric(cells):
-        numbers = cells
+        stored = cells
+        profile.durations = profile.numbers if pa.types.is_duration(cells.type) else 0
+        if cells.type == pa.int64() and max(-profile.least, profile.most) >= EXACT:
+            profile.long_integers = int(np.count_nonzero(np.abs(values) >= EXACT))
     elif profile.fractions:
         profile.spelling_lost = True
     else:
@@ -146,17 +186,32 @@ def _profile_numbers(cells: pa.Array, numbers: pa.Array) -> tuple[Profile, pa.Ar
         profile.spelling_lost = bool(
             profile.missing_words or pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")).false_count
         )
-        numbers = numbers.cast(pa.int64()) if max(-profile.least, profile.most) < 2**53 else numbers
+        stored = numbers.cast(pa.int64()) if max(-profile.least, profile.most) < EXACT else numbers
+    if profile.spelling_lost and not (csv.decimal or csv.thousands):
+        profile.shapes = shapes_of_plain(cells, numbers.to_numpy(zero_copy_only=False))
     if not profile.fractions:
-        distinct = pc.value_counts(numbers.drop_null())
-        _take_sample(profile, hash_cells(distinct.field("values")), distinct.field("counts").to_numpy())
-    return profile, numbers
+        distinct = pc.value_counts(stored.drop_null())
+        wholes, counts = distinct.field("values"), distinct.field("counts").to_numpy()
+        _take_sample(profile, hash_cells(wholes), counts)
+        if 2 * len(wholes) > len(values):
+            profile.steps = int(np.count_nonzero(np.abs(np.diff(values)) == 1))
+        if profile.least >= DIGIT_DATES[0] and profile.most <= DIGIT_DATES[-1]:
+            profile.digit_dates = int(counts @ _are_digit_dates(as_floats(wholes).to_numpy(), csv))
+    return profile, stored
 
 
-def _count_numbers(profile: Profile, values: np.ndarray, counts: np.ndarray | None = None) -> None:
+def _are_digit_dates(numbers: np.ndarray, csv: CsvSpec) -> np.ndarray:
+    first, last, never = DIGIT_DATES
+    found = (((numbers >= first) & (numbers <= last)) | (numbers == never)) & (numbers == np.floor(numbers))
+    if found.any():
+        digits = pa.array(numbers[found].astype(np.int64)).cast(pa.string())
+        found[found] = ~np.isnan(parse_dates(digits, csv.date_format).day_first)
+    return found
+
+
+def _measure(profile: Profile, values: np.ndarray, counts: np.ndarray | None = None) -> None:
     if len(values):
         fractional = values != np.floor(values)
-        profile.numbers = len(values) if counts is None else int(counts.sum())
         profile.fractions = int(np.count_nonzero(fractional) if counts is None else counts[fractional].sum())
         with np.errstate(over="ignore", invalid="ignore"):
             profile.total = float((values if counts is None else values * counts).sum())
@@ -180,8 +235,9 @@ def _profile_texts(cells: pa.DictionaryArray, csv: CsvSpec) -> Profile:
     for name, scores in traits.scores.items():
         setattr(profile, name, int(counts @ scores))
     profile.blanks += cells.null_count
+    profile.shapes = traits.shapes
     is_number, is_filled = ~np.isnan(traits.numbers), traits.hashes != 0
-    _count_numbers(profile, traits.numbers[is_number], counts[is_number])
+    _measure(profile, traits.numbers[is_number], counts[is_number])
     _take_sample(profile, traits.hashes[is_filled], counts[is_filled])
     return profile
 
@@ -195,6 +251,7 @@ class _Traits:
     hashes: np.ndarray  # 0 for a missing value.
     leading_zeros: bool
     units: list[str]
+    shapes: Counter[str]
     examples: list[str]
 
 
@@ -210,30 +267,45 @@ def _traits(written: pa.Array, csv: CsvSpec) -> _Traits:
         usual = parse_dates(texts, None)
         is_date |= ~np.isnan(np.fmin(usual.day_first, usual.month_first))
     parsed, bad = parse_numbers(texts, csv)
+    # Digits alone are numbers until the whole column has been seen, unless the format says otherwise.
+    is_date &= is_true(parsed.is_null()) | (day_first & bool(csv.date_format))
     is_number = is_true(parsed.is_valid()) & ~is_date
     numbers = np.where(is_number, parsed.to_numpy(zero_copy_only=False), np.nan)
     is_other = np.zeros(len(texts), bool) if bad is None else bad & ~is_date
     is_dressed, is_suffixed = is_other.copy(), is_other.copy()
     is_dressed[is_other], is_suffixed[is_other] = find_dressed(texts.filter(is_other))
     has_unit = is_dressed | is_suffixed
+    units = units_of(texts.filter(has_unit)) if has_unit.any() else []
+    shapes = shapes_of(texts.filter(is_number | has_unit)) if is_number.any() or has_unit.any() else Counter()
+    if is_dressed.any():
+        likely = Notation(common_sign(units), *fitting_marks(shapes, csv)[0])
+        amounts = parse_numbers(texts, csv, likely)[0].to_numpy(zero_copy_only=False)
+        numbers = np.where(is_dressed, amounts, numbers)
     is_blank, is_filled = is_true(spelled.is_null()), is_date | is_number | is_other
     scores = {
         "blanks": is_blank,
         "missing_words": ~is_blank & ~is_filled,
         "dates": is_date,
+        "placeholder_dates": are_placeholders(np.fmin(dates.day_first, dates.month_first)),
         "only_day_first": day_first & ~month_first,
         "only_month_first": month_first & ~day_first,
+        "numbers": is_number,
         "dressed": is_dressed,
+        "amounts": is_dressed & ~np.isnan(numbers),
+        "late_signs": matches_among(texts, is_dressed & (numbers < 0), r"\(|\d-|-$"),
+        "long_integers": matches_among(texts, np.abs(numbers) >= EXACT, r"^-?\d+$"),
+        "digit_dates": is_number & _are_digit_dates(numbers, csv),
         "suffixed": is_suffixed,
         "phones": matches_among(texts, numbers >= LEAST_PHONE, BARE_PHONE),
         "words": is_other & ~is_dressed,
     }
     return _Traits(
-        scores=scores | _phrase_scores(texts),
+        scores=scores | find_durations(texts, is_other) | _phrase_scores(texts),
         numbers=numbers,
         hashes=np.where(is_filled, hash_cells(spelled), np.uint64(0)),
         leading_zeros=has_leading_zeros(texts.filter(is_number)),
-        units=units_of(texts.filter(has_unit)) if has_unit.any() else [],
+        units=units,
+        shapes=shapes,
         examples=[text[:80] for text in texts.take(np.flatnonzero(is_date | is_other)[:EXAMPLES]).to_pylist()],
     )
 

@@ -31,8 +31,8 @@ class Proposal(NamedTuple):
 def propose_model(catalog: Catalog, name: str) -> Proposal:
     label = catalog.evidence[name]
     profile = label.whole
-    classes = profile.distinct + (label.type != "number" and profile.missing_words > 0)
-    if label.type == "number" and (profile.fractions or classes > 2):
+    classes = profile.distinct + (label.written_type != "number" and profile.missing_words > 0)
+    if label.written_type == "number" and (profile.fractions or classes > 2):
         values = _values(catalog, name)
         # A few whole numbers from 0 or 1 on, each seen several times, are the codes of classes.
         are_codes = profile.least in (0, 1) and profile.most - profile.least + 1 == classes <= MOST_NUMBERED_CLASSES
@@ -41,12 +41,12 @@ def propose_model(catalog: Catalog, name: str) -> Proposal:
         exposure = propose_exposure(catalog, name)
         if _are_counts(values, _words(name), bool(exposure and exposure.is_sure)):
             return Proposal("poisson", f"the label is a count, from {_span(values)}; if these are classes, use softmax")
-    if classes < 2 or (label.type != "number" and profile.filled > 20 and profile.uniqueness > 0.5):
+    if classes < 2 or (label.written_type != "number" and profile.filled > 20 and profile.uniqueness > 0.5):
         found = "only one value" if classes < 2 else "a different value in most rows"
         raise InputError(f"{quoted(name)} has {found}, so it cannot be predicted. Name another with --label.")
     if classes == 2:
         return Proposal("logistic", "the label has two classes; svm works too")
-    other = "linear" if label.type == "number" else "svm"
+    other = "linear" if label.written_type == "number" else "svm"
     return Proposal("softmax", f"the label has {classes:,} classes; {other} works too")
 
 
@@ -103,7 +103,7 @@ def _of_numbers(values: np.ndarray, words: str) -> Proposal:
 
 
 def _values(catalog: Catalog, name: str) -> np.ndarray:
-    reading = catalog.evidence[name].reading("number", drop_unit=True)
+    reading = catalog.reading(name, "number", is_declared=True)
     files = (file for file in catalog.files if name in file.positions)
     cells = ((rows.columns[file.positions[name]], file.job.csv) for file in files for rows in file.read_rows())
     return np.concatenate([convert(column, reading, csv)[0].drop_null().to_numpy() for column, csv in cells])

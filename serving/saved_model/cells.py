@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 import tensorflow as tf
 
 from tfx_linear.data.parsing.cells import MISSING_WORDS, NO_BREAK, SPACES
-from tfx_linear.data.parsing.numerals import listed_numbers, marks_of, number_pattern, unit_pattern
+from tfx_linear.data.parsing.notations import Notation, marks_of, number_pattern, rewrites
+from tfx_linear.data.parsing.numerals import listed_numbers
 from tfx_linear.data.schema.layout import Layout, Reading
 from tfx_linear.features.backends.tensorflow import compositions
 from tfx_linear.serving.saved_model.dates import read_dates
+from tfx_linear.serving.saved_model.durations import read_durations
 
 _LAST_CASED_LETTER = 0x1E943
 # These need no reading, which would treble the time of a request. Whether 29 February exists takes more than a pattern.
@@ -29,7 +31,7 @@ class CellReader:
     def __init__(self, layout: Layout) -> None:
         self._csv = layout.origin.csv
         self._readings = layout.feature_readings()
-        self._units = [reading.unit for reading in self._of_type("number")]
+        self._notations = [reading.notation for reading in self._of_type("number")]
 
     @property
     def alters_read_rows(self) -> bool:
@@ -44,7 +46,7 @@ class CellReader:
 
     def numbers(self, values: tf.Tensor, precision: type[np.floating] = np.float64) -> tf.Tensor:
         """NaN for the listed numbers, which are looked for as they come out in the precision that they were sent in."""
-        listed = [listed_numbers(self._csv.with_missing(one.missing), one.unit) for one in self._of_type("number")]
+        listed = [listed_numbers(self._csv.with_missing(one.missing), one.notation) for one in self._of_type("number")]
         if not any(listed):
             return values
         most = max(map(len, listed))
@@ -57,17 +59,24 @@ class CellReader:
         """Of numbers sent as text: a vector, with the index of each one's number column."""
         cells = _blank_out(_trim(texts), [*MISSING_WORDS, *self._csv.missing])
         cells = self._without_own_missing(cells, "number", columns)
-        plain = tf.strings.regex_replace(cells, "−", "-")
-        for unit in sorted(set(self._units) - {""}):
-            has_unit = tf.gather([unit == other for other in self._units], columns)
-            plain = tf.where(has_unit, tf.strings.regex_replace(plain, unit_pattern(unit), r"\1"), plain)
-        decimal, marks = marks_of(self._csv)
+        numbers = tf.fill(tf.shape(cells), tf.constant(np.nan, tf.float64))
+        for notation in dict.fromkeys(self._notations):
+            is_its = tf.gather([notation == other for other in self._notations], columns)
+            numbers = tf.where(is_its, self._in_notation(tf.where(is_its, cells, ""), notation), numbers)
+        fault = "A number column was given text that is neither a number nor missing:"
+        with _refusing(cells, ~tf.math.is_nan(numbers), fault):
+            return tf.identity(numbers)
+
+    def _in_notation(self, cells: tf.Tensor, notation: Notation) -> tf.Tensor:
+        """NaN for a cell that does not fit."""
+        plain, (decimal, marks) = cells, marks_of(self._csv, notation)
+        for pattern, replacement in rewrites(notation):
+            plain = tf.strings.regex_replace(plain, pattern, replacement)
         fits = tf.strings.regex_full_match(plain, number_pattern(decimal, marks))
         if marks:
             plain = tf.strings.regex_replace(plain, _one_of(marks), "")
-        plain = tf.where(fits, tf.strings.regex_replace(plain, ",", "."), "nan")
-        with _refusing(cells, fits, "A number column was given text that is neither a number nor missing:"):
-            return tf.strings.to_number(plain, tf.float64)
+        numbers = tf.strings.to_number(tf.where(fits, tf.strings.regex_replace(plain, ",", "."), "nan"), tf.float64)
+        return tf.where(fits, numbers, read_durations(cells, notation.clock)) if notation.clock else numbers
 
     def _categories(self, cells: tf.Tensor) -> tf.Tensor:
         """The transform graph sees to spaces, letter case and 12.0, which need no key."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tfx_linear.data.parsing.dates import EITHER_WAY, FORMS, MONTHS, is_all_digits
+from tfx_linear.data.parsing.dates import DIGITS_ALONE, EITHER_WAY, FORMS, MONTHS, is_all_digits
+from tfx_linear.data.parsing.zones import ZONE
 
 _FIELDS = ("year", "month", "day", "hour", "minute", "second", "half")
 _UNWRITTEN = {"year": "1900", "month": "1", "day": "1"}
@@ -19,6 +20,7 @@ _DIRECTIVES = {
     "%y": r"(?P<year>\d\d)",
     "%p": "(?P<half>[AaPp][Mm])",
     "%z": r"(?:Z|[-+]\d\d:?\d\d)?",
+    "%Z": f"{ZONE}?",
     ".%f": r"(?:\.\d+)?",
     "%%": "%",
     " ": r"\s*",
@@ -30,7 +32,7 @@ _DIRECTIVES = {
 def read_dates(cells: tf.Tensor, date_format: str | None, day_first: Sequence[bool | None]) -> tf.Tensor:
     """Empty for a cell that is no date. The cells are trimmed, and `day_first` has an entry for each column."""
     distinct, position = tf.unique(tf.reshape(cells, [-1]))
-    usual = _split(distinct, [form for form in FORMS if form is not EITHER_WAY])
+    usual = _split(distinct, FORMS if date_format else [*FORMS, DIGITS_ALONE])
     if date_format:
         ways = [_split(distinct, _format_patterns(date_format)), usual]
     else:

@@ -8,6 +8,7 @@ from tfx_linear.data.names import listed
 from tfx_linear.features.backends.sql.backend import SqlBackend
 from tfx_linear.features.backends.sql.cells import NULL, SqlCell
 from tfx_linear.features.backends.sql.dialects import SqlDialect
+from tfx_linear.features.backends.sql.durations import number_of
 from tfx_linear.features.backends.sql.lookups import text_at
 from tfx_linear.features.backends.sql.matrix import Inexpressible, SqlMatrix, row_of
 from tfx_linear.features.backends.sql.values import Value, cases, formula
@@ -84,7 +85,7 @@ def _exposure(encoding: Encoding, dialect: SqlDialect) -> Value:
     if not layout.exposure:
         return formula("CAST(1 AS DOUBLE)")
     cell = SqlCell(layout.origin.readings[layout.exposure], layout.origin.csv, dialect)
-    number = cell.number()
+    number = number_of(cell)
     return cases([(formula("a < 0", number), cell.failure("needs an exposure of 0 or more", number))], number).named()
 
 

@@ -13,6 +13,7 @@ from tfx_linear.features.backends.sql.categories import category_index
 from tfx_linear.features.backends.sql.cells import SqlCell
 from tfx_linear.features.backends.sql.dates import date_values
 from tfx_linear.features.backends.sql.dialects import SqlDialect
+from tfx_linear.features.backends.sql.durations import number_of
 from tfx_linear.features.backends.sql.lookups import count_at_or_below
 from tfx_linear.features.backends.sql.matrix import Code, SqlMatrix, Truth, each, refuse, row_of
 from tfx_linear.features.backends.sql.values import Value, cases, chained, formula
@@ -26,7 +27,7 @@ class SqlBackend:
         cells = {one.name: SqlCell(one, layout.origin.csv, dialect) for one in layout.feature_readings()}
         # Each column is read once, however many terms use it.
         self._cells, self._dates = cells, cache(lambda name: date_values(cells[name]))
-        self._number = cache(lambda name: self._dates(name)["days"] if self._is_date(name) else cells[name].number())
+        self._number = cache(lambda name: self._dates(name)["days"] if self._is_date(name) else number_of(cells[name]))
 
     def numbers(self, columns: Sequence[str]) -> SqlMatrix:
         return row_of(map(self._number, columns))

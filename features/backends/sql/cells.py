@@ -6,14 +6,16 @@ from functools import cache
 from itertools import islice, product
 
 import pyarrow as pa
+from sqlglot import exp
 
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import MISSING_WORDS, SPACES, lower
-from tfx_linear.data.parsing.numerals import listed_numbers, marks_of
+from tfx_linear.data.parsing.notations import THIN_SPACES, marks_of
+from tfx_linear.data.parsing.numerals import listed_numbers
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.features.backends.primitives import compositions
 from tfx_linear.features.backends.sql.dialects import SqlDialect
-from tfx_linear.features.backends.sql.values import Value, cases, formula, is_among, table_column
+from tfx_linear.features.backends.sql.values import Value, as_value, cases, chained, formula, is_among, table_column
 from tfx_linear.spec import CsvSpec
 
 _LAST_CAPITAL = 0x1E921
@@ -34,8 +36,11 @@ class SqlCell:
         trimmed = formula("TRIM(a)", self.text)
         typed = formula("CAST(a AS DOUBLE)", self.raw)
         parsed = cases([(self.is_missing(trimmed), NULL)], self._parsed(trimmed))
-        number = cases([(self.is_text, parsed), (formula(self.dialect.is_nan, typed), NULL)], typed).named()
-        listed = [one for one in listed_numbers(self.csv, self.reading.unit) if abs(one) < float("inf")]
+        return self.without_listed(cases([(self.is_text, parsed), (formula(self.dialect.is_nan, typed), NULL)], typed))
+
+    def without_listed(self, number: Value) -> Value:
+        number = number.named()
+        listed = [one for one in listed_numbers(self.csv, self.reading.notation) if abs(one) < float("inf")]
         return cases([(is_among(number, listed), NULL)], number).named() if listed else number
 
     def is_missing(self, trimmed: Value) -> Value:
@@ -56,14 +61,43 @@ class SqlCell:
         message = formula("a || CAST(b AS TEXT)", f"column {quoted(self.reading.name)} {fault}: ", shown)
         return formula(self.dialect.failure, message)
 
-    def _parsed(self, text: Value) -> Value:
-        decimal, marks = marks_of(self.csv)
-        changes = [(one, "") for one in [self.reading.unit, *marks] if one] + [(",", ".")] * (decimal == ",")
-        plain = formula("TRIM(a)", replaced(text, changes)) if changes else text
+    def as_double(self, plain: Value, shown: Value) -> Value:
+        """Of a text that should be a plain number."""
         number = formula("CAST(a AS DOUBLE)", plain)
         if not self.dialect.is_number:
             return number
-        return cases([(formula(self.dialect.is_number, plain), number)], self.failure("needs a number", text))
+        return cases([(formula(self.dialect.is_number, plain), number)], self.failure("needs a number", shown))
+
+    def _parsed(self, text: Value) -> Value:
+        """As `data.parsing.notations.rewrites`, without patterns."""
+        notation = self.reading.notation
+        decimal, marks = marks_of(self.csv, notation)
+        signed = replaced(text, [("−", "-"), ("–", "-")])
+        if not (notation.unit or notation.decimal or marks or decimal == ","):
+            return self.as_double(signed, text)
+        dropped = [notation.unit, *THIN_SPACES] if notation.unit else [one for one in marks if one in THIN_SPACES]
+        signed = replaced(signed, [(one, "") for one in dropped]).named()
+        inner = "'-' || SUBSTRING(a, b, LENGTH(a) - b)"
+        forms = {"(%)": formula(inner, signed, 2), "%_-": formula(inner, signed, 1)} if notation.decimal else {}
+        branches = [(formula("a LIKE b", signed, form), result) for form, result in forms.items()]
+        branches += [(formula("a = '-' AND b <> '-'", signed, text), as_value("0"))] if notation.unit else []
+        signed = cases(branches, signed).named()
+        plain = replaced(signed, [(one, "") for one in marks] + [(",", ".")] * (decimal == ","))
+        return cases(
+            [(_has_stray_mark(signed, decimal, marks), self.failure("needs a number", text))],
+            self.as_double(plain, text),
+        )
+
+
+def _has_stray_mark(text: Value, decimal: str, marks: str) -> Value:
+    """A number with the other decimal mark would come out 10 or 100 times too large."""
+    other = ".,"[decimal == "."]
+    forms = (
+        [f"%{other}_", f"%{other}__", f"%{decimal}%{other}%", f"0{other}%", f"-0{other}%"]
+        if other in marks
+        else [f"%{other}%"]
+    )
+    return chained(exp.Or, [formula("a LIKE b", text, form) for form in forms])
 
 
 def replaced(text: Value, pairs: Sequence[tuple[str, str]]) -> Value:

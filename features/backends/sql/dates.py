@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from tfx_linear.features.backends.sql.cells import NULL, SqlCell
 from tfx_linear.features.backends.sql.functions import floor_of
-from tfx_linear.features.backends.sql.values import Operand, Value, cases, chained, formula
+from tfx_linear.features.backends.sql.values import Operand, Value, cases, chained, formula, is_among
 
 _ISO = "%Y-%m-%d %H:%M:%S"
 _WIDTHS = {"%Y": 4, "%m": 2, "%d": 2, "%H": 2, "%M": 2, "%S": 2}
@@ -43,11 +43,17 @@ def _as_iso(cell: SqlCell) -> Value:
         fits = formula("a LIKE b", text, _pattern(form))
         is_like_iso = _pattern(form).startswith("____-__-__")
         branches.append((formula("a AND b", fits, cell.is_text) if is_like_iso else fits, _rewritten(text, form)))
-    has_time = "a LIKE b AND NOT UPPER(a) LIKE '%M%'"  # Neither AM nor PM.
+    # The letters of AM also stand in the names of zones.
+    head = formula("REPLACE(SUBSTRING(UPPER(a), 1, STR_POSITION(a || '/', '/')), 'AMERICA', '')", text).named()
+    has_time = "a LIKE b AND NOT c LIKE '%AM%' AND NOT c LIKE '%PM%'"
+    basic = formula("REPLACE(REPLACE(a, ':', ''), ' ', 'T')", text).named()
+    has_no_seconds = is_among(formula("SUBSTRING(a, 14, 1)", basic), ["", *"ZT+-"])
     branches += [
         (formula("a LIKE '____-__-__'", text), formula("a || ' 00:00:00'", text)),
-        (formula(has_time, text, "____-__-_____:__:__%"), text),
-        (formula(has_time, text, "____-__-_____:__%"), formula("SUBSTRING(a, 1, 16) || ':00'", text)),
+        (formula(has_time, text, "____-__-_____:__:__%", head), text),
+        (formula(has_time, text, "____-__-_____:__%", head), formula("SUBSTRING(a, 1, 16) || ':00'", text)),
+        (formula("a LIKE '________T____%' AND b", basic, has_no_seconds), _rewritten(basic, "%Y%m%dT%H%M")),
+        (formula("a LIKE '________T______%'", basic), _rewritten(basic, "%Y%m%dT%H%M%S")),
     ]
     return cases(branches, formula("CAST(a AS TEXT)", cell.failure(_FAULT, text))).named()
 
@@ -58,7 +64,7 @@ def _own_forms(cell: SqlCell) -> list[str]:
         form = form.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")
         return [form] if "%Y" in form and set(re.findall("%.?", form)) <= _WIDTHS.keys() else []
     orders = {None: [], True: ["%d{0}%m{0}%Y"], False: ["%m{0}%d{0}%Y"]}[cell.reading.day_first]
-    return [order.format(mark) + time for order in orders for mark in "/.-" for time in _TIMES]
+    return ["%Y%m%d", *(order.format(mark) + time for order in orders for mark in "/.-" for time in _TIMES)]
 
 
 def _pattern(form: str) -> str:

@@ -55,6 +55,7 @@ SAME = {
     "sep line": lambda text: "sep=;\n" + text.replace(",", ";"),
     "joined exports": lambda text: insert(text, 30, "\ufeffsize,colour,y"),
     "index column": lambda text: "," + "".join(f"{line}\n{n}," for n, line in enumerate(text.splitlines()))[:-3],
+    "decimal comma": lambda text: text.replace(",", ";").replace(".", ","),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
 
@@ -83,10 +84,6 @@ def test_files_may_differ_in_dialect_and_in_order_and_case_of_columns(desk):
     assert desk.ingest(path=desk.folder / "clean").sides() == desk.ingest(path=desk.folder / "mixed").sides()
 
 
-def comma_decimals(text):
-    return text.replace(",", ";").replace(".", ",")
-
-
 # A change, the words of its refusal, and the settings with which it gives the clean examples.
 SETTLED = {
     "units row": (
@@ -95,7 +92,6 @@ SETTLED = {
         {"skip_rows": 2, "columns": ["size", "colour", "y"]},
     ),
     "no header": (lambda text: text.partition("\n")[2], ["data.csv.columns"], {"columns": ["size", "colour", "y"]}),
-    "decimal comma": (comma_decimals, [':2 column "size"', 'data.csv.decimal to ","'], {"decimal": ","}),
     "other delimiter": (lambda text: text.replace(",", ":"), ["data.csv.delimiter"], {"delimiter": ":"}),
     "utf-16": (lambda text: text.encode("utf-16"), [":1 ", "data.csv.encoding"], {"encoding": "utf-16"}),
     "utf-16 unmarked": (lambda text: text.encode("utf-16-le"), ["data.csv.encoding"], {"encoding": "utf-16-le"}),

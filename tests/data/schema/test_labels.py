@@ -96,3 +96,37 @@ def test_weights_are_stored_and_are_no_feature(desk):
     result = desk.ingest(desk.table(w=[1, 2.5] * 30), weight="w")
     assert (list(result.types), sum(result.values("w"))) == (["size", "colour"], 105)
     assert "weight of 0" in desk.refusal(desk.table(w=[0] * 60), weight="w")
+
+
+def two_files(desk, first, second):
+    desk.write(desk.table(y=first * (60 // len(first))), "days/1.csv")
+    desk.write(desk.table(seed=1, y=second * (60 // len(second))), "days/2.csv")
+    return {"path": desk.folder / "days", "model": "softmax"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(["False", "True"], [0, 1]), (["0", "1"], ["N", "Y"]), (["no", "yes"], ["f", "t"]), (["no", "yes"], [0.0, 1.0])],
+)
+def test_true_and_false_may_be_spelled_anew_in_each_file(desk, first, second):
+    keys = two_files(desk, first, second)
+    result = desk.ingest(**keys)
+    assert result.ingested.class_sizes == dict.fromkeys(first, 60) and result.layout.classes == first
+    assert 'spell the classes of "y" in two ways' in result.notices
+    assert desk.ingest(positive=str(second[0]).removesuffix(".0"), **keys).layout.classes == first[::-1]
+    assert desk.ingest(path=desk.folder / "days/2.csv", model="softmax", live=result).layout.classes == first
+
+
+def test_spellings_side_by_side_in_one_file_are_classes(desk):
+    assert len(desk.ingest(**two_files(desk, ["n", "y", "t"], ["n", "y"])).layout.classes) == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [(["stay", "leave"], ["0", "1"]), (["spam", "not spam"], ["spam", "not_spam"])]
+)
+def test_other_spellings_of_the_classes_need_a_key(desk, first, second):
+    keys = two_files(desk, first, second)
+    message = desk.refusal(**keys)
+    assert "2.csv:" in message and "data.label_map" in message
+    assert desk.ingest(label_map=dict(zip(second, first, strict=True)), **keys).ingested.class_sizes.keys() == {*first}
+    assert len(desk.ingest(classes=list({*first, *second}), **keys).layout.classes) == len({*first, *second})

@@ -84,20 +84,26 @@ def test_large_values_keep_every_digit(desk):
 
 
 @pytest.mark.parametrize(
-    ("cell", "advice", "settings", "value"),
+    ("cell", "settings", "value"),
     [
-        ("1,234.5", 'thousands to ","', {"thousands": ","}, 1234.5),
-        ("1.234,5", 'thousands to "." and data.csv.decimal to ","', {"thousands": ".", "decimal": ","}, 1234.5),
-        ("1\u202f234,5", 'thousands to " "', {"thousands": " ", "decimal": ","}, 1234.5),
-        ("12,34,567", 'thousands to ","', {"thousands": ","}, 1234567),
-        ("1'234", 'thousands to "\'"', {"thousands": "'"}, 1234),
-        ("1,234", 'decimal to ","', {"decimal": ","}, 1.234),
+        ("1,234.5", {"thousands": ","}, 1234.5),
+        ("1.234,5", {"thousands": ".", "decimal": ","}, 1234.5),
+        ("1\u202f234,5", {"thousands": " ", "decimal": ","}, 1234.5),
+        ("12,34,567", {"thousands": ","}, 1234567),
+        ("1'234", {"thousands": "'"}, 1234),
     ],
 )
-def test_marks_in_numbers_need_their_key(desk, cell, advice, settings, value):
-    assert advice in refusal(desk, [cell, "7"] * 10)
+def test_marks_in_numbers_are_read_with_their_key_or_with_a_notice(desk, cell, settings, value):
     table = desk.as_text({"a": [cell, "7"] * 10, "y": ["no", "yes"] * 10})
-    assert set(desk.ingest(table, csv=settings).values("a")) == {value, 7}
+    for keys in ({}, settings):
+        result = desk.ingest(table, csv=keys)
+        assert set(result.values("a")) == {value, 7} and ("assuming" in result.notices) == (not keys)
+
+
+@pytest.mark.parametrize(("settings", "value"), [({"decimal": ","}, 1.234), ({"thousands": ","}, 1234)])
+def test_a_mark_that_may_be_either_needs_its_key(desk, settings, value):
+    assert f'{next(iter(settings))} to ","' in refusal(desk, ["1,234", "7"] * 10)
+    assert set(desk.ingest({"a": ["1,234", "7"] * 10, "y": ["no", "yes"] * 10}, csv=settings).values("a")) == {value, 7}
 
 
 def test_thousands_mark_in_the_wrong_place_is_refused(desk):
@@ -112,14 +118,21 @@ def test_dotted_thousands_between_semicolons_are_ambiguous(desk):
     assert set(desk.ingest(text + "1.5;no\n").values("a")) == {3.75, 950, 1.5}
 
 
-@pytest.mark.parametrize("form", ["${}", "{} €", "{}%", "{}kg", "{} months", "USD {}", "{}GB", "{}公斤", "{}℃"])
+@pytest.mark.parametrize("form", ["{}kg", "{} months", "{}GB", "{}公斤", "{}℃"])
 def test_unit_is_refused_until_the_column_is_declared_a_number(desk, form):
     cells = [form.format(number) for number in NUMBERS]
     assert "unit or currency sign" in refusal(desk, cells)
     assert read(desk, cells, features={"types": {"a": "number"}}) == ("number", list(map(float, NUMBERS)))
 
 
-@pytest.mark.parametrize("cells", [["5 kg", "700 g"], ["45%", "0.45"]])
+@pytest.mark.parametrize("form", ["${}", "{} €", "{}%", "USD {}"])
+@pytest.mark.parametrize("types", [{}, {"a": "number"}])
+def test_a_currency_or_percent_sign_is_dropped_unasked(desk, form, types):
+    cells = [form.format(number) for number in NUMBERS]
+    assert read(desk, cells, features={"types": types}) == ("number", list(map(float, NUMBERS)))
+
+
+@pytest.mark.parametrize("cells", [["5 kg", "700 g"], ["45%", "0.45"], ["$5", "7 €"]])
 def test_mixed_units_are_never_dropped(desk, cells):
     assert "unit or currency sign" in refusal(desk, cells * 10, features={"types": {"a": "number"}})
 

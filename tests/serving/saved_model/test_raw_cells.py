@@ -108,6 +108,31 @@ def test_a_columns_own_missing_values_are_values_in_the_others(tmp_path):
         assert model.by_examples(sent) == pytest.approx([code, gap, code, code], rel=1e-9)
 
 
+def test_what_was_assumed_of_a_column_holds_in_both_signatures(tmp_path):
+    cells = {
+        "price": ["$1,234.50", "($12.25)", "$ -", "$7"],
+        "cost": ["1.234,50 €", "−3,5 €", "2,5- €", "1.000 €"],
+        "start": ["22:40:39", "12:30 AM", "1:05 pm", "07:00:00+02:00"],
+        "wait": ["-1 days +23:00:00", "P2DT20H1M57S", "1h 30m 500ms", "NA"],
+        "lap": ["59:30", "1:02:03", "-3:45.5", "0"],
+        "campaign": [str(2**60 + index) for index in range(4)],
+    }
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({name: random.choice(values, 200) for name, values in cells.items()})
+    write(table.assign(y=random.normal(size=200)), tmp_path / "data/rows.csv", sep=";")
+    model, rows = Served(tmp_path), pd.DataFrame(cells).to_dict("records")
+    scores = model.predict(path := write(pd.DataFrame(cells), tmp_path / "new.csv", sep=";"))
+    read = model.read(path).to_pylist()
+    assert model.by_examples(rows) == pytest.approx(scores, rel=1e-9)
+    amounts = [row | {name: typed[name] for name in ("price", "cost")} for row, typed in zip(rows, read, strict=True)]
+    assert model.by_columns(amounts) == pytest.approx(scores, rel=1e-9)
+    numbers = rows[0] | {"start": 81639, "wait": -3600.0, "campaign": 2**60}
+    assert model.by_examples([numbers]) == pytest.approx(scores[:1], rel=1e-9)
+    for change in ({"price": "12,5"}, {"cost": "12.5"}, {"start": "12:61"}, {"wait": "P1M"}, {"wait": "30m 1h"}):
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            model.by_examples([rows[0] | change])
+
+
 def test_rows_that_were_read_are_not_read_again(model, tmp_path):
     changes = [{"day": "2024-01-02"}, {"day": "1 Feb 2024"}, {"day": "1900-01-01 00:00:00"}, {"day": ""}]
     first, same, early, gap, value, no_value = predicted(model, tmp_path, [*changes, {"code": "-999,0"}, {"code": ""}])
@@ -133,7 +158,15 @@ DATES = [
     *("2024-01-31T05:06:07.25+02:00", "2024-01-31 5:06 pm", "2024-01-31 12:00 AM", "2024-01-31 24:00"),
     *("01/02/2024", "1/1/2024", "31.01.2024 17:30", "1/31/2024", "Wed, 31st Jan 2024", "SEPT. 3, 2024", "31-Jan-24"),
     *("01/02/24", "01/02/69", "20240131", "2024131", "31 January 2024 05:10 PM", "2024|1|2||||", "soon", "1/2/0024"),
-    *("17:30", "Mar 2024"),
+    *(
+        "17:30",
+        "Mar 2024",
+        "20240131T1405Z",
+        "20240230T140509",
+        "Wed Jan 31 14:05:09 CET 2024",
+        "31/Jan/2024:14:05 +0000",
+    ),
+    *("2024-01-31 2:05 PM America/Lima", "2024-01-31T14:05:09+01:00[Europe/Paris]", "31/01/2024 14:05 EST"),
 ]
 
 
@@ -148,6 +181,7 @@ DATES = [
         "%d %B %Y %I:%M %p",
         "%Y-%d-%mT%H:%M:%S.%f%z",
         "%H:%M",
+        "%d/%m/%Y %H:%M %Z",
         "%b %Y",
     ],
 )
