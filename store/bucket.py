@@ -1,7 +1,7 @@
 """A push path in an object store, which has neither a rename nor a lock.
 
-No loader opens a SavedModel without its graph, and an object appears whole. So the graph is written last, and a
-numbered folder is a version from then on.
+No loader opens a SavedModel without its graph, and an object's copy appears whole. So the graph is copied in last,
+once all files have been read back, and a numbered folder is a version from then on.
 """
 
 import shutil
@@ -15,70 +15,93 @@ from tfx_linear.store.files import by_number, write_atomically
 from tfx_linear.store.remote import AnyPath, RemotePath
 from tfx_linear.store.versions import Prepare, PushPath, Versions
 
-# Before the number of a push that died. TensorFlow Serving may have given up on that number, so it is not used again.
-ABANDONED = ".tfx-linear-abandoned-"
+# With a number, it names that version's graph on its way. That of a dead push is emptied and stays, so that the number
+# is not used again: TensorFlow Serving may have given up on it.
+UPLOAD = ".tfx-linear-upload-"
 MODEL_PARTS = {"assets", "assets.extra", "variables", "fingerprint.pb", GRAPH.name}
 
 
 class BucketVersions(PushPath[RemotePath]):
     def all(self) -> dict[int, RemotePath]:
-        return self._folders()[0]
+        """Some stores go on listing a folder after all in it was deleted."""
+        from pyarrow.fs import FileSelector
+
+        with self.folder.naming_faults():
+            everything = FileSelector(self.folder.key, recursive=True, allow_not_found=True)
+            found = [info.path for info in self.folder.filesystem.get_file_info(everything) if info.size]
+        names = (key.removeprefix(f"{self.folder.key}/") for key in found if key.endswith(f"/{GRAPH}"))
+        return by_number({(name := graph.rpartition("/")[0]): self.folder / name for graph in names})
+
+    def live(self) -> int | None:
+        """Without listing every version's files, since each run asks."""
+        return self._newest()[0]
+
+    def path(self, version: int) -> RemotePath:
+        return self.folder / str(version)
 
     def on_disk(self, version: int, scratch: Path) -> Path:
         _download(self.path(version), copy := scratch / str(version))
         return copy
 
     def clear_unfinished(self) -> None:
-        for version, folder in self._folders()[1].items():
+        (live, unfinished), uploads = self._newest(), self._uploads()
+        for version, upload in uploads.items():
+            if version <= (live or 0):
+                _delete(upload)
+            elif upload.stat().st_size:  # Should that push be alive after all, it now has no graph to finish with.
+                write_file(upload, b"")
+        for version, folder in unfinished.items():
             if {entry.name for entry in _entries(folder)} <= MODEL_PARTS:  # Any other folder is not ours to delete.
-                write_file(self.folder / f"{ABANDONED}{version}", b"")
-                with suppress(FileNotFoundError), folder.naming_faults("deleted"):
-                    folder.filesystem.delete_dir(folder.key)
+                write_file(self._upload(version), b"")
+                _delete(folder)
 
     def publish(self, model: Path, prepare: Prepare, above: int = 0, scratch: Path | None = None) -> int:
         self.clear_unfinished()
-        version = max([above, *self._taken()]) + 1
+        version = max(above, self._highest_number()) + 1
         with TemporaryDirectory(prefix="tfx-linear-", dir=scratch) as temporary:
             prepare(staging := Path(shutil.copytree(model, Path(temporary, str(version)))), version)
             write_checksums(staging)
-            self._upload(staging, version)
-        with suppress(InputError, FileNotFoundError):  # The version is live, and the next push can do this.
-            for note in self._abandoned().values():
-                with note.naming_faults("deleted"):
-                    note.filesystem.delete_file(note.key)
+            if not self._put(staging, version):
+                raise OutputBusy(f"Another run is pushing to {self.folder} too, so this one pushed nothing. Run again.")
+        with suppress(InputError):  # The version is live, and the next run can do this.
+            for number, upload in self._uploads().items():
+                if number <= version:
+                    _delete(upload)
         return version
 
-    def _upload(self, staging: Path, version: int) -> None:
-        """Another machine with a copy of the output folder is not locked out, so it looks for one before and after."""
-        folder, names = self.folder / str(version), [name for name in model_files(staging) if name != GRAPH]
-        busy = OutputBusy(f"Another run is pushing to {self.folder} too, so this one pushed nothing. Run again.")
-        if max(self._taken(), default=0) >= version:
-            raise busy
-        for name in names:
-            write_file(folder / name, (staging / name).read_bytes())
-        try:
-            is_whole = all((folder / name).read_bytes() == (staging / name).read_bytes() for name in names)
-        except FileNotFoundError:
-            is_whole = False
-        if not is_whole or [number for number in self._taken() if number >= version] != [version]:
-            raise busy
-        write_file(folder / GRAPH, (staging / GRAPH).read_bytes())
+    def _put(self, staging: Path, version: int) -> bool:
+        """False where another run got in the way, as one on another machine with a copy of the output folder can."""
+        folder, upload = self.folder / str(version), self._upload(version)
+        targets = {staging / name: upload if name == GRAPH else folder / name for name in model_files(staging)}
+        if self._highest_number() >= version:
+            return False
+        for path, target in targets.items():
+            write_file(target, path.read_bytes())
+        with suppress(FileNotFoundError):
+            is_whole = all(target.read_bytes() == path.read_bytes() for path, target in targets.items())
+            if is_whole and self._highest_number() == version:
+                with (graph := folder / GRAPH).naming_faults("written"):
+                    graph.filesystem.copy_file(upload.key, graph.key)
+                return is_finished(folder)
+        return False
 
-    def _folders(self) -> tuple[dict[int, RemotePath], dict[int, RemotePath]]:
-        """The versions, and the unfinished folders. Those lie above the live one, since each push first clears them."""
+    def _newest(self) -> tuple[int | None, dict[int, RemotePath]]:
+        """The live version, and the unfinished folders above it."""
         folders = by_number({entry.name: entry for entry in _entries(self.folder) if entry.is_dir()})
         unfinished = {}
         while folders and not is_finished(folders[highest := max(folders)]):
             unfinished[highest] = folders.pop(highest)
-        return folders, unfinished
+        return max(folders, default=None), unfinished
 
-    def _abandoned(self) -> dict[int, RemotePath]:
-        notes = (entry for entry in _entries(self.folder) if entry.name.startswith(ABANDONED))
-        return by_number({note.name.removeprefix(ABANDONED): note for note in notes})
+    def _upload(self, version: int) -> RemotePath:
+        return self.folder / f"{UPLOAD}{version}"
 
-    def _taken(self) -> list[int]:
-        """A number that has both a folder and a note is there twice."""
-        return [*by_number({entry.name: entry for entry in _entries(self.folder)}), *self._abandoned()]
+    def _uploads(self) -> dict[int, RemotePath]:
+        uploads = (entry for entry in _entries(self.folder) if entry.name.startswith(UPLOAD))
+        return by_number({upload.name.removeprefix(UPLOAD): upload for upload in uploads})
+
+    def _highest_number(self) -> int:
+        return max(by_number({entry.name.removeprefix(UPLOAD): entry for entry in _entries(self.folder)}), default=0)
 
 
 def versions_in(folder: AnyPath) -> PushPath:
@@ -94,7 +117,7 @@ def write_file(path: AnyPath, content: bytes) -> None:
 
 
 def is_finished(folder: RemotePath) -> bool:
-    """Azure and HDFS show an empty file while it is written."""
+    """HDFS shows an empty file while it is written."""
     try:
         return (folder / GRAPH).stat().st_size > 0
     except FileNotFoundError:
@@ -115,3 +138,8 @@ def _download(folder: RemotePath, target: Path) -> None:
             _download(entry, target / entry.name)
         else:
             entry.download(target / entry.name)
+
+
+def _delete(entry: RemotePath) -> None:
+    with suppress(FileNotFoundError), entry.naming_faults("deleted"):
+        (entry.filesystem.delete_dir if entry.is_dir() else entry.filesystem.delete_file)(entry.key)

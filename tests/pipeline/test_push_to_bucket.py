@@ -44,7 +44,7 @@ def test_a_model_lives_in_a_bucket(tmp_path):
 
     churn_day(2, 1000).to_csv(tmp_path / "exports/day2.csv", index=False)
     with (
-        Trap(url, "saved_model.pb?uploads", hangs=True) as trap,
+        Trap(url, "upload-2?uploadId", hangs=True) as trap,
         Forked([COMMAND, "run", spec, "--set", f"push.path={trap.url}"]) as process,
     ):
         trap.kill(process)

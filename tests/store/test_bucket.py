@@ -45,11 +45,11 @@ def assert_recovers(url, model):
     """A folder with a graph is whole, and the next push leaves nothing else. It takes no number that has shown."""
     versions, found = versions_at(url), set(objects(url))
     loadable = sorted(int(name.partition("/")[0]) for name in found if name.endswith(GRAPH.name))
-    assert list(versions.all()) == loadable and whole(*loadable) <= found
+    assert list(versions.all()) == loadable and versions.live() == loadable[-1] and whole(*loadable) <= found
     assert not any(map(damaged_file, versions.all().values()))
     version = publish(url, model)
-    assert version > max(int(name.partition("/")[0]) for name in found)
-    assert set(objects(url)) == whole(*loadable, version)
+    assert version > max(int(name.partition("/")[0]) for name in found if "/" in name)
+    assert set(objects(url)) == whole(*loadable, version) and list(versions.all()) == [*loadable, version]
 
 
 def test_a_push_may_be_killed_at_any_request(url, model):
@@ -65,7 +65,7 @@ def test_a_push_may_be_killed_at_any_request(url, model):
         assert_recovers(url, model)
 
 
-@pytest.mark.parametrize("name", ["variables.index?uploads", "saved_model.pb?partNumber", "saved_model.pb?uploadId"])
+@pytest.mark.parametrize("name", ["variables.index?uploads", "upload-2?uploadId", "x-amz-copy-source"])
 def test_a_cut_connection_is_one_message(name, url, model, capfd):
     with Trap(url, name) as trap, pytest.raises(InputError, match="(?s)cannot be written.*that the server is up"):
         publish(trap.url, model)
@@ -80,7 +80,7 @@ def test_a_run_clears_what_a_push_left_and_nothing_else(url, model, tmp_path):
     assert versions_at(url).live() == 1
     Output("churn", tmp_path / "out", Url.of(url)).claim()
     assert {name for name in objects(url) if not name.startswith(".")} == whole(1) | {"7/rows.csv"}
-    assert publish(url, model) == 8
+    assert publish(url, model) == 8 and list(versions_at(url).all()) == [1, 8]
 
 
 def test_a_model_that_fails_its_trial_is_not_uploaded(url, model):
