@@ -124,7 +124,7 @@ def _sample(lines: list[str], dialect: Dialect, skipped: int) -> list[_Row]:
     rows, last_line = [], skipped
     for cells in islice(reader, len(lines)):
         first_line, last_line = last_line + 1, skipped + reader.line_num
-        if any(map(str.strip, cells)):
+        if any(map(tidy, cells)):
             rows.append(_Row([*cells, ""] if dialect.aligned else cells, first_line, last_line))
         if len(rows) == SAMPLE_ROWS:
             break

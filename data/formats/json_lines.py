@@ -20,8 +20,11 @@ from tfx_linear.spec.errors import InputError
 
 SAMPLE_LINES = 1000
 NOT_LINES = "holds JSON, but not one object on each line. Export the table as JSON Lines."
+STEP_BYTES = 1 << 20  # Arrow parses a block faster in small steps.
 HELD_BYTES = 500_000_000
 NESTING = 200  # Some thousands of levels overflow Arrow's stack.
+STRING = re.compile(rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?')
+NO_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 def read_json_lines(source: Source, encoding: str) -> RawTable:
@@ -82,14 +85,16 @@ class _Parser:
             raise InputError(f"{self._source.name} {NOT_LINES}")
         return table, lines
 
-    def _read(self, block: TextBlock, texts: frozenset[str]) -> pa.Table:
+    def _read(self, block: TextBlock, texts: frozenset[str], step: int = STEP_BYTES) -> pa.Table:
         try:
             return arrow_json.read_json(
                 pa.BufferReader(block.text),
-                arrow_json.ReadOptions(use_threads=False, block_size=len(block.text) + 1),
+                arrow_json.ReadOptions(use_threads=False, block_size=step),
                 arrow_json.ParseOptions(pa.schema([(name, pa.string()) for name in sorted(texts)])),
             )
         except pa.ArrowException as error:
+            if step <= len(block.text):  # A line may be longer than a step, and Arrow counts rows within one.
+                return self._read(block, texts, len(block.text) + 1)
             cause, _, row = str(error).removeprefix("JSON parse error: ").partition(" in row ")
             lines = _filled_lines(block)
             place = f":{lines[min(int(row), len(lines) - 1)]}" if row.isdigit() else ""
@@ -102,12 +107,15 @@ class _Parser:
             ) from None
 
     def _refuse_deep_nesting(self, block: TextBlock) -> None:
-        codes = np.frombuffer(block.text, np.uint8) | 0x20  # Makes [ a {, and ] a }.
-        if np.count_nonzero(codes == ord("{")) > block.lines + NESTING:
-            bare = np.frombuffer(re.sub(rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?', b"", block.text), np.uint8) | 0x20
-            steps = np.where(bare[(bare == ord("{")) | (bare == ord("}"))] == ord("{"), 1, -1)
-            if np.cumsum(steps).max(initial=0) > NESTING:
-                raise InputError(f"{self._source.name} nests more than {NESTING} levels deep, which is the limit.")
+        text = block.text
+        is_flat = b"[" not in text and text.count(b"{") <= block.lines
+        if not is_flat and _depth(text) > NESTING and _depth(STRING.sub(b"", text)) > NESTING:
+            raise InputError(f"{self._source.name} nests more than {NESTING} levels deep, which is the limit.")
+
+
+def _depth(text: bytes) -> int:
+    brackets = np.frombuffer(text.translate(None, NO_BRACKETS), np.uint8)
+    return int(np.cumsum(np.where(np.isin(brackets, list(b"[{")), 1, -1)).max(initial=0))
 
 
 def _filled_lines(block: TextBlock) -> np.ndarray:

@@ -44,6 +44,7 @@ def test_dialect_gives_the_same_examples(desk, table, dialect):
 
 SAME = {
     "byte-order mark": lambda text: "\ufeff" + text,
+    "invisible first line": lambda text: "\ufeff\ufeff\n" + text,
     "no final line end": lambda text: text.rstrip(),
     "mixed line ends": lambda text: text.replace("yes\n", "yes\r\n").replace("red,no\n", "red,no\r"),
     "spaces": lambda text: each_line(text, lambda line: " " + line.replace(",", " ,\u00a0 ") + " "),
@@ -122,6 +123,7 @@ REFUSED = {
     "cut gzip": (lambda text: gzip.compress(text.encode())[:-30], "cut off"),
     "empty": (lambda text: "", "table.csv is empty"),
     "blank": (lambda text: "\ufeff\n \n", "table.csv is empty"),
+    "only invisible signs": (lambda text: "\ufeff\ufeff\n\u200b", "table.csv is empty"),
     "header only": (lambda text: "size,colour,y", "no rows"),
 }
 
