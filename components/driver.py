@@ -10,9 +10,10 @@ from tfx.orchestration.portable import base_driver as portable
 from tfx.orchestration.portable.data_types import ExecutionInfo
 from tfx.proto.orchestration import driver_output_pb2
 
-from tfx_linear.data.sources.files import source_digests
+from tfx_linear.data.sources.snapshot import Snapshot
 from tfx_linear.spec import DataSpec, UserError, ValidateSpec
-from tfx_linear.store.cache import cache_key
+from tfx_linear.store.cache import Cache, cache_key
+from tfx_linear.store.modes import private_folder
 
 PROPERTY = "content_digest"
 
@@ -35,14 +36,15 @@ class ContentDriver(legacy.BaseDriver, portable.BaseDriver):
 
 
 def _content_digest(parameters: Mapping[str, Any]) -> str:
-    """Of our code, and of the files that a component's sections of the spec name."""
+    """Of our code, and of the sources that a component's sections of the spec name."""
     never_again = uuid.uuid4().hex
     if "spec" in parameters:  # A whole spec names an output folder, which every run and rollback changes.
         return never_again
     contents: list[object] = []
     try:
         if "data" in parameters:
-            contents.append(source_digests(DataSpec.model_validate_json(parameters["data"])))
+            with private_folder() as folder:
+                contents.append(Snapshot(DataSpec.model_validate_json(parameters["data"]), Cache(folder)).digests())
         if "validate" in parameters and (path := ValidateSpec.model_validate_json(parameters["validate"]).schema_file):
             contents.append(path.read_bytes())
     except (UserError, OSError):

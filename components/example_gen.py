@@ -1,4 +1,4 @@
-"""From files to an Examples artifact."""
+"""From a spec's sources to an Examples artifact."""
 
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.schema.layout import Ingested
 from tfx_linear.data.shards import MANIFEST, TFX_SPLITS
+from tfx_linear.data.sources.snapshot import copies_folder
 from tfx_linear.spec import DataSpec, EvaluateSpec, FeaturesSpec, InvalidData, ModelSpec
 from tfx_linear.store.files import link_or_copy
 
@@ -53,6 +54,7 @@ def _ingest(step: Step) -> Ingested:
             step.section("model", ModelSpec).type,
             seed=step.parameters["seed"],
             cache=step.work_folder("shards"),
+            copies=copies_folder(run.spec) if run else None,
             carry=step.section("evaluate", EvaluateSpec).slices,
             live=run.live.encoding.layout if run and run.live else None,
             accept_data=bool(run and run.accept_data),
@@ -100,7 +102,7 @@ def _example_type(kind: pa.DataType) -> pa.DataType:
 
 
 class TableExampleGen(StepComponent):
-    """Reads CSV, Parquet or IDX files into the splits `train` and `eval` of `examples`.
+    """Reads files, objects or a query's rows into the splits `train` and `eval` of `examples`.
 
     `model` tells whether the label is a number or a class, and `evaluate` which columns to keep for slices.
     The examples are Parquet. With `output_format="tf_example"` they are TFRecords that any stock component

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tfx_linear.components.run import RUN_FILE, Run, say
 from tfx_linear.components.step import LiveModel, Step, StepComponent, StepExecutor
-from tfx_linear.data.sources.files import source_digests
 from tfx_linear.data.sources.provenance import former_sources, source_paths
+from tfx_linear.data.sources.snapshot import Snapshot
 from tfx_linear.serving.saved_model.scorer import shared_scorer
 from tfx_linear.spec import InputError, InvalidData, Spec, SpecSource, load_spec
 from tfx_linear.spec.settings import settings_of
@@ -24,7 +24,7 @@ class LiveModelExecutor(StepExecutor):
         copies = Copies(output)
         with output.hold():
             readers = copies.follow(source_paths(spec.data), former_sources(spec.data))
-            files = source_digests(spec.data)
+            files = Snapshot.of(spec).digests()
             inputs = fingerprint(spec, [digest for _, digest in files])
             verdict = None if no_push else output.standing_verdict(inputs, force, accept_data)
             artifact.set_int_custom_property("has_work", verdict is None)

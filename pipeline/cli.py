@@ -1,5 +1,6 @@
 """The command line: arguments in, one outcome out. Each command imports what it needs, so that errors come at once."""
 
+import io
 import json
 import os
 import signal
@@ -13,11 +14,12 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
+from tfx_linear.pipeline.arguments import take_arguments
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
 from tfx_linear.pipeline.console import Console, importing_quickly, printable
 from tfx_linear.spec import InputError, Spec, load_spec_file
 from tfx_linear.spec.document import Document
-from tfx_linear.spec.errors import as_user_error
+from tfx_linear.spec.errors import as_user_error, without_secrets
 from tfx_linear.store.modes import writing_for
 from tfx_linear.store.readers import readers_of
 
@@ -160,20 +162,21 @@ def check(spec: SpecPath, settings: Settings = None, as_json: AsJson = False) ->
 
 @app.command()
 def init(
-    source: Annotated[str, typer.Argument(metavar="DATASET|FILE", help="iris, mnist, penguins, or your file.")],
+    source: Annotated[str, typer.Argument(metavar="DATASET|FILE|URL", help="iris, mnist, penguins, or your data.")],
     label: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
+    query: Annotated[str | None, typer.Option(metavar="SQL", help="The rows of a database's URL.")] = None,
 ) -> None:
     """Write a short spec that runs, as <name>.yaml here."""
     with command() as this:
         from tfx_linear.pipeline.commands.init import write_spec
 
-        this.console.line(f"wrote      {write_spec(source, label, Path.cwd())}")
+        this.console.line(f"wrote      {write_spec(source, label, Path.cwd(), query)}")
 
 
 @app.command()
 def predict(
     spec: SpecPath,
-    file: Annotated[Path, typer.Argument(help="The rows to score. They need no label.")],
+    file: Annotated[str, typer.Argument(help="The rows to score: a file, folder, glob or URL. They need no label.")],
     settings: Settings = None,
     explain: Annotated[int, typer.Option(min=0, max=1000, metavar="K", help="Add the K largest contributions.")] = 0,
     reasons: Annotated[
@@ -182,7 +185,9 @@ def predict(
     version: Version = None,
     run: RunNumber = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column. Repeatable.")] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write a .csv or .parquet file.")] = None,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Write a .csv or .parquet file.")
+    ] = None,
     accept_data: Annotated[bool, typer.Option("--accept-data", help="Score rows unlike the training data.")] = False,
 ) -> None:
     """Score a file with the live model, as CSV on standard output."""
@@ -190,19 +195,19 @@ def predict(
         loaded = this.load(spec, settings)
         live = _chosen_model(loaded, version, run)
         from tfx_linear.pipeline import tables
-        from tfx_linear.pipeline.commands.predict import check_destination, check_rows, predictions
+        from tfx_linear.pipeline.commands.predict import check_rows, destination, predictions, rows_to_score
 
-        if output:
-            check_destination(output, loaded, [spec, file])
         this.console.divert_libraries(Path(os.devnull))
-        for notice in check_rows(live, file, loaded, keep or (), accept_data):
-            this.console.line(f"note       {notice}")
-        batches = predictions(live, file, loaded.data.csv, keep or (), explain, reasons)
-        if output:
-            with writing_for(readers_of([file], output.parent), output.parent):
-                tables.write_file(batches, output)
-        else:
-            tables.write_csv(batches, this.console.out)
+        with rows_to_score(file) as rows:
+            target = destination(output, loaded, [spec, rows.place]) if output else None
+            for notice in check_rows(live, rows, loaded, keep or (), accept_data):
+                this.console.line(f"note       {notice}")
+            batches = predictions(live, rows, loaded.data.csv, keep or (), explain, reasons)
+            if target:
+                with writing_for(readers_of(rows.origins, target.parent), target.parent):
+                    tables.write_file(batches, target)
+            else:
+                tables.write_csv(batches, this.console.out)
 
 
 @app.command()
@@ -301,4 +306,9 @@ def _chosen_model(spec: Spec, version: int | None, run: int | None) -> "StoredMo
 
 
 def main() -> None:
-    app(prog_name="tfx-linear")
+    try:
+        sys.exit(app(take_arguments(), prog_name="tfx-linear", standalone_mode=False))
+    except typer.TyperException as error:  # It may quote an argument.
+        error.show(words := io.StringIO())  # type: ignore[attr-defined]
+        print(without_secrets(words.getvalue()), end="", file=sys.stderr)
+        sys.exit(InputError.exit_code)

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 INTERRUPTED = "The run was interrupted."
 HIDDEN = "***"
-_SECRET = re.compile(r"(?<=://)[^\s/:]*:(?!\*\*\*@|\$\{\w+\}@)\S*(?=@)|(?<=password=)[^\s&]+")
+_SECRET = re.compile(r"(?:(?<=://)|(?<=:/))[^\s/:]*:(?!\*\*\*@|\$\{\w+\}@)\S*(?=@)|(?<=password=)[^\s&]+")
 
 
 class UserError(Exception):

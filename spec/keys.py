@@ -93,6 +93,8 @@ class SqlSpec(Section):
     """`postgresql://USER:PASSWORD@HOST/DATABASE` or `sqlite:///FILE`. `${VARIABLE}` is taken from the environment."""
     query: Annotated[str, Field(pattern=r"\S"), needs("a query, such as select * from churn")]
     """One query, which is run read-only."""
+    timeout: Positive = 600
+    """The seconds to wait for the first rows, and for each further batch."""
 
 
 class DataSpec(Section):

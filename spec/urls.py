@@ -3,11 +3,13 @@
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from tfx_linear.spec.errors import HIDDEN, InputError
 
+SQLITE = "sqlite:///"
 SCHEME = re.compile(r"([A-Za-z][\w+.-]+)://")
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 # A password may hold any sign, as AWS's keys do, so it ends at the last @. A ? without a name= is a glob's.
@@ -80,6 +82,11 @@ class Url:
 
     def __str__(self) -> str:
         return self.text
+
+    @property
+    def file(self) -> Path | None:
+        """Of an SQLite database."""
+        return Path(self.text.removeprefix(SQLITE)) if self.text.startswith(SQLITE) else None
 
     def revealed(self) -> UrlParts:
         if HIDDEN in self.text and self.text not in _typed:

@@ -20,7 +20,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from tfx_linear.spec.urls import SCHEME, VARIABLE, Url, UrlParts, expanded
+from tfx_linear.spec.urls import SCHEME, SQLITE, VARIABLE, Url, UrlParts, expanded
 
 IN_OWN_WORDS = "in_own_words"  # A fault that must not quote its value, which may hold a secret.
 STORE_SCHEMES = ("s3", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs")
@@ -87,10 +87,10 @@ def _place(value: Any, info: ValidationInfo) -> Path | Url:
 def _database(value: Any, info: ValidationInfo) -> Url:
     typed = str(value)
     text = expanded(typed)
-    if text.startswith("sqlite:///"):  # Three slashes start a relative path, but many write an absolute one so.
-        file = Path(text.removeprefix("sqlite:///"))
+    if text.startswith(SQLITE):  # Three slashes start a relative path, but many write an absolute one so.
+        file = Path(text.removeprefix(SQLITE))
         places = [_from_spec_folder(file, info), "/" / file]
-        return Url(f"sqlite:///{next(filter(os.path.isfile, places), places[0])}")
+        return Url(f"{SQLITE}{next(filter(os.path.isfile, places), places[0])}")
     if not (VARIABLE.match(text) or text.startswith(("postgresql://", "postgres://"))):
         raise PydanticCustomError(IN_OWN_WORDS, "needs postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE")
     return Url.of(typed)

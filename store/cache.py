@@ -36,7 +36,7 @@ class Cache:
         return self.keep(self.folder / f"{cache_key(kind, *inputs)}.{kind}")
 
     def keep(self, entry: Path) -> Path:
-        self._used.add(entry.stem)
+        self._used.add(entry.name.partition(".")[0])
         return entry
 
     def prune(self) -> None:

@@ -9,6 +9,7 @@ from functools import reduce
 from itertools import islice
 from pathlib import Path
 
+from tfx_linear.spec.urls import Url
 from tfx_linear.store.modes import make_ordinary, ordinary_folder_mode, restrict, writing_for
 from tfx_linear.store.output import Output
 from tfx_linear.store.readers import Readers, group_of, readers_of
@@ -28,7 +29,7 @@ class Copies:
         self._lasting = [output.history.folder, output.report(0).parent, output.log(0).parent, output.baselines]
         self._shared = [output.artifacts, *(output.work / name for name in CACHES)]
 
-    def follow(self, sources: Sequence[Path], former: Mapping[str, Sequence[Path]]) -> Readers:
+    def follow(self, sources: Sequence[Path | Url], former: Mapping[str, Sequence[Path]]) -> Readers:
         """Before a run, even an unchanged one: close what earlier runs left too open. Gives the sources' readers.
 
         `former` has the files that have left the window, by name. Their rows live on in the reports of their runs.

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
+from tfx_linear.spec.urls import Url
+
 READ, ENTER = 0o4, 0o1
 ACL_OWNER = 1
 
@@ -38,10 +40,16 @@ class Readers:
 EVERYONE, NOBODY = Readers(everyone=True), Readers()
 
 
-def readers_of(sources: Iterable[Path], destination: Path) -> Readers:
-    """Those who can reach and read all sources. A folder that also encloses the destination guards both alike."""
+def readers_of(sources: Iterable[Path | Url], destination: Path) -> Readers:
+    """Those who can reach and read all sources. A folder that also encloses the destination guards both alike.
+
+    A source at a URL is only for those who hold its keys.
+    """
+    sources = list(sources)
+    if any(isinstance(source, Url) for source in sources):
+        return NOBODY
     destination = destination.resolve()
-    files = {source.resolve() for source in sources}
+    files = {source.resolve() for source in sources if isinstance(source, Path)}
     folders = {folder for file in files for folder in file.parents} - {destination, *destination.parents}
     found = [*(_allowed(file, READ) for file in files), *(_allowed(folder, ENTER) for folder in folders)]
     return reduce(operator.and_, found, EVERYONE)

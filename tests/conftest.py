@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,14 @@ def first_night(tmp_path_factory):
 def project(first_night, tmp_path):
     """The spec of a copied project, with two days of exports and version 1 live."""
     return shutil.copytree(first_night, tmp_path / "project") / "spec.yaml"
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.services)])
+def warehouse(request, tmp_path):
+    from databases import Warehouse  # Late, because it loads NumPy.
+
+    with closing(Warehouse(request.param, tmp_path)) as warehouse:
+        yield warehouse
 
 
 def pytest_configure(config):

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import uuid
 from contextlib import closing
 
 import pandas as pd
@@ -63,3 +64,43 @@ def connect(engine):
 
 def _quoted(name):
     return '"' + name.replace('"', '""') + '"'
+
+
+class Warehouse:
+    """A database with the table `churn`, for `data.sql`. On PostgreSQL, it has a user and a schema of its own."""
+
+    def __init__(self, engine, folder):
+        self.engine, self.name = engine, f"u{uuid.uuid4().hex[:12]}"
+        if engine == "sqlite":
+            self.url = f"sqlite:///{folder / 'warehouse.db'}"
+            self._connection = sqlite3.connect(folder / "warehouse.db", isolation_level=None)
+            return
+        self._connection = connect(engine)
+        self._connection.autocommit = True
+        self.run(f"CREATE USER {self.name}", f"CREATE SCHEMA AUTHORIZATION {self.name}", f"SET ROLE {self.name}")
+        self.rotate_password()
+
+    def rotate_password(self):
+        self.password = f"{uuid.uuid4().hex}/@:+"
+        self.run(f"ALTER USER {self.name} PASSWORD '{self.password}'")
+        self.url = f"postgresql://{self.name}:{self.password}@{os.environ['TFX_LINEAR_TEST_POSTGRES'].split('@')[1]}"
+
+    def run(self, *statements):
+        return [self._connection.execute(statement) for statement in statements][-1]
+
+    def add(self, frame):
+        load(self.engine, self._connection, pa.Table.from_pandas(frame, preserve_index=False), "added")
+        table = "CREATE TABLE IF NOT EXISTS churn AS SELECT * FROM added LIMIT 0"
+        self.run(table, "INSERT INTO churn SELECT * FROM added", "DROP TABLE added")
+
+    def data(self, query="select * from churn", **sql):
+        return {"sql": {"url": self.url, "query": query} | sql, "label": "churn"}
+
+    def close(self):
+        self._connection.close()
+
+
+on_sqlite = pytest.mark.parametrize("warehouse", ["sqlite"], indirect=True)
+on_postgres = pytest.mark.parametrize(
+    "warehouse", [pytest.param("postgres", marks=pytest.mark.services)], indirect=True
+)

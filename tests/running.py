@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 from forking import run_forked
 
+from tfx_linear.data.sources.snapshot import Snapshot
 from tfx_linear.pipeline import create_pipeline
 from tfx_linear.spec import load_spec
 from tfx_linear.store import Output
+from tfx_linear.store.cache import Cache
+from tfx_linear.store.modes import private_folder
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 COMMAND = str(Path(sys.executable).with_name("tfx-linear"))
@@ -38,6 +41,11 @@ def write_spec(folder, **sections):
     path = folder / "spec.yaml"
     path.write_text(json.dumps(sections, default=str))
     return path
+
+
+def source_digests(data):
+    with private_folder() as folder:
+        return Snapshot(data, Cache(folder)).digests()
 
 
 def live_path(spec):

@@ -20,7 +20,7 @@ from tfx_linear.data.names import fold
 from tfx_linear.data.schema.layout import IngestedFile, Layout
 from tfx_linear.data.shards import Part, narrowed, parts, sampled_rows
 from tfx_linear.data.sources.partitions import partition_of
-from tfx_linear.data.sources.source import begins_with
+from tfx_linear.data.sources.source import QUERY, begins_with
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.statistics import StoredStatistics, summarise_part
 from tfx_linear.features.summary import Summary
@@ -92,7 +92,9 @@ class FileCheck:
     def _may_be_snapshot(self, file: IngestedFile) -> bool:
         """Then its new identifiers are new customers, whose columns are unlike the rest for good reasons."""
         appended = (begins_with(file.path, size, digest) for digest, size in self.changes.replaced.items())
-        return bool(self.layout.origin.split_by) and not any(appended)
+        # The rows of a query or a Delta table have no order, so to have kept them all is to have been appended to.
+        has_grown = (file.name == QUERY or file.path.is_dir()) and file.digest in self.grown
+        return bool(self.layout.origin.split_by) and not (has_grown or any(appended))
 
     def _describe_file(self, file: IngestedFile) -> Encoding:
         return describe(self.statistics.total(file.shards.values()).summary, self.layout)

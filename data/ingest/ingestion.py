@@ -3,21 +3,24 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tfx_linear.data.ingest.extremes import notices_of_extremes
 from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, notices_of_snapshots, untrained_classes
-from tfx_linear.data.ingest.scanning import Scan, ScanJob, ScannedFile, stamp_of
+from tfx_linear.data.ingest.scanning import Scan, ScanJob, ScannedFile
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts, ShardJob, ShardPlan
 from tfx_linear.data.ingest.surveying import Survey, survey
-from tfx_linear.data.names import Names
+from tfx_linear.data.names import Names, listed
 from tfx_linear.data.schema.catalog import Catalog, Request, named_columns, resolve, settle_names
 from tfx_linear.data.schema.columns import MOST_REASONS, ColumnChooser
 from tfx_linear.data.schema.labels import ClassChooser
 from tfx_linear.data.schema.layout import Ingested, IngestedFile, Layout
-from tfx_linear.data.sources.files import find_sources
+from tfx_linear.data.schema.profiles import Profile
+from tfx_linear.data.sources.files import passed_over
+from tfx_linear.data.sources.snapshot import Snapshot
+from tfx_linear.data.sources.source import Source
 from tfx_linear.data.split import Sides, sides_by_time
 from tfx_linear.spec.errors import InputError, UserError
 from tfx_linear.spec.keys import DataSpec, FeaturesSpec
@@ -38,6 +41,7 @@ def ingest(
     *,
     seed: int,
     cache: Path,
+    copies: Path | None = None,
     carry: Sequence[str] = (),
     live: Layout | None = None,
     accept_data: bool = False,
@@ -46,25 +50,60 @@ def ingest(
     """Read the spec's files into shards under `cache`, reusing what earlier calls left there.
 
     `carry` names columns to keep that need not be features. `live` is the served model's layout, which holds unless
-    `accept_data`. `map_files` runs the work on each file, perhaps in other processes.
+    `accept_data`. `map_files` runs the work on each file, perhaps in other processes. `copies` is the folder of the
+    run's Snapshot. Without it, one is taken now.
     """
     entries = Cache(cache)
-    catalog = scan_files(data, entries, named_columns(data, features, carry, live), features.missing, map_files)
+    snapshot = Snapshot(data, Cache(copies) if copies else entries)
+    if not copies:
+        snapshot.renew()
+    spellings = named_columns(data, features, carry, live)
+    catalog = scan_files(data, entries, spellings, features.missing, map_files, snapshot)
     request = resolve(catalog, data, features, carry, live)
     ingested = Ingestion(catalog, request, data, model_type, seed, entries, live, accept_data, map_files).run()
-    entries.prune()
+    for used in {entries, snapshot.cache}:
+        used.prune()
     return ingested
 
 
 def scan_files(
-    data: DataSpec, cache: Cache, spellings: list[str], missing: dict[str, list[str]], map_files: MapFiles = serial_map
+    data: DataSpec,
+    cache: Cache,
+    spellings: list[str],
+    missing: dict[str, list[str]],
+    map_files: MapFiles = serial_map,
+    snapshot: Snapshot | None = None,
 ) -> Catalog:
-    stamped = [(source, stamp_of(source), source.digest()) for source in find_sources(data)]
+    sources = (snapshot or Snapshot(data, cache)).sources()
+    stamped = [(source, source.stamp(), source.digest()) for source in sources]
+    label = (data.label,) if data.label else ()
     jobs = [
-        ScanJob(source, data.csv, cache.entry("scan", key, data.csv, missing), stamp, key, missing)
+        ScanJob(
+            source, data.csv, cache.entry("scan", key, data.csv, missing, label), stamp, key, missing, expected=label
+        )
         for source, stamp, key in stamped
     ]
-    return catalog_of(jobs, _results(jobs, map_files), spellings)
+    return catalog_of(jobs, list(map(_with_codes, _results(jobs, map_files), sources)), spellings)
+
+
+def _with_codes(scan: Scan, source: Source) -> Scan:
+    """Whole numbers that a database holds as text are codes, as those with leading zeros are."""
+    named = dict(zip(scan.header, scan.profiles, strict=True)) if source.text_columns else {}
+    codes = [name for name in source.text_columns if _would_be_whole_numbers(named[name])]
+    if not codes:
+        return scan
+    profiles = [
+        replace(profile, leading_zeros=True) if name in codes else profile
+        for name, profile in zip(scan.header, scan.profiles, strict=True)
+    ]
+    notice = f"the digits of {listed(codes)} are text in the database: codes, unless the spec makes them numbers"
+    return replace(scan, profiles=profiles, notices=[*scan.notices, notice])
+
+
+def _would_be_whole_numbers(profile: Profile) -> bool:
+    is_code = profile.leading_zeros or profile.most >= 2**53
+    is_other = profile.fractions or profile.dressed or profile.digit_dates == profile.values
+    return 2 * profile.numbers > profile.filled and not (is_code or is_other)
 
 
 def catalog_of(jobs: Sequence[ScanJob], scans: Sequence[Scan], spellings: list[str]) -> Catalog:
@@ -109,6 +148,7 @@ class Ingestion:
         ingested = list(map(_ingested_file, files, jobs, counts))
         training = [(one, its) for file, one, its in zip(files, ingested, counts, strict=True) if not file.is_test]
         notices = [
+            *passed_over(self.data),
             *[f"{file.name}: {notice}" for file in files for notice in file.scan.notices][:5],
             *columns.notices,
             *chooser.notices(),

@@ -44,11 +44,12 @@ class FeatureReader:
 
 
 def read_for_prediction(
-    path: Path, layout: Layout, csv: CsvSpec, keep: Sequence[str] = ()
+    file: Path | Source, layout: Layout, csv: CsvSpec, keep: Sequence[str] = ()
 ) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
     """Batches in file order: those of a FeatureReader, and the `keep` columns as they are written."""
-    table = _open(path, layout, csv)
-    reader, kept = FeatureReader(path.name, table, layout, csv), _kept_positions(table, keep, path.name)
+    source = Source(file, file.name) if isinstance(file, Path) else file
+    table = open_to_score(source, layout, csv)
+    reader, kept = FeatureReader(source.name, table, layout, csv), _kept_positions(table, keep, source.name)
 
     def read(rows: RawBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
         features = reader.typed(RawBatch([rows.columns[position] for position in reader.positions], rows.lines))
@@ -58,7 +59,7 @@ def read_for_prediction(
     pinned = Names(one.name for one in layout.origin.readings.values() if one.knows_points).positions(table.header)
     dots = DottedThousands(table, csv, pinned.values())
     for batches in in_threads(read, map(dots.watch, table.batches)):
-        dots.refuse_if_ambiguous(path.name)
+        dots.refuse_if_ambiguous(source.name)
         yield batches
 
 
@@ -76,22 +77,19 @@ def read_labels(cells: pa.Array, layout: Layout, csv: CsvSpec) -> pa.Array:
     return pa.array(layout.classes).take(pa.array(positions, pa.int32())).take(indices)
 
 
-def has_label(path: Path, layout: Layout, csv: CsvSpec) -> bool:
-    table = _open(path, layout, csv)
-    return not table.image_shape and Names(table.header).find(layout.label.name) is not None
+def has_column(table: RawTable, name: str | None) -> bool:
+    return bool(name and not table.image_shape and Names(table.header).find(name) is not None)
 
 
-def _open(path: Path, layout: Layout, csv: CsvSpec) -> RawTable:
+def open_to_score(source: Source, layout: Layout, csv: CsvSpec) -> RawTable:
     """A file without a header may lack the label's column too, or that and the exposure's."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a file. Name one CSV, TSV, Parquet or IDX file.")
-    source, columns = Source(path, path.name), csv.columns or []
+    columns, expected = csv.columns or [], [reading.name for reading in layout.feature_readings()]
     for name in filter(None, map(Names(columns).find, filter(None, [layout.label.name, layout.exposure]))):
         with suppress(OtherWidth):
-            return open_table(source, csv)
+            return open_table(source, csv, expected)
         columns = [one for one in columns if one != name]
         csv = csv.model_copy(update={"columns": columns})
-    return open_table(source, csv)
+    return open_table(source, csv, expected)
 
 
 def _feature_positions(table: RawTable, readings: list[Reading], file: str) -> dict[str, int]:

@@ -130,10 +130,6 @@ def scan_table(
     )
 
 
-def stamp_of(source: Source) -> tuple[int, ...]:
-    return source.stamp()
-
-
 def _notices_of_keys(source: Source, scan: Scan) -> Iterator[str]:
     """A file may have its own column for a partition key. Times and fractions have too many spellings to compare."""
     values = dict(source.partition)

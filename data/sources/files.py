@@ -21,11 +21,6 @@ USUAL_LABELS = {"iris": "species", "mnist": "label", "penguins": "species"}
 PASSED_OVER = "passed over"  # How a notice of files that are not read begins.
 
 
-def source_digests(data: DataSpec) -> list[tuple[str, str]]:
-    """The name and content digest of each file that a run would read."""
-    return [(source.name, source.digest()) for source in find_sources(data)]
-
-
 def find_sources(data: DataSpec, on_disk: OnDisk = lambda source: source) -> list[Source]:
     """The files within the window in natural name order, then the given test files.
 

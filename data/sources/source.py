@@ -17,6 +17,7 @@ from tfx_linear.store.remote import AnyPath, RemotePath
 if TYPE_CHECKING:
     from tfx_linear.data.formats.table import RawTable
 
+QUERY = "data.sql"  # In messages, where a file's name would stand.
 CLOCK_TICK_SECONDS = 2  # Of the coarsest file systems. Two edits within one tick have the same change time.
 
 

@@ -13,6 +13,7 @@ from tfx_linear.pipeline.api.request import RunRequest, frame_as_file
 from tfx_linear.pipeline.cli import command
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
 from tfx_linear.spec.errors import as_user_error
+from tfx_linear.spec.urls import Url
 from tfx_linear.store import Output
 
 
@@ -28,6 +29,8 @@ def main() -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         request: RunRequest = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_end_with_caller, daemon=True).start()
+        for url in request.urls:
+            Url.of(url)
         spec, this.document = request.spec, request.document
         options, no_push = (request.orchestrator, request.force, request.accept_data), not request.push
         if spec.train.device == "cpu":

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from tfx_linear.data.sources.frames import FRAME
 from tfx_linear.spec import Spec, SpecSource
 from tfx_linear.spec.document import Document
 from tfx_linear.spec.load import load_document
+from tfx_linear.spec.urls import typed_urls
 from tfx_linear.store import Output
 
 
@@ -27,6 +28,7 @@ class RunRequest:
     force: bool
     accept_data: bool
     push: bool
+    urls: list[str] = field(default_factory=typed_urls, repr=False)  # The spec's own have no secrets.
 
 
 def spec_for(source: SpecSource, settings: Mapping[str, Any], has_frame: bool) -> tuple[Spec, Document]:
@@ -38,8 +40,8 @@ def spec_for(source: SpecSource, settings: Mapping[str, Any], has_frame: bool) -
 
 
 def in_place_of_files(path: Path) -> list[str]:
-    """The overrides by which a frame's file stands in for `data.path` or `data.dataset`."""
-    return ["data.dataset=", f"data.path={json.dumps(str(path), ensure_ascii=False)}"]
+    """The overrides by which a frame's file stands in for the spec's own source."""
+    return ["data.dataset=", "data.sql=", f"data.path={json.dumps(str(path), ensure_ascii=False)}"]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`tfx-linear init`: write a first spec for a bundled data set or a file."""
+"""`tfx-linear init`: write a first spec for a bundled data set, a file, a bucket or a query."""
 
 import json
 import os
@@ -11,9 +11,12 @@ from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.schema.catalog import Catalog
 from tfx_linear.data.schema.proposal import Proposal, propose_exposure, propose_model
 from tfx_linear.data.sources.files import USUAL_LABELS
-from tfx_linear.spec.errors import InputError, did_you_mean
+from tfx_linear.spec.errors import HIDDEN, InputError, did_you_mean
 from tfx_linear.spec.keys import DataSpec
+from tfx_linear.spec.load import load_keys
 from tfx_linear.spec.model_types import MODEL_TYPES
+from tfx_linear.spec.urls import SQLITE, Url, UrlParts, expanded
+from tfx_linear.spec.values import DATABASE_SCHEMES
 from tfx_linear.store.cache import Cache
 from tfx_linear.store.modes import private_folder
 
@@ -23,7 +26,7 @@ KEYWORDS = ("null", "true", "false", "yes", "no", "on", "off")
 TEMPLATE = """\
 # Try it with `tfx-linear check`, then `tfx-linear run`.
 data:
-  {key}: {source}
+  {source}
   label: {label}  # {label_note}
 {exposure}  # split: {{test: 0.2}}  # also by: COLUMN, or time: COLUMN
 {features}model:
@@ -38,21 +41,19 @@ features:
 """
 
 
-def write_spec(source: str, label: str | None, folder: Path) -> Path:
-    """`source` is a bundled data set's name, or a file, folder or glob. Returns the new `<name>.yaml` in `folder`."""
-    is_bundled = source in USUAL_LABELS and not Path(source).is_file()
-    location = Path(os.path.expanduser(source)).resolve()
-    path = folder / f"{source if is_bundled else _name_of(location)}.yaml"
+def write_spec(source: str, label: str | None, folder: Path, query: str | None = None) -> Path:
+    """`source` is a bundled data set's name, a path or a URL. Returns the new `<name>.yaml` in `folder`."""
+    data = _data_of(source, query)
+    stem, lines = _described(data, folder)
+    path = folder / f"{stem}.yaml"
     if os.path.lexists(path):
         raise InputError(f"{path} exists already, and is left as it is. Move it away to start afresh.")
-    data = DataSpec.model_validate({"dataset": source} if is_bundled else {"path": location})
     with private_folder() as scratch:
         catalog = scan_files(data, Cache(scratch), [], {})
-        name, label_note = _label(catalog, label or (USUAL_LABELS[source] if is_bundled else None))
+        name, label_note = _label(catalog, label or USUAL_LABELS.get(data.dataset or ""))
         model = propose_model(catalog, name)
     text = TEMPLATE.format(
-        key="dataset" if is_bundled else "path",
-        source=source if is_bundled else _scalar(_seen_from(folder, location)),
+        source=lines,
         label=_scalar(name),
         label_note=label_note,
         exposure=_exposure_line(propose_exposure(catalog, name)) if MODEL_TYPES[model.value].takes_exposure else "",
@@ -66,6 +67,37 @@ def write_spec(source: str, label: str | None, folder: Path) -> Path:
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
     return path
+
+
+def _data_of(source: str, query: str | None) -> DataSpec:
+    if query is not None:
+        return load_keys(data={"sql": {"url": source, "query": query}})["data"]
+    if UrlParts.of(expanded(source)).scheme in DATABASE_SCHEMES:
+        raise InputError('A database needs --query, as in --query "select * from churn".')
+    is_bundled = source in USUAL_LABELS and not Path(source).is_file()
+    return load_keys(data={"dataset" if is_bundled else "path": source})["data"]
+
+
+def _described(data: DataSpec, folder: Path) -> tuple[str, str]:
+    """A name for the spec, and its lines for the source."""
+    if sql := data.sql:
+        table = re.search(r"(?i)\bfrom\s+(?:\w+\.)*(\w+)", sql.query)
+        url = _scalar(SQLITE + _seen_from(folder, sql.url.file)) if sql.url.file else _with_variables(sql.url)
+        return table[1] if table else "model", f"sql:\n    url: {url}\n    query: {_scalar(sql.query)}"
+    if isinstance(data.path, Url):
+        return _name_of(Path("/", data.path.revealed().place)), f"path: {_with_variables(data.path)}"
+    if data.path:
+        return _name_of(data.path), f"path: {_scalar(_seen_from(folder, data.path))}"
+    return str(data.dataset), f"dataset: {data.dataset}"
+
+
+def _with_variables(url: Url) -> str:
+    """In place of the secrets that were typed, since a spec is shared."""
+    if HIDDEN not in url.text:
+        return _scalar(url.text)
+    names = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"] if url.text.startswith("s3") else ["PGPASSWORD"]
+    text = url.text.replace(f"//{HIDDEN}:", f"//${{{names[0]}}}:").replace(HIDDEN, f"${{{names[-1]}}}")
+    return f"{_scalar(text)}  # the secrets are taken from the environment"
 
 
 def _name_of(location: Path) -> str:

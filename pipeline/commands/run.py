@@ -4,15 +4,16 @@ import os
 import signal
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, NoReturn
 
 import psutil
 
-from tfx_linear.data.sources.files import source_digests
-from tfx_linear.data.sources.provenance import former_sources, source_paths
+from tfx_linear.data.sources.files import PASSED_OVER, passed_over
+from tfx_linear.data.sources.provenance import former_sources, needs_copies, source_paths
+from tfx_linear.data.sources.snapshot import Snapshot
 from tfx_linear.pipeline.console import Console, importing_quickly
 from tfx_linear.spec import Spec, UserError
 from tfx_linear.spec.errors import INTERRUPTED, Failure, as_user_error
@@ -46,14 +47,18 @@ def run_pipeline(
     no_push: bool = False,
 ) -> Outcome:
     check_flags(force, no_push)
-    output = Output.of(spec)
-    inputs = fingerprint(spec, [digest for _, digest in source_digests(spec.data)])
+    output, snapshot = Output.of(spec), Snapshot.of(spec)
     copies = Copies(output)
-    with output.hold():
+    with ExitStack() as held:
+        if needs_copies(spec.data):  # Otherwise a wrong path is found before any folder is made.
+            held.enter_context(output.hold())
+        inputs = fingerprint(spec, [digest for _, digest in snapshot.digests()])
+        held.enter_context(output.hold())
+        held.enter_context(snapshot.held())
         readers = copies.follow(source_paths(spec.data), former_sources(spec.data))
         verdict = output.standing_verdict(inputs, force, accept_data)
         if verdict and not no_push:
-            return _repeat(verdict, output, console)
+            return _with_fresh_notices(_repeat(verdict, output, console), spec, console)
         number = output.next_run()
         _end_on_signals(output, finish)
         with copies.made_for(readers):
@@ -103,6 +108,15 @@ def _repeat(verdict: Record, output: Output, console: Console) -> Outcome:
     matches = (record for record in output.history.newest_first() if record.version in (origin, live))
     record = max(matches, key=lambda record: bool(record.rows), default=verdict)
     return Outcome("unchanged", 0, [], _facts(record.model_copy(update={"version": live, "seconds": {}}), output))
+
+
+def _with_fresh_notices(outcome: Outcome, spec: Spec, console: Console) -> Outcome:
+    """A file that is not read is no change of the inputs, and may still be today's data."""
+    fresh = passed_over(spec.data)
+    for notice in fresh:
+        console.line(f"note       {notice}")
+    outcome.facts["notices"] = fresh + [one for one in outcome.facts["notices"] if not one.startswith(PASSED_OVER)]
+    return outcome
 
 
 def _outcome(output: Output, number: int, failure: UserError | None) -> Outcome:

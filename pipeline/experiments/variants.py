@@ -14,6 +14,7 @@ from typing import Any
 from tfx_linear.data.names import quoted
 from tfx_linear.spec import InputError, Spec, SpecSource, UserError
 from tfx_linear.spec.document import Document
+from tfx_linear.spec.errors import without_secrets
 from tfx_linear.spec.load import load_document
 from tfx_linear.spec.settings import as_assignments
 
@@ -64,7 +65,7 @@ def variants_of(sources: Sequence[SpecSource], varied: Varied, overrides: Sequen
         chosen = dict(zip(varied, json.loads(json.dumps(values, default=_plain)), strict=True))
         spec, document = load_document(source, overrides, chosen)
         words = [_title(source, spec, sources)] if len(sources) > 1 or not chosen else []
-        name = ", ".join(filter(None, [*words, as_assignments(chosen)]))
+        name = ", ".join(filter(None, [*words, without_secrets(as_assignments(chosen))]))
         uses[name] += 1
         variants.append(Variant(name + f" #{uses[name]}" * (uses[name] > 1), spec, document))
     return variants

@@ -10,8 +10,7 @@ import zlib
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
-
-from tfx_linear.data.sources.files import source_digests
+from running import source_digests
 
 DAYS = [datetime.date(2024, 1, day) for day in (1, 2, 3)]
 

@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import pytest
+from running import source_digests
 
-from tfx_linear.data.sources.files import passed_over, source_digests
+from tfx_linear.data.sources.files import passed_over
 from tfx_linear.spec.errors import InputError
 
 

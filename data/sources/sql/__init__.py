@@ -1,0 +1,1 @@
+"""The rows of a query, through ADBC."""
