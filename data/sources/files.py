@@ -8,12 +8,13 @@ from pathlib import Path
 from tfx_linear.data.names import listed
 from tfx_linear.data.sources.delta import DeltaSource, delta_sources
 from tfx_linear.data.sources.file_names import IDX_IMAGES, IDX_TEST, natural_order
-from tfx_linear.data.sources.listing import Listing
+from tfx_linear.data.sources.listing import FileSearch
 from tfx_linear.data.sources.partitions import partition_of
 from tfx_linear.data.sources.source import Source, naming_os_errors
 from tfx_linear.data.sources.window import OnDisk, within_window
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import DataSpec
+from tfx_linear.store.output import MARKER
 from tfx_linear.store.remote import AnyPath, located
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
@@ -56,12 +57,12 @@ def sources_to_score(location: AnyPath) -> tuple[list[Source], list[str]]:
     return [_with_keys(source) for source in _sources_of(listing)], _notices([listing])
 
 
-def _listing(location: AnyPath, key: str) -> Listing:
+def _listing(location: AnyPath, key: str) -> FileSearch:
     with naming_os_errors(f"{key}: {location}"):
-        return Listing(location, key)
+        return FileSearch(location, key)
 
 
-def _sources_of(listing: Listing) -> list[Source]:
+def _sources_of(listing: FileSearch) -> list[Source]:
     sources = [_source(path, _name(path, listing.root)) for path in listing.files]
     for folder, named in listing.delta_tables.items():
         with naming_os_errors(str(folder)):
@@ -69,14 +70,19 @@ def _sources_of(listing: Listing) -> list[Source]:
     return sorted(sources, key=lambda source: natural_order(source.name))
 
 
-def _notices(listings: list[Listing]) -> list[str]:
+def _notices(listings: list[FileSearch]) -> list[str]:
     read = {path for listing in listings for path in (listing.root, *listing.files)}
     names = defaultdict(set)
     for listing in listings:
         for path, why in listing.passed_over.items():
-            if path not in read:
+            if path not in read and not _holds_output(path):
                 names[why].add(_name(path, listing.root) + "/" * path.is_dir())
     return [f"{PASSED_OVER} {listed(sorted(names[why], key=natural_order))}: {why}" for why in sorted(names)]
+
+
+def _holds_output(path: AnyPath) -> bool:
+    """As `runs/` does, where a spec lies among its data."""
+    return isinstance(path, Path) and (os.path.exists(path / MARKER) or any(path.glob(f"*/{MARKER}")))
 
 
 def _name(path: AnyPath, root: AnyPath) -> str:

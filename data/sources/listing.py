@@ -24,7 +24,7 @@ CLOSED = "no permission to read it"
 UNLOGGED = "no part of the Delta table"
 
 
-class Listing:
+class FileSearch:
     """`key` names the location in messages."""
 
     def __init__(self, location: AnyPath, key: str) -> None:

@@ -118,7 +118,16 @@ def test_globs_pass_over_hidden_folders_unless_they_name_them(desk):
 def test_what_is_neither_read_nor_a_note_is_named(desk):
     read = ["1.csv", "2.zip", "3.jsonl.zst", "day=1/4.feather"]
     named = ["1.csv.gz", "1.zip", "5.txt", "6.avro", "7.csv.part", "_8.csv", "day=1/9.json", "old/"]
-    for name in [*read, *named[:-1], "old/1.csv", "README.md", "_SUCCESS", ".1.csv.crc", "spec.yaml"]:
+    for name in [
+        *read,
+        *named[:-1],
+        "old/1.csv",
+        "README.md",
+        "_SUCCESS",
+        ".1.csv.crc",
+        "spec.yaml",
+        "runs/a/.tfx-linear.json",
+    ]:
         desk.write("", f"d/{name}")
     assert names(desk, "d") == read
     notices = passed_over(desk.spec(desk.folder / "d").data)
