@@ -27,7 +27,7 @@ class Match(NamedTuple):
     parts: np.ndarray  # The rows that it adds up.
 
 
-class NumberColumn:
+class Summands:
     """A column of numbers, with 0 for a missing one."""
 
     def __init__(self, name: str, values: np.ndarray) -> None:
@@ -62,7 +62,7 @@ class NumberColumn:
 class SumFinder:
     """`keys` hold a small whole number for each row's group. `odd` rows may stand between groups."""
 
-    def __init__(self, columns: list[NumberColumn], keys: list[np.ndarray], odd: np.ndarray) -> None:
+    def __init__(self, columns: list[Summands], keys: list[np.ndarray], odd: np.ndarray) -> None:
         count = len(columns[0].values)
         self._columns, self._keys = columns, keys
         self._key_sums: dict[str, list[np.ndarray]] = {}
@@ -105,7 +105,7 @@ class SumFinder:
                     return matches
         return []
 
-    def _weigh(self, column: NumberColumn, suspects: np.ndarray) -> tuple[list[Match], float]:
+    def _weigh(self, column: Summands, suspects: np.ndarray) -> tuple[list[Match], float]:
         """The likelihood ratio of "half of these are totals" to "none is", at its highest."""
         breaks, values = self._breaks.copy(), column.values[suspects]
         fences = suspects[: len(column.values) // 4]
@@ -124,7 +124,7 @@ class SumFinder:
             highest = max(highest, log_odds)
         return matches, highest
 
-    def _matches(self, column: NumberColumn, row: int, breaks: np.ndarray) -> Iterator[Match]:
+    def _matches(self, column: Summands, row: int, breaks: np.ndarray) -> Iterator[Match]:
         total = column.values[row]
         above = np.arange(row - 1, max(row - LONGEST_RUN, 0) - 1, -1)
         below = np.arange(row + 1, min(row + LONGEST_RUN, len(column.values)))
@@ -153,7 +153,7 @@ class SumFinder:
                 if (chance := column.chance(row, parts, multiple, density)) < 1:
                     yield Match(chance * tries * self._others(column, row, parts, multiple), row, column.name, parts)
 
-    def _sums_by_key(self, column: NumberColumn, row: int) -> list[np.ndarray]:
+    def _sums_by_key(self, column: Summands, row: int) -> list[np.ndarray]:
         """Without this row. The last is the sum of all."""
         if column.name not in self._key_sums:
             sums = [np.bincount(key, column.values) for key in self._keys]
@@ -163,7 +163,7 @@ class SumFinder:
             one[own] -= column.values[row]
         return sums
 
-    def _others(self, leading: NumberColumn, row: int, parts: np.ndarray, multiple: int) -> float:
+    def _others(self, leading: Summands, row: int, parts: np.ndarray, multiple: int) -> float:
         """The chance of the matches in other columns. One that is in proportion, as a tax is, tells nothing new."""
         chance, counted = 1.0, [leading.values[parts]]
         for column in self._columns:

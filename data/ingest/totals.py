@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data.formats.table import RawBatch
-from tfx_linear.data.ingest.sums import NumberColumn, SumFinder
+from tfx_linear.data.ingest.sums import SumFinder, Summands
 from tfx_linear.data.names import fold, quoted
 from tfx_linear.data.parsing.cells import is_true, matches, remembered
 from tfx_linear.data.parsing.numerals import parse_numbers
@@ -105,7 +105,7 @@ class TotalsCheck:
             raise self._refusal(self._last.lines[-1:])
 
     def _refuse_sums(self, rows: RawBatch, texts: list[_Texts], profiles: dict[int, Profile]) -> None:
-        columns = [NumberColumn(self._header[at], self._numbers(rows.columns[at], one)) for at, one in profiles.items()]
+        columns = [Summands(self._header[at], self._numbers(rows.columns[at], one)) for at, one in profiles.items()]
         keys = [one.codes for one in texts if 2 < len(one.counts) < 0.7 * len(rows)]
         for column, profile in zip(columns, profiles.values(), strict=True):
             is_key = not profile.fractions and profile.most - profile.least < MOST_GROUPS
