@@ -28,6 +28,7 @@ from tfx_linear.components import (
 from tfx_linear.components.trainer.record_source import class_name
 from tfx_linear.data.shards import read_manifest
 from tfx_linear.serving.saved_model.scorer import Scorer
+from tfx_linear.serving.saved_model.warmup import WARMUP
 from tfx_linear.spec import InputError, InvalidData
 
 MODEL = {"type": "logistic", "l2": 0.001}
@@ -166,6 +167,7 @@ def test_long_labels_and_a_logarithm_from_a_stock_transform_are_pushed(tmp_path)
     model = tf.saved_model.load(str(tmp_path / "serving/1"))
     answer = model.signatures["serving_default"](price=tf.constant([2, 190], tf.float64))
     assert answer["prediction"].numpy().tolist() == [b"1000001", b"1000002"]
+    assert not (tmp_path / "serving/1" / WARMUP).read_bytes(), "it refuses zeros, and a server would not load it"
     with pytest.raises(InputError, match="weights that are not finite"):
         Scorer(with_nan_weights(tmp_path / "serving/1", tmp_path / "broken")).answer_sample_row()
 

@@ -15,10 +15,12 @@ import pytest
 import tensorflow as tf
 import tensorflow_transform as tft
 from features.backends.test_agreement import TERMS, encoding_of, table_of
+from served import Served, write
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from tfx_linear.components.transform import write_transform_graph
+from tfx_linear.data.parsing.durations import Clock
 from tfx_linear.data.schema.layout import Column
 from tfx_linear.features.backends.primitives import DATE_PARTS
 from tfx_linear.features.terms.term import Factor, Term
@@ -149,23 +151,50 @@ def test_the_cases_have_every_kind(cases):
     assert not every - set().union(*(kinds_in(encoding) for _, encoding in cases.values()))
 
 
+def compared(scorer, requests):
+    """The C API's answers, once they are known to be Python's. The warm-up comes first, as in the server."""
+    encoding, warmup = scorer.stored.encoding, list(warmup_requests(scorer.stored.path))
+    assert [name for name, _ in warmup] == ["serving_default", "examples"]
+    answers = asked_in_c(scorer.stored.path, warmup + requests)
+    tolerance = 1e-5 if encoding.pixels or encoding.kernel else 1e-12  # Those are float32.
+    for (name, inputs), answer in zip(warmup + requests, answers, strict=True):
+        expected = scorer.saved_model.signatures[name](**inputs)
+        assert answer.keys() == expected.keys()
+        for key, tensor in expected.items():
+            if tensor.dtype == tf.string:
+                np.testing.assert_array_equal(answer[key], tensor.numpy(), strict=True)
+            else:
+                np.testing.assert_allclose(answer[key], tensor.numpy(), tolerance, tolerance)
+    return answers[len(warmup) :]
+
+
 @pytest.mark.parametrize("model_type", MODEL_TYPES)
 def test_both_signatures_and_the_warm_up_are_answered_as_in_python(model_type, cases, tmp_path):
     case, encoding = cases[model_type]
     scorer, table = exported(tmp_path, encoding, model_type), table_of(TERMS[case][0], later=True)[:60]
-    warmup = list(warmup_requests(tmp_path))
-    assert [name for name, _ in warmup] == ["serving_default", "examples"]
-    requests = [*warmup, ("examples", as_examples(table)), ("serving_default", as_columns(scorer, table))]
-    in_json = "serving_default", as_columns(scorer, table, MISSING_IN_JSON)
-    *answers, for_json = asked_in_c(tmp_path, [*requests, in_json])
-    np.testing.assert_equal(for_json, answers[-1])
-    assert len(np.unique(for_json["scores"])) > 1
-    for (name, inputs), answer in zip(requests, answers, strict=True):
-        expected = scorer.saved_model.signatures[name](**inputs)
-        assert answer.keys() == expected.keys() and ("low" in answer) == (model_type in ("linear", "gamma"))
-        for key, tensor in expected.items():
-            if tensor.dtype == tf.string:
-                np.testing.assert_array_equal(answer[key], tensor.numpy(), strict=True)
-            else:  # Pixels and kernels are float32.
-                tolerance = 1e-5 if encoding.pixels or encoding.kernel else 1e-12
-                np.testing.assert_allclose(answer[key], tensor.numpy(), tolerance, tolerance)
+    requests = [("serving_default", as_columns(scorer, table, missing)) for missing in (np.nan, MISSING_IN_JSON)]
+    with_nan, from_json, _ = compared(scorer, [*requests, ("examples", as_examples(table))])
+    np.testing.assert_equal(from_json, with_nan)
+    assert len(np.unique(with_nan["scores"])) > 1 and ("low" in with_nan) == (model_type in ("linear", "gamma"))
+
+
+def test_cells_of_every_notation_are_read_as_in_a_file(tmp_path):
+    cells = pd.DataFrame(
+        {
+            "price": ["$1,234.50", "($12.25)", "$7"],
+            "start": ["22:40", "12:30 AM", "1:05 pm"],
+            "wait": ["-1 days +23:00:00", "P2DT20H1M57S", "1h 30m 500ms"],
+            "lap": ["59:30", "1:02:03", "-3:45.5"],
+            "seen": ["20240131T1405Z", "2024-03-31 2:05 PM America/Lima", "2024-06-30T14:05:09+01:00"],
+        }
+    )
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({name: random.choice(cells[name], 200) for name in cells})
+    write(table.assign(y=random.normal(size=200)), tmp_path / "data/rows.csv")
+    model = Served(tmp_path)
+    assert {reading.clock for reading in model.layout.feature_readings()} == set(get_args(Clock.__value__))
+    write_warmup(model.scorer)
+    path = write(cells, tmp_path / "new.csv")
+    columns = as_columns(model.scorer, cells.assign(price=[1234.5, -12.25, 7]))
+    for answer in compared(model.scorer, [("serving_default", columns), ("examples", as_examples(cells))]):
+        assert answer["prediction"] == pytest.approx(model.predict(path), rel=1e-9)
