@@ -11,7 +11,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
@@ -21,6 +21,8 @@ from forking import Forked
 IP = os.environ.get("TFX_LINEAR_TEST_IP") or shutil.which("ip")
 PORT = 2222
 NAMESPACES = Path("/run/netns")
+# When its input closes, which happens even if the tests are killed. A process that stayed would keep the namespace.
+REMOVE = 'read _; "$0" netns pids "$1" | xargs -r kill -9; "$0" netns delete "$1"'
 
 
 def ip(namespace, arguments):
@@ -35,7 +37,6 @@ class Host:
         ip(switch, f"link add {self._port} type veth peer name eth0 netns {namespace}")
         ip(namespace, f"address add {self.ip}/24 dev eth0")
         ip(namespace, "link set eth0 up")
-        ip(namespace, "link set lo up")
         self.connect()
 
     def connect(self):
@@ -60,7 +61,8 @@ class Host:
         return Forked([__file__, self.namespace, *command], env=os.environ | environment)
 
     def processes(self):
-        return _processes(self.namespace)
+        pids = subprocess.check_output([IP, "netns", "pids", self.namespace])
+        return [psutil.Process(int(pid)) for pid in pids.split()]
 
 
 @contextmanager
@@ -77,23 +79,15 @@ def hosts(count):
 @contextmanager
 def _namespace():
     name = f"tfx-linear-{secrets.token_hex(4)}"
-    if (result := subprocess.run([IP, "netns", "add", name], capture_output=True, text=True)).returncode:
-        pytest.skip(f"needs the right to make network namespaces ({result.stderr.strip()})")
-    try:
+    _or_skip("netns", "add", name)
+    with subprocess.Popen(["sh", "-c", REMOVE, IP, name], stdin=subprocess.PIPE, start_new_session=True):
+        _or_skip("-n", name, "link", "set", "lo", "up")  # A container may give one right without the other.
         yield name
-    finally:
-        for process in _processes(name):  # One that stayed would keep the namespace alive.
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        subprocess.run([IP, "netns", "delete", name], check=True)
 
 
-def _processes(namespace):
-    found = []
-    for pid in subprocess.check_output([IP, "netns", "pids", namespace]).split():
-        with suppress(psutil.NoSuchProcess):
-            found.append(psutil.Process(int(pid)))
-    return found
+def _or_skip(*arguments):
+    if (result := subprocess.run([IP, *arguments], capture_output=True, text=True)).returncode:
+        pytest.skip(f"needs the right to make network namespaces ({result.stderr.strip()})")
 
 
 def _enter(namespace):

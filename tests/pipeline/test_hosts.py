@@ -9,18 +9,18 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 import pytest
 from network_hosts import hosts
-from running import COMMAND, churn_day, coefficients, run, write_spec
+from running import COMMAND, churn_day, coefficients, live_path, run, write_spec
 
 from tfx_linear.components.trainer import cluster as trainer
 from tfx_linear.models.distributed.cluster import PATIENCE_VARIABLE
+from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import load_spec
 
 pytestmark = [pytest.mark.services, pytest.mark.long]
 
-IMPATIENT = {PATIENCE_VARIABLE: "8"}
 NEVER = 300  # Seconds after which a process is taken to hang.
 # It stops short of the optimum, so a resumed fit matches an unbroken one only if it lost nothing.
-ADAM = {"solver": "adam", "batch_size": "all", "steps": 300, "learning_rate": 0.003, "checkpoint_every": 5}
+ADAM = {"solver": "adam", "batch_size": "all", "steps": 200, "learning_rate": 0.003, "checkpoint_every": 5}
 
 
 def spec_with_curves_and_pairs(folder, **train):
@@ -45,7 +45,7 @@ def started(spec, cluster, **environment):
 
 
 @contextmanager
-def in_mid_fit(spec, cluster):
+def in_mid_fit(spec, cluster, timeout=8):
     """Once this run has saved a checkpoint."""
 
     def checkpoint():
@@ -55,7 +55,7 @@ def in_mid_fit(spec, cluster):
             return None
 
     earlier, deadline = checkpoint(), time.monotonic() + NEVER
-    with started(spec, cluster, **IMPATIENT) as processes:
+    with started(spec, cluster, **{PATIENCE_VARIABLE: str(timeout)}) as processes:
         while checkpoint() in (None, earlier):
             assert processes[0].returncode is None and time.monotonic() < deadline, ended(processes[:1], 0)
             time.sleep(0.01)
@@ -75,23 +75,26 @@ def assert_all_name(index, cluster, processes):
         assert "Traceback" not in console
 
 
-def finish_like_one_process(spec, cluster, **environment):
-    with started(spec, cluster, **environment) as processes:
-        alone = load_spec(spec, [f"output={spec.parent / 'alone'}"])
-        expected, results = run(alone, force=True), ended(processes)
-    assert [code for code, *_ in results] == [0] * len(cluster), results
+def fit_like_one_process(spec, processes):
+    alone = load_spec(spec, [f"output={spec.parent / 'alone'}"])
+    with ThreadPoolExecutor() as reader:  # Meanwhile, so that none waits at a full pipe.
+        reading = reader.submit(ended, processes)
+        expected, results = run(alone, force=True), reading.result()
+    assert [code for code, *_ in results] == [0] * len(processes), results
     fit = json.loads(results[0][1])["fit"]
-    assert fit["workers"] == len(cluster)
+    assert fit["workers"] == len(processes)
     assert fit["objective"] == pytest.approx(expected.fit["objective"], rel=1e-6)
     assert list(coefficients(spec).index) == list(coefficients(alone).index)
+    terms = StoredModel(live_path(spec)).encoding.more
+    assert terms["curve"] and terms["pair"]
     return fit
 
 
 def test_three_hosts_give_the_fit_of_one_process(tmp_path):
     spec = spec_with_curves_and_pairs(tmp_path)
-    with hosts(3) as cluster:
-        # Workers must pass by a web proxy. Nothing listens at this one.
-        assert finish_like_one_process(spec, cluster, http_proxy="http://127.0.0.1:3128")["converged"]
+    # Workers must pass by a web proxy. Nothing listens at this one.
+    with hosts(3) as cluster, started(spec, cluster, http_proxy="http://127.0.0.1:3128") as processes:
+        assert fit_like_one_process(spec, processes)["converged"]
 
 
 def test_a_worker_is_cut_off_and_then_frozen(tmp_path):
@@ -106,7 +109,8 @@ def test_a_worker_is_cut_off_and_then_frozen(tmp_path):
             assert_all_name(1, cluster, [chief, other])
             frozen.send_signal(signal.SIGCONT)
             assert frozen.wait(NEVER) == 1
-        assert finish_like_one_process(spec, cluster)["resumed_from"] >= 2 * ADAM["checkpoint_every"]
+        with started(spec, cluster) as processes:
+            assert fit_like_one_process(spec, processes)["resumed_from"] >= 2 * ADAM["checkpoint_every"]
 
 
 def test_the_chief_is_cut_off_and_then_frozen(tmp_path):
@@ -121,7 +125,11 @@ def test_the_chief_is_cut_off_and_then_frozen(tmp_path):
             (fitting,) = (process for process in cluster[0].processes() if trainer.__name__ in process.cmdline())
             fitting.suspend()
             assert_all_name(0, cluster, processes)
-        assert finish_like_one_process(spec, cluster)["resumed_from"] >= 2 * ADAM["checkpoint_every"]
+        with in_mid_fit(spec, cluster, timeout=NEVER) as processes:
+            cluster[0].cut()
+            time.sleep(11)  # An outage within the timeout does no harm. TensorFlow by itself allows 10 seconds.
+            cluster[0].connect()
+            assert fit_like_one_process(spec, processes)["resumed_from"] >= 2 * ADAM["checkpoint_every"]
 
 
 def test_ports_are_open_to_the_cluster_only_and_a_frozen_run_ends_its_worker(tmp_path):
