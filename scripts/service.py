@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import fcntl
 import os
+import pwd
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from bootstrap import TOOLCHAIN, fetch_from_conda_forge, stage
+from namespaces import reveal
 
 LOOPBACK = "127.0.0.1"
 NOBODY = 65534
@@ -34,13 +36,19 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def launch(command: list, folder: Path) -> subprocess.Popen:
-    """As the folder's owner."""
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return not probe.connect_ex((LOOPBACK, port))
+
+
+def launch(command: list, folder: Path, needs: Sequence[Path] = ()) -> subprocess.Popen:
+    """As the folder's owner, who gets to the folders in `needs` even where those above them are closed."""
     owner = folder.stat()
 
     def become_owner() -> None:
         if os.geteuid() != owner.st_uid:
-            os.setgroups([])
+            reveal(needs)
+            os.setgroups(os.getgrouplist(pwd.getpwuid(owner.st_uid).pw_name, owner.st_gid))
             os.setgid(owner.st_gid)
             os.setuid(owner.st_uid)
 
@@ -50,19 +58,24 @@ def launch(command: list, folder: Path) -> subprocess.Popen:
 
 @contextmanager
 def server(command: list, folder: Path, is_ready: Callable[[], bool]) -> Iterator[None]:
-    process, deadline = launch(command, folder), time.monotonic() + PATIENCE
+    process = launch(command, folder)
     try:
-        while not is_ready():
-            if process.poll() is not None or time.monotonic() > deadline:
-                fail(f"{Path(command[0]).name} did not start", folder)
-            time.sleep(0.1)
+        wait_until(is_ready, process, folder)
         yield
     finally:
         stop(process)
 
 
-def stop(process: subprocess.Popen) -> None:
-    process.send_signal(signal.SIGINT)
+def wait_until(is_ready: Callable[[], bool], process: subprocess.Popen, folder: Path, patience: int = PATIENCE) -> None:
+    deadline = time.monotonic() + patience
+    while not is_ready():
+        if process.poll() is not None or time.monotonic() > deadline:
+            fail(f"{Path(process.args[0]).name} did not start", folder)
+        time.sleep(0.1)
+
+
+def stop(process: subprocess.Popen, ending: int = signal.SIGINT) -> None:
+    process.send_signal(ending)
     try:
         process.wait(PATIENCE)
     except subprocess.TimeoutExpired:
@@ -75,8 +88,19 @@ def fail(fault: str, folder: Path) -> None:
 
 def install(service: Service) -> Path:
     folder = TOOLCHAIN / "services" / service.name
+    if service.packages:
+        fetch = partial(fetch_from_conda_forge, folder, *service.packages)
+        once(folder / "stamp", str(service.packages), f"fetching {service.name}", fetch)
+    return folder
+
+
+def once(stamp: Path, inputs: str, message: str, build: Callable[[], None]) -> None:
     with open(TOOLCHAIN / "lock", "w") as guard:
         fcntl.flock(guard, fcntl.LOCK_EX)
-        fetch = partial(fetch_from_conda_forge, folder, *service.packages)
-        stage(folder / "stamp", str(service.packages), f"fetching {service.name}", fetch)
-    return folder
+        stage(stamp, inputs, message, build)
+
+
+def end_on_signals() -> None:
+    """As on Ctrl-C, so that the servers are stopped then too."""
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)

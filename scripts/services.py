@@ -9,7 +9,6 @@ from __future__ import annotations
 import importlib
 import os
 import pkgutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import servers
-from service import Service, install, stop
+from service import Service, end_on_signals, install, stop
 
 
 def chosen_services() -> list[Service]:
@@ -41,8 +40,7 @@ def run_with(services: list[Service], command: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # So that the servers are stopped then too.
-        signal.signal(ending, signal.default_int_handler)
+    end_on_signals()
     try:
         sys.exit(run_with(chosen_services(), sys.argv[1:]))
     except subprocess.CalledProcessError as error:

@@ -19,5 +19,7 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+      # The Flink cluster needs a network namespace, which Ubuntu 24.04 keeps from ordinary users.
+      - run: sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
       - run: scripts/check-install
