@@ -176,5 +176,5 @@ def _by_values(files: tuple[DataFile, ...]) -> dict[tuple[Any, ...], list[DataFi
 def _condition(key: str, value: object) -> str:
     name = '"' + key.replace('"', '""') + '"'
     if value is None:
-        return f"{name} IS NULL"
+        return f"({name} IS NULL OR CAST({name} AS VARCHAR) = '')"  # The log gives an empty string as missing.
     return f"{name} = {value}" if isinstance(value, int) else f"""{name} = '{str(value).replace("'", "''")}'"""

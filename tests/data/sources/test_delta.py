@@ -50,6 +50,12 @@ def test_partitions_are_chosen_by_folder_window_or_test_path(desk, table):
     assert result.types["day"] == "date" and set(result.values("the shop")) == {"a/b's", None}
 
 
+@pytest.mark.parametrize("values", [["", "a", None], [1, -2, None], [True, False, None], [*DAYS[:2], None]])
+def test_every_row_is_in_some_partition(desk, values):
+    write_deltalake(desk.folder / "t", pa.table(desk.table(key=values * 20)), partition_by=["key"])
+    assert len(sizes(desk, window=3)) == 60
+
+
 def test_single_file_of_a_table_is_refused(desk, table):
     for path in (desk.folder / "t/day=2024-01-01").rglob("*.parquet"):
         assert "of the Delta table" in desk.refusal(path=path)

@@ -17,7 +17,7 @@ def ordered(result):
 def test_partitioned_table_gives_the_examples_of_the_flat_one(desk, path):
     keys = {
         "town": ["a/b=c", "Zürich 50%", None] * 20,
-        "rooms": [2, 10] * 30,
+        "rooms": [2, 10, 10] * 20,
         "day": ["2024-01-30"] * 25 + ["2024-02-01"] * 35,
     }
     table = desk.table(**keys)
