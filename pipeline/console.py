@@ -42,7 +42,7 @@ class Console(logging.Handler):
         super().__init__()
         self.out = os.fdopen(os.dup(1), "wb")
         self.err = os.fdopen(os.dup(2), "w", errors="backslashreplace", buffering=1)
-        self._step, self._detail = "start", "loading TensorFlow"
+        self._step, self._detail = "start", ""
         self._step_began = self._last_line = time.monotonic()
         self._status_shown = False
         self._printing = threading.RLock()
@@ -74,7 +74,8 @@ class Console(logging.Handler):
         logger.addHandler(logging.StreamHandler(sys.stderr))
 
     @contextmanager
-    def showing_progress(self) -> Iterator[None]:
+    def showing_progress(self, detail: str = "loading TensorFlow") -> Iterator[None]:
+        self._detail, self._step_began = detail, time.monotonic()
         done = threading.Event()
         ticker = threading.Thread(target=self._tick, args=(done,), daemon=True)
         ticker.start()

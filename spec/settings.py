@@ -20,6 +20,7 @@ _PLACES = (
     "data.path",
     "data.test_path",
     "data.sql.url",
+    "data.sql.timeout",
     "train.cluster",
     "validate.schema",
     "push.path",

@@ -20,7 +20,7 @@ PART_BYTES = 32 << 20  # Of one request.
 S3_OPTIONS = ("region", "endpoint_override", "scheme", "allow_bucket_creation", "allow_bucket_deletion")
 ADVICE = {
     "ACCESS_DENIED|SIGNATURE|ACCESS_KEY|InvalidAccessKeyId|HTTP status 40[13]": "Check the keys, and what they may do.",
-    "NETWORK_CONNECTION|curlCode": "Check the address, and that the server is up. Then run again.",
+    "NETWORK_CONN|curlCode|HTTP error|max_retries": "Check the address, and that the server is up. Then run again.",
 }
 
 
@@ -186,7 +186,9 @@ def located(place: Path | Url) -> AnyPath:
 
 
 def _fault(parts: UrlParts, what: str, error: Exception) -> InputError:
-    cause = re.sub(r"^When .*?: (?=AWS Error)", "", parts.scrub(str(error)).strip().partition("\n")[0])[:300]
+    cause = re.sub(
+        r"^.*(?:: (?=AWS Error)|Generic \w+ error: )", "", parts.scrub(str(error)).strip().partition("\n")[0]
+    )[:300]
     advice = next((f"\n  {text}" for signs, text in ADVICE.items() if re.search(signs, cause)), "")
     return InputError(f"{what}: {cause}{advice}")
 

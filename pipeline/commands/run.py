@@ -52,7 +52,8 @@ def run_pipeline(
     with ExitStack() as held:
         if needs_copies(spec.data):  # Otherwise a wrong path is found before any folder is made.
             held.enter_context(output.hold())
-        inputs = fingerprint(spec, [digest for _, digest in snapshot.digests()])
+        with console.showing_progress("running the query" if spec.data.sql else "looking at the files"):
+            inputs = fingerprint(spec, [digest for _, digest in snapshot.digests()])
         held.enter_context(output.hold())
         held.enter_context(snapshot.held())
         readers = copies.follow(source_paths(spec.data), former_sources(spec.data))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
+from databases import on_postgres
 from running import churn_day, latest, write_spec
 from tfx import v1 as tfx
 from tfx.orchestration.data_types import DriverArgs, PipelineInfo
@@ -96,6 +97,20 @@ def test_the_cache_serves_until_a_file_or_the_schema_changes(cached, data, tmp_p
     data["path"].unlink()
     with pytest.raises(InputError, match="^data.path: "):
         run()
+
+
+@on_postgres
+def test_the_cache_serves_until_a_querys_rows_change_and_holds_no_password(cached, warehouse, tmp_path):
+    warehouse.add(churn_day(0, 100))
+    run = cached(tmp_path, TableExampleGen(warehouse.data("select * from churn order by random()"), MODEL))
+    run()
+    run()
+    warehouse.add(churn_day(1, 50))
+    run()
+    assert rows_read(tmp_path) == [100, 150]
+    assert not any(path.stat().st_mode & 0o077 for path in tmp_path.glob("TableExampleGen/examples/*"))
+    secret = warehouse.password[:20].encode()
+    assert not any(secret in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
 def test_the_live_model_is_never_taken_from_the_cache(cached, data, tmp_path):

@@ -26,6 +26,7 @@ from tfx_linear.store.cache import writing
 DATABASES = {"postgresql": "postgresql", "postgres": "postgresql", "sqlite": "sqlite"}
 CONNECT_SECONDS = 30
 _FINAL_SEMICOLON = re.compile(r";(?:[\s;]|--[^\n']*+)*+$")
+_LOST = re.compile("server closed|terminating connection|could not (receive|send) data|no connection to|SSL [Sc]")
 _DRIVERS_WORDS = re.compile(r"^.*?(ERROR|FATAL):\s+|^([A-Z_]+: )?(\[\w+\] )?(Failed to [\w ]+: )?|\. SQLSTATE.*")
 
 
@@ -48,7 +49,10 @@ class QueryRows(Source[Path]):
 
 def run_query(sql: SqlSpec, path: Path) -> QueryRows:
     """`path` comes to be only when the last row has."""
-    url = sql.url.revealed()
+    try:
+        url = sql.url.revealed()
+    except InputError as error:
+        raise InputError(f"data.sql.url: {error}") from None
     database, watch = _database(url), Watchdog(CONNECT_SECONDS)
     where = url.hidden()._replace(options={})
     fault = f"data.sql.url: cannot connect to {where}: {{}}\n  Check the address, the user and the password."
@@ -78,7 +82,7 @@ def run_query(sql: SqlSpec, path: Path) -> QueryRows:
         if getattr(error, "errno", None):  # Of the local disk.
             raise
         cause = _DRIVERS_WORDS.sub("", url.scrub(str(error)).strip().partition("\n")[0])[:300]
-        if fault.startswith("data.sql.query") and re.search("(?i)connection|could not receive|SSL", cause):
+        if fault.startswith("data.sql.query") and _LOST.search(cause):
             fault = f"data.sql.url: the connection to {where} was lost: {{}}\n  None of the rows were used. Run again."
         raise InputError(fault.replace("{}", cause)) from None
 

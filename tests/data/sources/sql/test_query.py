@@ -116,7 +116,8 @@ def test_a_function_cannot_write_either(warehouse, refusal):
 
 
 def test_a_fault_of_the_query_is_told_in_the_databases_words(refusal):
-    assert refusal("select nope").startswith("data.sql.query: ") and "nope" in refusal("select nope")
+    reason = refusal("select * from connections")
+    assert reason.startswith("data.sql.query: ") and "connections" in reason
     assert refusal("select 1 as a where 1 = 0") == "data.sql.query: gives no rows."
 
 
@@ -200,6 +201,12 @@ def test_a_wrong_password_and_a_server_that_is_down(warehouse, refusal):
     assert refusal("select 1", url=gone.url).startswith(
         f"data.sql.url: cannot connect to postgresql://{warehouse.name}:***@"
     )
+
+
+@on_postgres
+def test_a_session_that_the_server_ends_gives_no_rows(refusal):
+    ending = "case when g = 9000 then pg_terminate_backend(pg_backend_pid()) end"
+    assert " was lost: " in refusal(f"select g, {ending} from generate_series(1, 20000) as g")
 
 
 @on_postgres
