@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from gate import judge
-from gate_claims import Claims, replay
+from gate.claims import Claims, replay
+from gate.faults import judge
 
 
 def policies(rows, seed=0, rate=0.1, model="poisson", years=1):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
-from gate_streams import Stream
+from gate.streams import Stream
 from running import trips
 
 from tfx_linear.checks.gate.changes import Changes, stand_in_rows

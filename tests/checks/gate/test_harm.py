@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from encodings_for_tests import as_batch, layout_of
-from gate_streams import Stream, streams
+from gate.streams import Stream, streams
 from running import churn_day, trips
 
 from tfx_linear.checks.gate.judgement import Gate

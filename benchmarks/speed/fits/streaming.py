@@ -1,22 +1,22 @@
 """Peak memory of a streamed fit at ten times the rows, and its result beside a fit in memory.
 
-.venv/bin/python benchmarks/fits_memory.py [ROWS]
+Usage: python benchmarks speed.fits.streaming [ROWS]
 """
 
 import json
-import resource
 import sys
 from collections.abc import Iterator
 
 import numpy as np
-from fits import run
+from harness.processes import measure, module
+from inputs import tables
 
 from tfx_linear import models
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
 CHUNK_ROWS = 50_000
-LEVELS = np.array([3, 5, 8, 12, 20, 30, 50, 100, 200, 500])
-TERMS = models.Design(20, int(LEVELS.sum()))
+LEVELS = np.array(tables.LEVELS)
+TERMS = models.Design(tables.NUMBERS, int(LEVELS.sum()))
 
 
 def chunks(rows: int) -> Iterator[models.Rows]:
@@ -34,16 +34,15 @@ def fit(rows: int, memory: str) -> dict[str, float]:
     result = models.fit(
         chunks(rows), TERMS, ["no", "yes"], ModelSpec(type="logistic", l2=1e-5), TrainSpec(memory=memory)
     )
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return {"peak": peak, "seconds": result.seconds, "objective": result.objective}
+    return {"seconds": result.seconds, "objective": result.objective}
 
 
 def main(rows: int) -> None:
     for count, memory in ((rows, "64MB"), (10 * rows, "64MB"), (10 * rows, "1TB")):
-        result = run(sys.executable, "fits_memory.py", count, memory)
+        result = measure(*module("speed.fits.streaming", count, memory))
         print(
-            f"{count:>12,} rows, train.memory {memory:>4}: peak {result['peak'] / 1e6:,.0f} MB, "
-            f"{result['seconds']:.1f} s, objective {result['objective']:.12f}"
+            f"{count:>12,} rows, train.memory {memory:>4}: peak {1000 * result.gigabytes:,.0f} MB, "
+            f"{result.answer['seconds']:.1f} s, objective {result.answer['objective']:.12f}"
         )
 
 

@@ -1,5 +1,6 @@
-"""The size and speed of a model's SQL, and its distance from `predict`: sql.py MODEL_FOLDER ROWS.csv
+"""The size and speed of a model's SQL, and its distance from `predict`.
 
+Usage: python benchmarks scoring.sql MODEL_FOLDER ROWS.csv
 For PostgreSQL too, start it through `scripts/services.py`.
 """
 
@@ -12,12 +13,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from harness.processes import REPOSITORY
 
 from tfx_linear.pipeline.commands.export import sql_of
 from tfx_linear.pipeline.commands.predict import predictions
 from tfx_linear.serving.card import StoredModel
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(REPOSITORY / "tests"))
 from databases import connect, load  # noqa: E402
 
 

@@ -2,14 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from inputs import public
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from tfx_linear.checks.gate import reference
+from tfx_linear.checks.gate.judgement import JUMPS_KEPT, Gate
+from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.data.schema.layout import Column, Layout
 from tfx_linear.features.backends.arrow import ArrowBackend
 from tfx_linear.features.encoder import Encoder
@@ -63,18 +68,24 @@ class Stream:
     def losses(self, model: Model, rows: pd.DataFrame) -> np.ndarray:
         return model.family.row_losses(self.label(rows), model(self.batch(rows)).raw_scores)
 
+    def gate(self, known: list[pd.DataFrame], jumps: list[float]) -> Gate:
+        past = pd.concat(known)
+        files = [self._sample(file, reference.FILE_ROWS) for file in known[-reference.FILES :]]
+        kept = Reference(self._sample(past[past.test], reference.TEST_ROWS), files)
+        live, latest = self.fit(past[~past.test]), partial(self.describe, known[-1])
+        return Gate(live, self.layout, kept, jumps[-JUMPS_KEPT:], latest)
+
+    def _sample(self, rows: pd.DataFrame, size: int) -> pa.RecordBatch:
+        return self.batch(rows.sample(min(size, len(rows)), random_state=0))
+
 
 def streams(data: Path) -> dict[str, Stream]:
-    bike = pd.read_csv(data / "bike-sharing/hour.csv")
-    weeks = (pd.to_datetime(bike.dteday) - pd.Timestamp(bike.dteday[0])).dt.days // 7
-    power, hotel, bank = (
-        pd.read_csv(data / f"tables/{name}.csv.gz") for name in ("electricity", "hotel_bookings", "bank_marketing")
-    )
+    power, hotel, bank = (public.read(name, data) for name in ("electricity", "hotel_bookings", "bank_marketing"))
     arrival = hotel[[f"arrival_date_{part}" for part in ("year", "month", "day_of_month")]].astype(str)
     days = pd.to_datetime(arrival.agg(" ".join, axis=1), format="%Y %B %d").dt.strftime("%F")
     leaks = ["reservation_status", "reservation_status_date"]
     return {
-        "bike": _stream(bike.drop(columns=["instant", "dteday", "casual", "registered"]), weeks, "cnt", "hr"),
+        "bike": _stream(*public.bike_weeks(data), "cnt", "hr"),
         "electricity": _stream(power, power.index // 336, "class", "nswprice"),
         "hotel": _stream(hotel.drop(columns=leaks), days, "is_canceled", "lead_time"),
         "bank": _stream(bank.drop(columns="duration"), bank.index // 500, "y", "euribor3m"),

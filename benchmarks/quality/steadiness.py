@@ -1,20 +1,20 @@
 """How far curves and pairs move when a week of bike rentals arrives, from the live model and from nothing.
 
-    .venv/bin/python benchmarks/steadiness.py WORK_FOLDER
+Usage: python benchmarks quality.steadiness
 
 TFX_LINEAR_REFERENCE_DATA names the folder of public tables. After a first year, each further week is a run. A move is
 the root mean square, over the first year's rows, of the change in a column's effect, in rentals per hour.
 """
 
 import json
-import os
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from runs import CURVES
+from harness.project import CURVES
+from harness.work import Work
+from inputs.public import bike_weeks
 from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 
 from tfx_linear.pipeline import create_pipeline
@@ -29,9 +29,9 @@ FIRST_WEEKS, LATER_WEEKS = 56, 12
 def replay(table: pd.DataFrame, weeks: pd.Series, folder: Path, keeps_live: bool) -> pd.DataFrame:
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "rows").mkdir(parents=True)
-    keys = {"data": {"path": "rows", "label": "cnt"}, "features": CURVES, "model": {"type": "linear"}}
+    keys = {"data": {"path": "rows", "label": "cnt"}, "model": {"type": "linear"}}
     (folder / "bike.yaml").write_text(json.dumps(keys))
-    spec, first, steps, before = load_spec(folder / "bike.yaml"), table[weeks < FIRST_WEEKS], [], None
+    spec, first, steps, before = load_spec(folder / "bike.yaml", CURVES), table[weeks < FIRST_WEEKS], [], None
     for week in range(FIRST_WEEKS - 1, FIRST_WEEKS + LATER_WEEKS):
         (first if before is None else table[weeks == week]).to_csv(folder / f"rows/{week}.csv", index=False)
         if not keeps_live:
@@ -53,12 +53,8 @@ def replay(table: pd.DataFrame, weeks: pd.Series, folder: Path, keeps_live: bool
 
 
 if __name__ == "__main__":
-    bike = pd.read_csv(Path(os.environ["TFX_LINEAR_REFERENCE_DATA"]) / "bike-sharing/hour.csv")
-    week_of = (pd.to_datetime(bike.dteday) - pd.Timestamp(bike.dteday[0])).dt.days // 7
-    rows = bike.drop(columns=["instant", "dteday", "casual", "registered"])
+    rows, week_of = bike_weeks()
     print(f"The label's standard deviation is {rows.cnt[week_of < FIRST_WEEKS].std():.0f}. Means per run:")
     sides = {"from the live model": True, "from nothing": False}
-    means = {
-        side: replay(rows, week_of, Path(sys.argv[1]).resolve() / "bike", keeps).mean() for side, keeps in sides.items()
-    }
+    means = {side: replay(rows, week_of, Work().path("steadiness"), keeps).mean() for side, keeps in sides.items()}
     print(pd.DataFrame(means).T.round(2).to_string())

@@ -1,7 +1,7 @@
 """Time `load_model(folder).predict` on one row at a time, in a frame of each library.
 
 Each call gets another row. The library's own share is the time that it takes to give the row's columns to Arrow and to
-build a frame of the answer. Example: python benchmarks/one_row.py runs/churn/serving new.csv
+build a frame of the answer. Example: python benchmarks scoring.one_row runs/churn/serving new.csv
 """
 
 import argparse

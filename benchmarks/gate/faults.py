@@ -1,6 +1,6 @@
 """Replays real streams through every rule that the data gate applies to a new file, with faults planted in some.
 
-Usage: gate.py [--windows 30 4] [--streams NAME ...] [--verbose]
+Usage: python benchmarks gate.faults [--windows 30 4] [--streams NAME ...] [--verbose]
 The tables are in the folder that TFX_LINEAR_REFERENCE_DATA names. Exits 1 if a goal is missed.
 
 Each night the live model is fitted to the window, and the next file is judged. A sound file that is refused is then
@@ -11,21 +11,16 @@ The goal for faults is over all windows that are run.
 """
 
 import argparse
-import os
 import sys
 from collections import Counter
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from gate_streams import FAULTS, Stream, streams
+from inputs.public import reference_data
 from scipy.stats import sem
 
-from tfx_linear.checks.gate import reference
-from tfx_linear.checks.gate.judgement import JUMPS_KEPT, Gate, Judgement
-from tfx_linear.checks.gate.reference import Reference
+from gate.streams import FAULTS, Stream, streams
+from tfx_linear.checks.gate.judgement import Gate, Judgement
 
 MOST_REFUSED = {30: 0.01, 4: 0.02}
 LEAST_CAUGHT = 0.9
@@ -37,21 +32,10 @@ def judge(gate: Gate, stream: Stream, rows: pd.DataFrame) -> Judgement:
     return Judgement(faults) if faults else gate.judge_rows(stream.batch(rows))
 
 
-def sample(stream: Stream, rows: pd.DataFrame, size: int) -> pa.RecordBatch:
-    return stream.batch(rows.sample(min(size, len(rows)), random_state=0))
-
-
 def replay(stream: Stream, window: int, verbose: bool) -> Counter[str]:
     counts, jumps, files = Counter[str](), list[float](), list(stream.files.values())
     for night, name in list(enumerate(stream.files))[1:]:
-        known, new = files[:night][-window:], files[night]
-        past = pd.concat(known)
-        kept = Reference(
-            sample(stream, past[past.test], reference.TEST_ROWS),
-            [sample(stream, file, reference.FILE_ROWS) for file in known[-reference.FILES :]],
-        )
-        live, latest = stream.fit(past[~past.test]), partial(stream.describe, known[-1])
-        gate = Gate(live, stream.layout, kept, jumps[-JUMPS_KEPT:], latest)
+        gate, new = stream.gate(files[:night][-window:], jumps), files[night]
         found = judge(gate, stream, new)
         jumps += [] if found.jump is None else [found.jump]
         counts.update(sound=1, refused=bool(found.faults))
@@ -102,7 +86,7 @@ def main() -> int:
     parser.add_argument("--streams", nargs="+")
     parser.add_argument("--verbose", action="store_true", help="name each file that is judged wrongly")
     options = parser.parse_args()
-    every, missed = streams(Path(os.environ["TFX_LINEAR_REFERENCE_DATA"])), False
+    every, missed = streams(reference_data()), False
     overall = Counter[str]()
     for window in options.windows:
         total = Counter[str]()

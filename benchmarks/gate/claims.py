@@ -1,27 +1,22 @@
 """Replays insurance tables through the data gate, as files of a few thousand rows with rare claims.
 
-Usage: gate_claims.py [--rows 3000] [--files 40] [--window 10] [--verbose]
+Usage: python benchmarks gate.claims [--rows 3000] [--files 40] [--window 10] [--verbose]
 The tables are in the folder that TFX_LINEAR_REFERENCE_DATA names. They have no dates, so their rows are shuffled.
 Each sound file is judged against a model of the window before it. Every fourth is also judged with each fault.
 """
 
 import argparse
-import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from gate import judge, sample, share
-from gate_streams import L2, Stream
+from inputs import public
 from sklearn.linear_model import TweedieRegressor
 
-from tfx_linear.checks.gate import reference
-from tfx_linear.checks.gate.judgement import JUMPS_KEPT, Gate
-from tfx_linear.checks.gate.reference import Reference
+from gate.faults import judge, share
+from gate.streams import L2, Stream
 from tfx_linear.data.schema.labels import labels_and_weights
 from tfx_linear.data.schema.layout import Column, Layout
 from tfx_linear.features.backends.arrow import ArrowBackend
@@ -74,13 +69,6 @@ class Claims(Stream):
         peer.fit(design, label, weight)
         return Model(encoding, Weights(peer.coef_[:, None], np.reshape(peer.intercept_, 1)), design.mean(0), family)
 
-    def gate(self, known: list[pd.DataFrame], jumps: list[float]) -> Gate:
-        past = pd.concat(known)
-        files = [sample(self, file, reference.FILE_ROWS) for file in known[-reference.FILES :]]
-        kept = Reference(sample(self, past[past.test], reference.TEST_ROWS), files)
-        live, latest = self.fit(past[~past.test]), partial(self.describe, known[-1])
-        return Gate(live, self.layout, kept, jumps[-JUMPS_KEPT:], latest)
-
 
 def replay(stream: Claims, window: int, verbose: bool) -> Counter[str]:
     counts, jumps, files = Counter[str](), list[float](), list(stream.files.values())
@@ -106,8 +94,8 @@ def main() -> None:
     parser.add_argument("--verbose", action="store_true", help="name each sound file that is refused")
     options = parser.parse_args()
     for name, label, exposure, model, features in TABLES:
-        path = Path(os.environ["TFX_LINEAR_REFERENCE_DATA"]) / f"tables/{name}.csv.gz"
-        table = pd.read_csv(path, usecols=[*features.split(), label, *filter(None, [exposure])])
+        table, used = public.read(name), {*features.split(), label, exposure}
+        table = table[[column for column in table if column in used]]
         rows = options.rows if exposure else options.rows // 5
         table = table.sample(frac=1, random_state=0)[: rows * (options.files + 1)]
         counts = replay(Claims.of(table, label, exposure, model, rows), options.window, options.verbose)

@@ -1,0 +1,1 @@
+"""What the data gate lets through, on public tables."""

@@ -1,0 +1,1 @@
+"""The tables and arrays that benchmarks start from."""

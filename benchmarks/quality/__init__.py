@@ -1,0 +1,1 @@
+"""How good and how steady the models are, on public tables."""

@@ -1,0 +1,1 @@
+"""A given model in Python and in SQL."""

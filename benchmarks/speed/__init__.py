@@ -1,0 +1,1 @@
+"""Times, each as a ratio to a peer in the same run."""

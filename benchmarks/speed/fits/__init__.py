@@ -1,0 +1,1 @@
+"""Fits alone, from features in memory to final weights."""
