@@ -1,14 +1,16 @@
 """TFDV's statistics of the examples."""
 
+from functools import partial
 from pathlib import Path
 
 from tfx.types.standard_artifacts import Examples, ExampleStatistics
 
+from tfx_linear.components.beam.jobs import ITEMS_PER_TASK
 from tfx_linear.components.step import Channel, Step, StepComponent, StepExecutor
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.data.shards import TFX_SPLITS, read_manifest, shards
 from tfx_linear.features.protos import as_proto
-from tfx_linear.features.statistics import StoredStatistics
+from tfx_linear.features.statistics import StoredStatistics, TableStatistics
 from tfx_linear.store.cache import Cache
 from tfx_linear.store.files import link_or_copy
 
@@ -22,11 +24,15 @@ def given_statistics(step: Step, layout: Layout) -> StoredStatistics:
     return StoredStatistics(Cache(folder / MERGEABLE_FOLDER), layout)
 
 
+def measured(step: Step, stored: StoredStatistics, splits: list[list[Path]]) -> list[TableStatistics]:
+    return stored.update(splits, partial(step.beam.map, together=ITEMS_PER_TASK))
+
+
 class StatisticsExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
         ingested, output = read_manifest(step.input("examples")), step.output("statistics")
         stored = StoredStatistics(Cache(step.work_folder("statistics")), ingested.layout)
-        totals = stored.update([shards(ingested.files, split) for split in TFX_SPLITS], step.beam_sum)
+        totals = measured(step, stored, [shards(ingested.files, split) for split in TFX_SPLITS])
         step.outputs["statistics"].split_names = step.inputs["examples"].split_names
         for name, total in zip(TFX_SPLITS.values(), totals, strict=True):
             (output / f"Split-{name}").mkdir()

@@ -1,21 +1,14 @@
-"""What all our components share: their declaration, their executor's frame, and their way into Beam."""
+"""What all our components share: their declaration, and their executor's frame."""
 
-import operator
-import pickle
 import shutil
 import sys
 import tempfile
-import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import reduce
-from itertools import batched
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
-import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions, SetupOptions, StandardOptions
 from pydantic import BaseModel
 from tfx import types
 from tfx.dsl.components.base.base_beam_component import BaseBeamComponent
@@ -23,20 +16,13 @@ from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
+from tfx_linear.components.beam.jobs import BeamJobs
 from tfx_linear.components.driver import ContentDriver
 from tfx_linear.components.privacy import as_private_as_inputs
-from tfx_linear.components.run import RUN_FILE, Run, log, progress, say
-from tfx_linear.data.threads import in_threads
-from tfx_linear.models.distributed.gpu import hide_gpus
+from tfx_linear.components.run import RUN_FILE, Run, log, say
 from tfx_linear.spec import InputError
 from tfx_linear.spec.load import key_of, load_keys
 from tfx_linear.store.files import link_or_copy
-
-# Beam's default local runner tries to download a binary, with no time-out.
-LOCAL_RUNNER = "FnApiRunner"
-# The local runner has one thread, while the work is in Arrow, NumPy and TensorFlow, which can use more.
-ITEMS_PER_ELEMENT = 8
-_THIS_PROCESS = uuid.uuid4().bytes
 
 Channel = types.BaseChannel
 Section = BaseModel | Mapping[str, Any] | None
@@ -97,7 +83,7 @@ class Step:
     parameters: Mapping[str, Any]
     run: Run | None  # Absent in a pipeline that has no LiveModelResolver.
     scratch: Path
-    make_pipeline: Callable[[], beam.Pipeline]
+    beam_arguments: Sequence[str]
 
     def section[T: BaseModel](self, name: str, kind: type[T]) -> T:
         return kind.model_validate_json(self.parameters[name])
@@ -130,22 +116,12 @@ class Step:
             say("note", notice)
         self.record(notices=notices)
 
-    def beam_map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """Apply a function on Beam's workers. The results come back through the file system, so keep them small."""
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        with self.make_pipeline() as pipeline:
-            _ = pipeline | beam.Create(enumerate(items)) | beam.Map(_apply_and_save, _packed(function), folder)
-        return [pickle.loads((folder / str(index)).read_bytes()) for index in range(len(items))]
+    @property
+    def beam(self) -> BeamJobs:
+        return BeamJobs(self.beam_arguments, self.scratch)
 
-    def beam_sum[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> R:
-        """The sum of a function's results, added up on Beam's workers."""
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        batches = list(batched(items, ITEMS_PER_ELEMENT))
-        with self.make_pipeline() as pipeline:
-            jobs = pipeline | beam.Create(enumerate(batches))
-            sums = jobs | beam.Map(_apply_and_add, _packed(function), len(batches))
-            _ = sums | beam.CombineGlobally(_sum).without_defaults() | beam.Map(_save, folder / "sum")
-        return pickle.loads((folder / "sum").read_bytes())
+    def beam_map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        return self.beam.map(function, items)
 
 
 class StepExecutor(BaseBeamExecutor):
@@ -175,19 +151,8 @@ class StepExecutor(BaseBeamExecutor):
             as_private_as_inputs(inputs, outputs, exec_properties),
             tempfile.TemporaryDirectory(dir=shared) as scratch,
         ):
-            self.execute(Step(inputs, outputs, exec_properties, run, Path(scratch), self.make_pipeline))
-
-    def make_pipeline(self) -> beam.Pipeline:
-        try:
-            options = PipelineOptions(list(self.context.beam_pipeline_args or []))
-            standard = options.view_as(StandardOptions)
-            if (standard.runner or "direct").lower() in ("direct", "directrunner"):
-                standard.runner = LOCAL_RUNNER
-            options.view_as(SetupOptions).save_main_session = False
-            return beam.Pipeline(options=options)
-        except (ValueError, SystemExit) as error:  # argparse exits on a value of the wrong type.
-            reason = str(error.__context__ if isinstance(error, SystemExit) else error).splitlines()[0][:200]
-            raise InputError(f"beam: Beam refuses these options: {reason}") from None
+            arguments = list(map(str, self.context.beam_pipeline_args or []))
+            self.execute(Step(inputs, outputs, exec_properties, run, Path(scratch), arguments))
 
 
 def _link(source: str, target: str) -> None:
@@ -216,34 +181,3 @@ def _run_of(live: types.Artifact, component: str) -> Run:
             "Run it only where the custom property `has_work` of `live` is 1."
         )
     return Run.read(live.uri)
-
-
-def _sum(values: Iterable[Any]) -> Any:
-    present = [value for value in values if value is not None]  # Beam also combines no values at all.
-    return reduce(operator.add, present) if present else None
-
-
-def _packed(function: Callable[[Any], Any]) -> bytes:
-    """Beam copies a transform's arguments several times over, which for a wide table's layout takes a second."""
-    return _THIS_PROCESS + pickle.dumps(function)
-
-
-def _unpacked(function: bytes) -> Callable[[Any], Any]:
-    if not function.startswith(_THIS_PROCESS):
-        hide_gpus()  # A worker of Beam's never trains, and each would take memory on the card.
-    return pickle.loads(function[len(_THIS_PROCESS) :])
-
-
-def _apply_and_add(job: tuple[int, Sequence[Any]], function: bytes, count: int) -> Any:
-    index, items = job
-    progress(f"part {index + 1} of {count}")
-    return reduce(operator.add, in_threads(_unpacked(function), items))
-
-
-def _apply_and_save(job: tuple[int, Any], function: bytes, folder: Path) -> None:
-    index, item = job
-    _save(_unpacked(function)(item), folder / str(index))
-
-
-def _save(value: Any, path: Path) -> None:
-    path.write_bytes(pickle.dumps(value))

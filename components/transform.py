@@ -10,7 +10,7 @@ from tensorflow_transform.tf_metadata import metadata_io
 from tfx.types.standard_artifacts import ExampleAnomalies, Examples, ExampleStatistics, TransformGraph
 
 from tfx_linear.components.run import say
-from tfx_linear.components.statistics import given_statistics
+from tfx_linear.components.statistics import given_statistics, measured
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_parameters
 from tfx_linear.data.names import counted
 from tfx_linear.data.schema.layout import Ingested
@@ -47,7 +47,7 @@ def _summary(step: Step, ingested: Ingested) -> Summary:
     if given := given_statistics(step, ingested.layout).stored_total(train):
         cache.prune()
         return given.summary
-    return StoredStatistics(cache, ingested.layout).update([train], step.beam_sum)[0].summary
+    return measured(step, StoredStatistics(cache, ingested.layout), [train])[0].summary
 
 
 def _search(step: Step, ingested: Ingested, encoding: Encoding, features: FeaturesSpec) -> Encoding:

@@ -9,16 +9,22 @@ from tfx.orchestration.metadata import sqlite_metadata_connection_config
 from tfx.orchestration.pipeline import Pipeline
 
 from tfx_linear import components
-from tfx_linear.components.step import LOCAL_RUNNER, Channel
+from tfx_linear.components.beam.jobs import LOCAL_RUNNER
+from tfx_linear.components.beam.sharing import hand_on_group
+from tfx_linear.components.step import Channel
+from tfx_linear.data.sources.provenance import source_paths
 from tfx_linear.models.distributed.gpu import pass_over_gpus
 from tfx_linear.pipeline.reporter import Reporter
 from tfx_linear.spec import Spec
 from tfx_linear.store import Output
+from tfx_linear.store.readers import readers_of
 
 
 def build_pipeline(spec: Spec, force: bool, accept_data: bool, no_push: bool = False) -> Pipeline:
     output = Output.of(spec)
     output.claim()  # Before a runner writes its metadata there.
+    if spec.beam:
+        hand_on_group(output, readers_of(source_paths(spec.data), output.folder))
     # BeamDagRunner's own pipeline takes no options, and on the default runner it would wait for a download.
     StandardOptions.DEFAULT_RUNNER = LOCAL_RUNNER
     if spec.train.device == "cpu":

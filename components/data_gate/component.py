@@ -102,7 +102,8 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     if reference:
         check.reference.write_bytes(reference.to_bytes())
     groups = judged_together(new, ingested.layout.label.name)
-    judgements, summaries = zip(*step.beam_map(check, groups), strict=True)
+    # One is judged on sums and a sample, in less time than a cluster takes to start a job.
+    judgements, summaries = zip(*(step.beam.map(check, groups) if len(groups) > 1 else map(check, groups)), strict=True)
     faults = [fault for judgement in judgements for fault in judgement.faults]
     if faults and not run.accept_data:
         raise refusal(*faults)

@@ -1,12 +1,8 @@
 """The LinearEvaluator component."""
 
-from datetime import datetime
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import partial
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from tfx.types import standard_artifacts as artifacts
 
 from tfx_linear.checks.evaluation.baseline import Baseline, learned_ids, measure, obstacle
@@ -16,6 +12,7 @@ from tfx_linear.checks.metrics.sums import Sums
 from tfx_linear.checks.verdict.decision import BaselineHistory, Candidate
 from tfx_linear.checks.verdict.trend import pushes_since_force
 from tfx_linear.components.evaluator.evaluation import write_evaluation
+from tfx_linear.components.evaluator.tasks import computed, score_part, served
 from tfx_linear.components.run import Run, say
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
@@ -25,8 +22,6 @@ from tfx_linear.data.schema.layout import Ingested, Layout, Split
 from tfx_linear.data.shards import Part, parts, read_manifest, sampled_parts, sampled_rows
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.serving.influence import Influence
-from tfx_linear.serving.model import Model
-from tfx_linear.serving.predictions import Predictions
 from tfx_linear.serving.saved_model.agreement import check_agreement
 from tfx_linear.serving.saved_model.scorer import shared_scorer
 from tfx_linear.spec import EvaluateSpec, InputError, ModelSpec
@@ -34,7 +29,6 @@ from tfx_linear.spec.load import load_keys
 
 TRAIN_SAMPLE_ROWS = 10_000
 LEAK_SAMPLE_ROWS = 5000
-MAX_SLICES = 1000
 MOST_SHARED = 0.9  # Of the given test rows. Where columns take few values, many equal a training row by chance.
 
 
@@ -46,8 +40,8 @@ class EvaluatorExecutor(StepExecutor):
         newest = next(part for part in reversed(parts(ingested.files, "test")) if part.group == 0)
         check_agreement(shared_scorer(model.path), newest.rows())
         baseline, slices = _read_baseline(step, ingested, model.card.model), _slice_columns(settings, ingested.layout)
-        served = partial(_served, model.path)
-        scoring = Scoring(ingested.layout, served, training.class_weights, slices, baseline, model.interval)
+        score = partial(served, model.path)
+        scoring = Scoring(ingested.layout, score, training.class_weights, slices, baseline, model.interval)
         sums = _score(step, scoring, ingested)
         training_rows = partial(sampled_rows, parts(ingested.files, "train"), LEAK_SAMPLE_ROWS)
         candidate = Candidate(scoring, sums, Influence.of(model), training_rows, training)
@@ -87,7 +81,7 @@ def _read_baseline(step: Step, ingested: Ingested, candidate: ModelSpec) -> Base
     by = measure(card.model, live.encoding.layout, candidate, ingested.layout)
     if card.refitted:
         step.notice(["the live model is compared as it was before its refit, when it had not seen its test rows"])
-    score = partial(_computed, live.evaluated.path, card.created)
+    score = partial(computed, live.evaluated.path, card.created)
     return Baseline(score, card.classes, by, trained_on, live.encoding.layout.exposure)
 
 
@@ -111,37 +105,12 @@ def _slice_columns(settings: EvaluateSpec, layout: Layout) -> list[str]:
 
 def _score(step: Step, scoring: Scoring, ingested: Ingested) -> Sums:
     test = parts(ingested.files, "test")
-    for column in scoring.slices:
-        if len(set().union(*step.beam_map(partial(_some_values, column=column), test))) > MAX_SLICES:
-            raise InputError(f'evaluate.slices: "{column}" has more than {MAX_SLICES:,} values')
     train = sampled_parts(ingested.files, "train", rows=TRAIN_SAMPLE_ROWS)
     jobs: list[tuple[Split, Part]] = [*(("test", part) for part in test), *(("train", part) for part in train)]
-    sums = step.beam_sum(partial(_score_part, scoring), jobs)
+    sums = step.beam.sum(partial(score_part, scoring), jobs).sums
     if not sums["test"].rows:
         raise InputError("data.weight: every test row has a weight of 0")
     return sums
-
-
-def _score_part(scoring: Scoring, job: tuple[Split, Part]) -> Sums:
-    split, part = job
-    return scoring(split, part.rows(), part.ids())
-
-
-def _served(path: Path, batch: pa.RecordBatch) -> Predictions:
-    return shared_scorer(path)(batch)
-
-
-def _computed(path: Path, created: datetime, batch: pa.RecordBatch) -> Predictions:
-    return _shared_model(path, created)(batch)
-
-
-@lru_cache(maxsize=1)
-def _shared_model(path: Path, _created: datetime) -> Model:
-    return Model.load(path)
-
-
-def _some_values(part: Part, column: str) -> set[object]:
-    return set(pc.unique(part.rows([column])[column])[: MAX_SLICES + 1].to_pylist())
 
 
 def _write_blessing(step: Step, reasons: list[str]) -> None:

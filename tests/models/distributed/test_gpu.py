@@ -45,7 +45,7 @@ def test_a_users_process_is_ready_before_its_first_op_and_beams_workers_stay_off
     code = f"""
 import os, pathlib
 from tfx import v1
-from tfx_linear.components import step
+from tfx_linear.components.beam.jobs import BeamJobs
 assert {str(wheel)!r} in pathlib.Path("/proc/self/maps").read_text()
 assert os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] == "true"
 
@@ -55,9 +55,7 @@ tf.config.set_logical_device_configuration(  # Refused, had an import run an op.
 )
 
 def seen_by_workers(*options):
-    executor = step.StepExecutor(step.StepExecutor.Context(list(options)))
-    work = step.Step({{}}, {{}}, {{}}, None, pathlib.Path.cwd(), executor.make_pipeline)
-    return work.beam_map(os.getenv, ["CUDA_VISIBLE_DEVICES"])
+    return BeamJobs(options, pathlib.Path.cwd()).map(os.getenv, ["CUDA_VISIBLE_DEVICES"])
 
 assert seen_by_workers("--direct_running_mode=multi_processing") == ["-1"]
 assert seen_by_workers() == ["0"]  # In this process, which has yet to train.
