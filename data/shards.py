@@ -12,7 +12,7 @@ from tfx_linear.data.schema.layout import Ingested, IngestedFile, Split
 from tfx_linear.spec import InputError
 
 MANIFEST = "ingested.json"
-SAMPLED_GROUPS = 4
+SAMPLED_GROUPS, MOST_SAMPLED_GROUPS = 4, 64
 TFX_SPLITS: dict[Split, str] = {"train": "train", "test": "eval"}
 
 
@@ -72,9 +72,10 @@ def parts(files: Iterable[IngestedFile], *splits: Split) -> list[Part]:
 
 def sampled_parts(files: Sequence[IngestedFile], *splits: Split, rows: int) -> list[Part]:
     """At most about `rows` rows, from row groups spread over the files."""
-    every = parts(files, *splits)
-    chosen = _spread(every, SAMPLED_GROUPS)
-    available = sum(file.rows.get(split, 0) for file in files for split in splits) * len(chosen) // len(every)
+    every, total = parts(files, *splits), sum(file.rows.get(split, 0) for file in files for split in splits)
+    # Small parts may be partitions, of which a few would be no fair sample.
+    chosen = _spread(every, max(SAMPLED_GROUPS, min(GROUP_ROWS * len(every) // total, MOST_SAMPLED_GROUPS)))
+    available = total * len(chosen) // len(every)
     return [Part(part.shard, part.group, max(round(available / rows), 1)) for part in chosen]
 
 
