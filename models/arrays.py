@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, special
@@ -38,12 +38,18 @@ def _sum_of_ragged_rows(matrix: np.ndarray, indices: np.ndarray, splits: np.ndar
     return sparse.csr_array((np.ones(len(indices)), indices, splits), (len(splits) - 1, len(matrix))) @ matrix
 
 
+@np.errstate(over="ignore")
+def _sigmoid(values: np.ndarray) -> np.ndarray:
+    """As SciPy's, which is not vectorised."""
+    return 1 / (1 + np.exp(-values))
+
+
 _NUMPY = Math(
     np.exp,
     np.log,
     np.ceil,
-    special.expit,
-    lambda values: -special.log_expit(-values),
+    _sigmoid,
+    lambda values: np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))),
     np.maximum,
     np.minimum,
     np.ones_like,
@@ -62,6 +68,21 @@ _NUMPY = Math(
 def math_of(array: Array) -> Math:
     """An array of symbols, such as SQL's, brings its own."""
     return getattr(array, "math", _NUMPY) if isinstance(array, np.ndarray) else _tensorflow()
+
+
+def numpy_of(array: Array) -> Any:
+    """NumPy, or for a tensor TensorFlow's functions of the same names."""
+    if isinstance(array, np.ndarray):
+        return np
+    import tensorflow as tf
+
+    return tf.experimental.numpy
+
+
+def places_in(vector: Array) -> Array:
+    """0, 1, 2 and so on, in the vector's own type. TensorFlow's `arange` takes no length that is a tensor."""
+    xp = numpy_of(vector)
+    return xp.cumsum(xp.ones_like(vector), dtype=vector.dtype) - 1
 
 
 @cache

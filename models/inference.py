@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_solve
 
-from tfx_linear.models.design.matrix import MAX_GRAM_COLUMNS_WITH_SPARSE
+from tfx_linear.models.design.block_layout import MAX_GRAM_COLUMNS_WITH_SPARSE
 from tfx_linear.models.families import Family
 from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.penalty import Penalty

@@ -3,10 +3,10 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from tfx_linear.models.objective import Objective
-from tfx_linear.models.solvers.curvature import summed_gram
+from tfx_linear.models.solvers.curvature import collected_rows, summed_gram
 
 _MOST_CELLS = 2**23  # Of the groups' gradients that are held at once.
 
@@ -35,9 +35,7 @@ def _group_gradients(
     objective: Objective, weights: np.ndarray, interval: tuple[float, float]
 ) -> tuple[np.ndarray, csr_array]:
     """A row for each group whose position is in the interval: of the intercept and the dense terms, and of the rest."""
-    blocks = objective.data.collect("group_gradients", interval, weights, objective.settings)
-    width = objective.layout.sparse
-    sparse = [csr_array((values, np.divmod(cells, width or 1)), (len(at), width)) for at, _, cells, values in blocks]
-    positions, group = np.unique(np.concatenate([block[0] for block in blocks]), return_inverse=True)
-    adder = csr_array((np.ones(len(group)), (group, np.arange(len(group)))), (len(positions), len(group)))
-    return adder @ np.concatenate([block[1] for block in blocks]), adder @ vstack(sparse, "csr")
+    dense, sparse, values = collected_rows(objective, "rows_within", interval, weights)
+    positions, group = np.unique(values[:, 1], return_inverse=True)
+    adder = csr_array((values[:, 0], (group, np.arange(len(group)))), (len(positions), len(group)))
+    return adder @ dense, adder @ sparse

@@ -9,12 +9,12 @@ from typing import IO, NamedTuple
 
 import numpy as np
 import psutil
-import tensorflow as tf
 
 from tfx_linear.data.threads import Threads
-from tfx_linear.models.design.blocks import Duals, RowBlock, aligned_empty, is_aligned
+from tfx_linear.models.design.backends.backend import backends_for
+from tfx_linear.models.design.blocks import Duals, RowBlock, aligned_empty
 
-# Each thread holds a block and its temporaries, and TensorFlow spreads the large ops over further cores itself.
+# Each thread holds a block and its temporaries.
 THREADS = Threads(min(len(os.sched_getaffinity(0)), 8))
 
 
@@ -28,7 +28,7 @@ class BlockStore[Item: (RowBlock, Duals)]:
     """Blocks are dealt to the devices in turn."""
 
     def __init__(self, devices: Sequence[str], memory: int, scratch: Path | None) -> None:
-        self.devices = devices
+        self.devices, self.backends = devices, backends_for(devices)
         self.lengths: list[int] = []
         self._items: list[Item] = []
         self.memory = self._room = memory
@@ -48,14 +48,18 @@ class BlockStore[Item: (RowBlock, Duals)]:
             return self.to_device(type(item)(*map(self._read, item)), self.place_of(number))
         return item
 
+    def on_host(self, number: int) -> Item:
+        item = self.get(number)
+        return type(item)(*map(np.asarray, item))
+
     def put(self, number: int, item: Item) -> None:
         """In place of one of the same shapes."""
         old = self._items[number]
         if not isinstance(old[0], _Spilled):
             self._items[number] = item
             return
-        for spilled, tensor in zip(old, item, strict=True):
-            self._write(tensor.numpy(), spilled.offset)
+        for spilled, array in zip(old, item, strict=True):
+            self._write(np.asarray(array), spilled.offset)
 
     def duals(self, outputs: int) -> "BlockStore[Duals]":
         """A second store, with the duals of each block, in the room that the blocks have left."""
@@ -69,10 +73,7 @@ class BlockStore[Item: (RowBlock, Duals)]:
         return number % len(self.devices)
 
     def to_device(self, item: Item, place: int) -> Item:
-        on_host, in_place = self.devices[place].endswith("CPU:0"), tf.experimental.dlpack.from_dlpack
-        with tf.device(self.devices[place]):
-            tensors = [in_place(one.__dlpack__()) if on_host and is_aligned(one) else tf.constant(one) for one in item]
-        return type(item)(*tensors)
+        return self.backends[place].hold(item)
 
     def close(self) -> None:
         self._items.clear()

@@ -21,8 +21,8 @@ class RowBlock(NamedTuple):
     """Arrays on the host, or tensors on a device."""
 
     dense: Any  # [rows, Design.dense], centred
-    entries: Any  # [entries, 2]: the row and the sparse term of each 1, ordered by row
-    row_splits: Any  # int64 [rows + 1]: where each row's entries start
+    terms: Any  # [entries]: the sparse term of each 1, row by row. A row's slots come before its words.
+    row_splits: Any  # [rows + 1]: where each row's entries start
     label: Any  # float64 [rows, 1]
     weight: Any  # float64 [rows, 1]
     position: Any  # float64 [rows, 1]: a fold is an interval of positions
@@ -65,7 +65,7 @@ def make_block(
 ) -> RowBlock:
     """`centres` also gives the type of the dense terms, and `index` is that of the entries."""
     dense = rows.dense
-    if centres.any() or dense.dtype != centres.dtype or not is_aligned(dense):
+    if centres.any() or dense.dtype != centres.dtype:
         dense = np.subtract(dense, centres, out=aligned_empty(dense.shape, centres.dtype), casting="same_kind")
     weight = _filled(len(rows), 1) if rows.weight is None else _column(rows.weight)
     positions = _filled(len(rows), 0) if position is None else _column(position)
@@ -134,7 +134,7 @@ def _concatenated(arrays: list[np.ndarray]) -> np.ndarray:
 
 
 def _column(values: np.ndarray) -> np.ndarray:
-    return np.stack([values], axis=1, out=aligned_empty((len(values), 1), np.dtype(np.float64)))
+    return np.ascontiguousarray(values, np.float64)[:, None]
 
 
 @lru_cache(maxsize=8)
@@ -145,15 +145,12 @@ def _filled(rows: int, value: float) -> np.ndarray:
 
 def _entries(rows: Rows, index_type: str) -> tuple[np.ndarray, np.ndarray]:
     count, slots = rows.categories.shape
-    entries = aligned_empty((count * slots, 2), index_type)
-    entries[:, 0] = np.repeat(np.arange(count, dtype=index_type), slots)
-    entries[:, 1] = rows.categories.ravel()
-    row_splits = np.arange(count + 1) * slots
-    if rows.words is None:
-        return entries, row_splits
-    owners = np.repeat(np.arange(count), np.diff(rows.words.row_splits))
-    entries = np.concatenate([entries, np.column_stack([owners, rows.words.indices]).astype(index_type)])
-    return entries[np.argsort(entries[:, 0], kind="stable")], row_splits + rows.words.row_splits
+    terms, row_splits = rows.categories.ravel(), np.arange(count + 1, dtype=index_type) * slots
+    if rows.words is not None:
+        terms = np.insert(rows.words.indices, np.repeat(rows.words.row_splits[:-1], slots), terms)
+        row_splits = row_splits + rows.words.row_splits
+    # A copy: SciPy would make one for each product of a view into a larger array.
+    return terms.astype(index_type), row_splits.astype(index_type, copy=False)
 
 
 def _splits(lengths: np.ndarray) -> np.ndarray:

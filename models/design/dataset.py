@@ -11,13 +11,14 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
+from tfx_linear.models.design.backends.host import HostMatrix
 from tfx_linear.models.design.batches import Batches
 from tfx_linear.models.design.block_store import THREADS, BlockStore
-from tfx_linear.models.design.blocks import Duals, RowBlock
+from tfx_linear.models.design.blocks import Duals
 from tfx_linear.models.design.folds import Folds, Interval
-from tfx_linear.models.design.passes import DualPasses, Passes, Signature, Tensors
+from tfx_linear.models.design.matrix import Arrays
+from tfx_linear.models.design.passes import Passes, Signature
 from tfx_linear.models.design.scaling import Scaling
 from tfx_linear.models.distributed.workers import Workers
 
@@ -64,21 +65,29 @@ class Dataset:
     @_on_every_worker
     def total(self, name: str, *arguments: Any, batch: int | None = None) -> list[np.ndarray]:
         """The sums of the named pass over all rows, or over those of one batch. Its settings come last."""
-        devices = self.store.devices
-        return self.workers.total(lambda place: _add_up(self._on_blocks(place, name, arguments, batch), devices[place]))
+
+        def on_device(place: int) -> Arrays:
+            return self.store.backends[place].add_up(self._on_blocks(place, name, arguments, self._tasks(place, batch)))
+
+        return self.workers.total(on_device)
 
     @_on_every_worker
     def collect(self, name: str, *arguments: Any) -> list[list[np.ndarray]]:
-        """What the named pass gives for each block."""
-        by_place = (self._on_blocks(place, name, arguments, None) for place in range(len(self.store.devices)))
-        own = [[part.numpy() for part in parts] for parts in chain.from_iterable(by_place)]
+        """By block, the rows that the named pass chooses: dense terms, sparse terms, row splits, and its values."""
+        own = []
+        for place in range(len(self.store.devices)):
+            tasks = [task for task in self._tasks(place, None) if task[0] >= 0]
+            for (number, _), parts in zip(tasks, self._on_blocks(place, name, arguments, tasks), strict=True):
+                chosen = np.flatnonzero(parts[0])
+                rows = HostMatrix(self.signature.layout, self.store.on_host(number)).take(chosen).block
+                own.append([rows.dense, rows.terms, rows.row_splits, np.asarray(parts[1])[chosen]])
         return list(chain.from_iterable(self.workers.gather(own)))
 
     @_on_every_worker
     def copy_duals(self) -> list[list[np.ndarray]]:
         """By worker and block."""
         duals = self.store.duals(self.signature.outputs)
-        return self.workers.gather([duals.get(number).current.numpy() for number in range(len(duals.lengths))])
+        return self.workers.gather([duals.on_host(number).current for number in range(len(duals.lengths))])
 
     @_on_every_worker
     def restore_duals(self, copies: list[list[np.ndarray]]) -> None:
@@ -93,27 +102,24 @@ class Dataset:
             getattr(self, name)(*arguments, **options)
         return message
 
-    def _on_blocks(self, place: int, name: str, arguments: Sequence[Any], batch: int | None) -> Iterator[Tensors]:
-        """What the pass gives for each block of one device."""
-        function, store = traced(self.signature, name, tuple(map(np.shape, arguments)), batch is not None), self.store
-        get_block = store.get if batch is None else self._recent_block
-        duals = None if hasattr(Passes, name) else store.duals(self.signature.outputs)
-        with tf.device(store.devices[place]):
-            shared = [tf.constant(np.asarray(argument, np.float64)) for argument in arguments]
+    def _on_blocks(self, place: int, name: str, arguments: Sequence[Any], tasks: list[Task]) -> Iterator[Arrays]:
+        """What the pass gives for these blocks of one device."""
+        signature, backend = self.signature, self.store.backends[place]
+        duals = None if hasattr(Passes, name) else self.store.duals(signature.outputs)
+        shared = [np.asarray(argument, np.float64) for argument in arguments]
 
-        def on_block(task: Task) -> Tensors:
+        def on_block(task: Task) -> Arrays:
             number, own = task
-            block = get_block(number) if number >= 0 else store.to_device(self.signature.layout.empty_block(), place)
-            with tf.device(store.devices[place]):
-                if duals is None:
-                    return function(*block, *map(tf.constant, own), *shared)
-                if number < 0:
-                    return function(*block, *shared, Duals.blank(0, self.signature.outputs))[1]
-                renewed, sums = function(*block, *shared, duals.get(number))
-            duals.put(number, renewed)
+            get_block = self._recent_block if own else self.store.get
+            block = get_block(number) if number >= 0 else backend.hold(signature.layout.empty_block())
+            if duals is None:
+                return backend.run(signature, name, block, [*own, *shared])
+            kept = duals.get(number) if number >= 0 else backend.hold(Duals.blank(0, signature.outputs))
+            renewed, sums = backend.run(signature, name, block, shared, kept)
+            if number >= 0:
+                duals.put(number, renewed)
             return sums
 
-        tasks = self._tasks(place, batch)
         return map(on_block, tasks) if len(tasks) == 1 else THREADS.in_order(on_block, tasks)
 
     def _tasks(self, place: int, batch: int | None) -> list[Task]:
@@ -169,26 +175,3 @@ class Subset:
         scale = 1 / self.total_weight(class_weights)
         smoothing = smoothing if self.data.signature.loss.kinked else 1.0
         return np.concatenate([self._selection * [1, 1, scale, scale], [smoothing], class_weights])
-
-
-@lru_cache(maxsize=64)
-def traced(signature: Signature, name: str, shapes: tuple[tuple[int, ...], ...], on_batch: bool = False) -> Any:
-    """The named pass as a graph. It takes a block's tensors, the numbers of a batch's rows if `on_batch`, arguments
-    of these shapes, of which the settings are the last, and any duals."""
-    kind, start = Passes if hasattr(Passes, name) else DualPasses, len(RowBlock._fields)
-    own = [tf.TensorSpec([None], tf.int64)] * on_batch + [tf.TensorSpec(shape, tf.float64) for shape in shapes]
-    duals = [Duals(*[tf.TensorSpec([None, signature.outputs], tf.float64)] * 3)] if kind is DualPasses else []
-    end = start + len(own) - 1
-
-    def on_block(*flat: Any) -> Any:
-        return getattr(kind(signature, RowBlock(*flat[:start]), *flat[end:]), name)(*flat[start:end])
-
-    return tf.function(on_block, autograph=False).get_concrete_function(*signature.layout.block_spec(), *own, *duals)
-
-
-def _add_up(parts: Iterator[Tensors], device: str) -> Tensors:
-    sums = next(parts)
-    for part in parts:
-        with tf.device(device):
-            sums = tuple(map(tf.add, sums, part))
-    return sums

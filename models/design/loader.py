@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from tfx_linear.models.design import blocks, folds
+from tfx_linear.models.design.backends.host import HostMatrix
 from tfx_linear.models.design.batches import Batches
+from tfx_linear.models.design.block_layout import BlockLayout
 from tfx_linear.models.design.block_store import THREADS, BlockStore
 from tfx_linear.models.design.blocks import RowBlock
 from tfx_linear.models.design.dataset import SUBSAMPLE_STRIDE, Dataset
-from tfx_linear.models.design.matrix import BlockLayout
 from tfx_linear.models.design.passes import Signature
 from tfx_linear.models.design.scaling import Scaling, quantile_sketch
 from tfx_linear.models.distributed.workers import Workers
@@ -57,7 +58,7 @@ class Loader:
         sketches = workers.gather([note.pop("sketch") for note in notes])
         scaling = guess.refined(np.concatenate([sketch for share in sketches for sketch in share]))
         if (distances := scaling.centres - guess.centres).any():
-            self._shift(store, notes, distances)
+            self._shift(store, notes, layout, distances)
         shares = workers.gather({"lengths": store.lengths, "notes": notes})
         notes = [note for share in shares for note in share["notes"]]
         lows, highs = np.min([note["lows"] for note in notes], 0), np.max([note["highs"] for note in notes], 0)
@@ -113,29 +114,29 @@ class Loader:
             "lows": slots.min(axis=1),
             "highs": slots.max(axis=1),
             "sketch": quantile_sketch(rows.dense),
-            **self._moments(block, rows.weight),
+            **_moments(layout, block),
             "labels": _label_sums(block, self.classes),
             "positions": folds.summary(rows, position) if self._holds_out and position is not None else None,
             "digest": _digest(block, scaling) if self.wants_digest else "",
         }
 
-    def _moments(self, block: RowBlock, weight: np.ndarray | None) -> dict[str, np.ndarray]:
-        """Summed while the block is in the cache. That saves a pass, of which some fits take only two or three."""
-        dense, (rows, terms), total = block.dense, block.entries.T, [block.weight.sum()]
-        if weight is None:
-            squares, sums = np.einsum("ij,ij->j", dense, dense), np.einsum("ij->j", dense, dtype=np.float64)
-        else:
-            squares = np.einsum("ij,ij,i->j", dense, dense, weight.astype(dense.dtype))
-            sums = np.einsum("ij,i->j", dense, weight)
-        counts = np.bincount(terms, None if weight is None else weight[rows], self.terms.sparse)
-        return {"squares": np.append(total, squares), "sums": np.concatenate([total, sums, counts])}
-
-    def _shift(self, store: BlockStore, notes: list[dict[str, Any]], distances: np.ndarray) -> None:
+    def _shift(
+        self, store: BlockStore, notes: list[dict[str, Any]], layout: BlockLayout, distances: np.ndarray
+    ) -> None:
         for number, note in enumerate(notes):
-            block = RowBlock(*(tensor.numpy() for tensor in store.get(number)))
-            block = block._replace(dense=blocks.aligned(block.dense - distances.astype(block.dense.dtype)))
+            block = store.on_host(number)
+            block = block._replace(dense=block.dense - distances.astype(block.dense.dtype))
             store.put(number, store.to_device(block, store.place_of(number)))
-            note.update(self._moments(block, block.weight[:, 0]))
+            note.update(_moments(layout, block))
+
+
+def _moments(layout: BlockLayout, block: RowBlock) -> dict[str, np.ndarray]:
+    """Summed while the block is in the cache. That saves a pass, of which some fits take only two or three."""
+    matrix, weight = HostMatrix(layout, block), block.weight[:, 0].astype(block.dense.dtype)
+    with np.errstate(over="ignore", invalid="ignore"):  # The fit refuses what is not finite.
+        sums = matrix.transposed_times(block.weight)[:, 0]
+        squares = np.einsum("ij,ij,i->j", block.dense, block.dense, weight)
+    return {"squares": np.append(sums[0], squares), "sums": sums}
 
 
 def _moments_of_blocks(shares: list[dict[str, Any]], stride: int) -> tuple[np.ndarray, np.ndarray]:

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 from scipy.sparse import csr_array, diags_array, vstack
 
+from tfx_linear.models.design.block_layout import FLOAT32_ROUNDING, ROUNDING, BlockLayout
 from tfx_linear.models.design.block_store import THREADS
 from tfx_linear.models.design.blocks import WIDE_FROM
-from tfx_linear.models.design.matrix import FLOAT32_ROUNDING, ROUNDING, BlockLayout
 from tfx_linear.models.objective import NormalEquations, Objective
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.spectral import SpectralMatrix
@@ -200,12 +200,14 @@ def low_rank_curvature(objective: Objective, weights: np.ndarray) -> Curvature:
 
 
 def collected_rows(objective: Objective, name: str, *arguments: Any) -> tuple[np.ndarray, csr_array, np.ndarray]:
-    """Those that the named pass gives: 1 and the dense terms, the sparse terms, and the curvature."""
-    parts, entries, curvatures = zip(*objective.data.collect(name, *arguments, objective.settings), strict=True)
-    shapes = [(len(part), objective.layout.sparse) for part in parts]
-    ones = [csr_array((np.ones(len(at)), tuple(at.T)), shape) for at, shape in zip(entries, shapes, strict=True)]
-    dense = np.pad(np.concatenate(parts), [(0, 0), (1, 0)], constant_values=1)
-    return dense, vstack(ones, "csr"), np.concatenate(curvatures)
+    """Those that the named pass chooses: 1 and the dense terms, the sparse terms, and the pass's values."""
+    blocks, width = objective.data.collect(name, *arguments, objective.settings), objective.layout.sparse
+    sparse = [
+        csr_array((np.ones(len(terms)), terms, splits), (len(dense), width)) if width else csr_array((len(dense), 0))
+        for dense, terms, splits, _ in blocks
+    ]
+    dense = np.pad(np.concatenate([block[0] for block in blocks]), [(0, 0), (1, 0)], constant_values=1)
+    return dense, vstack(sparse, "csr"), np.concatenate([block[3] for block in blocks])
 
 
 def block_solver(
@@ -249,8 +251,8 @@ def _assemble(layout: BlockLayout, dense: np.ndarray, mixed: np.ndarray, pairs: 
     sparse[:, terms, terms] = mixed[:, :, 0]
     for pair in layout.slot_pairs:
         left, right = (layout.slots[slot] for slot in pair)
-        cells, pairs = np.split(pairs, [len(left) * len(right)], axis=1)
-        cells = cells.reshape(-1, len(left), len(right))
+        size = len(left) * len(right)
+        cells, pairs = pairs[:, :size].reshape(-1, len(left), len(right)), pairs[:, size:]
         sparse[:, left.start : left.stop, right.start : right.stop] += cells
         sparse[:, right.start : right.stop, left.start : left.stop] += cells.transpose(0, 2, 1)
     return grams

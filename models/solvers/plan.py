@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from tfx_linear.models.design.block_layout import FLOAT32_ROUNDING
 from tfx_linear.models.design.blocks import WIDE_FROM
 from tfx_linear.models.design.dataset import SUBSAMPLE_STRIDE, Subset
-from tfx_linear.models.design.matrix import FLOAT32_ROUNDING
 from tfx_linear.models.duals import DUALS
 from tfx_linear.models.objective import WIDEST_SMOOTHING, Objective, Point
 from tfx_linear.models.solvers.collinearity import UNRESOLVED, unresolved_directions
@@ -43,7 +43,7 @@ def uses_primal_dual(objective: Objective) -> bool:
 
 
 def is_small(objective: Objective) -> bool:
-    """Whether the whole Hessian is best found from the design matrix written out."""
+    """Whether the whole Hessian costs so little that each step gets its own."""
     width, outputs, coupled = objective.layout.width, objective.outputs, objective.loss.coupled
     cells = objective.data.rows * width * outputs ** (2 if coupled else 1)
     limit = _AFFORDABLE_CELLS if coupled or objective.layout.has_words else _SMALL_CELLS
@@ -85,9 +85,13 @@ def newton_curvature(objective: Objective, weights: np.ndarray, products: int) -
 
 
 def matrix_curvature(objective: Objective, weights: np.ndarray, every_row: bool = False) -> Curvature:
+    layout = objective.layout
     if is_small(objective):
-        return whole_curvature(objective, weights)
-    layout, share = objective.layout, 1.0 if every_row else _sampled_rows(objective) / objective.data.rows
+        has_exact_grams = layout.gram_is_whole and layout.dense_type == "float64" and not objective.loss.coupled
+        return (
+            gram_curvature(objective, weights, 1, False, 0) if has_exact_grams else whole_curvature(objective, weights)
+        )
+    share = 1.0 if every_row else _sampled_rows(objective) / objective.data.rows
     # An estimate from a sample needs no more than float32, if the penalty hides its rounding.
     largest = objective.typical_curvature * objective.scales.mean_squares.max()
     is_hidden = objective.penalty.least_ridge() >= FLOAT32_ROUNDING * largest

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.linalg import block_diag, eigh
 
-from tfx_linear.models.design.matrix import FLOAT32_ROUNDING
+from tfx_linear.models.design.block_layout import FLOAT32_ROUNDING
 from tfx_linear.models.objective import Objective
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.solvers.curvature import Curvature, DenseHessian, Solve, collected_rows

@@ -1,45 +1,42 @@
-"""What can be known of the GPU path without a GPU."""
-
-import inspect
-from dataclasses import replace
+"""Both back ends give the same sums, and what else can be known of the GPU's without a GPU."""
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from models.cases import FAMILIES, random_case
+from passes_export import Example, names_of_passes
+from passes_inputs import Shape
 from tensorflow.python.framework import kernels
 
 from tfx_linear.models import join_workers
-from tfx_linear.models.design.blocks import make_block
-from tfx_linear.models.design.dataset import traced
-from tfx_linear.models.design.matrix import BlockLayout
-from tfx_linear.models.design.passes import DualPasses, Passes, Signature
-from tfx_linear.models.duals import DUALS
+from tfx_linear.models.design.backends.device import Device, as_function, traced
+from tfx_linear.models.design.backends.host import Host
 from tfx_linear.spec.keys import TrainSpec
 
-SLOTS = BlockLayout(5, 9, False, "float64", "gpu", (range(3), range(4, 8)))
-PIXELS = BlockLayout(784, 0, False, "float32", "gpu")
-WORDS = BlockLayout(6000, 9000, True, "float32", "gpu")
-HUGE_SLOT = BlockLayout(5, 9000, True, "float64", "gpu", (range(3), range(4, 8000), range(8000, 8009)))
+SLOTS = Shape(60, dense=5, slots=(3, 4, 1, 6))
+EXAMPLES = {
+    "linear": Example(SLOTS, "linear"),
+    "tweedie": Example(SLOTS, "tweedie"),
+    "softmax": Example(SLOTS, "softmax", 5),
+    "no numbers": Example(Shape(60, dense=0, slots=(3, 4)), "logistic", 2),
+    "pixels": Example(Shape(60, dense=140, dense_type="float32"), "svm", 3),
+    "words": Example(Shape(60, dense=40, slots=(3, 4), words=300), "logistic", 2),
+    "a huge slot": Example(Shape(20, dense=2, slots=(3, 2600, 9)), "svm", 2),
+}
+each_example = pytest.mark.parametrize("example", EXAMPLES.values(), ids=EXAMPLES)
 
 
-def signature(layout, kind, classes):
-    return Signature(layout, FAMILIES[kind], FAMILIES[kind].loss, 0.0, classes)
+def results(backend, example, name):
+    block, arguments, duals = example.inputs(name)
+    found = backend.run(example.signature, name, backend.hold(block), arguments, *map(backend.hold, duals))
+    return [np.asarray(part) for part in tf.nest.flatten(found)]
 
 
-def traced_pass(signature, name):
-    layout, outputs = signature.layout, signature.outputs
-    shapes = {
-        **dict.fromkeys(["weights", "direction"], (layout.width, outputs)),
-        **dict.fromkeys(["least_mobility", "balance"], (outputs,)),
-        **dict.fromkeys(["share", "fresh"], ()),
-        "outlier_factors": (layout.dense, 1),
-        "blend": (3,),
-        "interval": (2,),
-    }
-    keys = inspect.signature(getattr(DualPasses, name)).parameters
-    own = [shapes[key] for key in keys if key not in ("self", "chosen")]
-    return traced(signature, name, (*own, (5 + signature.classes,)), "chosen" in keys)
+def assert_same(found, expected, example, name):
+    is_single = example.shape.dense_type == "float32" or "float32" in name
+    for one, other in zip(found, expected, strict=True):
+        assert (one.shape, one.dtype) == (other.shape, other.dtype) and np.isfinite(other).all(), name
+        atol = (1e-5 if is_single else 1e-12) * np.abs(other).max(initial=0)
+        np.testing.assert_allclose(one, other, rtol=0, atol=atol, err_msg=name)
 
 
 def has_gpu_kernel(node):
@@ -50,42 +47,35 @@ def has_gpu_kernel(node):
     return any(kernel.device_type in ("GPU", "DEFAULT") and fits(kernel) for kernel in found)
 
 
-@pytest.mark.parametrize(
-    ("layout", "kind", "classes"),
-    [
-        (SLOTS, "linear", 0),
-        (SLOTS, "tweedie", 0),
-        (SLOTS, "softmax", 3),
-        (PIXELS, "hinge", 10),
-        (PIXELS, "squared_hinge", 2),
-        (WORDS, "logistic", 2),
-        (HUGE_SLOT, "logistic", 2),
-        (HUGE_SLOT, "hinge", 3),
-    ],
-)
-def test_every_op_of_every_pass_has_a_gpu_kernel(layout, kind, classes):
-    has_duals = layout.sparse and type(FAMILIES[kind].loss) in DUALS
-    names = {name for name in dir(DualPasses if has_duals else Passes) if not name.startswith("_")}
-    names -= {"pearson", "expected_information"} if classes else set()
-    names -= set() if FAMILIES[kind].has_standard_errors else {"gradient_products", "group_gradients"}
-    graphs = [traced_pass(signature(layout, kind, classes), name).graph.as_graph_def() for name in names]
-    nodes = [node for graph in graphs for node in graph.node]
-    nodes += [node for graph in graphs for function in graph.library.function for node in function.node_def]
+@each_example
+def test_every_pass_gives_the_same_in_tensorflow_with_ops_that_a_gpu_has(example):
+    nodes = []
+    for name in names_of_passes(example.signature):
+        assert_same(results(Device("/CPU:0"), example, name), results(Host(), example, name), example, name)
+        _, arguments, duals = example.inputs(name)
+        specs = tuple(tf.TensorSpec([None] if one.dtype.kind == "i" else one.shape, one.dtype) for one in arguments)
+        graph = traced(example.signature, name, specs, bool(duals)).graph.as_graph_def()
+        nodes += [*graph.node, *(node for function in graph.library.function for node in function.node_def)]
     assert len(nodes) > 100
     assert {node.op for node in nodes if not has_gpu_kernel(node)} == set()
 
 
-def test_the_graph_for_a_gpu_gives_the_sums_of_the_one_for_a_cpu():
-    rows = random_case("logistic").rows
+@pytest.mark.parametrize("example", [EXAMPLES["softmax"], EXAMPLES["a huge slot"]], ids=["softmax", "a huge slot"])
+def test_xla_takes_every_pass_over_a_whole_block(example):
+    for name in names_of_passes(example.signature) - {"batch_gradient"}:
+        block, arguments, duals = tf.nest.map_structure(tf.constant, example.inputs(name))
+        compiled = as_function(example.signature, name, jit_compile=True)
+        text = compiled.experimental_get_compiler_ir(block, arguments, *duals)(stage="stablehlo")
+        assert "func.func" in text and "?x" not in text, name
 
-    def grams(layout):
-        block = make_block(rows, np.zeros(5), 0, np.zeros(200), layout.index_type)
-        arguments = (1.0, np.full((15, 1), 0.1), [0, 0, 0, 1, 1, 1, 2])
-        tensors = [*map(tf.constant, block), *(tf.constant(argument, tf.float64) for argument in arguments)]
-        return traced_pass(signature(layout, "logistic", 2), "grams")(*tensors)
 
-    for on_gpu, on_cpu in zip(grams(SLOTS), grams(replace(SLOTS, device="cpu")), strict=True):
-        np.testing.assert_allclose(on_gpu, on_cpu, rtol=1e-12)
+def test_a_device_without_rows_gives_sums_of_zero():
+    example = EXAMPLES["softmax"]
+    empty, (_, arguments, _) = example.signature.layout.empty_block(), example.inputs("grams")
+    for backend in (Host(), Device("/CPU:0")):
+        sums = backend.run(example.signature, "grams", backend.hold(empty), arguments)
+        assert [part.shape for part in sums] == [part.shape for part in results(Host(), example, "grams")]
+        assert not any(np.any(part) for part in sums)
 
 
 def test_tensor_float_32_is_switched_off():

@@ -118,8 +118,8 @@ def test_separable_texts_without_a_penalty_are_refused():
 def test_streamed_duals_and_a_resumed_fit_take_the_same_steps(small_blocks, tmp_path):
     case, train = texts(6000, 1500)[0], {"checkpoint_every": 4}
     unbroken = case.fit(train, l2=1e-3)
-    interrupt(case, 6, train={**train, "memory": "1MB"}, l2=1e-3, checkpoints=tmp_path, scratch=tmp_path / "spill")
-    fit = case.fit({**train, "memory": "1MB"}, l2=1e-3, checkpoints=tmp_path)
+    interrupt(case, 6, train={**train, "memory": "500KB"}, l2=1e-3, checkpoints=tmp_path, scratch=tmp_path / "spill")
+    fit = case.fit({**train, "memory": "500KB"}, l2=1e-3, checkpoints=tmp_path)
     assert (tmp_path / "spill").exists() and fit.resumed_from == 4
     assert fit.iterations == unbroken.iterations
     np.testing.assert_allclose(flat(fit.weights), flat(unbroken.weights), atol=1e-10)

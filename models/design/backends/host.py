@@ -1,0 +1,127 @@
+"""The passes in NumPy and SciPy."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array
+
+from tfx_linear.models.design.backends.bundles import Bundle, bundles_of
+from tfx_linear.models.design.blocks import Duals, RowBlock
+from tfx_linear.models.design.matrix import Arrays, DesignMatrix
+from tfx_linear.models.design.passes import Signature, run_pass
+
+_FEW_COLUMNS = 3  # Up to here, SciPy's sparse product is faster one column at a time.
+_CACHED_CELLS = 2**16  # A scaled copy of so many stays in a core's own cache until it has been used,
+_LEAST_ROWS_PER_COLUMN = 8  # but each strip's product must be worth adding up.
+
+
+class Host:
+    def hold[Item: (RowBlock, Duals)](self, item: Item) -> Item:
+        return item
+
+    @np.errstate(all="ignore")  # A step that overflows is the line search's to deal with.
+    def run(
+        self, signature: Signature, name: str, block: RowBlock, arguments: Sequence[np.ndarray], *duals: Duals
+    ) -> Any:
+        return run_pass(signature, name, HostMatrix(signature.layout, block), arguments, *duals)
+
+    @np.errstate(all="ignore")
+    def add_up(self, parts: Iterator[Arrays]) -> Arrays:
+        sums = tuple(map(np.asarray, next(parts)))
+        for part in parts:
+            for total, more in zip(sums, part, strict=True):
+                total += more
+        return sums
+
+
+class HostMatrix(DesignMatrix):
+    @cached_property
+    def _sparse(self) -> csr_array:
+        return csr_array(self._entries(), (len(self.block.label), self.layout.sparse))
+
+    def dense_gram(self, row_weights: np.ndarray) -> np.ndarray:
+        dense, width = self.block.dense[:, : self.layout.gram_dense - 1], self.layout.gram_dense
+        gram, chosen = np.zeros((width, width), dense.dtype), np.flatnonzero(row_weights != 0)
+        step, roots = max(_CACHED_CELLS // width, _LEAST_ROWS_PER_COLUMN * width), self._as_terms(np.sqrt(row_weights))
+        for start in range(0, len(chosen), step):
+            strip = slice(start, start + step) if len(chosen) == len(dense) else chosen[start : start + step]
+            # A product with its own transpose takes half the work.
+            scaled = dense[strip] * (root := roots[strip])[:, None]
+            gram[1:, 1:] += scaled.T @ scaled
+            gram[0, 1:] += root @ scaled
+        gram[1:, 0], gram[0, 0] = gram[0, 1:], row_weights.sum()
+        return gram
+
+    def stacked(self, parts_of: Callable[[np.ndarray], Arrays], columns: np.ndarray) -> Arrays:
+        parts = [parts_of(column) for column in np.ascontiguousarray(columns.T)]
+        return tuple(np.stack(same) if len(same) > 1 else same[0][None] for same in zip(*parts, strict=True))
+
+    def _dense_times(self, weights: np.ndarray) -> np.ndarray:
+        # In Fortran's order, so that a sum over a row's few outputs runs along whole columns.
+        return (weights.T @ self.block.dense.T).T
+
+    def _sparse_times(self, weights: np.ndarray) -> np.ndarray:
+        return _product(self._sparse, weights)
+
+    def _sparse_sums(self, values: np.ndarray) -> np.ndarray:
+        return _product(self._transposed, values)
+
+    def _sparse_by_dense(self, row_weights: np.ndarray) -> np.ndarray:
+        dense, slots = np.ascontiguousarray(self.block.dense, np.float64), self.layout.slots
+        sums = np.zeros((self.layout.sparse, 1 + self.layout.dense))
+        starts = np.arange(len(dense) + 1, dtype=self.block.terms.dtype)
+        for bundle, codes in self._bundled:
+            weighted = csc_array((row_weights, codes, starts), (bundle.size, len(dense)))
+            by_code = np.column_stack([np.bincount(codes, row_weights, bundle.size), weighted @ dense])
+            for place, part in bundle.by_level(by_code).items():
+                sums[slots[place].start : slots[place].stop] += part
+        return sums
+
+    def _sparse_as_dense(self) -> np.ndarray:
+        return self._sparse.toarray()
+
+    def _slot_grams(self, row_weights: np.ndarray) -> np.ndarray:
+        bundled = [(bundle, codes.astype(np.intp)) for bundle, codes in self._bundled]
+        tables, cells = {}, np.empty(len(row_weights), np.intp)
+        for bundle, codes in bundled:
+            if len(bundle.slots) > 1:
+                tables.update(bundle.inner_tables(np.bincount(codes, row_weights, bundle.size)))
+        for (left, left_codes), (right, right_codes) in combinations(bundled, 2):
+            np.multiply(left_codes, right.size, out=cells)
+            cells += right_codes
+            joint = np.bincount(cells, row_weights, left.size * right.size).reshape(left.size, right.size)
+            for one, part in left.by_level(joint).items():
+                for other, table in right.by_level(part.T).items():
+                    tables[other, one], tables[one, other] = table, table.T
+        return np.concatenate([tables[pair].ravel() for pair in self.layout.slot_pairs], dtype=np.float64)
+
+    def _per_entry(self, values: np.ndarray, row_splits: np.ndarray) -> np.ndarray:
+        return np.repeat(values, row_splits[1:] - row_splits[:-1])
+
+    @cached_property
+    def _bundled(self) -> list[tuple[Bundle, np.ndarray]]:
+        terms = self.block.terms.reshape(-1, len(self.layout.slots))
+        return [(bundle, bundle.codes(terms)) for bundle in bundles_of(self.layout.slots)]
+
+    @cached_property
+    def _transposed(self) -> csc_array:
+        return csc_array(self._entries(), (self.layout.sparse, len(self.block.label)))
+
+    def _entries(self) -> Arrays:
+        count = len(self.block.terms)
+        return _ones(count.bit_length())[:count], self.block.terms, self.block.row_splits
+
+
+@lru_cache(maxsize=4)
+def _ones(bits: int) -> np.ndarray:
+    """Blocks share them. SciPy would copy a view of less than half of its array."""
+    return np.ones(2**bits)
+
+
+def _product(matrix: csr_array | csc_array, values: np.ndarray) -> np.ndarray:
+    if values.shape[1] == 1 or not 0 < values.shape[1] <= _FEW_COLUMNS:
+        return matrix @ values
+    return np.array([matrix @ column for column in values.T]).T
