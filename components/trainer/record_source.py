@@ -14,6 +14,7 @@ from tfx_linear.data.ingest.ranges import labels_of
 from tfx_linear.features.graph import Tensors, as_encoded
 from tfx_linear.models.rows import Design, Rows
 from tfx_linear.serving.card import Input, input_names
+from tfx_linear.serving.saved_model.export import missing_as_nan
 from tfx_linear.spec import InputError, did_you_mean
 from tfx_linear.spec.model_types import MODEL_TYPES
 
@@ -86,6 +87,7 @@ class RecordFrontEnd(tf.Module):
 
 
 def _as_parsed(column: tf.Tensor, spec: Any) -> tf.Tensor | tf.SparseTensor:
+    column = column if column.dtype == tf.string else missing_as_nan(column)
     if isinstance(spec, tf.io.FixedLenFeature):
         return tf.reshape(tf.cast(column, spec.dtype), [-1, *spec.shape])
     cells = column[:, None]

@@ -87,10 +87,9 @@ def newton_curvature(objective: Objective, weights: np.ndarray, products: int) -
 def matrix_curvature(objective: Objective, weights: np.ndarray, every_row: bool = False) -> Curvature:
     layout = objective.layout
     if is_small(objective):
-        has_exact_grams = layout.gram_is_whole and layout.dense_type == "float64" and not objective.loss.coupled
-        return (
-            gram_curvature(objective, weights, 1, False, 0) if has_exact_grams else whole_curvature(objective, weights)
-        )
+        if layout.gram_is_whole and layout.dense_type == "float64" and not objective.loss.coupled:
+            return gram_curvature(objective, weights, share=1, single=False, cost=0)
+        return whole_curvature(objective, weights)
     share = 1.0 if every_row else _sampled_rows(objective) / objective.data.rows
     # An estimate from a sample needs no more than float32, if the penalty hides its rounding.
     largest = objective.typical_curvature * objective.scales.mean_squares.max()
