@@ -4,6 +4,7 @@
 python benchmarks/passes_replay.py FOLDER        on any machine that has JAX
 """
 
+import gzip
 import inspect
 import json
 import sys
@@ -73,6 +74,7 @@ def names_of_passes(signature: Signature) -> set[str]:
     names = {name for name in dir(DualPasses if has_duals else Passes) if not name.startswith("_")}
     names -= {"pearson", "expected_information"} if signature.classes else set()
     names -= set() if signature.family.has_standard_errors else {"gradient_products", "rows_within"}
+    names -= set() if layout.sparse else {"diagonal"}
     # These write X out.
     names -= {"hessians"} if layout.width > 500 else set()
     return names - ({"expected_information", "gradient_products"} if layout.width > 2500 else set())
@@ -82,7 +84,8 @@ def export(example: Example, name: str, path: Path) -> dict[str, Any]:
     signature, (block, arguments, duals) = example.signature, example.inputs(name)
     tensors = tf.nest.map_structure(tf.constant, (block, arguments, *duals))
     compiled = as_function(signature, name, jit_compile=True)
-    path.with_suffix(".mlir").write_text(compiled.experimental_get_compiler_ir(*tensors)(stage="stablehlo"))
+    text = compiled.experimental_get_compiler_ir(*tensors)(stage="stablehlo")
+    path.with_suffix(".mlir.gz").write_bytes(gzip.compress(text.encode(), 1))
     on_host = partial(Host().run, signature, name, block, arguments, *duals)
     parts = [np.ravel(part) for part in tf.nest.flatten(on_host())]
     steps = [1 + len(part) // MOST_CELLS for part in parts]

@@ -60,8 +60,8 @@ def traced(signature: Signature, name: str, arguments: tuple[tf.TensorSpec, ...]
 class DeviceMatrix(DesignMatrix):
     def __init__(self, layout: BlockLayout, block: RowBlock) -> None:
         super().__init__(layout, block)
-        self._rows, places = tf.shape(block.label)[0], tf.range(tf.size(block.terms, block.terms.dtype))
-        self._owners = _owners(places, block.row_splits) if layout.has_words else places // max(len(layout.slots), 1)
+        self._rows = tf.shape(block.label)[0]
+        self._owners = _owners(block.row_splits, tf.size(block.terms)) if layout.has_words else None
 
     def dense_gram(self, row_weights: tf.Tensor) -> tf.Tensor:
         columns = self._with_intercept(self.block.dense[:, : self.layout.gram_dense - 1])
@@ -86,7 +86,7 @@ class DeviceMatrix(DesignMatrix):
         sums: list[tf.Tensor] = []
         for start in range(0, values.shape[1], _COLUMNS_AT_ONCE):
             with tf.control_dependencies(sums[-1:]):
-                copies = tf.gather(values[:, start : start + _COLUMNS_AT_ONCE], self._owners)
+                copies = self._copies(values[:, start : start + _COLUMNS_AT_ONCE])
             sums.append(tf.math.unsorted_segment_sum(copies, self.block.terms, self.layout.sparse))
         return tf.concat(sums, 1)
 
@@ -94,9 +94,10 @@ class DeviceMatrix(DesignMatrix):
         return self._sparse_sums(self._double(self._with_intercept(self.block.dense)) * row_weights[:, None])
 
     def _sparse_as_dense(self) -> tf.Tensor:
-        cells = tf.cast(tf.stack([self._owners, self.block.terms], 1), tf.int64)
+        owners = self._copies(tf.range(self._rows, dtype=self.block.terms.dtype)[:, None])[:, 0]
+        cells = tf.cast(tf.stack([owners, self.block.terms], 1), tf.int64)
         shape = tf.cast([self._rows, self.layout.sparse], tf.int64)
-        return tf.scatter_nd(cells, tf.ones_like(self._owners, tf.float64), shape)
+        return tf.scatter_nd(cells, tf.ones_like(owners, tf.float64), shape)
 
     def _slot_grams(self, row_weights: tf.Tensor) -> tf.Tensor:
         slots, kind, grams = self.layout.slots, self.layout.index_type, []
@@ -110,14 +111,20 @@ class DeviceMatrix(DesignMatrix):
         return tf.concat(grams, 0)
 
     def _per_entry(self, values: tf.Tensor, row_splits: tf.Tensor) -> tf.Tensor:
-        return tf.gather(values, _owners(tf.range(row_splits[-1]), row_splits))
+        return tf.gather(values, _owners(row_splits, row_splits[-1]))
+
+    def _copies(self, values: tf.Tensor) -> tf.Tensor:
+        """For each entry, its row of `values`."""
+        if self.layout.has_words:
+            return tf.gather(values, self._owners)
+        return tf.reshape(tf.tile(values, [1, len(self.layout.slots)]), [-1, values.shape[1]])
 
     def _with_intercept(self, dense: tf.Tensor) -> tf.Tensor:
         return tf.concat([tf.ones_like(self.block.label, dense.dtype), dense], 1)
 
 
-def _owners(places: tf.Tensor, row_splits: tf.Tensor) -> tf.Tensor:
+def _owners(row_splits: tf.Tensor, entries: tf.Tensor) -> tf.Tensor:
     """The row of each entry. A binary search would be a table of entries by rows in XLA."""
     ones = tf.ones_like(row_splits[1:], tf.float64)  # A GPU adds up no int64 by segments.
-    ends = tf.math.unsorted_segment_sum(ones, row_splits[1:], tf.size(places) + 1)
-    return tf.cast(tf.cumsum(ends)[:-1], places.dtype)
+    ends = tf.math.unsorted_segment_sum(ones, row_splits[1:], entries + 1)
+    return tf.cast(tf.cumsum(ends)[:-1], row_splits.dtype)
