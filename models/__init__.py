@@ -1,4 +1,4 @@
-"""Families, penalties, solvers and inference. SciPy and TensorFlow are loaded when a name first needs them."""
+"""Families, penalties, solvers and inference. SciPy is loaded when a name first needs it."""
 
 # ruff: noqa: F401
 from importlib import import_module

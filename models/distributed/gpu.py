@@ -48,12 +48,16 @@ def pass_over_gpus() -> None:
         tf.config.set_visible_devices([], "GPU")
 
 
+def has_driver() -> bool:
+    """WSL has the library without the file, and a container may have the file without the library."""
+    return DRIVER_FILE.exists() or _loads(DRIVER_LIBRARY)
+
+
 def why_no_gpu() -> str | None:
     """None where TensorFlow has a GPU, or the machine has no NVIDIA driver."""
     import tensorflow as tf
 
-    # WSL has the library without the file, and a container may have the file without the library.
-    if tf.config.get_visible_devices("GPU") or not (DRIVER_FILE.exists() or _loads(DRIVER_LIBRARY)):
+    if tf.config.get_visible_devices("GPU") or not has_driver():
         return None
     if tf.config.list_physical_devices("GPU"):
         return "an earlier `device: cpu` or tf.config.set_visible_devices hid the GPUs from this process."
