@@ -21,7 +21,7 @@ from tfx_linear.data.parsing.cells import (
 
 EXACT_NUMBER = r"^-?\d{1,15}(?:\.\d+)?$"
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_SLICE_BYTES = 1 << 18
+_SLICE_BYTES = 1 << 15  # At 8 bytes for each, they stay in the processor's cache.
 
 
 def mix(values: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ KEPT = 6  # Distinct values at each end, so that a few wild ones do not hide eac
 FEWEST_ROWS = 30
 MOST_SUSPECTS, MOST_NOTICES = 50, 5
 _PLACEHOLDER = re.compile("-99+|999+")
+_LESSER_CODE = re.compile(r"-1|-9|99|-?9{2,}\.9+|-?9{2,}[78]|-?888+")  # These are often meant, and need more evidence.
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ type Ends = dict[float, Occurrence]
 
 def is_placeholder(value: float) -> bool:
     return bool(_PLACEHOLDER.fullmatch(f"{value:.10g}"))
+
+
+def _may_be_code(value: float) -> bool:
+    return is_placeholder(value) or bool(_LESSER_CODE.fullmatch(f"{value:.10g}"))
 
 
 def notices_of_extremes(catalog: Catalog, layout: Layout, cache: Cache) -> list[str]:
@@ -86,8 +91,8 @@ def _suspicion(profile: Profile, is_label: bool) -> float:
     """How lopsided the range is about the mean, or 0 where no value can be far out."""
     if profile.values < FEWEST_ROWS or not profile.least < profile.most:
         return 0
-    if is_placeholder(profile.least) or is_placeholder(profile.most):
-        return np.inf
+    if _may_be_code(profile.least) or _may_be_code(profile.most):
+        return np.inf if is_placeholder(profile.least) or is_placeholder(profile.most) else WILD_GAP
     mean = profile.total / profile.values
     near, far = sorted([mean - profile.least, profile.most - mean])
     return far / near if not is_label and 0 < WILD_GAP / 2 * near < far else 0
@@ -133,6 +138,13 @@ def _notices(name: str, ends: Ends, codes_only: bool, rows: int) -> Iterator[str
         gap = max(plain[0] - value, value - plain[-1]) / (plain[-1] - plain[0])
         if is_placeholder(value) and (gap > CODE_GAP or value < 0 <= plain[0]):
             yield notice(value, plain, "If that stands for a missing value, set")
+    usual = [value for value in values if not _may_be_code(value)]
+    for value in (values[0], values[-1]) if len(usual) > 2 else ():
+        gap = max(usual[0] - value, value - usual[-1]) / (usual[-1] - usual[0])
+        # As -1 among ages: below values that stay well clear of 0, and commoner than a slip.
+        is_lone_negative = value < 0 and usual[0] > KEPT * (usual[1] - usual[0]) and ends[value].rows > 1
+        if _may_be_code(value) and (gap > CODE_GAP or is_lone_negative):
+            yield notice(value, usual, "If that stands for a missing value, set")
     # Among a few distinct values, as in 0, 1 and 50, none is wild.
     for count in range(1, 0 if codes_only or len(plain) <= KEPT else KEPT - 1):
         for wild, others in ((plain[-count:][::-1], plain[:-count]), (plain[:count], plain[count:])):

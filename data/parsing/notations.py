@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.parsing.cells import as_counter, count_texts, matches, text_bytes, trim
+from tfx_linear.data.parsing.cells import matches, text_bytes, trim
 from tfx_linear.data.parsing.durations import Clock
 from tfx_linear.spec.keys import CsvSpec
 
@@ -26,7 +26,7 @@ type Marks = tuple[str, str]  # The decimal mark, and the one between thousands.
 _MARKS = [(decimal, mark) for mark in ("", ",", ".", " ", "'") for decimal in ".," if mark != decimal]
 _DIGITS = re.compile(rf"(?:(?<![^\W\d])[.,])?\d(?:[\d.,{APOSTROPHES}{THIN_SPACES}_]*\d)?")
 _AS_NINE = np.frombuffer(bytes.maketrans(b"12345678", b"9" * 8), np.uint8)
-_SAMPLE_CELLS = 4
+_SAMPLE_CELLS = 16
 
 
 class Notation(NamedTuple):
@@ -74,28 +74,37 @@ def common_sign(units: Sequence[str]) -> str:
     return units[0] if len(units) == 1 and (units[0] in ("%", "‰") or is_currency(units[0])) else ""
 
 
-def shapes_of(texts: pa.Array) -> Counter[str]:
-    """Of trimmed numbers: how often their digits and marks stand in each way. $1,204.50 has the shape 9,999.99."""
+def by_shape(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """One of the texts that differ only in their digits above 0, and how many those are. None is null."""
     data, offsets = text_bytes(texts)
     nines = pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer(_AS_NINE[data]))
-    shapes = Counter[str]()
-    for text, count in as_counter(*count_texts(nines)).items():
+    kinds = nines.dictionary_encode().indices.to_numpy()
+    counts = np.bincount(kinds)
+    examples = np.empty(len(counts), int)
+    examples[kinds] = np.arange(len(kinds))
+    return texts.take(examples), counts
+
+
+def shapes_of(texts: pa.Array) -> Counter[str]:
+    """Of trimmed numbers: how often their digits and marks stand in each way. $1,204.50 has the shape 9,999.99."""
+    shapes, (examples, counts) = Counter[str](), by_shape(texts)
+    for text, count in zip(examples.to_pylist(), counts.tolist(), strict=True):
         if digits := _DIGITS.search(text):
-            shape = re.sub("9{5,}", "9999", digits[0][0] + digits[0][1:].replace("0", "9"))
+            shape = re.sub("9{5,}", "9999", re.sub(r"(?!^0)\d", "9", digits[0]))
             shapes[re.sub(r"^9{2,3}(?=[.,]999$)", "9", shape)] += count
     return shapes
 
 
 def shapes_of_plain(texts: pa.Array, values: np.ndarray) -> Counter[str]:
     """As much of `shapes_of` as tells whether the point is a decimal mark. Mostly the first cells do."""
-    for size in (_SAMPLE_CELLS, len(texts)):
-        cells, sizes = trim(texts.slice(0, size)), np.abs(values[:size])
-        places = pc.find_substring(cells, ".").fill_null(-1).to_numpy()
-        has_point = (places >= 0) & ~np.isnan(sizes)
-        may_group = (np.diff(text_bytes(cells)[1]) - places == 4) & (sizes >= 1) & (sizes < 1000)
-        if (has_point & ~may_group).any():
+    for at, size in enumerate(np.abs(values[:_SAMPLE_CELLS]).tolist()):
+        if size % 1 > 0 and (size < 1 or len(texts[at].as_py().strip().partition(".")[2]) not in (0, 3)):
             return Counter({POINTED: len(texts)})
-    return +Counter({DOTTED: int(has_point.sum())})
+    cells, sizes = trim(texts), np.abs(values)
+    places = pc.find_substring(cells, ".").fill_null(-1).to_numpy()
+    has_point = (places >= 0) & ~np.isnan(sizes)
+    may_group = (np.diff(text_bytes(cells)[1]) - places == 4) & (sizes >= 1) & (sizes < 1000)
+    return +Counter({POINTED if (has_point & ~may_group).any() else DOTTED: int(has_point.sum())})
 
 
 def fitting_marks(shapes: Mapping[str, int], csv: CsvSpec) -> list[Marks]:

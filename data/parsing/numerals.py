@@ -14,6 +14,7 @@ from tfx_linear.data.parsing.cells import (
     NO_TEXT,
     as_floats,
     clean,
+    is_ascii,
     is_numeric,
     is_true,
     matches,
@@ -27,6 +28,7 @@ from tfx_linear.data.parsing.notations import (
     PLAINLY,
     THIN_SPACES,
     Notation,
+    by_shape,
     marks_of,
     number_pattern,
     rewrites,
@@ -97,7 +99,7 @@ def has_leading_zeros(texts: pa.Array) -> bool:
 
 def units_of(texts: pa.Array) -> list[str]:
     """The distinct units and currency signs of dressed numbers."""
-    parts = pc.extract_regex(texts, DRESSED).drop_null()
+    parts = pc.extract_regex(by_shape(texts)[0], DRESSED).drop_null()
     units = trim(pc.binary_join_element_wise(parts.field("before"), parts.field("after"), ""))
     return sorted(filter(None, units.unique().to_pylist()))
 
@@ -136,7 +138,7 @@ def _parse_text(cells: pa.Array, csv: CsvSpec, notation: Notation) -> tuple[pa.A
     written = texts = clean(cells, [*MISSING_WORDS, *csv.missing])
     if (numbers := _cast_plain(texts, csv, notation)) is not None:
         return numbers, None
-    for pattern, replacement in rewrites(notation):
+    for pattern, replacement in [] if notation == PLAINLY and is_ascii(texts) else rewrites(notation):
         if matches(texts, pattern).any():  # To look is several times as quick as to replace.
             texts = pc.replace_substring_regex(texts, pattern, replacement)
     decimal, marks = marks_of(csv, notation)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from tfx_linear.data.parsing.cells import matches
 
 _REGION = r"[A-Z][A-Za-z]+(?:/[A-Za-z][\w+-]*){1,2}"
-_NAME = rf"(?:{_REGION}|[A-Z]{{3,5}}|UT|Z)"
+_NAME = rf"(?:{_REGION}|[A-Z]{{2,4}}T|UTC?|MSK|MES?Z|Z)"
 _OFFSET = r"[-+]\d\d?(?::?\d\d)?"
 # As in EST, Europe/Paris, UTC+2, +01:00[Europe/Paris], +0100 CET and GMT+0100 (Central European Time).
 ZONE = rf"(?:(?:UTC|GMT)?{_OFFSET}(?: ?\[{_NAME}\]| \([\w ]+\)| {_NAME})?|{_NAME}|\[{_NAME}\])"

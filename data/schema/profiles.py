@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.hashing import hash_cells, mix
+from tfx_linear.data.hashing import distinct, hash_cells, mix
 from tfx_linear.data.parsing.cells import (
     MISSING_WORDS,
     as_floats,
@@ -190,8 +190,8 @@ def _profile_numbers(cells: pa.Array, numbers: pa.Array, csv: CsvSpec) -> tuple[
     if profile.spelling_lost and not (csv.decimal or csv.thousands):
         profile.shapes = shapes_of_plain(cells, numbers.to_numpy(zero_copy_only=False))
     if not profile.fractions:
-        distinct = pc.value_counts(stored.drop_null())
-        wholes, counts = distinct.field("values"), distinct.field("counts").to_numpy()
+        tally = pc.value_counts(stored.drop_null())
+        wholes, counts = tally.field("values"), tally.field("counts").to_numpy()
         _take_sample(profile, hash_cells(wholes), counts)
         if 2 * len(wholes) > len(values):
             profile.steps = int(np.count_nonzero(np.abs(np.diff(values)) == 1))
@@ -219,10 +219,11 @@ def _measure(profile: Profile, values: np.ndarray, counts: np.ndarray | None = N
 
 
 def _take_sample(profile: Profile, hashes: np.ndarray, counts: np.ndarray) -> None:
-    distinct, inverse = np.unique(mix(hashes), return_inverse=True)
-    totals = np.bincount(inverse, counts)[:SAMPLE_SIZE].astype(np.int64)
-    profile.sample = dict(zip(distinct[:SAMPLE_SIZE].tolist(), totals.tolist(), strict=True))
-    profile.distinct_at_most = len(distinct)
+    every = distinct(mixed := mix(hashes))
+    kept = every[:SAMPLE_SIZE]
+    is_kept = mixed <= kept.max(initial=0)
+    totals = np.bincount(np.searchsorted(kept, mixed[is_kept]), counts[is_kept]).astype(np.int64)
+    profile.sample, profile.distinct_at_most = dict(zip(kept.tolist(), totals.tolist(), strict=True)), len(every)
 
 
 def _profile_texts(cells: pa.DictionaryArray, csv: CsvSpec) -> Profile:
@@ -233,7 +234,7 @@ def _profile_texts(cells: pa.DictionaryArray, csv: CsvSpec) -> Profile:
         len(cells), leading_zeros=traits.leading_zeros, units=traits.units[:UNITS], examples=traits.examples
     )
     for name, scores in traits.scores.items():
-        setattr(profile, name, int(counts @ scores))
+        setattr(profile, name, int(counts @ scores) if scores.any() else 0)
     profile.blanks += cells.null_count
     profile.shapes = traits.shapes
     is_number, is_filled = ~np.isnan(traits.numbers), traits.hashes != 0

@@ -53,7 +53,7 @@ def propose_model(catalog: Catalog, name: str) -> Proposal:
 def propose_exposure(catalog: Catalog, label: str) -> Proposal | None:
     """It is sure of a column that is named so, and has a number above 0 in every row."""
     profiles = {name: one.whole for name, one in catalog.evidence.items() if one.type == "number" and name != label}
-    usable = [name for name, one in profiles.items() if one.numbers == one.rows and one.least > 0]
+    usable = [name for name, one in profiles.items() if one.values == one.rows and one.least > 0]
     meaning = "the time or volume that the label is a total over"
     if named := [name for name in profiles if EXPOSURE_NAME.search(_words(name))]:
         if name := next((name for name in named if name in usable), None):

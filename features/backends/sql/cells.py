@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import MISSING_WORDS, SPACES, lower
-from tfx_linear.data.parsing.notations import THIN_SPACES, marks_of
+from tfx_linear.data.parsing.notations import PLAINLY, THIN_SPACES, marks_of
 from tfx_linear.data.parsing.numerals import listed_numbers
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.features.backends.primitives import compositions
@@ -23,6 +23,7 @@ _MOST_NESTED_CALLS = 12  # Before 3.46, SQLite's parser has a small stack.
 _SIGMA = "∑"  # Stands in for Σ, whose small form depends on its place in the word.
 _MOST_SPELLINGS = 256
 NULL = formula("NULL")
+MINUS_SIGNS = [("−", "-"), ("–", "-")]
 
 
 class SqlCell:
@@ -33,10 +34,14 @@ class SqlCell:
         self.listed = lower(pa.array([word.strip(SPACES) for word in self.csv.missing], pa.string())).to_pylist()
 
     def number(self) -> Value:
-        trimmed = formula("TRIM(a)", self.text)
+        # A table may have a thousand plain numbers, whose query must stay short.
+        trimmed = formula("TRIM(a)", self.text) if self.reading.notation == PLAINLY else self.trimmed()
         typed = formula("CAST(a AS DOUBLE)", self.raw)
         parsed = cases([(self.is_missing(trimmed), NULL)], self._parsed(trimmed))
         return self.without_listed(cases([(self.is_text, parsed), (formula(self.dialect.is_nan, typed), NULL)], typed))
+
+    def trimmed(self) -> Value:
+        return formula(self.dialect.trim, self.text, SPACES).named()
 
     def without_listed(self, number: Value) -> Value:
         number = number.named()
@@ -72,7 +77,7 @@ class SqlCell:
         """As `data.parsing.notations.rewrites`, without patterns."""
         notation = self.reading.notation
         decimal, marks = marks_of(self.csv, notation)
-        signed = replaced(text, [("−", "-"), ("–", "-")])
+        signed = replaced(text, MINUS_SIGNS)
         if not (notation.unit or notation.decimal or marks or decimal == ","):
             return self.as_double(signed, text)
         dropped = [notation.unit, *THIN_SPACES] if notation.unit else [one for one in marks if one in THIN_SPACES]

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from tfx_linear.data.parsing.durations import UNITS, total_seconds
-from tfx_linear.features.backends.sql.cells import NULL, SqlCell, replaced
+from tfx_linear.features.backends.sql.cells import MINUS_SIGNS, NULL, SqlCell, replaced
 from tfx_linear.features.backends.sql.values import Value, as_value, cases, chained, formula
 
 _LETTERS = {unit: unit if len(unit) == 1 else "x" for unit in UNITS}  # One each, to cut the text at.
@@ -15,12 +15,12 @@ def number_of(cell: SqlCell) -> Value:
 
 
 def _seconds(cell: SqlCell) -> Value:
-    written = formula("TRIM(a)", cell.text).named()
+    written = cell.trimmed()
     text = cases([(cell.is_missing(written), NULL)], formula("LOWER(a)", written)).named()
     is_am, is_pm = (formula("a LIKE b", text, f"%:%{half}") for half in ("am", "pm"))
     is_iso = formula("a LIKE 'p%' OR a LIKE '-p%'", text)
     has_months = formula("a AND SUBSTRING(b, 1, STR_POSITION(b || 't', 't')) LIKE '%m%'", is_iso, text)
-    spare = [("utc", "z"), ("am", ""), ("pm", ""), *_WORDS, (", ", ""), (" ", ""), ("p", ""), ("t", "")]
+    spare = [*MINUS_SIGNS, ("utc", "z"), ("am", ""), ("pm", ""), *_WORDS, (", ", ""), (" ", ""), ("p", ""), ("t", "")]
     rest = cases([(has_months, text)], replaced(text, spare)).named()  # Left as it is, it fails.
     is_lettered = chained(exp.Or, [formula("a LIKE b", rest, f"-%{letter}%") for letter in _LETTERS.values()])
     fields = {"minus": _flag(is_lettered), "pm": _flag(is_pm)}
@@ -51,7 +51,7 @@ def _cut(text: Value, mark: str) -> tuple[Value, Value]:
 
 def _amount(cell: SqlCell, digits: Value, shown: Value) -> Value:
     digits = digits.named()
-    has_no_word = formula("UPPER(a) = a OR a LIKE '%_e-_%' OR a LIKE '%_e+_%'", digits)
+    has_no_word = formula("UPPER(a) = a", replaced(digits, [("e", "")]))  # But for an exponent.
     branches = [(formula("COALESCE(a, '') = ''", digits), as_value(0.0)), (has_no_word, cell.as_double(digits, shown))]
     return cases(branches, cell.failure("needs a time", shown))
 

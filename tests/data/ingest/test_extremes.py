@@ -66,3 +66,20 @@ def test_a_listed_word_does_not_make_a_number_a_category(desk):
     result = desk.ingest(table, features={"missing": {"kids": ["refused"]}})
     assert (result.types["kids"], set(result.values("kids"))) == ("number", {1, 2, None})
     assert set(result.values("answer")) == {"ok", "refused"}
+
+
+@pytest.mark.parametrize(
+    ("usual", "code", "is_named"),
+    [
+        (range(18, 90), -1, True),
+        (range(1, 6), 99, True),
+        (range(1, 6), 998, True),
+        (range(60), -999.9, True),
+        (range(60), -1, False),
+        (range(2), -1, False),
+        (range(60), 99, False),
+    ],
+)
+def test_a_code_that_is_often_meant_is_named_only_where_it_stands_apart(desk, usual, code, is_named):
+    notices = desk.column([*usual] * 20 + [code] * 10).notices
+    assert (f"set features.missing.a to [{code}]" in notices) == is_named

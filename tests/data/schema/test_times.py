@@ -31,6 +31,12 @@ def test_a_date_keeps_its_clock_time(desk, cell):
     assert (result.types["a"], result.values("a")[:2]) == ("date", ["2024-01-31 14:05:09", "2024-02-01"])
 
 
+@pytest.mark.parametrize("cell", ["31/01/2024 2:05 PMH", "2024-01-31 14:05 OPEN", "20240230T140509"])
+def test_a_date_with_a_fault_is_refused(desk, cell):
+    with pytest.raises(InputError, match='table.csv:22 column "a" holds dates'):
+        desk.column(["20240131T140509"] * 20 + [cell])
+
+
 def test_eight_digits_are_dates_only_if_all_can_be(desk):
     result = desk.column(["20240131", "20240201", "NA"] * 5)
     assert result.values("a")[:3] == ["2024-01-31", "2024-02-01", None] and "assuming YYYYMMDD" in result.notices
@@ -68,7 +74,7 @@ def test_a_declared_number_keeps_its_one_unit(desk):
     assert desk.column(["5 days", "2 days"] * 5, features={"types": {"a": "number"}}).values("a")[:2] == [5, 2]
 
 
-@pytest.mark.parametrize("stray", ["7", "12:61", "P1M", "30m 1h", "soon"])
+@pytest.mark.parametrize("stray", ["7", "12:61", "P1M", "30m 1h", "1h 30m 500m0s", "soon"])
 def test_a_stray_among_times_is_refused(desk, stray):
     with pytest.raises(InputError, match=f'table.csv:22 column "a" holds times, but this row has "{stray}"'):
         desk.column(["7:30", "8:15"] * 10 + [stray])
