@@ -21,7 +21,6 @@ from tfx_linear.data.ingest.in_memory import ingest_table
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.data.sources.frames import FRAME, Frame, NativeFrame, arrow_column, is_frame
 from tfx_linear.estimators.inputs import BadInput, free_name, has_names, per_row, raising_value_errors, table_of
-from tfx_linear.pipeline.api.quiet import load_tensorflow
 from tfx_linear.serving.coefficients import coefficient_table
 from tfx_linear.serving.loading import LoadedModel
 from tfx_linear.serving.predictions import Predictions
@@ -118,8 +117,7 @@ class LinearEstimator(BaseEstimator, ABC):
         settings: dict[str, Any] = {"features": {}, "train": {}, "seed": 0} | self._settings(implied)
         keys = load_keys(**settings | {"data": settings["data"] | {"path": FRAME}})
         typed = ingest_table(table, keys["data"], keys["features"], keys["model"])
-        load_tensorflow()
-        from tfx_linear.pipeline import in_memory  # Late, because only a fit needs TensorFlow.
+        from tfx_linear.pipeline import in_memory  # Late, because only a fit needs the solvers.
 
         arguments = (keys[name] for name in ("features", "model", "train", "seed"))
         model, fit = in_memory.fit_in_memory(typed.batches, typed.layout, *arguments)

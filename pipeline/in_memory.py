@@ -1,4 +1,4 @@
-"""What the Transform step and the Trainer do, for typed rows in memory. It loads TensorFlow, but not TFX."""
+"""What the Transform step and the Trainer do, for typed rows in memory. It loads no TFX."""
 
 from collections.abc import Sequence
 from functools import reduce

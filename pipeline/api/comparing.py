@@ -7,7 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tfx_linear.data.sources.frames import FRAME, Frame, NativeFrame
-from tfx_linear.pipeline.api.quiet import load_tensorflow
 from tfx_linear.pipeline.api.request import frame_as_file, in_place_of_files
 from tfx_linear.pipeline.commands.compare import compare_variants
 from tfx_linear.pipeline.experiments.results import Experiment
@@ -26,5 +25,4 @@ def compare_on(
             stack.enter_context(frame_as_file(Frame(frame).table(), path))
             overrides = in_place_of_files(path)
         variants = variants_of(sources, varied, overrides)
-        load_tensorflow()
         return compare_variants(variants, varied, folds, metric)

@@ -1,4 +1,4 @@
-"""A variant's score for each training row, by a fit that has not seen the row. It loads TensorFlow, but not TFX."""
+"""A variant's score for each training row, by a fit that has not seen the row. It loads no TFX."""
 
 import logging
 from collections.abc import Generator, Sequence

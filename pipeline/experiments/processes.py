@@ -11,8 +11,8 @@ from joblib.externals import loky  # Unlike multiprocessing's, its workers do no
 from tfx_linear.models.design.block_store import default_memory
 
 MOST_PROCESSES = 8
-WORTH_SECONDS = 15  # Of work that is left. A process takes a few to load TensorFlow.
-_ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "TF_NUM_INTRAOP_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+WORTH_SECONDS = 5  # Of work that is left. A process takes about one to start.
+_ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
 
 
 def results_of[R](jobs: Sequence[Callable[[], R]], may_share: bool) -> Generator[R]:
@@ -21,8 +21,7 @@ def results_of[R](jobs: Sequence[Callable[[], R]], may_share: bool) -> Generator
         started = time.process_time()  # Not the clock: on a busy machine more processes would not help.
         result, seconds = job(), time.process_time() - started
         yield result
-        # The first one also traces TensorFlow's functions.
-        is_long = done > 1 and seconds * (len(jobs) - done) > WORTH_SECONDS
+        is_long = seconds * (len(jobs) - done) > WORTH_SECONDS
         if may_share and is_long and (count := min(_affordable(), len(jobs) - done)) > 1:
             yield from in_processes(jobs[done:], count)
             return
@@ -48,6 +47,4 @@ def _start(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
-    for stream in (1, 2):  # TensorFlow's greetings.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     threading.Thread(target=end_with_parent, daemon=True).start()
