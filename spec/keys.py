@@ -248,8 +248,8 @@ class TrainSpec(Section):
     """For `sgd` and `adam`: the starting weights."""
     stop_below: Positive | None = None
     """For `sgd` and `adam`: stop once the objective is below this."""
-    log_every: Count = 50
-    """Steps between two lines of progress."""
+    log_every: Count | None = None
+    """Steps between two lines of progress. Default: 50, or without `stop_below` up to an epoch in a long fit."""
     checkpoint_every: Count | None = None
     """Steps between two checkpoints. Default: about every 30 seconds."""
     device: Literal["auto", "cpu", "gpu"] = "auto"

@@ -73,6 +73,10 @@ class DesignMatrix(ABC):
         parts = [self._np.ones_like(self.block.label), self._double(self.block.dense)]
         return self._np.concatenate([*parts, self._sparse_as_dense()] if self.layout.sparse else parts, 1)
 
+    def grams(self, row_weights: Array) -> Arrays:
+        """The `gram_parts` of each column of row_weights, along a new first axis."""
+        return self.stacked(self.gram_parts, row_weights)
+
     def gram_parts(self, row_weights: Array) -> Arrays:
         """X.T @ diag(row_weights) @ X over `gram_columns`: dense by dense, sparse by dense, and the slots' pairs."""
         nothing = self._np.zeros([0])

@@ -144,7 +144,7 @@ class Passes:
             curvature = self._np.mean(curvature, 1, keepdims=True)
         wide = layout.dense >= WIDE_FROM
         sampled, chanced = _importance_sample(curvature, share) if wide else (curvature, self._np.zeros([]))
-        return *matrix.stacked(matrix.gram_parts, sampled), diagonal, chanced, products
+        return *matrix.grams(sampled), diagonal, chanced, products
 
     def float32_grams(self, share: Array, weights: Array) -> Arrays:
         """Several times as fast on wide blocks."""
@@ -216,7 +216,7 @@ class Passes:
 
     def _whole_gram(self, row_weights: Array) -> Arrays:
         if self._layout.gram_is_whole:
-            return self._matrix.stacked(self._matrix.gram_parts, row_weights)
+            return self._matrix.grams(row_weights)
         matrix, nothing = self._matrix.as_dense(), self._np.zeros([0])
         return _crossed(row_weights * matrix, matrix)[None], nothing, nothing
 

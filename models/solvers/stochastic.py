@@ -17,6 +17,8 @@ from tfx_linear.spec.keys import TrainSpec
 
 DEFAULT_STEPS = 1000
 DEFAULT_RATES = {"sgd": 0.01, "adam": 0.001}
+# A line of progress takes a pass over all rows, which every 50 small batches would cost more than the fit.
+_LOG_EVERY, _POINTS = 50, 20
 # Times the objective at the start. A noisy run may go far up and come back, but may not end there.
 _HOPELESS = 1e12
 _DIVERGED = 100
@@ -64,7 +66,9 @@ class StochasticSolver:
         else:
             point = self._at(state.weights)
         # With the whole batch, the objective costs no more than the step does.
-        check_every = 1 if train.stop_below and self.objective.data.batches.per_epoch == 1 else train.log_every
+        per_epoch = self.objective.data.batches.per_epoch
+        log_every = train.log_every or max(_LOG_EVERY, 0 if train.stop_below else min(per_epoch, self.total // _POINTS))
+        check_every = 1 if train.stop_below and per_epoch == 1 else log_every
         while state.step < self.total:
             state.weights = self._step(state, state.weights)
             last = state.step == self.total
@@ -73,7 +77,7 @@ class StochasticSolver:
                 if not point.objective <= reference * (_DIVERGED if last else _HOPELESS):
                     raise FitFailed(_DIVERGENCE.format(self._rate, point.objective, state.step))
                 reached = point.objective < (train.stop_below or 0)
-                if last or reached or state.step % train.log_every == 0:
+                if last or reached or state.step % log_every == 0:
                     journal.record(point, self.total)
                 if reached:
                     break

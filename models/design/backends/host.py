@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from tfx_linear.models.design.passes import Signature, run_pass
 _FEW_COLUMNS = 3  # Up to here, SciPy's sparse product is faster one column at a time.
 _CACHED_CELLS = 2**16  # A scaled copy of so many stays in a core's own cache until it has been used,
 _LEAST_ROWS_PER_COLUMN = 8  # but each strip's product must be worth adding up.
+_STRIP_BYTES = 2**23
+_READ_TWICE = ("evaluate", "hessian_times")  # They are sums, and run in strips so that the second read is of the cache.
 
 
 class Host:
@@ -26,7 +28,9 @@ class Host:
     def run(
         self, signature: Signature, name: str, block: RowBlock, arguments: Sequence[np.ndarray], *duals: Duals
     ) -> Any:
-        return run_pass(signature, name, HostMatrix(signature.layout, block), arguments, *duals)
+        strips = _strips(block, signature) if name in _READ_TWICE else [block]
+        sums = (run_pass(signature, name, HostMatrix(signature.layout, strip), arguments, *duals) for strip in strips)
+        return self.add_up(sums) if len(strips) > 1 else next(sums)
 
     @np.errstate(all="ignore")
     def add_up(self, parts: Iterator[Arrays]) -> Arrays:
@@ -55,12 +59,25 @@ class HostMatrix(DesignMatrix):
         gram[1:, 0], gram[0, 0] = gram[0, 1:], row_weights.sum()
         return gram
 
+    def grams(self, row_weights: np.ndarray) -> Arrays:
+        width, count = self.layout.gram_dense, row_weights.shape[1]
+        if width > count or len(self.layout.gram_columns) > width:
+            return super().grams(row_weights)
+        # With more outputs than columns, the products of each two columns serve them all.
+        columns = np.vstack([np.ones(len(row_weights), self.block.dense.dtype), self.block.dense[:, : width - 1].T])
+        grams, weights = np.empty((count, width, width), columns.dtype), self._as_terms(row_weights)
+        for first in range(width):
+            grams[:, first, first:] = grams[:, first:, first] = (columns[first:] * columns[first] @ weights).T
+        return grams, np.zeros((count, 0)), np.zeros((count, 0))
+
     def stacked(self, parts_of: Callable[[np.ndarray], Arrays], columns: np.ndarray) -> Arrays:
         parts = [parts_of(column) for column in np.ascontiguousarray(columns.T)]
         return tuple(np.stack(same) if len(same) > 1 else same[0][None] for same in zip(*parts, strict=True))
 
     def _dense_times(self, weights: np.ndarray) -> np.ndarray:
         # In Fortran's order, so that a sum over a row's few outputs runs along whole columns.
+        if weights.shape[1] == 2:  # BLAS would repack the rows, which costs more than to read them twice.
+            return np.array([self.block.dense @ column for column in np.ascontiguousarray(weights.T)]).T
         return (weights.T @ self.block.dense.T).T
 
     def _sparse_times(self, weights: np.ndarray) -> np.ndarray:
@@ -113,6 +130,21 @@ class HostMatrix(DesignMatrix):
     def _entries(self) -> Arrays:
         count = len(self.block.terms)
         return _ones(count.bit_length())[:count], self.block.terms, self.block.row_splits
+
+
+def _strips(block: RowBlock, signature: Signature) -> list[RowBlock]:
+    """Each is still far larger than the gradient that it gives."""
+    rows, outputs, layout = len(block.label), signature.outputs, signature.layout
+    size = block.dense.nbytes + 80 * outputs * rows  # A loss makes about ten temporaries.
+    count = min(size // max(_STRIP_BYTES, 64 * layout.width * outputs), rows)
+    if count < 2:
+        return [block]
+    strips = []
+    for start, stop in pairwise(rows * index // count for index in range(count + 1)):
+        splits = block.row_splits[start : stop + 1]
+        dense, label, weight, position = (column[start:stop] for column in (block.dense, *block[3:]))
+        strips.append(RowBlock(dense, block.terms[splits[0] : splits[-1]], splits - splits[0], label, weight, position))
+    return strips
 
 
 @lru_cache(maxsize=4)

@@ -17,6 +17,7 @@ EXAMPLES = {
     "linear": Example(SLOTS, "linear"),
     "tweedie": Example(SLOTS, "tweedie"),
     "softmax": Example(SLOTS, "softmax", 5),
+    "many classes": Example(Shape(60, dense=3), "softmax", 7),
     "no numbers": Example(Shape(60, dense=0, slots=(3, 4)), "logistic", 2),
     "pixels": Example(Shape(60, dense=140, dense_type="float32"), "svm", 3),
     "words": Example(Shape(60, dense=40, slots=(3, 4), words=300), "logistic", 2),
@@ -67,6 +68,12 @@ def test_xla_takes_every_pass_over_a_whole_block(example):
         compiled = as_function(example.signature, name, jit_compile=True)
         text = compiled.experimental_get_compiler_ir(block, arguments, *duals)(stage="stablehlo")
         assert "func.func" in text and "?x" not in text, name
+
+
+@pytest.mark.parametrize("name", ["evaluate", "hessian_times"])
+def test_a_block_in_strips_gives_the_sums_of_the_whole(name):
+    example = Example(Shape(25_000, dense=3, slots=(3, 4), words=50), "softmax", 12)
+    assert_same(results(Host(), example, name), results(Device("/CPU:0"), example, name), example, name)
 
 
 def test_a_device_without_rows_gives_sums_of_zero():

@@ -82,3 +82,9 @@ def test_the_curve_stays_short_and_ends_at_the_last_step():
     steps = [point["step"] for point in random_case("linear").fit({"solver": "sgd", "log_every": 1}).curve]
     assert len(steps) <= 400 and steps == sorted(set(steps)) and (steps[0], steps[-1]) == (0, 1000)
     assert np.diff(steps).max() <= 8
+
+
+@pytest.mark.parametrize(("more", "every"), [({}, 100), ({"stop_below": 1e-9}, 50), ({"batch_size": 20}, 50)])
+def test_by_default_a_fit_of_many_batches_looks_at_all_rows_less_often(more, every):
+    curve = random_case("linear").fit({"solver": "sgd", "batch_size": 1, "steps": 2000, **more}).curve
+    assert [point["step"] for point in curve] == list(range(0, 2001, every))
