@@ -56,8 +56,7 @@ def read_for_prediction(
         texts = [as_texts(rows.columns[position]).fill_null("") for position in kept]
         return features, pa.RecordBatch.from_arrays(texts, names=list(keep)) if keep else features.select([])
 
-    pinned = Names(one.name for one in layout.origin.readings.values() if one.knows_points).positions(table.header)
-    dots = DottedThousands(table, csv, pinned.values())
+    dots = DottedThousands(table, csv, layout.origin.readings.values())
     for batches in in_threads(read, map(dots.watch, table.batches)):
         dots.refuse_if_ambiguous(source.name)
         yield batches

@@ -1,10 +1,11 @@
 """Files that parse cleanly, and would still be misread."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from tfx_linear.data.formats.table import RawBatch, RawTable
-from tfx_linear.data.names import quoted
+from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.parsing.cells import is_numeric, matches
+from tfx_linear.data.schema.layout import Reading
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
 
@@ -14,10 +15,12 @@ DOTTED_CELL = r"(?:^|[^\d.,])[1-9]\d{0,2}\.\d{3}(?:$|[^\d.,])"
 class DottedThousands:
     """Where semicolons separate the cells, 1.234 often means 1234. It is ambiguous unless some cell is like 1.5."""
 
-    def __init__(self, table: RawTable, csv: CsvSpec, pinned: Collection[int]) -> None:
-        """`pinned` are the positions of the columns whose marks a model knows."""
+    def __init__(self, table: RawTable, csv: CsvSpec, readings: Iterable[Reading]) -> None:
+        """What a model knows of its columns' marks holds."""
+        known = {one.name: one.decimal for one in readings if one.knows_points}
+        pinned = Names(known).positions(table.header).values()
         self._watched = {at: name for at, name in enumerate(table.header) if at not in pinned}
-        self._is_settled = table.delimiter != ";" or bool(csv.decimal or csv.thousands)
+        self._is_settled = table.delimiter != ";" or bool(csv.decimal or csv.thousands) or "." in known.values()
         self._example: tuple[int, str, str] | None = None
 
     def watch(self, rows: RawBatch) -> RawBatch:

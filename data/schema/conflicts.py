@@ -84,7 +84,7 @@ def doubtful_numbers(catalog: Catalog, readings: Iterable[Reading]) -> Iterator[
                 )
         dotted = [one.name for one in numbers if DOTTED in file.profile(one.name).shapes and not one.knows_points]
         is_open = dotted and file.scan.delimiter == ";" and not (csv.decimal or csv.thousands)
-        is_open = is_open and "." not in ShownMarks.of(file.scan.profiles, csv).decimals
+        is_open = is_open and not ShownMarks.of(file.scan.profiles, csv).has_decimal_points
         if is_open and (found := first_cell(file, dotted[0], partial(matches, pattern=DOTTED_CELL))):
             yield dotted_refusal(file.name, found[0], dotted[0], found[1])
 

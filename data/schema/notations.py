@@ -36,6 +36,10 @@ class ShownMarks:
         return cls(frozenset(decimals), frozenset(mark for _, (_, mark) in sure if mark))
 
     @property
+    def has_decimal_points(self) -> bool:
+        return "." in self.decimals - self.thousands
+
+    @property
     def has_decimal_commas(self) -> bool:
         return ("," in self.decimals or "." in self.thousands) and "." not in self.decimals
 

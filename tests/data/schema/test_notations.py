@@ -63,12 +63,15 @@ def test_the_examples_are_those_of_the_plain_file(desk, cells, words):
         ({"a": ["1,234", "950"], "b": ["1,5", "2"]}, {1.234, 950}),
         ({"a": ["1.234", "950"], "b": ["1.234,5", "2"]}, {1234, 950}),
         ({"a": ["1.234", "950"], "b": ["1.5", "2"]}, {1.234, 950}),
+        ({"a": ["1.234", "950"], "b": ["$1.5", "$2"]}, {1.234, 950}),
         ({"a": ["1.234.567", "1.000"]}, {1234567, 1000}),
         ({"a": ["1.5", "2"], "b": ["1,5", "2"]}, {1.5, 2}),
     ],
 )
 def test_a_mark_means_what_it_surely_means_elsewhere(desk, columns, values):
-    assert set(ingest(desk, **columns).values("a")) == values
+    result = ingest(desk, **columns)
+    scored = read_for_prediction(desk.folder / "table.csv", result.layout, CsvSpec())
+    assert set(result.values("a")) == values == {one for rows, _ in scored for one in rows["a"].to_pylist()}
 
 
 def test_early_cells_that_look_plain_are_read_again(desk, small_blocks):
@@ -80,6 +83,7 @@ def test_early_cells_that_look_plain_are_read_again(desk, small_blocks):
     [
         (";", {"a": ["1.234", "950"]}),
         (";", {"a": ["1,234", "950"]}),
+        (";", {"a": ["1.234", "950"], "b": ["1.234,5", "2"], "c": ["$1.5", "$2"]}),
         (";", {"a": ["1.234%", "9%"]}),
         (",", {"a": ["1,234", "950"], "b": ["1.5", "2"]}),
         (",", {"a": ["1.234 €", "950 €"], "b": ["1.5", "2"]}),
