@@ -12,9 +12,19 @@ import warnings
 from importlib.metadata import packages_distributions, version
 
 import numpy as np
+from inputs.features import Arrays
 
 from speed.fits.problems import PROBLEMS, objective
-from speed.peers.solvers import solvers
+from speed.peers.solvers import Solver, solvers
+
+WARM_UP_ROWS = 500
+
+
+def warm_up(solver: Solver, data: Arrays) -> None:
+    """A few steps on a few rows, so that neither compiling nor late imports are timed."""
+    features = solver.features({name: array[:WARM_UP_ROWS] for name, array in data.items()})
+    features = features[:, :WARM_UP_ROWS] if "words" in data else features
+    solver.make(1e-9).set_params(max_iter=2).fit(features, data["label"][:WARM_UP_ROWS])
 
 
 def main(problem_name: str, file: str, name: str) -> None:
@@ -23,8 +33,7 @@ def main(problem_name: str, file: str, name: str) -> None:
     (solver,) = (solver for solver in solvers(problem, data) if solver.name == name)
     features, weights = solver.features(data), {"sample_weight": data["weight"]} if "weight" in data else {}
     release = version(packages_distributions()[solver.estimator.split(":")[0].split(".")[0]][0])
-    if solver.compiles:
-        solver.make(0).set_params(max_iter=1).fit(features, data["label"])
+    warm_up(solver, data)
     for tolerance, limit in map(json.loads, sys.stdin):
         estimator = solver.make(tolerance)
         signal.setitimer(signal.ITIMER_REAL, limit)

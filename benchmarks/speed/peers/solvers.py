@@ -23,7 +23,6 @@ class Solver:
     features: Callable[[Arrays], Any]
     tolerances: tuple[float, ...]  # The loosest first.
     tolerance_key: str = "tol"
-    compiles: bool = False  # Then a first fit is not timed.
 
     def make(self, tolerance: float) -> Any:
         return resolve_name(self.estimator)(**self.parameters, **{self.tolerance_key: tolerance})
@@ -108,19 +107,18 @@ def _ridge(strength: float) -> Iterator[Solver]:
 def _lasso(problem: Problem, strength: float) -> Iterator[Solver]:
     for scaling in (10, 100):
         parameters = {"solver": "liblinear", "l1_ratio": 1}
-        yield _liblinear("sklearn.linear_model:LogisticRegression", parameters, strength, scaling)
+        yield _liblinear("sklearn.linear_model:LogisticRegression", parameters, strength, scaling, *_FINE)
     parameters = {"alpha": problem.l1, "max_iter": 100}
-    yield Solver("skglm", "skglm:SparseLogisticRegression", parameters, by_columns, (0.01, 3e-3, *_FINE), compiles=True)
+    yield Solver("skglm", "skglm:SparseLogisticRegression", parameters, by_columns, (0.01, 3e-3, *_FINE))
 
 
 def _hinge(strength: float) -> Iterator[Solver]:
     for scaling in (5, 3, 10):
-        yield _liblinear("sklearn.svm:LinearSVC", {"loss": "hinge"}, strength, scaling)
+        yield _liblinear("sklearn.svm:LinearSVC", {"loss": "hinge"}, strength, scaling, *_FINE[:3])
 
 
-def _liblinear(estimator: str, parameters: dict[str, Any], strength: float, scaling: int) -> Solver:
+def _liblinear(estimator: str, parameters: dict[str, Any], strength: float, scaling: int, *fine: float) -> Solver:
     """It penalises the intercept. A larger constant feature weakens that, and slows it down."""
     parameters = parameters | {"C": 1 / strength, "intercept_scaling": scaling, "max_iter": 10**5, "random_state": 0}
-    return Solver(
-        f"LIBLINEAR with intercept_scaling {scaling}", estimator, parameters, by_rows, (0.1, 0.03, 0.01, 3e-3, *_FINE)
-    )
+    tolerances = (0.1, 0.03, 0.01, 3e-3, *fine)
+    return Solver(f"LIBLINEAR with intercept_scaling {scaling}", estimator, parameters, by_rows, tolerances)
