@@ -63,9 +63,9 @@ class CsvSpec(Section):
     quote: Annotated[Character | Literal["none"], needs("one character, or none")] | None = None
     """The quote character, or `none` where quotes are ordinary text. Default: the double quote."""
     decimal: Literal[".", ","] | None = None
-    """The decimal mark. Default: the point."""
+    """The decimal mark. Default: the one that fits each column."""
     thousands: Character | None = None
-    """The mark between thousands. Default: none."""
+    """The mark between thousands. Default: the one that fits each column, if any."""
     encoding: str = "utf-8"
     """The text encoding, such as `gbk`, `windows-1252` or `utf-16`."""
     skip_rows: CountOrZero = 0
