@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 import secrets
-import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from service import LOOPBACK, PATIENCE, Service, fail, free_port, server
+from service import LOOPBACK, PATIENCE, Service, fail, free_port, is_listening, server
 
 BUCKET = "tests"
 
@@ -40,11 +39,6 @@ def s3(installed: Path, folder: Path) -> Iterator[str]:
             fail(f"weed made no bucket ({made.stderr.strip()})", folder)
         options = f"region=us-east-1&scheme=http&endpoint_override={LOOPBACK}:{ports['s3.port']}"
         yield f"s3://{access}:{secret}@{BUCKET}?{options}"
-
-
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return not probe.connect_ex((LOOPBACK, port))
 
 
 SERVICE = Service("s3", ["seaweedfs"], s3)
