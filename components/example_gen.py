@@ -1,27 +1,26 @@
 """From a spec's sources to an Examples artifact."""
 
-from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-import tensorflow as tf
 from tfx.types import artifact_utils
 from tfx.types.standard_artifacts import Examples
-from tfx_bsl.public.tfxio import RecordBatchToExamplesEncoder
 
+from tfx_linear.components.beam.ingestion import RecordsJob, measure_shards
 from tfx_linear.components.run import refusal, say
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_parameters
 from tfx_linear.data.examples import keys_path
 from tfx_linear.data.ingest.ingestion import ingest
+from tfx_linear.data.ingest.jobs import FileWorkers
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.schema.layout import Ingested
-from tfx_linear.data.shards import MANIFEST, TFX_SPLITS
+from tfx_linear.data.shards import MANIFEST, TFX_SPLITS, shards
 from tfx_linear.data.sources.snapshot import copies_folder
 from tfx_linear.spec import DataSpec, EvaluateSpec, FeaturesSpec, InvalidData, ModelSpec
 from tfx_linear.store.files import link_or_copy
 
+SPAN_BYTES = 64_000_000  # Some seconds of a worker's time.
 PROPERTIES_OF_FORMAT = {
     "parquet": {"payload_format": "FORMAT_PARQUET", "file_format": "FILE_FORMAT_PARQUET"},
     "tf_example": {"payload_format": "FORMAT_TF_EXAMPLE", "file_format": "tfrecords_gzip"},
@@ -37,68 +36,63 @@ class ExampleGenExecutor(StepExecutor):
             examples.set_string_custom_property(name, value)
         (_link_shards if output_format == "parquet" else _write_records)(step, ingested)
         rows = {split: sum(file.rows.get(split, 0) for file in ingested.files) for split in TFX_SPLITS}
-        count = len(ingested.layout.features)
+        features = len(ingested.layout.features)
         classes = ingested.layout.classes
         positive = f"; the positive class is {quoted(classes[1])}" if len(classes) == 2 else ""
-        say("ingest", f"{rows['train']:,} train and {rows['test']:,} test rows, {counted(count, 'feature')}{positive}")
+        say(
+            "ingest",
+            f"{rows['train']:,} train and {rows['test']:,} test rows, {counted(features, 'feature')}{positive}",
+        )
         step.notice(ingested.notices)
         step.record(rows=rows)
 
 
 def _ingest(step: Step) -> Ingested:
-    run = step.run
+    run, cache = step.run, step.work_folder("shards")
     try:
         return ingest(
             step.section("data", DataSpec),
             step.section("features", FeaturesSpec),
             step.section("model", ModelSpec).type,
             seed=step.parameters["seed"],
-            cache=step.work_folder("shards"),
+            cache=cache,
             copies=copies_folder(run.spec) if run else None,
             carry=step.section("evaluate", EvaluateSpec).slices,
             live=run.live.encoding.layout if run and run.live else None,
             accept_data=bool(run and run.accept_data),
-            map_files=step.beam_map,
+            workers=_workers(step, cache),
         )
     except InvalidData as error:
         raise refusal(*error.reasons) from None
 
 
+def _workers(step: Step, cache: Path) -> FileWorkers:
+    """In this process, threads share a file, and a job costs next to nothing."""
+    if not step.beam.are_elsewhere:
+        return FileWorkers(step.beam.map)
+    is_kept = step.run and cache.parent == step.run.output.work
+    return FileWorkers(step.beam.map, SPAN_BYTES, measure_shards if is_kept else None)
+
+
 def _link_shards(step: Step, ingested: Ingested) -> None:
     """One folder per split, because Beam's local runner holds in memory all rows that come from two patterns."""
-    for index, file in enumerate(ingested.files):
-        for split, cached in file.shards.items():
-            linked = step.output("examples") / f"Split-{TFX_SPLITS[split]}" / f"{index:05}-{cached.name}"
-            link_or_copy(cached, linked)
-            link_or_copy(keys_path(cached), keys_path(linked))
-            file.shards[split] = linked
+    for split, name in TFX_SPLITS.items():
+        numbers = count()
+        for its in (file.shards.get(split, []) for file in ingested.files):
+            for at, cached in enumerate(its):
+                its[at] = step.output("examples") / f"Split-{name}" / f"{next(numbers):05}-{cached.name}"
+                link_or_copy(cached, its[at])
+                link_or_copy(keys_path(cached), keys_path(its[at]))
     (step.output("examples") / MANIFEST).write_text(ingested.model_dump_json())
 
 
 def _write_records(step: Step, ingested: Ingested) -> None:
     jobs = [
-        (shard, f"Split-{TFX_SPLITS[split]}/data-{index:05}.gz")
-        for index, file in enumerate(ingested.files)
-        for split, shard in file.shards.items()
+        RecordsJob(shard, step.output("examples") / f"Split-{name}/data-{index:05}.gz")
+        for split, name in TFX_SPLITS.items()
+        for index, shard in enumerate(shards(ingested.files, split))
     ]
-    step.beam_map(partial(_shard_to_records, folder=step.output("examples")), jobs)
-
-
-def _shard_to_records(job: tuple[Path, str], folder: Path) -> None:
-    shard, name = job
-    (folder / name).parent.mkdir(exist_ok=True)
-    encoder = RecordBatchToExamplesEncoder()
-    with tf.io.TFRecordWriter(str(folder / name), "GZIP") as writer:
-        for batch in pq.ParquetFile(shard).iter_batches(4096):
-            columns = [column.cast(pa.large_list(_example_type(column.type.value_type))) for column in batch.columns]
-            for record in encoder.encode(pa.record_batch(columns, batch.schema.names)):
-                writer.write(record)
-
-
-def _example_type(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_floating(kind):
-        return pa.float32()
-    return pa.int64() if pa.types.is_integer(kind) else pa.large_binary()
+    step.beam.map(RecordsJob.run, jobs)
 
 
 class TableExampleGen(StepComponent):

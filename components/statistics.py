@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tfx.types.standard_artifacts import Examples, ExampleStatistics
 
+from tfx_linear.components.beam.ingestion import STATISTICS_CACHE
 from tfx_linear.components.beam.jobs import ITEMS_PER_TASK
 from tfx_linear.components.step import Channel, Step, StepComponent, StepExecutor
 from tfx_linear.data.schema.layout import Layout
@@ -31,7 +32,7 @@ def measured(step: Step, stored: StoredStatistics, splits: list[list[Path]]) -> 
 class StatisticsExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
         ingested, output = read_manifest(step.input("examples")), step.output("statistics")
-        stored = StoredStatistics(Cache(step.work_folder("statistics")), ingested.layout)
+        stored = StoredStatistics(Cache(step.work_folder(STATISTICS_CACHE)), ingested.layout)
         totals = measured(step, stored, [shards(ingested.files, split) for split in TFX_SPLITS])
         step.outputs["statistics"].split_names = step.inputs["examples"].split_names
         for name, total in zip(TFX_SPLITS.values(), totals, strict=True):

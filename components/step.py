@@ -3,7 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -119,9 +119,6 @@ class Step:
     @property
     def beam(self) -> BeamJobs:
         return BeamJobs(self.beam_arguments, self.scratch)
-
-    def beam_map[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        return self.beam.map(function, items)
 
 
 class StepExecutor(BaseBeamExecutor):

@@ -58,7 +58,7 @@ def read_manifest(examples: Path) -> Ingested:
 
 
 def shards(files: Iterable[IngestedFile], *splits: Split) -> list[Path]:
-    return [file.shards[split] for file in files for split in splits if split in file.shards]
+    return [shard for file in files for split in splits for shard in file.shards.get(split, ())]
 
 
 def content_name(shard: Path) -> str:

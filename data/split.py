@@ -1,8 +1,9 @@
 """A row's side of the split, from a hash of the row or from its time."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import batched
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -38,28 +39,40 @@ class Sides:
         return np.full(len(keys), self.rule == "test")
 
 
-def sides_by_time(times: list[np.ndarray], test: float | str, column: Reading) -> list[Sides]:
-    cut = _time_cut(np.concatenate(times), test, column)
+class Times(NamedTuple):
+    """Of rows: the distinct ones in order, so that dates take no memory for each row."""
+
+    values: np.ndarray = np.empty(0)
+    counts: np.ndarray = np.empty(0)
+
+    @classmethod
+    def merged(cls, parts: Iterable["Times"]) -> "Times":
+        values, counts = map(np.concatenate, zip(cls(), *parts, strict=True))
+        unique, places = np.unique(values, return_inverse=True)
+        return cls(unique, np.bincount(places, counts, len(unique)))
+
+
+def sides_by_time(times: list[Times], test: float | str, column: Reading) -> list[Sides]:
+    cut = _time_cut(*Times.merged(times), test, column)
     return [
         Sides("train") if (one < cut).all() else Sides("test") if (one >= cut).all() else Sides("time", cut=cut)
-        for one in times
+        for one, _ in times
     ]
 
 
-def _time_cut(times: np.ndarray, test: float | str, column: Reading) -> float:
+def _time_cut(unique: np.ndarray, counts: np.ndarray, test: float | str, column: Reading) -> float:
     """Rows of the same time stay together."""
-    unique, counts = np.unique(times, return_counts=True)
     if len(unique) < 2:
         raise InputError(f"data.split.time: all rows have the same {quoted(column.name)}, so none is later.")
     if not isinstance(test, str):
-        shares = 1 - np.cumsum(counts)[:-1] / len(times)
+        shares = 1 - np.cumsum(counts)[:-1] / counts.sum()
         return float(unique[1 + np.abs(shares - test).argmin()])
     if column.type != "date":
         raise InputError(
             f"data.split.test: a length needs dates, and {quoted(column.name)} holds numbers. Give a share."
         )
     is_far_off = unique[-1] - unique[-2] > max(unique[-2] - unique[0], 366 * SECONDS["d"])
-    if is_far_off and counts[-1] < 0.05 * len(times):
+    if is_far_off and counts[-1] < 0.05 * counts.sum():
         last, before = (np.datetime64(int(time), "s").astype("M8[D]") for time in (unique[-1], unique[-2]))
         raise InputError(
             f"data.split.test: the last {test} would hold only {counted(int(counts[-1]), 'row')} dated {last}, and all"

@@ -130,6 +130,11 @@ class StoredStatistics:
         self.cache.prune()
         return totals
 
+    def measure(self, shards: Iterable[Path]) -> None:
+        """Ahead of `update`, which then finds their pieces in the cache."""
+        for piece in self._pieces(shards):
+            self._measure_and_save(piece)
+
     def stored_total(self, shards: Iterable[Path]) -> TableStatistics | None:
         return load(self._sums(self._pieces(shards))[-1])
 

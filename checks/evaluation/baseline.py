@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data.examples import RowKeys
-from tfx_linear.data.hashing import among
+from tfx_linear.data.ids import Ids
 from tfx_linear.data.matrices import exposures
 from tfx_linear.data.schema.labels import class_positions
 from tfx_linear.data.schema.layout import Column, Layout
@@ -74,15 +75,15 @@ def measure(baseline: ModelSpec, baseline_layout: Layout, candidate: ModelSpec, 
 
 
 def learned_ids(
-    data: dict[str, Any], trained: np.ndarray, tested: Callable[[], np.ndarray | None], test: Iterable[RowKeys]
-) -> tuple[np.ndarray, bool]:
+    data: dict[str, Any], trained: Ids, tested: Callable[[], Ids | None], test: Iterable[RowKeys]
+) -> tuple[Iterable[np.ndarray], bool]:
     """The ids by which to know a row that the baseline model learned from, and whether a group's id counts too.
 
     It had this `data` in its spec, and its rows had the ids `trained` and `tested`.
     """
     if data.get("test_path") or data.get("split", {}).get("time"):
         # Where the columns take few values, a given test row may equal a training row by chance.
-        return trained if (others := tested()) is None else trained[~among(trained, np.sort(others))], False
+        others = tested()
+        return (block[~others.has(block)] if others else block for block in trained.blocks()), False
     # A split that parted copies has left some in the test whose twins were learned.
-    known = np.sort(trained)
-    return np.concatenate([known, *(keys.group[among(keys.row, known)] for keys in test)]), True
+    return chain(trained.blocks(), (keys.group[trained.has_row(keys)] for keys in test)), True

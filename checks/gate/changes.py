@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from tfx_linear.checks.gate.columns import FEWEST_ROWS
-from tfx_linear.checks.gate.known_rows import Ids
+from tfx_linear.data.ids import Ids
 from tfx_linear.data.schema.layout import Ingested, IngestedFile, Layout
 from tfx_linear.data.shards import Part, narrowed, parts
 

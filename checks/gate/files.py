@@ -13,12 +13,12 @@ from tfx_linear.checks.gate.changes import Changes
 from tfx_linear.checks.gate.columns import FEWEST_ROWS
 from tfx_linear.checks.gate.drift import measure_drift
 from tfx_linear.checks.gate.judgement import NEW_SHARE, Gate, Judgement, describe
-from tfx_linear.checks.gate.known_rows import Ids
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.data.hashing import distinct
+from tfx_linear.data.ids import Ids
 from tfx_linear.data.names import fold
 from tfx_linear.data.schema.layout import IngestedFile, Layout
-from tfx_linear.data.shards import Part, narrowed, parts, sampled_rows
+from tfx_linear.data.shards import Part, narrowed, parts, sampled_rows, shards
 from tfx_linear.data.sources.partitions import partition_of
 from tfx_linear.data.sources.source import QUERY, begins_with
 from tfx_linear.features.encoding import Encoding
@@ -42,13 +42,13 @@ class FileCheck:
 
     def __call__(self, files: list[IngestedFile]) -> tuple[Judgement, Summary | None]:
         """Of one of the lists that `judged_together` gives."""
-        file, shards = files[0], [shard for one in files for shard in one.shards.values()]
-        if not shards and fold(self.layout.label.name) in _partition(file):  # The partition of rows without a label.
+        file, written = files[0], shards(files, "train", "test")
+        if not written and fold(self.layout.label.name) in _partition(file):  # The partition of rows without a label.
             return Judgement(), None
-        if not shards:
+        if not written:
             fault = f'{file.name}: the label "{self.layout.label.name}" is empty in all {file.unlabelled:,} rows.'
             return Judgement([fault] if file.unlabelled >= FEWEST_ROWS else []), None
-        summary = self.statistics.total(shards).summary
+        summary = self.statistics.total(written).summary
         return self._judge(files, summary), summary
 
     def _judge(self, files: list[IngestedFile], summary: Summary) -> Judgement:
@@ -97,7 +97,7 @@ class FileCheck:
         return bool(self.layout.origin.split_by) and not (has_grown or any(appended))
 
     def _describe_file(self, file: IngestedFile) -> Encoding:
-        return describe(self.statistics.total(file.shards.values()).summary, self.layout)
+        return describe(self.statistics.total(shards([file], "train", "test")).summary, self.layout)
 
     def _describe(self, rows: list[Part], layout: Layout) -> Encoding:
         return describe(reduce(operator.add, (summarise_part(part, self.layout) for part in rows)), layout)

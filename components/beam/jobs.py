@@ -45,32 +45,33 @@ class BeamJobs:
     def map[T, R](self, function: Callable[[T], R], items: Sequence[T], together: int = 1) -> list[R]:
         """The results come back through the file system, so keep them small. For files, see `tasks.entry_of`."""
         batches = list(batched(items, together))
-        with self._exchange(function, batches) as exchange:
+        with self.exchange(function, batches) as exchange:
             try:
                 with self._job(exchange) as numbers:
                     _ = numbers | beam.Map(tasks.apply, exchange)
             finally:  # The next run need not repeat the tasks that were finished.
-                for task, (item, *_) in enumerate(batches):
-                    if entry := tasks.entry_of(item):
-                        _take_over(exchange.finished(task) / "files", entry.parent)
-            return [result for task in range(len(batches)) for result in _result(exchange, task)]
+                take_over(exchange, batches)
+            return [result for task in range(len(batches)) for result in result_of(exchange, task)]
 
     def sum[T, R](self, function: Callable[[T], R], items: Sequence[T]) -> R:
         """The sum of a function's results, added up on the workers."""
-        with self._exchange(function, list(batched(items, ITEMS_PER_TASK))) as exchange:
+        with self.exchange(function, list(batched(items, ITEMS_PER_TASK))) as exchange:
             with self._job(exchange) as numbers:
                 sums = numbers | beam.Map(tasks.apply_and_add, exchange)
                 total = sums | beam.CombineGlobally(tasks.add, exchange).without_defaults()
                 _ = total | beam.Map(tasks.save_sum, exchange)
-            return _result(exchange, tasks.SUM)
+            return result_of(exchange, tasks.SUM)
 
     @property
     def are_elsewhere(self) -> bool:
         """Whether the workers are other processes."""
-        return has_other_workers(self.arguments)
+        with _refusing_options():
+            options = _options(self.arguments)
+            is_local = options.view_as(StandardOptions).runner == LOCAL_RUNNER
+            return not is_local or options.view_as(DirectOptions).direct_running_mode == "multi_processing"
 
     @contextmanager
-    def _exchange(self, function: Callable[[Any], Any], batches: Sequence[Sequence[Any]]) -> Iterator[Exchange]:
+    def exchange(self, function: Callable[[Any], Any], batches: Sequence[Sequence[Any]]) -> Iterator[Exchange]:
         """Workers of any user may write to it, and others cannot learn its name, since its parent is not listable."""
         self.scratch.chmod(self.scratch.parent.stat().st_mode)
         (parent := self.scratch / uuid.uuid4().hex).mkdir(0o711)
@@ -99,13 +100,6 @@ class BeamJobs:
             raise _failure(str(error)) from error
 
 
-def has_other_workers(arguments: Sequence[str]) -> bool:
-    with _refusing_options():
-        options = _options(arguments)
-        is_local = options.view_as(StandardOptions).runner == LOCAL_RUNNER
-        return not is_local or options.view_as(DirectOptions).direct_running_mode == "multi_processing"
-
-
 def _options(arguments: Sequence[str]) -> PipelineOptions:
     options = PipelineOptions(list(arguments))
     standard = options.view_as(StandardOptions)
@@ -125,7 +119,7 @@ def _refusing_options() -> Iterator[None]:
         raise InputError(f"beam: Beam refuses these options: {reason}") from None
 
 
-def _result(exchange: Exchange, task: int | str) -> Any:
+def result_of(exchange: Exchange, task: int | str) -> Any:
     try:
         return pickle.loads((exchange.finished(task) / tasks.RESULT).read_bytes())
     except FileNotFoundError:
@@ -135,13 +129,18 @@ def _result(exchange: Exchange, task: int | str) -> Any:
         ) from None
 
 
-def _take_over(written: Path, folder: Path) -> None:
-    for path in filter(Path.is_file, list(written.rglob("*"))):
-        target = folder / path.relative_to(written)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(PermissionError):  # Only root may.
-            os.chown(path, os.geteuid(), -1)
-        shutil.move(path, target)
+def take_over(exchange: Exchange, batches: Sequence[Sequence[Any]]) -> None:
+    """Move the files of the finished tasks to where their items meant them to be."""
+    for task, (item, *_) in enumerate(batches):
+        if not (entry := tasks.entry_of(item)):
+            continue
+        written = exchange.finished(task) / tasks.FILES
+        for path in filter(Path.is_file, list(written.rglob("*"))):
+            target = entry.parent.parent / path.relative_to(written)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(PermissionError):  # Only root may.
+                os.chown(path, os.geteuid(), -1)
+            shutil.move(path, target)
 
 
 def _complaint(error: Exception) -> str:
@@ -155,5 +154,5 @@ def _failure(text: str) -> UserError:
     if start := re.search(re.escape(tasks.FAULT) + r'(?=\[")', text):
         (kind, reasons), _ = json.JSONDecoder().raw_decode(text, start.end())
         return getattr(errors, kind, InputError)(*reasons)
-    causes = re.findall(r"[\w.$]+(?:Error|Exception): .*", text) or [text.partition("\n")[0]]
-    return WorkerLost(f"beam: the job failed, as when a worker is killed or cannot start: {causes[-1][:300]}")
+    cause = re.split(r"[\w.$]+(?:Error|Exception): ", text)[-1].partition("\n")[0].partition(". ")[0]
+    return WorkerLost(f"beam: the job failed, as when a worker is killed or cannot start: {cause[:300]}")

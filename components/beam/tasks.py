@@ -25,11 +25,11 @@ from tfx_linear.spec.errors import InputError, UserError, as_user_error
 from tfx_linear.store.fingerprint import product_digest
 
 THIS_PROCESS = uuid.uuid4().hex
-FUNCTION, RESULT, SUM = "function", "result", "sum"
+FILES, FUNCTION, RESULT, SUM = "files", "function", "result", "sum"
 FAULT = "tfx-linear failed with "  # Then JSON, because a runner hands back no more than an error's text.
 ACCESS_ADVICE = (
     "Workers need the data and the output folder at the same paths as the run, and the right to read both."
-    " Give private files a group that the workers' user is in, and let it read them."
+    " Let a group of the workers' user read private files, or start the workers as the run's user."
 )
 
 _umask_lock = threading.Lock()
@@ -84,12 +84,12 @@ def save_sum(total: Any, exchange: Exchange) -> None:
 
 
 def entry_of(item: object) -> Path | None:
-    """An item that writes files has a dataclass field `entry`, and writes only to the folder of that path."""
+    """An item that writes files has a field `entry`, and keeps to that path's folder and those beside it."""
     return getattr(item, "entry", None)
 
 
 def _writing_to(folder: Path, item: Any) -> Any:
-    return replace(item, entry=folder / "files" / entry.name) if (entry := entry_of(item)) else item
+    return replace(item, entry=folder / FILES / entry.parent.name / entry.name) if (entry := entry_of(item)) else item
 
 
 def _read(task: int, exchange: Exchange) -> tuple[Callable[[Any], Any], list[Any]]:

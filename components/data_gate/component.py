@@ -13,13 +13,13 @@ from tfx_linear.checks.gate import schema as schemas
 from tfx_linear.checks.gate.changes import Changes, stand_in_rows
 from tfx_linear.checks.gate.files import FileCheck, drift_of, judged_together
 from tfx_linear.checks.gate.judgement import JUMPS_KEPT
-from tfx_linear.checks.gate.known_rows import Ids, has_only_grown, load_ids, take_reference
+from tfx_linear.checks.gate.known_rows import has_only_grown, load_ids, take_reference
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.components.run import Run, refusal, say
 from tfx_linear.components.statistics import STATISTICS_FILE, given_statistics
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json
 from tfx_linear.data.schema.layout import Ingested
-from tfx_linear.data.shards import MANIFEST, read_manifest
+from tfx_linear.data.shards import MANIFEST, read_manifest, shards
 from tfx_linear.features.protos import as_proto
 from tfx_linear.serving.model import Model
 from tfx_linear.spec import InvalidData, ValidateSpec
@@ -73,7 +73,7 @@ def _anomalies_by_file(step: Step, ingested: Ingested, schema: schema_pb2.Schema
     """Only once the whole has failed: which files are to blame."""
     stored = given_statistics(step, ingested.layout)
     for file in (file for file in ingested.files if file.shards):
-        statistics = as_proto(stored.total(file.shards.values()), ingested.layout)
+        statistics = as_proto(stored.total(shards([file], "train", "test")), ingested.layout)
         for fault in schemas.describe(schemas.find_anomalies(statistics, schema, tfdv.validate_statistics)):
             yield f"{file.name}: {fault}"
 
@@ -84,8 +84,8 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     changes = Changes.of(ingested, card.files, output.history.accepted_files())
     if not (new := changes.new):
         return {}
-    ids = load_ids(output, [*card.trained_on, *card.tested_on]) if changes.replaced else None
-    known_ids = None if ids is None else Ids.write(ids, step.scratch / "known.npy")
+    learned = [*card.trained_on, *card.tested_on]
+    known_ids = load_ids(output, learned, step.scratch / "known.npy") if changes.replaced else None
     check = FileCheck(
         layout=ingested.layout,
         statistics=given_statistics(step, ingested.layout),
@@ -102,8 +102,9 @@ def _check_new_files(step: Step, run: Run, ingested: Ingested) -> dict[str, floa
     if reference:
         check.reference.write_bytes(reference.to_bytes())
     groups = judged_together(new, ingested.layout.label.name)
-    # One is judged on sums and a sample, in less time than a cluster takes to start a job.
-    judgements, summaries = zip(*(step.beam.map(check, groups) if len(groups) > 1 else map(check, groups)), strict=True)
+    # One new file is judged on sums and a sample, in less time than a cluster takes to start a job.
+    judge = step.beam.map if len(groups) > 1 or known_ids else map
+    judgements, summaries = zip(*judge(check, groups), strict=True)
     faults = [fault for judgement in judgements for fault in judgement.faults]
     if faults and not run.accept_data:
         raise refusal(*faults)

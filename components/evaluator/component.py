@@ -7,7 +7,7 @@ from tfx.types import standard_artifacts as artifacts
 
 from tfx_linear.checks.evaluation.baseline import Baseline, learned_ids, measure, obstacle
 from tfx_linear.checks.evaluation.scoring import Scoring
-from tfx_linear.checks.gate.known_rows import Ids, load_ids
+from tfx_linear.checks.gate.known_rows import load_ids
 from tfx_linear.checks.metrics.sums import Sums
 from tfx_linear.checks.verdict.decision import BaselineHistory, Candidate
 from tfx_linear.checks.verdict.trend import pushes_since_force
@@ -16,7 +16,7 @@ from tfx_linear.components.evaluator.tasks import computed, score_part, served
 from tfx_linear.components.run import Run, say
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json
 from tfx_linear.components.trainer.training import SERVING_FOLDER, Training
-from tfx_linear.data.hashing import among
+from tfx_linear.data.ids import Ids
 from tfx_linear.data.names import Names
 from tfx_linear.data.schema.layout import Ingested, Layout, Split
 from tfx_linear.data.shards import Part, parts, read_manifest, sampled_parts, sampled_rows
@@ -51,17 +51,17 @@ class EvaluatorExecutor(StepExecutor):
         _write_blessing(step, evaluation.reasons)
         say("evaluate", evaluation.headline())
         warnings = list(filter(None, [evaluation.leak, evaluation.decline]))
-        step.notice(warnings + (_overlap(ingested) if step.run and step.run.spec.data.test_path else []))
+        step.notice(warnings + (_overlap(step, ingested) if step.run and step.run.spec.data.test_path else []))
         step.record(metrics=evaluation.metrics, warnings=warnings)
 
 
-def _overlap(ingested: Ingested) -> list[str]:
-    test = np.sort(np.concatenate([part.ids().row for part in parts(ingested.files, "test")]))
-    shared = sum(np.count_nonzero(among(part.ids().row, test)) for part in parts(ingested.files, "train"))
-    if shared <= MOST_SHARED * len(test):
+def _overlap(step: Step, ingested: Ingested) -> list[str]:
+    test = Ids.write((part.ids().row for part in parts(ingested.files, "test")), step.scratch / "test.npy")
+    shared = sum(np.count_nonzero(test.has_row(part.ids())) for part in parts(ingested.files, "train"))
+    if shared <= MOST_SHARED * (rows := sum(file.rows["test"] for file in ingested.files)):
         return []
     return [
-        f"data.test_path: {min(shared, len(test)):,} of its {len(test):,} rows are training rows too. "
+        f"data.test_path: {min(shared, rows):,} of its {rows:,} rows are training rows too. "
         "If they are the same cases, the scores are too good: take them out of the training data."
     ]
 
@@ -70,14 +70,15 @@ def _read_baseline(step: Step, ingested: Ingested, candidate: ModelSpec) -> Base
     if not step.run or not (live := step.run.live) or obstacle(live.encoding.layout, ingested.layout):
         return None
     output, card, trained_on = step.run.output, live.card, None
-    if (ids := load_ids(output, card.trained_on)) is None:
+    if (ids := load_ids(output, card.trained_on, step.scratch / "trained.npy")) is None:
         lost = f"the record of the live model's training rows is gone from {output.baselines}"
         step.notice([f"{lost}, so it is scored on all test rows. Any that it trained on count in its favour"])
     else:
         test = (part.ids() for part in parts(ingested.files, "test"))
-        ids, by_group = learned_ids(card.spec.get("data", {}), ids, partial(load_ids, output, card.tested_on), test)
-        known = Ids.write(ids, step.scratch / "trained.npy")
-        trained_on = known.has_row_or_group if by_group else known.has_row if len(ids) else None
+        tested = partial(load_ids, output, card.tested_on, step.scratch / "tested.npy")
+        learned, by_group = learned_ids(card.spec.get("data", {}), ids, tested, test)
+        known = Ids.write(learned, step.scratch / "known.npy")
+        trained_on = known.has_row_or_group if by_group else known.has_row if any(map(len, known.blocks())) else None
     by = measure(card.model, live.encoding.layout, candidate, ingested.layout)
     if card.refitted:
         step.notice(["the live model is compared as it was before its refit, when it had not seen its test rows"])

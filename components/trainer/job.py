@@ -14,7 +14,7 @@ from tfx_linear.components.trainer.table_source import TableSource
 from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
 from tfx_linear.components.transform import ENCODING_FILE, START_FILE
 from tfx_linear.data.ingest.sharding import SPLITS
-from tfx_linear.data.shards import read_manifest
+from tfx_linear.data.shards import read_manifest, shards
 from tfx_linear.models import Fit, Progress, family_of, fit, join_workers
 from tfx_linear.models.intervals.held_out import HeldOut
 from tfx_linear.models.intervals.interval import PredictionInterval
@@ -87,8 +87,8 @@ class Job(BaseModel):
         """Of `data.weight` over the training rows that have any, without any exposure."""
         if not (name := source.encoding and source.encoding.layout.weight):
             return 1.0
-        files = [file for file in read_manifest(self.examples).files if file.rows["train"]]
-        columns = (pq.ParquetFile(file.shards["train"]).read([name])[name] for file in files)
+        train = shards(read_manifest(self.examples).files, "train")
+        columns = (pq.ParquetFile(shard).read([name])[name] for shard in train)
         sums = [(pc.sum(one).as_py(), pc.sum(pc.greater(one, 0)).as_py()) for one in map(pc.list_flatten, columns)]
         total, rows = np.sum(sums, axis=0)
         return float(total / rows)

@@ -16,8 +16,9 @@ from tfx_linear.data import limits
 from tfx_linear.data.formats.guessing import find_header
 from tfx_linear.data.formats.header import ABOVE_HEADER_ADVICE, Header
 from tfx_linear.data.formats.records import StrayQuote, TextBlock, read_blocks
+from tfx_linear.data.formats.spans import cut_text
 from tfx_linear.data.formats.streams import count_lines, read_text
-from tfx_linear.data.formats.table import RawBatch, RawTable
+from tfx_linear.data.formats.table import RawBatch, RawTable, Span
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.parsing.cells import is_true, trim
 from tfx_linear.data.sources.source import Source
@@ -29,7 +30,14 @@ FEWEST_LINES, SAMPLE_LINES = 10, 1000
 LINE = re.compile(rb"[^\r\n]*+(?:\r\n|\n|\r(?!\Z))")
 
 
-def read_delimited(source: Source, csv: CsvSpec, expected: Sequence[str]) -> RawTable:
+def read_delimited(source: Source, csv: CsvSpec, expected: Sequence[str], span: Span | None = None) -> RawTable:
+    header = span.header if span and span.header else _settled_header(source, csv, expected)
+    batches = in_threads(partial(_parse, header=header, name=source.name), _blocks(source, csv, header, span))
+    cut = partial(cut_text, source, csv.encoding, header)
+    return RawTable(header.names, filter(len, batches), header.dialect.delimiter, header.line, (), header.notices, cut)
+
+
+def _settled_header(source: Source, csv: CsvSpec, expected: Sequence[str]) -> Header:
     lines, notices = _first_lines(source, csv), []
     header = find_header(lines, source.name, csv, expected)
     if csv.quote is None and header.dialect.delimiter == "\t" and _has_stray_quotes(source, csv, header):
@@ -39,12 +47,11 @@ def read_delimited(source: Source, csv: CsvSpec, expected: Sequence[str]) -> Raw
     notices += header.notices
     if not header.names[0]:
         notices.append("left out the first column, which has no name")
-    batches = in_threads(partial(_parse, header=header, name=source.name), _blocks(source, csv, header))
-    return RawTable(header.names, filter(len, batches), header.dialect.delimiter, header.line, notices=tuple(notices))
+    return replace(header, notices=tuple(notices))
 
 
-def _after_lines(source: Source, csv: CsvSpec, count: int) -> Iterator[bytes]:
-    chunks, text = read_text(source, csv.encoding), b""
+def _after_lines(source: Source, csv: CsvSpec, count: int, span: Span | None = None) -> Iterator[bytes]:
+    chunks, text = read_text(source, csv.encoding, span), b""
     while count and (chunk := next(chunks, None)) is not None:
         text, start = text + (chunk or b"\n"), 0
         while count and (line := LINE.match(text, start)):
@@ -67,9 +74,10 @@ def _first_lines(source: Source, csv: CsvSpec) -> list[str]:
     return lines[:-1] if len(lines) > FEWEST_LINES else lines  # The last one may go on in the next chunk.
 
 
-def _blocks(source: Source, csv: CsvSpec, header: Header) -> Iterator[TextBlock]:
-    chunks = _after_lines(source, csv, header.lines_above_rows)
-    return read_blocks(chunks, source.name, header.dialect, header.lines_above_rows + 1, header.width)
+def _blocks(source: Source, csv: CsvSpec, header: Header, span: Span | None = None) -> Iterator[TextBlock]:
+    above, first = (0, span.first_line) if span and span.start else (header.lines_above_rows, 1)
+    chunks = _after_lines(source, csv, above, span)
+    return read_blocks(chunks, source.name, header.dialect, first + above, header.width)
 
 
 def _has_stray_quotes(source: Source, csv: CsvSpec, header: Header) -> bool:

@@ -13,7 +13,7 @@ from tfx_linear.data.formats.idx import read_idx
 from tfx_linear.data.formats.json_lines import NOT_LINES, read_json_lines
 from tfx_linear.data.formats.parquet import read_parquet
 from tfx_linear.data.formats.streams import open_bytes
-from tfx_linear.data.formats.table import RawBatch, RawTable
+from tfx_linear.data.formats.table import RawBatch, RawTable, Span
 from tfx_linear.data.names import Names, tidy
 from tfx_linear.data.sources.partitions import Partition
 from tfx_linear.data.sources.source import Source
@@ -33,18 +33,18 @@ OTHER_FORMATS = {
 }
 
 
-def open_table(source: Source, csv: CsvSpec, expected: Sequence[str] = ()) -> RawTable:
+def open_table(source: Source, csv: CsvSpec, expected: Sequence[str] = (), span: Span | None = None) -> RawTable:
     """`expected` are names of columns, by which a text file's header is told from the lines above it."""
     if csv.thousands and (csv.thousands == csv.decimal or csv.thousands.isalnum()):
         raise InputError(f'data.csv.thousands: needs a sign other than the decimal mark, found "{csv.thousands}"')
     keys = Names(key for key, _ in source.partition)
-    table = source.table() or _read(source, csv, [name for name in expected if keys.find(name) is None])
+    table = source.table() or _read(source, csv, [name for name in expected if keys.find(name) is None], span)
     if len(table.header) > limits.COLUMNS:
         raise InputError(f"{source.name} has {len(table.header):,} columns, and the limit is {limits.COLUMNS:,}.")
     return _with_keys(table, source.partition)
 
 
-def _read(source: Source, csv: CsvSpec, expected: Sequence[str]) -> RawTable:
+def _read(source: Source, csv: CsvSpec, expected: Sequence[str], span: Span | None) -> RawTable:
     with open_bytes(source.path, source.name) as read:
         start = read(512)
     for signature, complaint in OTHER_FORMATS.items():
@@ -55,10 +55,10 @@ def _read(source: Source, csv: CsvSpec, expected: Sequence[str]) -> RawTable:
     if start.startswith((FILE_START, STREAM_START)):
         return read_feather(source)
     if re.match(rb"PAR1[^\w ,;\t]", start) or source.path.suffix.lower() == ".parquet":
-        return read_parquet(source)
+        return read_parquet(source, span)
     if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', start):
         return read_json_lines(source, csv.encoding)
-    return read_delimited(source, csv, expected)
+    return read_delimited(source, csv, expected, span)
 
 
 def _with_keys(table: RawTable, partition: Partition) -> RawTable:

@@ -37,14 +37,16 @@ class TextBlock:
     text: bytes
     first_line: int
     lines: int
+    end: int = 0  # The bytes of all chunks up to here, unless the columns are aligned.
 
 
 def read_blocks(
     chunks: Iterable[bytes], name: str, dialect: Dialect, first_line: int, width: int
 ) -> Iterator[TextBlock]:
     quoting = _Quoting(dialect) if dialect.quote else None
-    rest, line = b"", first_line
+    rest, line, taken = b"", first_line, 0
     for text, lines in whole_lines(chunks, name, first_line, width):
+        taken += len(text)
         if dialect.aligned:
             text = _separate_aligned(text, dialect)
         text, lines, rest = rest + text, lines + count_lines(rest), b""
@@ -54,7 +56,7 @@ def read_blocks(
             if rest and not quoting.may_go_on(rest):
                 raise StrayQuote(f"{name}:{line + lines} has a quote that does not enclose a cell.\n  {QUOTE_ADVICE}")
         if text and not text.isspace():
-            yield TextBlock(text, line, lines)
+            yield TextBlock(text, line, lines, taken - len(rest))
         line += lines
         if len(rest) > limits.ROW_BYTES:
             break

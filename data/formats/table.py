@@ -1,10 +1,14 @@
 """What every format is read into."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+
+if TYPE_CHECKING:
+    from tfx_linear.data.formats.header import Header
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,16 @@ class RawBatch:
 
 
 @dataclass(frozen=True)
+class Span:
+    """Some whole rows of a file: bytes of text, or row groups of Parquet."""
+
+    start: int
+    stop: int
+    first_line: int
+    header: "Header | None" = None  # Of text. It may take a pass over the file to settle.
+
+
+@dataclass(frozen=True)
 class RawTable:
     header: list[str]
     batches: Iterator[RawBatch]
@@ -32,3 +46,4 @@ class RawTable:
     header_line: int = 0  # 0 where the names do not stand on a line of the file.
     image_shape: tuple[int, ...] = ()
     notices: tuple[str, ...] = ()
+    cut: Callable[[int], list[Span]] | None = None  # Into spans of about so many bytes, where the format allows it.

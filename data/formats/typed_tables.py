@@ -14,11 +14,15 @@ from tfx_linear.spec.errors import InputError
 BATCH_BYTES = 64_000_000
 
 
-def typed_table(name: str, schema: pa.Schema, read: Callable[[list[str]], Iterable[pa.RecordBatch]]) -> RawTable:
+def typed_table(
+    name: str, schema: pa.Schema, read: Callable[[list[str]], Iterable[pa.RecordBatch]], first_line: int = 1
+) -> RawTable:
     """`read` gives batches, of any size, with the columns of these names."""
     nested = [field.name for field in schema if pa.types.is_nested(field.type)]
     kept = [one for one in schema.names if one not in nested and not is_index(one)]
-    return RawTable(header_of(kept, name), _raw_batches(name, kept, read(kept)), notices=notices_of_nested(nested))
+    return RawTable(
+        header_of(kept, name), _raw_batches(name, kept, read(kept), first_line), notices=notices_of_nested(nested)
+    )
 
 
 def refuse_claimed_cells(name: str, cells: int, size: int) -> None:
@@ -35,8 +39,7 @@ def naming_faults(name: str, form: str) -> Iterator[None]:
         raise InputError(f"{name} cannot be read as {form}, and may be cut off or damaged: {cause}") from None
 
 
-def _raw_batches(name: str, columns: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[RawBatch]:
-    start = 1
+def _raw_batches(name: str, columns: list[str], batches: Iterable[pa.RecordBatch], start: int) -> Iterator[RawBatch]:
     for group in _regrouped(batches, batch_rows(len(columns))):
         cells = [[as_cells(batch.column(column), name, column) for batch in group] for column in columns]
         rows = sum(map(len, group))

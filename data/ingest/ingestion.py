@@ -1,20 +1,24 @@
 """From a spec's files to typed, split examples: scan each file, settle columns and classes, then write shards."""
 
 import math
+import operator
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 from tfx_linear.data.ingest.extremes import notices_of_extremes
+from tfx_linear.data.ingest.jobs import IN_TURN, FileWorkers
+from tfx_linear.data.ingest.large_files import SpanJob, numbering_entry, numbers_path, preparations
 from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, notices_of_snapshots, untrained_classes
 from tfx_linear.data.ingest.scanning import Scan, ScanJob, ScannedFile
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts, ShardJob, ShardPlan
 from tfx_linear.data.ingest.surveying import Survey, survey
 from tfx_linear.data.names import Names, listed
 from tfx_linear.data.schema.catalog import Catalog, Request, named_columns, resolve, settle_names
-from tfx_linear.data.schema.columns import MOST_REASONS, ColumnChooser
+from tfx_linear.data.schema.columns import ColumnChooser
 from tfx_linear.data.schema.labels import ClassChooser
 from tfx_linear.data.schema.layout import Ingested, IngestedFile, Layout
 from tfx_linear.data.schema.profiles import Profile
@@ -22,16 +26,10 @@ from tfx_linear.data.sources.files import passed_over
 from tfx_linear.data.sources.snapshot import Snapshot
 from tfx_linear.data.sources.source import Source
 from tfx_linear.data.split import Sides, sides_by_time
-from tfx_linear.spec.errors import InputError, UserError
+from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import DataSpec, FeaturesSpec
 from tfx_linear.spec.model_types import MODEL_TYPES
-from tfx_linear.store.cache import Cache, are_intact, load, save
-
-MapFiles = Callable[[Callable[[Any], Any], list[Any]], list[Any]]
-
-
-def serial_map[T, R](work: Callable[[T], R], items: list[T]) -> list[R]:
-    return [work(item) for item in items]
+from tfx_linear.store.cache import Cache
 
 
 def ingest(
@@ -45,12 +43,12 @@ def ingest(
     carry: Sequence[str] = (),
     live: Layout | None = None,
     accept_data: bool = False,
-    map_files: MapFiles = serial_map,
+    workers: FileWorkers = IN_TURN,
 ) -> Ingested:
     """Read the spec's files into shards under `cache`, reusing what earlier calls left there.
 
     `carry` names columns to keep that need not be features. `live` is the served model's layout, which holds unless
-    `accept_data`. `map_files` runs the work on each file, perhaps in other processes. `copies` is the folder of the
+    `accept_data`. `copies` is the folder of the
     run's Snapshot. Without it, one is taken now.
     """
     entries = Cache(cache)
@@ -58,9 +56,9 @@ def ingest(
     if not copies:
         snapshot.renew()
     spellings = named_columns(data, features, carry, live)
-    catalog = scan_files(data, entries, spellings, features.missing, map_files, snapshot)
+    catalog = scan_files(data, entries, spellings, features.missing, workers, snapshot)
     request = resolve(catalog, data, features, carry, live)
-    ingested = Ingestion(catalog, request, data, model_type, seed, entries, live, accept_data, map_files).run()
+    ingested = Ingestion(catalog, request, data, model_type, seed, entries, live, accept_data, workers).run()
     for used in {entries, snapshot.cache}:
         used.prune()
     return ingested
@@ -71,7 +69,7 @@ def scan_files(
     cache: Cache,
     spellings: list[str],
     missing: dict[str, list[str]],
-    map_files: MapFiles = serial_map,
+    workers: FileWorkers = IN_TURN,
     snapshot: Snapshot | None = None,
 ) -> Catalog:
     sources = (snapshot or Snapshot(data, cache)).sources()
@@ -83,7 +81,11 @@ def scan_files(
         )
         for source, stamp, key in stamped
     ]
-    return catalog_of(jobs, list(map(_with_codes, _results(jobs, map_files), sources)), spellings)
+    if size := workers.span_bytes:
+        jobs = [job.cut(size, cache) for job in jobs]
+    found = workers.results([job.spans or [job] for job in jobs])
+    scans = [job.joined(its) if job.spans else its[0] for job, its in zip(jobs, found, strict=True)]
+    return catalog_of(jobs, list(map(_with_codes, scans, sources)), spellings)
 
 
 def _with_codes(scan: Scan, source: Source) -> Scan:
@@ -129,7 +131,7 @@ class Ingestion:
     cache: Cache
     live: Layout | None = None
     accept_data: bool = False
-    map_files: MapFiles = serial_map
+    workers: FileWorkers = IN_TURN
 
     def run(self) -> Ingested:
         files = self.catalog.files
@@ -139,13 +141,12 @@ class Ingestion:
         surveys = [survey(file, layout, self.request.time, self.cache) for file in files]
         chooser = ClassChooser(surveys, self.request.choices, self.model_type, self.live, self.accept_data)
         layout.classes, class_of = chooser.choose() if has_classes else ([], {})
-        jobs, counts = self._write(layout, surveys, class_of)
+        ingested, counts = self._write(layout, surveys, class_of)
         if untrained := untrained_classes(counts):
             layout.classes, class_of = chooser.choose(untrained)
-            jobs, counts = self._write(layout, surveys, class_of)
+            ingested, counts = self._write(layout, surveys, class_of)
         check_monotone(self.request, layout)
         layout.origin.labels_seen = chooser.seen if has_classes else []
-        ingested = list(map(_ingested_file, files, jobs, counts))
         training = [(one, its) for file, one, its in zip(files, ingested, counts, strict=True) if not file.is_test]
         notices = [
             *passed_over(self.data),
@@ -155,22 +156,40 @@ class Ingestion:
             *notices_of_extremes(self.catalog, layout, self.cache),
             *(f"{file.name} has no rows" for file in files if not file.scan.rows),
             *notices_of_rows(counts, untrained),
-            *notices_of_snapshots(training, jobs[0].plan.sides.rule == "hash"),
+            *notices_of_snapshots(training, not (self.request.time or any(file.is_test for file in files))),
         ]
         sizes = sum((its.classes[split] for its in counts for split in SPLITS), Counter[str]())
         return Ingested(layout=layout, files=ingested, class_sizes=sizes, notices=notices)
 
     def _write(
         self, layout: Layout, surveys: list[Survey], class_of: dict[str, str]
-    ) -> tuple[list[ShardJob], list[RowCounts]]:
-        jobs = []
-        for file, found, sides in zip(self.catalog.files, surveys, self._sides(layout, surveys), strict=True):
-            plan = shard_plan(file, layout, self.request, self.model_type, found, class_of, sides)
-            entry = self.cache.entry("shards", file.job.entry.name, plan)
-            jobs.append(ShardJob(file.converter(plan.label), plan, file.job, file.needs_text(plan.readings), entry))
-        counts = _results(jobs, self.map_files)
-        check_sides(counts, layout.origin.choices, bool(plan.bounded_type))
-        return jobs, counts
+    ) -> tuple[list[IngestedFile], list[RowCounts]]:
+        files, more = self.catalog.files, self.workers.after_shards
+        jobs = [
+            self._shard_jobs(file, shard_plan(file, layout, self.request, self.model_type, found, class_of, sides))
+            for file, found, sides in zip(files, surveys, self._sides(layout, surveys), strict=True)
+        ]
+        results = self.workers.results(jobs, partial(self._number, jobs), more and partial(more, layout))
+        counts = [reduce(operator.add, its) for its in results]
+        check_sides(counts, layout.origin.choices, bool(jobs[0][0].plan.bounded_type))
+        return list(map(_ingested_file, files, jobs, results, counts)), counts
+
+    def _shard_jobs(self, file: ScannedFile, plan: ShardPlan) -> list[ShardJob]:
+        converter, as_written = file.converter(plan.label), file.needs_text(plan.readings)
+        if not (spans := file.job.spans):
+            return [
+                ShardJob(converter, plan, file.job, as_written, self.cache.entry("shards", file.job.entry.name, plan))
+            ]
+        entries = [self.cache.entry("shards", span.entry.name, plan) for span in spans]
+        return [
+            SpanJob(converter, plan, span, as_written, entry, numbers_path(numbering_entry(entries[0]), index))
+            for index, (span, entry) in enumerate(zip(spans, entries, strict=True))
+        ]
+
+    def _number(self, files: list[list[Any]], pending: set[Path]) -> None:
+        large = [preparations(jobs) for jobs in files if len(jobs) > 1 and any(job.entry in pending for job in jobs)]
+        self.workers.results([hashing for hashing, _ in large])
+        self.workers.results([[numbering] for _, numbering in large])
 
     def _sides(self, layout: Layout, surveys: list[Survey]) -> list[Sides]:
         files, test = self.catalog.files, self.data.split.test
@@ -215,33 +234,17 @@ def shard_plan(
     )
 
 
-def _results(jobs: Sequence[ScanJob | ShardJob], map_files: MapFiles) -> list[Any]:
-    """What each job gives. It is run unless the cache has its result, and all its files."""
-    known = [(job, load(job.entry)) for job in reversed(jobs)]  # Of equal files, the first is run.
-    pending = {job.entry: job for job, result in known if not (result and are_intact(*job.files(result)))}
-    outcomes = map_files(_attempt, list(pending.values())[::-1]) if pending else []
-    if reasons := [reason for outcome in outcomes for reason in outcome]:
-        raise InputError(*list(dict.fromkeys(reasons))[:MOST_REASONS])
-    return [load(job.entry) if job.entry in pending else result for job, result in reversed(known)]
-
-
-def _attempt(job: ScanJob | ShardJob) -> list[str]:
-    """Faults come back as values, because a runner would wrap an exception beyond recognition."""
-    try:
-        save(job.entry, job.run())
-    except UserError as error:
-        return error.reasons
-    return []
-
-
-def _ingested_file(file: ScannedFile, job: ShardJob, counts: RowCounts) -> IngestedFile:
+def _ingested_file(
+    file: ScannedFile, jobs: list[ShardJob], results: list[RowCounts], counts: RowCounts
+) -> IngestedFile:
+    written = [job.shards(its) for job, its in zip(jobs, results, strict=True)]
     path = file.job.source.path
     return IngestedFile(
         name=file.name,
         path=path,
         size=path.stat().st_size,
         digest=file.job.digest,
-        shards=job.shards(counts),
+        shards={split: [one[split] for one in written if split in one] for split in SPLITS if counts.rows[split]},
         rows=counts.rows,
         unlabelled=counts.unlabelled,
     )

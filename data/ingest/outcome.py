@@ -12,6 +12,8 @@ from tfx_linear.data.schema.layout import Choices, IngestedFile, Split
 from tfx_linear.data.shards import parts
 from tfx_linear.spec.errors import InputError
 
+SAMPLED_ROWS = 1_000_000
+
 
 def check_sides(files: list[RowCounts], choices: Choices, is_bounded: bool, splits: Sequence[Split] = SPLITS) -> None:
     total = sum(rows for file in files for rows in file.rows.values())
@@ -70,10 +72,11 @@ def notices_of_snapshots(latest: list[tuple[IngestedFile, RowCounts]], is_split_
     (earlier, counts), (later, _) = latest[-2:]
     if 4 * counts.repeats >= sum(counts.rows.values()):
         return []
-    before, after = _keys(earlier), _keys(later)
-    is_row_per_group = is_split_by_hash and len(distinct(before[1])) == before.shape[1]
+    share = min(SAMPLED_ROWS / max(1, sum(earlier.rows.values()), sum(later.rows.values())), 1)
+    before, after = _keys(earlier, share), _keys(later, share)
+    is_row_per_group = is_split_by_hash and len(distinct(before[1])) == len(before[1])
     key = int(is_row_per_group)
-    if among(np.sort(before[key]), np.sort(after[key])).mean() <= 0.5:
+    if not len(before[key]) or among(np.sort(before[key]), np.sort(after[key])).mean() <= 0.5:
         return []
     return [
         f"{later.name} repeats most of {earlier.name}. If each file is a full snapshot, set data.window to 1"
@@ -81,6 +84,10 @@ def notices_of_snapshots(latest: list[tuple[IngestedFile, RowCounts]], is_split_
     ]
 
 
-def _keys(file: IngestedFile) -> np.ndarray:
-    """The row ids, and the group ids."""
-    return np.concatenate([np.empty((2, 0), np.uint64), *(part.ids()[:2] for part in parts([file], *SPLITS))], axis=1)
+def _keys(file: IngestedFile, share: float) -> list[np.ndarray]:
+    """The row ids, and the group ids. They are hashes, so the lowest are the same fair sample of any file."""
+    kinds = [[np.empty(0, np.uint64)] for _ in range(2)]
+    for part in parts([file], *SPLITS):
+        for kept, ids in zip(kinds, part.ids()[:2], strict=True):
+            kept.append(ids[ids <= share * 2**64])
+    return list(map(np.concatenate, kinds))

@@ -1,24 +1,28 @@
 """The one pass that parses a file. It profiles every column and keeps the cells, whatever the types will be."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import pyarrow as pa
 
 from tfx_linear.data.formats.opening import open_table
-from tfx_linear.data.formats.table import RawBatch, RawTable
+from tfx_linear.data.formats.table import RawBatch, RawTable, Span
 from tfx_linear.data.ingest.totals import TotalsCheck
 from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.parsing.conversion import Converter
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.data.schema.profiles import Profile, profile_cells
-from tfx_linear.data.sources.source import Source
+from tfx_linear.data.sources.source import Source, naming_os_errors
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
-from tfx_linear.store.cache import writing
+from tfx_linear.store.cache import Cache, load, save, writing
+
+PARQUET_SHRINKAGE = 16  # A smaller file is not even opened to see whether it is worth cutting.
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,10 @@ class Scan:
     def rows(self) -> int:
         return self.profiles[0].rows
 
+    def __add__(self, later: "Scan") -> "Scan":
+        """Of two spans of a file."""
+        return replace(self, profiles=[one + more for one, more in zip(self.profiles, later.profiles, strict=True)])
+
 
 @dataclass(frozen=True)
 class ScanJob:
@@ -44,6 +52,8 @@ class ScanJob:
     digest: str
     missing: dict[str, list[str]]  # By column, as the spec names it.
     expected: tuple[str, ...] = field(default=(), kw_only=True)  # Names that tell a header from the lines above it.
+    span: Span | None = field(default=None, kw_only=True)  # Of a job that reads only this much.
+    spans: tuple["ScanJob", ...] = field(default=(), kw_only=True)  # Those that run in a large file's stead.
 
     @property
     def cells(self) -> Path:
@@ -53,18 +63,52 @@ class ScanJob:
         return [self.cells]
 
     def run(self) -> Scan:
-        table = open_table(self.source, self.csv, self.expected)
+        table = open_table(self.source, self.csv, self.expected, self.span)
         totals = TotalsCheck(self.source.name, table.header, self.csv)
         with writing(self.cells) as path, pa.OSFile(bytes(path), "wb") as file:
             keep = partial(_write_rows, file=file)
             scan = scan_table(table, self.csv, self.missing, keep, totals)
             self._refuse_if_changed()
+        return scan if self.span else self._finished(scan, totals)
+
+    def cut(self, size: int, cache: Cache) -> "ScanJob":
+        """The same job, with spans of about `size` bytes if the file is large and its format allows them."""
+        if self.source.path.stat().st_size < size / PARQUET_SHRINKAGE:
+            return self
+        if (spans := load(entry := cache.entry("spans", self.entry.name, size))) is None:
+            spans = []
+            with suppress(InputError):  # The scan will name the fault, beside those of other files.
+                table = open_table(self.source, self.csv, self.expected)
+                with naming_os_errors(self.source.name):
+                    spans = table.cut(size) if table.cut else []
+                self._refuse_if_changed()
+                save(entry, spans)
+        if len(spans) < 2:
+            return self
+        entries = (cache.entry("scan", self.entry.name, span.start, span.stop) for span in spans)
+        return replace(
+            self, spans=tuple(replace(self, entry=at, span=span) for at, span in zip(entries, spans, strict=True))
+        )
+
+    def joined(self, scans: list[Scan]) -> Scan:
+        """That of the file, from those of its spans."""
+        totals = TotalsCheck(self.source.name, scans[0].header, self.csv)
+        for job in [job for job, scan in zip(self.spans, scans, strict=True) if scan.rows][-1:]:
+            for rows in job.read_rows(as_written=False):
+                totals.pass_over(rows)
+        return self._finished(reduce(operator.add, scans), totals)
+
+    def _finished(self, scan: Scan, totals: TotalsCheck) -> Scan:
         totals.finish(scan.profiles)
         return replace(scan, notices=[*scan.notices, *_notices_of_keys(self.source, scan)])
 
     def read_rows(self, as_written: bool) -> Iterator[RawBatch]:
+        if self.spans:
+            for job in self.spans:
+                yield from job.read_rows(as_written)
+            return
         if as_written:
-            yield from open_table(self.source, self.csv, self.expected).batches
+            yield from open_table(self.source, self.csv, self.expected, self.span).batches
             self._refuse_if_changed()
             return
         start, size = 0, self.cells.stat().st_size

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,21 +14,15 @@ import pyarrow.compute as pc
 from tfx_linear.data.examples import RowKeys, as_lists, keys_path, writing_shard
 from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.hashing import hash_cells, mix
+from tfx_linear.data.ingest.numbering import Grouping, Numbering, RowHashes
 from tfx_linear.data.ingest.ranges import RangeCheck
 from tfx_linear.data.ingest.scanning import ScanJob
 from tfx_linear.data.ingest.surveying import instants_of
 from tfx_linear.data.parsing.cells import distinct_texts, encode, is_numeric, is_true, value_counts
 from tfx_linear.data.parsing.conversion import Converter, convert
 from tfx_linear.data.schema.layout import Reading, Split
-from tfx_linear.data.split import (
-    ALL_COPIES,
-    Numberer,
-    Sides,
-    are_renumbered_copies,
-    copies_per_group,
-    hash_rows,
-    numbered,
-)
+from tfx_linear.data.sources.source import Source
+from tfx_linear.data.split import Sides, hash_rows, numbered
 from tfx_linear.data.threads import in_threads
 
 SPLITS: tuple[Split, Split] = ("train", "test")
@@ -60,24 +55,22 @@ class RowCounts:
     unlabelled: int = 0
     repeats: int = 0  # Rows that are identical to an earlier one.
 
+    def __add__(self, other: "RowCounts") -> "RowCounts":
+        def added(one: Any, more: Any) -> Any:
+            return {split: one[split] + more[split] for split in SPLITS} if isinstance(one, dict) else one + more
+
+        return RowCounts(**{name: added(value, getattr(other, name)) for name, value in vars(self).items()})
+
 
 @dataclass(frozen=True)
 class _Typed:
     columns: dict[str, pa.Array]
-    kept: np.ndarray
     unlabelled: int
-    hashes: np.ndarray  # Of each row's values, but for the one that it is split by.
-    without_label: np.ndarray  # The same, less the label.
-    groups: np.ndarray  # The hash of that one. 0 for a row without a value to split by.
+    hashes: RowHashes
     times: np.ndarray | None
 
 
-@dataclass(frozen=True)
-class _Grouping:
-    copies: int = ALL_COPIES  # Identical rows in a group.
-    by_column: bool = True  # For the rows that have a value to split by.
-
-
+type _Numbers = Callable[[RowHashes], np.ndarray]
 type _Writer = Callable[[Split, pa.RecordBatch, pa.RecordBatch], None]
 
 
@@ -96,23 +89,37 @@ class Sharder:
             if split == "train" and len(examples):
                 batches.append((examples, RowKeys.of(keys)))
 
-        counts, grouping = self._pass(read(), _Grouping(), keep, lambda values: values)
-        if grouping != _Grouping():
+        counts = self._pass(read(), Grouping(), numbering := Numbering(), keep, lambda values: values)
+        if (grouping := numbering.fitting_grouping(self.plan.is_split_by_inferred)) != Grouping():
             batches.clear()
-            self._pass(read(), grouping, keep, lambda values: values)
+            self._pass(read(), grouping, Numbering(), keep, lambda values: values)
         return batches, counts
 
+    def hashes(self, rows: RawBatch) -> RowHashes:
+        return self._type(rows).hashes
+
     def _pass(
-        self, batches: Iterator[RawBatch], grouping: _Grouping, write: _Writer, store: Callable[[pa.Array], pa.Array]
-    ) -> tuple[RowCounts, _Grouping]:
-        """Also gives the grouping that suits the file. `store` gives a column the form that `write` takes."""
-        counts, keyer = RowCounts(), _Keyer(grouping)
+        self,
+        batches: Iterator[RawBatch],
+        grouping: Grouping,
+        number: _Numbers,
+        write: _Writer,
+        store: Callable[[pa.Array], pa.Array],
+    ) -> RowCounts:
+        """`store` gives a column the form that `write` takes."""
+        counts = RowCounts()
+
+        def keyer(batch: _Typed) -> tuple[_Typed, pa.RecordBatch]:
+            numbers = number(batch.hashes)
+            counts.unlabelled += batch.unlabelled
+            counts.repeats += int(np.count_nonzero(numbers))
+            return batch, _keys(batch, numbers, grouping)
+
         for sides in in_threads(partial(self._split, store=store), map(keyer, in_threads(self._type, batches))):
             for split, (flat, stored, keys) in zip(SPLITS, sides, strict=True):
                 write(split, stored, keys)
                 self._count(flat, split, counts)
-        counts.unlabelled, counts.repeats = keyer.unlabelled, keyer.numberer.repeats
-        return counts, keyer.fitting_grouping(self.plan.is_split_by_inferred)
+        return counts
 
     def _type(self, rows: RawBatch) -> _Typed:
         plan = self.plan
@@ -130,7 +137,7 @@ class Sharder:
         self._check_ranges(RangeCheck(self.converter.file, columns, rows.lines, kept))
         time = plan.time
         times = instants_of(columns[time], rows.columns[self.converter.positions[time]])[0] if time else None
-        return _Typed(columns, kept, unlabelled, others + label, others, groups, times)
+        return _Typed(columns, unlabelled, RowHashes(others + label, others, groups, kept), times)
 
     def _hash_of_group(self, rows: RawBatch) -> np.ndarray:
         by, positions = self.plan.split_by, self.converter.positions
@@ -169,7 +176,7 @@ class Sharder:
         stored = self.plan.stored
         flat = pa.RecordBatch.from_arrays([batch.columns[name] for name in stored], names=stored)
         sides = []
-        for mask in (batch.kept & ~is_test, batch.kept & is_test):
+        for mask in (batch.hashes.kept & ~is_test, batch.hashes.kept & is_test):
             rows = pa.array(np.flatnonzero(mask))
             side = flat if len(rows) == len(flat) else flat.take(rows)
             sides.append(
@@ -194,6 +201,10 @@ class ShardJob(Sharder):
     as_written: bool
     entry: Path
 
+    @property
+    def source(self) -> Source:
+        return self.scan.source
+
     def shard(self, split: Split) -> Path:
         return self.entry.parent / "shards" / f"{self.entry.stem}.{split}.parquet"
 
@@ -205,43 +216,24 @@ class ShardJob(Sharder):
 
     def run(self) -> RowCounts:
         """Most files are written once. Only the whole file tells whether its identical rows are copies."""
-        counts, grouping = self._write(_Grouping())
-        if grouping == _Grouping():
+        counts = self._write(Grouping(), numbering := Numbering())
+        if (grouping := numbering.fitting_grouping(self.plan.is_split_by_inferred)) == Grouping():
             return counts
         for split in SPLITS:
             self.shard(split).unlink(missing_ok=True)
-        return self._write(grouping)[0]
+        return self._write(grouping, Numbering())
 
-    def _write(self, grouping: _Grouping) -> tuple[RowCounts, _Grouping]:
+    def _write(self, grouping: Grouping, number: _Numbers) -> RowCounts:
         with writing_shard(self.shard("train")) as train, writing_shard(self.shard("test")) as test:
 
             def write(split: Split, examples: pa.RecordBatch, keys: pa.RecordBatch) -> None:
                 (train if split == "train" else test).write(examples, keys)
 
-            return self._pass(self.scan.read_rows(self.as_written), grouping, write, as_lists)
+            return self._pass(self.scan.read_rows(self.as_written), grouping, number, write, as_lists)
 
 
-class _Keyer:
-    """Gives rows their ids: the one step that needs the batches in order."""
-
-    def __init__(self, grouping: _Grouping) -> None:
-        self.numberer, self.unlabelled, self._grouping = Numberer(), 0, grouping
-        self._seen = [np.empty((3, 0), np.uint64)]
-
-    def __call__(self, batch: _Typed) -> tuple[_Typed, pa.RecordBatch]:
-        whole = batch.hashes + batch.groups
-        numbers, has_group = self.numberer.numbers(whole), (batch.groups != 0) & self._grouping.by_column
-        self.unlabelled += batch.unlabelled
-        self._seen.append(np.stack([batch.hashes, batch.without_label, batch.groups])[:, batch.kept])
-        groups = np.where(has_group, mix(batch.groups), numbered(batch.hashes, numbers // self._grouping.copies))
-        keys = {"row": numbered(whole, numbers), "group": groups}
-        return batch, pa.record_batch(keys | ({} if batch.times is None else {"time": batch.times}))
-
-    def fitting_grouping(self, is_inferred: bool) -> _Grouping:
-        if not (is_inferred or self.numberer.repeats):
-            return _Grouping()
-        seen = np.concatenate(self._seen, axis=1)
-        if is_inferred and seen.size and are_renumbered_copies(*seen):
-            return _Grouping(by_column=False)
-        ungrouped = seen[:2, seen[2] == 0]
-        return _Grouping(copies_per_group(*ungrouped)) if self.numberer.repeats and ungrouped.size else _Grouping()
+def _keys(batch: _Typed, numbers: np.ndarray, grouping: Grouping) -> pa.RecordBatch:
+    values, groups = batch.hashes.values, batch.hashes.groups
+    group = np.where((groups != 0) & grouping.by_column, mix(groups), numbered(values, numbers // grouping.copies))
+    keys = {"row": numbered(values + groups, numbers), "group": group}
+    return pa.record_batch(keys | ({} if batch.times is None else {"time": batch.times}))

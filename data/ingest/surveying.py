@@ -16,6 +16,7 @@ from tfx_linear.data.parsing.dates import to_seconds
 from tfx_linear.data.parsing.zones import offsets_in, zones_of
 from tfx_linear.data.schema.layout import Layout, Reading
 from tfx_linear.data.schema.profiles import Profile
+from tfx_linear.data.split import Times
 from tfx_linear.spec.errors import InputError
 from tfx_linear.store.cache import Cache, load, save
 
@@ -26,7 +27,7 @@ class Survey:
     is_test: bool
     counts: Counter[str]  # Of a classifier's labels, by spelling.
     first_lines: dict[str, int]  # Of the same.
-    times: np.ndarray  # Of the labelled rows, under a time split.
+    times: Times  # Of the labelled rows, under a time split.
 
 
 def survey(file: ScannedFile, layout: Layout, time_column: str | None, cache: Cache | None = None) -> Survey:
@@ -37,7 +38,7 @@ def survey(file: ScannedFile, layout: Layout, time_column: str | None, cache: Ca
         for rows in file.read_rows(suspects):
             file.converter(label.name).typed(rows, suspects)
     if not has_classes and not time:
-        return Survey(file.name, file.is_test, Counter(), {}, np.empty(0))
+        return Survey(file.name, file.is_test, Counter(), {}, Times())
     if not cache:
         return _take(file, label, has_classes, time)
     columns = [(one, file.positions[one.name]) for one in (label, time) if one]
@@ -70,7 +71,7 @@ def _take(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | 
     readings = [label, time] if time else [label]
     counts: Counter[str] = Counter()
     first_lines: dict[str, int] = {}
-    times, zones = [np.empty(0)], dict[str, bool]()
+    times, zones = list[Times](), dict[str, bool]()
     for rows in file.read_rows(readings):
         typed = file.converter(label.name).typed(rows, readings)
         labelled = is_true(pc.is_valid(typed[label.name]))
@@ -85,11 +86,13 @@ def _take(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | 
                 raise too_many_classes(label.name, len(counts))
         if time:
             instants, its_zones = instants_of(typed[time.name], rows.columns[file.positions[time.name]])
-            times.append(instants[labelled])
+            times.append(Times(*np.unique(instants := instants[labelled], return_counts=True)))
+            if len(times[0].values) < sum(len(one.values) for one in times[1:]):
+                times = [Times.merged(times)]
             zones |= its_zones
-            if np.isnan(times[-1]).any():
+            if np.isnan(instants).any():
                 raise InputError(
-                    f"{file.name}:{lines[np.isnan(times[-1]).argmax()]} column {quoted(time.name)} is missing, so"
+                    f"{file.name}:{lines[np.isnan(instants).argmax()]} column {quoted(time.name)} is missing, so"
                     " data.split.time cannot place this row. Fill the cell, or remove the row."
                 )
     if time and len(zones) > 1 and (unknown := [zone for zone, is_known in zones.items() if not is_known]):
@@ -101,7 +104,7 @@ def _take(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | 
             f"{file.name}:{line} column {quoted(time.name)} has {quoted(cell)}, whose zone is ambiguous or unknown, so"
             " data.split.time cannot place this row.\n  Write an offset such as +05:30, or a name such as Asia/Kolkata."
         )
-    return Survey(file.name, file.is_test, counts, first_lines, np.concatenate(times))
+    return Survey(file.name, file.is_test, counts, first_lines, Times.merged(times))
 
 
 def too_many_classes(label: str, count: int) -> InputError:

@@ -92,6 +92,10 @@ class TotalsCheck:
         if places:
             self._refuse_sums(rows, texts, {at: profiles[at] for at in places})
 
+    def pass_over(self, rows: RawBatch) -> None:
+        """Rows that another process has watched."""
+        self._last = None if self._csv.totals == "keep" else rows
+
     def finish(self, profiles: list[Profile]) -> None:
         """The last row is a total if it says so, or if its numbers are the sums of the rows above."""
         if self._last is None:

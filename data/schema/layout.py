@@ -113,7 +113,7 @@ class IngestedFile(BaseModel):
     path: Path
     size: int  # In bytes.
     digest: str  # Of the content.
-    shards: dict[Split, Path]  # Parquet examples. A side without rows has none.
+    shards: dict[Split, list[Path]]  # Parquet examples: one for each span of the file. A side without rows has none.
     rows: dict[Split, int]
     unlabelled: int = 0
 

@@ -9,6 +9,8 @@ import pytest
 
 from tfx_linear.data.examples import read_keys, read_shard, row_groups
 from tfx_linear.data.ingest.ingestion import ingest
+from tfx_linear.data.ingest.jobs import FileWorkers
+from tfx_linear.data.shards import shards
 from tfx_linear.pipeline.commands.check import check_data
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.load import load_spec
@@ -21,7 +23,7 @@ class Result:
         self.notices = "\n".join(ingested.notices)
 
     def shards(self, split):
-        return [file.shards[split] for file in self.files if split in file.shards]
+        return shards(self.files, split)
 
     def rows(self, split):
         return [row for shard in self.shards(split) for batch in read_shard(shard) for row in batch.to_pylist()]
@@ -69,13 +71,22 @@ class Desk:
         sections = {"features": features or {}, "model": {"type": model}, "evaluate": {"slices": list(slices)}}
         return load_spec({"seed": seed, "data": source | data} | sections)
 
-    def ingest(self, content=None, live=None, accept=False, **keys):
+    def ingest(self, content=None, live=None, accept=False, span_bytes=None, **keys):
         if content is not None:
             self.write(content)
         spec, self.jobs = self.spec(**keys), []
         options = {"seed": spec.seed, "cache": self.cache, "carry": spec.evaluate.slices, "accept_data": accept}
         layout = live and type(live.layout).model_validate_json(live.layout.model_dump_json())
-        return Result(ingest(spec.data, spec.features, spec.model.type, live=layout, map_files=self._map, **options))
+        return Result(
+            ingest(
+                spec.data,
+                spec.features,
+                spec.model.type,
+                live=layout,
+                workers=FileWorkers(self._map, span_bytes),
+                **options,
+            )
+        )
 
     def column(self, cells, **keys):
         """The result for a table with these cells as its column `a`, all of it on the training side, in order."""
@@ -95,7 +106,7 @@ class Desk:
 
     def _map(self, work, items):
         assert items
-        self.jobs += [(type(item).__name__, getattr(item, "scan", item).source.name) for item in items]
+        self.jobs += [(type(item).__name__, item.source.name) for item in items]
         work, items = pickle.loads(pickle.dumps((work, items)))
         return pickle.loads(pickle.dumps([work(item) for item in items]))
 

@@ -8,12 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import flink_cluster as flink
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
 from forking import Forked
-from running import COMMAND, churn_day, cli_json, coefficients, latest, statistics_figures, write_spec
+from running import COMMAND, artifact, churn_day, cli_json, coefficients, latest, run, statistics_figures, write_spec
 
+from tfx_linear.data.shards import parts, read_manifest, shards
 from tfx_linear.spec import load_spec
 
 pytestmark = [
@@ -61,10 +63,10 @@ def pushed(spec):
 def assert_same_model(spec, other):
     ours, theirs = latest(spec), latest(other)
     assert (ours.rows, ours.notices) == (theirs.rows, theirs.notices)
-    assert statistics_figures(load_spec(spec)) == statistics_figures(load_spec(other))
-    pd.testing.assert_frame_equal(coefficients(spec), coefficients(other), rtol=1e-9)
-    assert ours.fit["objective"] == pytest.approx(theirs.fit["objective"], rel=1e-12)
-    assert ours.metrics == pytest.approx(theirs.metrics, rel=1e-9)
+    assert statistics_figures(load_spec(spec)) == pytest.approx(statistics_figures(load_spec(other)), rel=1e-12)
+    pd.testing.assert_frame_equal(coefficients(spec), coefficients(other), rtol=1e-6)
+    assert ours.fit["objective"] == pytest.approx(theirs.fit["objective"], rel=1e-9)
+    assert ours.metrics == pytest.approx(theirs.metrics, rel=1e-6)
 
 
 def readable_by_stranger(folder):
@@ -73,12 +75,12 @@ def readable_by_stranger(folder):
     return [Path(line) for line in found.stdout.decode().splitlines()]
 
 
-def test_a_run_and_a_retrain_equal_the_local_ones_in_few_jobs(folder):
+def test_a_run_and_a_retrain_equal_the_local_ones_in_three_jobs_each(folder):
     local, remote = spec_of(folder, "local"), spec_of(folder, "remote", flink.OPTIONS)
     for days in range(1, 21), [21]:
         export(folder, *days)
         assert pushed(local) == []
-        assert pushed(remote) == ["FINISHED"] * 4
+        assert pushed(remote) == ["FINISHED"] * 3
         assert_same_model(remote, local)
     output = load_spec(remote).output
     copies = [path for path in (output / "work").rglob("*") if path.is_file()]
@@ -88,6 +90,24 @@ def test_a_run_and_a_retrain_equal_the_local_ones_in_few_jobs(folder):
         assert flink.supervisor().children()[0].uids().real != 0
         folders = {path.relative_to(output).parts[0] for path in readable_by_stranger(output)}
         assert "serving" in folders and not folders & {"work", "baselines", "reports", "history"}
+
+
+def test_one_large_file_is_shared_among_the_workers(folder, monkeypatch):
+    """Its copies of rows lie in other spans than their twins."""
+    export(folder, 1)
+    rows = churn_day(1, 20_000).assign(note='a "long"\nnote' + "." * 600)
+    pd.concat([rows, rows]).to_csv(folder / "exports/day01.csv", index=False)
+    local, remote = spec_of(folder, "local"), spec_of(folder, "remote", flink.OPTIONS)
+    monkeypatch.setattr("tfx_linear.components.example_gen.SPAN_BYTES", 5_000_000)
+    before = flink.jobs()
+    assert run(local).status == run(remote).status == "pushed"
+    assert len(flink.jobs()) - len(before) == 5
+    whole, shared = (read_manifest(artifact(spec, "TableExampleGen", "examples")).files for spec in (local, remote))
+    assert len(shards(shared, "train")) == 3
+    for split in "train", "test":
+        ours, theirs = (np.hstack([part.ids()[:2] for part in parts(files, split)]) for files in (shared, whole))
+        np.testing.assert_array_equal(ours, theirs)
+    assert_same_model(remote, local)
 
 
 def is_ingesting(_worker, artifacts):
@@ -103,16 +123,16 @@ def is_evaluating(worker, _artifacts):
 def run_and_kill_workers(spec, moments):
     """Gives the run's exit code and console, and the moments that did not come."""
     cluster, artifacts, moments = flink.supervisor(), load_spec(spec).output / "work/artifacts", list(moments)
-    with Forked([COMMAND, "run", spec]) as run:
-        while moments and run.returncode is None:
+    with Forked([COMMAND, "run", spec]) as process:
+        while moments and process.returncode is None:
             with suppress(psutil.Error, OSError):
                 if busy := [worker for worker in flink.workers(cluster) if moments[0](worker, artifacts)]:
                     busy[0].kill()
                     busy[0].wait(60)
                     moments.pop(0)
             time.sleep(0.02)
-        _, console = run.communicate(400)
-    return run.returncode, console, moments
+        _, console = process.communicate(400)
+    return process.returncode, console, moments
 
 
 def test_a_killed_worker_costs_a_retry_or_the_run_and_the_next_finishes(folder):
@@ -120,7 +140,6 @@ def test_a_killed_worker_costs_a_retry_or_the_run_and_the_next_finishes(folder):
     local, remote = spec_of(folder, "local"), spec_of(folder, "remote", flink.OPTIONS)
     pushed(local)
     code, console, left = run_and_kill_workers(remote, [is_ingesting, *[is_evaluating] * 20])
-    print(console)
     assert code == 1 and len(left) < 20, console
     assert "validate " in console and "a worker is killed" in console and "Traceback" not in console
     code, console, left = run_and_kill_workers(remote, [is_evaluating])

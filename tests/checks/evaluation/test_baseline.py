@@ -3,6 +3,7 @@ import pytest
 from made_up_models import keys_of
 
 from tfx_linear.checks.evaluation.baseline import learned_ids, measure, obstacle
+from tfx_linear.data.ids import Ids
 from tfx_linear.data.schema.layout import Column, Layout, Origin
 from tfx_linear.spec import ModelSpec
 
@@ -46,18 +47,22 @@ def test_losses_are_compared_only_where_they_mean_the_same(before, now, its_layo
     assert measure(ModelSpec(**before), layout("abc"), ModelSpec(**now), its_layout) == expected
 
 
-def ids(*values):
-    return np.array(values, np.uint64)
+@pytest.fixture
+def ids(tmp_path):
+    return lambda *values: Ids.write([np.array(values, np.uint64)], tmp_path / str(values))
 
 
-def test_under_a_split_by_group_the_group_of_a_learned_row_counts_as_learned():
-    test = [keys_of(3)._replace(row=ids(2, 3, 4), group=ids(20, 30, 40))]
-    found, by_group = learned_ids({}, ids(9, 2), lambda: None, test)
-    assert (sorted(found), by_group) == ([2, 9, 20], True)
+def learned(*arguments):
+    found, by_group = learned_ids(*arguments)
+    return sorted(np.concatenate(list(found))), by_group
+
+
+def test_under_a_split_by_group_the_group_of_a_learned_row_counts_as_learned(ids):
+    test = [keys_of(3)._replace(row=np.uint64([2, 3, 4]), group=np.uint64([20, 30, 40]))]
+    assert learned({}, ids(9, 2), lambda: None, test) == ([2, 9, 20], True)
 
 
 @pytest.mark.parametrize("data", [{"test_path": "test.csv"}, {"split": {"time": "day"}}])
-def test_under_a_given_split_a_row_that_was_also_tested_on_is_fresh(data):
-    found, by_group = learned_ids(data, ids(9, 2, 5), lambda: ids(7, 5), [])
-    assert (sorted(found), by_group) == ([2, 9], False)
-    assert sorted(learned_ids(data, ids(9, 2, 5), lambda: None, [])[0]) == [2, 5, 9]
+def test_under_a_given_split_a_row_that_was_also_tested_on_is_fresh(ids, data):
+    assert learned(data, ids(9, 2, 5), lambda: ids(7, 5), []) == ([2, 9], False)
+    assert learned(data, ids(9, 2, 5), lambda: None, []) == ([2, 5, 9], False)
