@@ -36,7 +36,7 @@ def test_copies_are_private_from_their_first_byte_and_open_up_with_their_source(
     born, cached = {}, cached_files(spec)
 
     def watch(real, old, new):
-        born[Path(new)] = os.stat(old).st_mode & 0o777
+        born[Path(new)] = os.stat(old).st_mode & (0o677 if os.path.isdir(old) else 0o777)
         real(old, new)
 
     for name in ("rename", "replace"):
