@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from tfx_linear.data.threads import Threads
-from tfx_linear.models.design.backends.backend import backends_for
+from tfx_linear.models.design.backends.choice import backends_for
 from tfx_linear.models.design.blocks import Duals, RowBlock, aligned_empty
 
 # Each thread holds a block and its temporaries.

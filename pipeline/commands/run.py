@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -14,6 +15,7 @@ import psutil
 from tfx_linear.data.sources.files import PASSED_OVER, passed_over
 from tfx_linear.data.sources.provenance import former_sources, needs_copies, source_paths
 from tfx_linear.data.sources.snapshot import Snapshot
+from tfx_linear.pipeline import head_start
 from tfx_linear.pipeline.console import Console, importing_quickly
 from tfx_linear.spec import Spec, UserError
 from tfx_linear.spec.errors import INTERRUPTED, Failure, as_user_error
@@ -66,6 +68,12 @@ def run_pipeline(
             console.divert_libraries(output.log(number))
         failure = None
         try:
+            if not no_push and head_start.pays(spec):
+                with (
+                    console.showing_progress("reading the files"),
+                    head_start.reading_ahead(spec, accept_data, readers),
+                ):
+                    _import_tfx()
             with console.showing_progress():
                 _launch(spec, orchestrator, force, accept_data, no_push)
         except Exception as error:
@@ -76,12 +84,19 @@ def run_pipeline(
         return _outcome(output, number, failure)
 
 
-def _launch(spec: Spec, orchestrator: str, force: bool, accept_data: bool, no_push: bool = False) -> None:
+def _import_tfx() -> None:
     with importing_quickly():
-        from tfx.orchestration.beam.beam_dag_runner import BeamDagRunner
-        from tfx.orchestration.local.local_dag_runner import LocalDagRunner
+        import_module("tfx_linear.pipeline.graph")
+        import_module("tfx.orchestration.local.local_dag_runner")
 
-        from tfx_linear.pipeline.graph import build_pipeline
+
+def _launch(spec: Spec, orchestrator: str, force: bool, accept_data: bool, no_push: bool = False) -> None:
+    _import_tfx()
+    from tfx.orchestration.beam.beam_dag_runner import BeamDagRunner
+    from tfx.orchestration.local.local_dag_runner import LocalDagRunner
+
+    from tfx_linear.pipeline.graph import build_pipeline
+
     runner = BeamDagRunner() if orchestrator == "beam" else LocalDagRunner()
     runner.run(build_pipeline(spec, force, accept_data, no_push))
 

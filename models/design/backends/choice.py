@@ -10,7 +10,7 @@ from tfx_linear.models.design.matrix import Arrays
 from tfx_linear.models.design.passes import Signature
 
 
-class Backend(Protocol):
+class Processor(Protocol):
     def hold[Item: (RowBlock, Duals)](self, item: Item) -> Item:
         """From arrays on the host."""
 
@@ -22,7 +22,7 @@ class Backend(Protocol):
     def add_up(self, parts: Iterator[Arrays]) -> Arrays: ...
 
 
-def backends_for(devices: Sequence[str]) -> list[Backend]:
+def backends_for(devices: Sequence[str]) -> list[Processor]:
     """A lone CPU gets NumPy, which needs no tracing, and whose sparse products are several times as fast there."""
     if len(devices) == 1 and "CPU" in devices[0]:
         from tfx_linear.models.design.backends.host import Host

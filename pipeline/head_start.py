@@ -1,0 +1,75 @@
+"""Large files are read in a second process while this one imports TFX, which takes seconds on one core.
+
+That process only fills the cache. TableExampleGen then does its work as ever, and so is the one to report a fault.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tfx_linear.data.sources.provenance import needs_copies, source_paths
+from tfx_linear.spec import Spec, UserError
+from tfx_linear.store import Output
+from tfx_linear.store.copies import Copies
+from tfx_linear.store.readers import Readers
+
+LEAST_BYTES = 2**24  # Less is read in the time that a process takes to start.
+
+
+def pays(spec: Spec) -> bool:
+    """Beam's workers read for themselves, and only this process has the keys to a bucket or a database."""
+    if spec.beam or needs_copies(spec.data) or not isinstance(spec.push_path, Path) or len(os.sched_getaffinity(0)) < 2:
+        return False
+    with suppress(OSError):
+        return sum(path.stat().st_size for path in source_paths(spec.data) if isinstance(path, Path)) >= LEAST_BYTES
+    return False
+
+
+@contextmanager
+def reading_ahead(spec: Spec, accept_data: bool, readers: Readers) -> Iterator[None]:
+    """For a process that holds the output folder. The block ends when the files have been read."""
+    command = [sys.executable, "-P", "-m", __name__]
+    with Copies(Output.of(spec)).made_for(readers), subprocess.Popen(command, stdin=subprocess.PIPE) as reader:
+        assert reader.stdin
+        pickle.dump((spec, accept_data), reader.stdin)
+        reader.stdin.flush()
+        yield
+        reader.wait()
+
+
+def _read(spec: Spec, accept_data: bool) -> None:
+    from tfx_linear.data.ingest.ingestion import ingest
+    from tfx_linear.serving.card import StoredModel
+
+    output = Output.of(spec)
+    version = output.versions.live()
+    live = None if version is None else StoredModel(output.versions.on_disk(version, output.work)).encoding.layout
+    ingest(
+        spec.data,
+        spec.features,
+        spec.model.type,
+        seed=spec.seed,
+        cache=output.work / "shards",
+        carry=spec.evaluate.slices,
+        live=live,
+        accept_data=accept_data,
+    )
+
+
+def _end_with_the_run() -> None:
+    """Its end of the pipe closes however it dies, and with it goes the lock on the cache."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    job = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_the_run, daemon=True).start()
+    with suppress(UserError):
+        _read(*job)
+    os._exit(0)
