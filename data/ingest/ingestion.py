@@ -13,7 +13,7 @@ from tfx_linear.data.ingest.extremes import notices_of_extremes
 from tfx_linear.data.ingest.jobs import IN_TURN, FileWorkers
 from tfx_linear.data.ingest.large_files import SpanJob, numbering_entry, numbers_path, preparations
 from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, notices_of_snapshots, untrained_classes
-from tfx_linear.data.ingest.scanning import Scan, ScanJob, ScannedFile
+from tfx_linear.data.ingest.scanning import Scan, ScanJob, ScannedFile, scan_job
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts, ShardJob, ShardPlan
 from tfx_linear.data.ingest.surveying import Survey, survey
 from tfx_linear.data.names import Names, listed
@@ -73,14 +73,7 @@ def scan_files(
     snapshot: Snapshot | None = None,
 ) -> Catalog:
     sources = (snapshot or Snapshot(data, cache)).sources()
-    stamped = [(source, source.stamp(), source.digest()) for source in sources]
-    label = (data.label,) if data.label else ()
-    jobs = [
-        ScanJob(
-            source, data.csv, cache.entry("scan", key, data.csv, missing, label), stamp, key, missing, expected=label
-        )
-        for source, stamp, key in stamped
-    ]
+    jobs = [scan_job(source, data, missing, cache) for source in sources]
     if size := workers.span_bytes:
         jobs = [job.cut(size, cache) for job in jobs]
     found = workers.results([job.spans or [job] for job in jobs])

@@ -19,7 +19,7 @@ from tfx_linear.data.schema.profiles import Profile, profile_cells
 from tfx_linear.data.sources.source import Source, naming_os_errors
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError
-from tfx_linear.spec.keys import CsvSpec
+from tfx_linear.spec.keys import CsvSpec, DataSpec
 from tfx_linear.store.cache import Cache, load, save, writing
 
 PARQUET_SHRINKAGE = 16  # A smaller file is not even opened to see whether it is worth cutting.
@@ -152,6 +152,17 @@ class ScannedFile:
     def needs_text(self, readings: Iterable[Reading]) -> bool:
         """Whether a column that looked like numbers has turned out not to be, so that the file is parsed again."""
         return any(one.needs_spelling and self.profile(one.name).spelling_lost for one in readings)
+
+
+def scan_job(source: Source, data: DataSpec, missing: dict[str, list[str]], cache: Cache) -> ScanJob:
+    """The label helps to find a header. A first line that was the header, and has a new label too, still is."""
+    stamp, digest, label = source.stamp(), source.digest(), (data.label,) if data.label else ()
+    entry = partial(cache.entry, "scan", digest, data.csv, missing)
+    if (expected := load(scanned_with := cache.entry("label", digest))) != label:
+        scan = None if expected is None else load(entry(expected))
+        if not (scan and scan.header_line <= 1 and Names(label).positions(scan.header)):
+            save(scanned_with, expected := label)
+    return ScanJob(source, data.csv, entry(expected), stamp, digest, missing, expected=expected)
 
 
 def scan_table(
