@@ -10,6 +10,7 @@ import argparse
 import json
 import os
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +19,8 @@ import psutil
 from harness.processes import ENVIRONMENT, Failed
 from harness.project import Project
 from reading import write_table
+
+from tfx_linear.data.sources.source import CLOCK_TICK_SECONDS
 
 # By the console's line that ends each.
 STEPS = {
@@ -66,6 +69,7 @@ def main(sizes: Sequence[int], runners: dict[str, list[str]]) -> None:
         start = None
         for rows in sizes:
             write_table("table", rows, table := folder / "rows.csv")
+            time.sleep(CLOCK_TICK_SECONDS)  # A newer file would be hashed twice.
             for runner, beam in runners.items():
                 steps = watch(Project.of_table(table, folder / "output", *SETTINGS, f"beam={json.dumps(beam)}"))
                 start = start or steps["ingest"][1]
