@@ -29,16 +29,25 @@ class RemoteStat(NamedTuple):
     st_mtime_ns: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RemotePath:
     """It holds no secret. A failed request is an InputError, but for a missing object's FileNotFoundError."""
 
     url: Url  # Of the store.
     key: str  # The path that `filesystem` takes: bucket/folder/name.
-    listed: Any = field(default=None, compare=False, repr=False)  # From `iterdir`: its kind and its RemoteStat.
+    listed: Any = field(default=None, repr=False)  # From `iterdir`: its kind and its RemoteStat.
 
     def __str__(self) -> str:
         return f"{self.url.revealed().scheme}://{self.key}"
+
+    def __eq__(self, other: object) -> bool:
+        """An object is the same through any URL of its store."""
+        if not isinstance(other, RemotePath) or self.key != other.key:
+            return False
+        return self.url == other.url or self._store == other._store
+
+    def __hash__(self) -> int:
+        return hash(self.key)
 
     def __truediv__(self, name: str | os.PathLike[str]) -> "RemotePath":
         return self._at(self._pure / name)
@@ -156,6 +165,12 @@ class RemotePath:
 
     def fault(self, error: Exception, verb: str = "read") -> InputError:
         return _fault(self.url.revealed(), f"{self} cannot be {verb}", error)
+
+    @property
+    def _store(self) -> tuple[str, str, str]:
+        parts = self.url.revealed()
+        endpoint = (_s3_options(parts) if parts.scheme == "s3" else parts.options).get("endpoint_override", "")
+        return parts.scheme, parts.place.partition("/")[0], endpoint.rpartition("://")[2].rstrip("/")
 
     @property
     def _pure(self) -> PurePosixPath:
