@@ -19,7 +19,7 @@ from tfx_linear.store.copies import Copies
 from tfx_linear.store.readers import EVERYONE, Readers, readers_of
 
 RUN_FILE = "run.json"
-REFUSAL_ADVICE = "Later runs stop here too, until the file is mended or removed, or accepted with --accept-data."
+REFUSAL_ADVICE = "Later runs stop here too, until these rows are mended or removed, or accepted with --accept-data."
 
 log = logging.getLogger("tfx_linear")
 

@@ -14,7 +14,8 @@ from tfx_linear.checks.gate.columns import FEWEST_ROWS
 from tfx_linear.checks.gate.drift import measure_drift
 from tfx_linear.checks.gate.judgement import NEW_SHARE, Gate, Judgement, describe
 from tfx_linear.checks.gate.reference import Reference
-from tfx_linear.data.hashing import distinct
+from tfx_linear.data.copies import as_loaded_once
+from tfx_linear.data.hashing import among, distinct
 from tfx_linear.data.ids import Ids
 from tfx_linear.data.names import fold
 from tfx_linear.data.schema.layout import IngestedFile, Layout
@@ -83,11 +84,18 @@ class FileCheck:
         """What to judge. In a file that replaces a known one, the old rows would dilute the new."""
         if not self.known_ids:
             return [whole]
-        groups = np.concatenate([part.ids().group for part in whole])
-        is_keyed = self.layout.origin.split_by and len(distinct(groups)) == len(groups)
-        is_known = self.known_ids.has_row_or_group if is_keyed else self.known_ids.has_row
-        new = narrowed(whole, lambda keys: ~is_known(keys))
-        return [new, whole] if 0 < _count(new) < MINORITY * len(groups) else [whole]
+        rows, groups = map(np.concatenate, zip(*(part.ids()[:2] for part in whole), strict=True))
+        has_key, group_count = bool(self.layout.origin.split_by), len(distinct(groups))
+        # A copy of a known row is not new.
+        once = rows if group_count == len(rows) else as_loaded_once(rows, groups, has_key)
+        is_known, has_group = self.known_ids.has(once), self.known_ids.has(groups)
+        if has_key and group_count == len(distinct(once)):
+            is_known |= has_group
+        elif has_key:  # Copies that got identifiers of their own have come to share a group with their originals.
+            is_known |= among(groups, distinct(groups[is_known & ~has_group]))
+        fresh = np.sort(rows[~is_known])
+        new = narrowed(whole, lambda keys: among(keys.row, fresh))
+        return [new, whole] if 0 < len(fresh) < MINORITY * len(rows) else [whole]
 
     def _may_be_snapshot(self, file: IngestedFile) -> bool:
         """Then its new identifiers are new customers, whose columns are unlike the rest for good reasons."""

@@ -1,8 +1,5 @@
 """Which files the gate judges, and which of their rows."""
 
-from dataclasses import dataclass
-
-import numpy as np
 import pandas as pd
 import pytest
 from gate.streams import Stream
@@ -11,6 +8,7 @@ from running import trips
 from tfx_linear.checks.gate.changes import Changes, stand_in_rows
 from tfx_linear.checks.gate.files import FileCheck, drift_of, judged_together
 from tfx_linear.checks.gate.reference import Reference
+from tfx_linear.data.ids import Ids
 from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.shards import parts, sampled_rows
 from tfx_linear.features.statistics import StoredStatistics
@@ -18,27 +16,18 @@ from tfx_linear.spec import DataSpec, FeaturesSpec
 from tfx_linear.store.cache import Cache
 
 
-@dataclass(frozen=True)
-class Ids:
-    ids: np.ndarray
-
-    def has_row(self, keys):
-        return np.isin(keys.row, self.ids)
-
-    def has_row_or_group(self, keys):
-        return np.isin(keys.row, self.ids) | np.isin(keys.group, self.ids)
-
-
 class Folder:
     """Of exports. A model has learned from the first, `a`."""
 
-    def __init__(self, path):
+    def __init__(self, path, known=None):
         self.path, self.layout = path, None
-        first = self.ingest(a=trips(0, 3000))
+        first = self.ingest(a=trips(0, 3000) if known is None else known)
         self.layout, self.learned = first.layout, {file.digest: file.size for file in first.files}
         train, test = (sampled_rows(parts(first.files, split), 5000) for split in ("train", "test"))
         self.model = Stream(first.layout, "", {}).fit(train.to_pandas())
-        self.ids = Ids(np.concatenate([part.ids().row for part in parts(first.files, "train", "test")]))
+        self.ids = Ids.write(
+            (ids for part in parts(first.files, "train", "test") for ids in part.ids()[:2]), path / "ids"
+        )
         (path / "reference").write_bytes(Reference(test, [test]).to_bytes())
 
     def ingest(self, **tables):
@@ -110,3 +99,20 @@ def test_lost_reference_rows_are_found_among_todays_by_file_or_else_by_id(folder
     test, _, _ = stand_in_rows(ingested, folder.layout, folder.learned, folder.ids)
     assert sum(len(part.rows()) for part in test) == 500
     assert stand_in_rows(ingested, folder.layout, folder.learned, None) is None
+
+
+@pytest.mark.parametrize("key", [None, "kept", "renumbered"])
+@pytest.mark.parametrize("copied", [slice(None), slice(3000), slice(1500)], ids=["all", "the known", "some"])
+def test_copies_of_known_rows_do_not_dilute_the_new(tmp_path, key, copied):
+    def keyed(rows):
+        return rows.assign(trip_id=[f"t{number}" for number in range(len(rows))]) if key else rows
+
+    def loaded_again(new):
+        rows = keyed(pd.concat([trips(0, 3000), new]))
+        rows = pd.concat([rows, rows[copied]])
+        return keyed(rows) if key == "renumbered" else rows
+
+    folder = Folder(tmp_path, keyed(trips(0, 3000)))
+    [fault], _ = folder.check(a=loaded_again(trips(1, 100).assign(fuel=trips(2, 100).fuel)))
+    assert fault.startswith("a.csv, in the rows that are new: the label")
+    assert folder.check(a=loaded_again(trips(1, 100)))[0] == []
