@@ -42,6 +42,17 @@ def database(name: str, url: str, connect: Callable[[], Any], table: pa.Table) -
     return name, {"sql": {"url": url, "query": QUERY}}, partial(read_query, connect)
 
 
+def loose_database(path: Path, table: pa.Table) -> Case:
+    """With a column of digits as text, and one of numbers among which every hundredth cell is a text."""
+    codes = pa.array([f"{row % 50:05}" for row in range(len(table))])
+    table = table.set_column(0, "code", codes)
+    case = database("SQLite, loose", f"sqlite:///{path}", partial(sqlite.connect, str(path)), table)
+    with sqlite.connect(str(path)) as connection, connection.cursor() as cursor:
+        cursor.execute(f"""update benchmark set "{table.column_names[1]}" = 'NA' where rowid % 100 = 0""")
+        connection.commit()
+    return case
+
+
 def objects(address: str, table: pa.Table) -> Iterator[Case]:
     parts = UrlParts.of(address)
     for name, write, read in [
@@ -60,6 +71,7 @@ def objects(address: str, table: pa.Table) -> Iterator[Case]:
 
 def cases(table: pa.Table, folder: Path) -> Iterator[Case]:
     yield database("SQLite", f"sqlite:///{folder}/rows.db", partial(sqlite.connect, f"{folder}/rows.db"), table)
+    yield loose_database(folder / "loose.db", table)
     if address := os.environ.get("TFX_LINEAR_TEST_POSTGRES"):
         yield database("PostgreSQL", address, partial(postgresql.connect, address), table)
     if address := os.environ.get("TFX_LINEAR_TEST_S3"):

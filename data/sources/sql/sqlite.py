@@ -1,11 +1,12 @@
 """SQLite, opened read-only.
 
 Any cell may have any type there. The driver gives a column the type of its first batch: it fails at a later cell of
-another, and rounds the numbers that stand among texts. Such an answer is asked for again as SQL literals, which are
+another, and rounds the numbers that stand among texts. Such a column is asked for again as SQL literals, which are
 exact, and take three times as long.
 """
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -20,11 +21,12 @@ from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.urls import UrlParts
 
 LOCKED_SECONDS = 20
+TRIES = 3  # Each may find more loose columns. Then all are taken to be.
 NUMERAL = r"^-?(\d+(\.\d+)?([eE][+-]?\d+)?|[Ii]nf)$"
 
 
 class _MixedTypes(Exception):
-    pass
+    """Its arguments are the positions of the columns."""
 
 
 def connect(url: UrlParts) -> dbapi.Connection:
@@ -38,23 +40,28 @@ def read[R](cursor: dbapi.Cursor, query: str, keep: Callable[[Answer], R]) -> R:
     # As a subquery, since even a read-only connection would let ATTACH make a file.
     names = cursor.execute(f"SELECT * FROM (\n{query}\n) LIMIT 0").fetch_arrow_table().column_names
     cursor.adbc_statement.set_options(**{StatementOptions.BATCH_ROWS.value: str(batch_rows(len(names)))})
-    try:
-        return keep(Answer(names, _typed(cursor.execute(f"SELECT * FROM (\n{query}\n)"), names)))
-    except _MixedTypes:
-        literals = ", ".join('quote("{}")'.format(name.replace('"', '""')) for name in names)
-        batches = filter(len, cursor.execute(f"SELECT {literals} FROM (\n{query}\n)").fetch_record_batch())
-        return keep(Answer(names, (list(map(_of_literals, batch.columns, names)) for batch in batches)))
+    loose: set[int] = set()
+    for _ in range(TRIES):
+        try:
+            return keep(Answer(names, _batches(cursor, query, names, loose)))
+        except _MixedTypes as found:
+            loose = loose | set(found.args)
+    return keep(Answer(names, _batches(cursor, query, names, set(range(len(names))))))
 
 
-def _typed(cursor: dbapi.Cursor, names: list[str]) -> Iterator[list[Values]]:
+def _batches(cursor: dbapi.Cursor, query: str, names: list[str], loose: set[int]) -> Iterator[list[Values]]:
+    """The `loose` columns are read as literals."""
+    columns = ['"{}"'.format(name.replace('"', '""')) for name in names]
+    chosen = ", ".join(f"quote({one})" if at in loose else one for at, one in enumerate(columns)) if loose else "*"
+    readers = [_of_literals if at in loose else Values.of for at in range(len(names))]
     try:
-        for batch in filter(len, cursor.fetch_record_batch()):
-            if any(map(_may_be_converted, batch.columns)):
-                raise _MixedTypes
-            yield list(map(Values.of, batch.columns, names))
+        for batch in filter(len, cursor.execute(f"SELECT {chosen} FROM (\n{query}\n)").fetch_record_batch()):
+            if mixed := [at for at, one in enumerate(batch.columns) if at not in loose and _may_be_converted(one)]:
+                raise _MixedTypes(*mixed)
+            yield [read(column, name) for read, column, name in zip(readers, batch.columns, names, strict=True)]
     except OSError as error:
-        if "Type mismatch" in str(error):
-            raise _MixedTypes from None
+        if found := re.search(r"Type mismatch in column (\d+)", str(error)):
+            raise _MixedTypes(int(found[1])) from None
         raise
 
 

@@ -227,3 +227,14 @@ def test_a_server_that_falls_silent(warehouse, refusal, monkeypatch, limit, word
     monkeypatch.setattr("tfx_linear.data.sources.sql.query.CONNECT_SECONDS", 0.5 if limit < 10_000 else 30)
     with Relay(warehouse.url, limit, hangs=True) as relay:
         assert words in refusal(MANY, url=relay.url, timeout=0.5)
+
+
+@on_sqlite
+@pytest.mark.parametrize("loose", [1, 5])
+def test_sqlite_reads_columns_that_turn_loose_one_after_another(warehouse, cells, small_batches, loose):
+    columns = [f"c{at}" for at in range(6)]
+    warehouse.run(f"create table loose ({', '.join(columns)})")
+    rows = [["x" if at < loose and row == 4 * (at + 1) else row for at in range(6)] for row in range(24)]
+    warehouse._connection.executemany("insert into loose values (?, ?, ?, ?, ?, ?)", rows)
+    found = cells("select * from loose")
+    assert [[str(found[name][row]) for name in columns] for row in range(24)] == [list(map(str, row)) for row in rows]
