@@ -28,13 +28,29 @@ def find_header(lines: list[str], name: str, csv: CsvSpec, expected: Sequence[st
         if guessed := _guess(lines, name, csv, expected, is_refused=True):
             return guessed
         raise
-    if not plain.line or _found(plain, expected) or (not expected and len(plain.names) > 1):
+    if not plain.line or (not expected and len(plain.names) > 1):
         return plain
+    if _found(plain, expected):
+        return _below_query(plain, lines, name, csv, expected) or plain
     return _guess(lines, name, csv, expected, is_refused=False) or plain
 
 
-def _guess(lines: list[str], name: str, csv: CsvSpec, expected: Sequence[str], is_refused: bool) -> Header | None:
-    for above in _places(lines, csv, csv.columns or expected, is_refused):
+def _below_query(top: Header, lines: list[str], name: str, csv: CsvSpec, expected: Sequence[str]) -> Header | None:
+    """A title such as `select age,job,y from t` starts with several words, and lists names that the header repeats."""
+    if " " not in top.names[0]:
+        return None
+    header = _guess(lines[: 3 * TITLE_LINES], name, csv, expected, is_refused=False, least=top.line - csv.skip_rows)
+    if not header or header.dialect.aligned or _found(header, top.names[:1]):
+        return None
+    words = [word for one in top.names for word in (one, *one.split())]
+    is_repeated = _found(header, words) > 1 or not top.names[0][0].isalnum()
+    return header if is_repeated and _found(header, expected) >= _found(top, expected) else None
+
+
+def _guess(
+    lines: list[str], name: str, csv: CsvSpec, expected: Sequence[str], is_refused: bool, least: int = 0
+) -> Header | None:
+    for above in (at for at in _places(lines, csv, csv.columns or expected, is_refused) if at >= least):
         for read in (_read, _read_spaced):
             with suppress(InputError):
                 if (header := read(lines, above, name, csv, expected)) and _fits(header, lines, above, expected):

@@ -26,6 +26,8 @@ TITLES = {
     "comments": "# a note; of sorts\n" * 70,
     "details as wide": "From,our,shop\n",
     "wider details": "Filter: red, green, blue, grey, or white\n",
+    "query as wide": "select size,y,colour from t\n",
+    "query in a comment": "# query: select a,y,b from t\n",
     "open quote": '"Sales of 2024\n',
 }
 
