@@ -79,6 +79,7 @@ def _place(value: Any, info: ValidationInfo) -> Path | Url:
         return _from_spec_folder(Path(place), info)
     if (scheme := UrlParts.of(expanded(place.text)).scheme) and scheme not in STORE_SCHEMES:
         advice = "A database goes under data.sql." if scheme in DATABASE_SCHEMES else "Copy the files first."
+        advice = f"Write s3:// for {scheme}://." if scheme in ("s3a", "s3n") else advice
         known = "s3://, gs://, abfs:// or hdfs://"
         raise PydanticCustomError(IN_OWN_WORDS, f"needs a path or a URL with {known}, found {scheme}://. {advice}")
     return place

@@ -12,7 +12,8 @@ from typing import Any
 from tfx_linear.data.ingest.extremes import notices_of_extremes
 from tfx_linear.data.ingest.jobs import IN_TURN, FileWorkers
 from tfx_linear.data.ingest.large_files import SpanJob, numbering_entry, numbers_path, preparations
-from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, notices_of_snapshots, untrained_classes
+from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, untrained_classes
+from tfx_linear.data.ingest.repeats import Repeats, Written, notices_of_rewritten
 from tfx_linear.data.ingest.scanning import Scan, ScanJob, ScannedFile, scan_job
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts, ShardJob, ShardPlan
 from tfx_linear.data.ingest.surveying import Survey, survey
@@ -140,7 +141,13 @@ class Ingestion:
             ingested, counts = self._write(layout, surveys, class_of)
         check_monotone(self.request, layout)
         layout.origin.labels_seen = chooser.seen if has_classes else []
-        training = [(one, its) for file, one, its in zip(files, ingested, counts, strict=True) if not file.is_test]
+        written = map(Written, (file.job.source for file in files), ingested, counts)
+        is_split_by_hash = not (self.request.time or any(file.is_test for file in files))
+        repeats = Repeats([one for one in written if not one.source.is_test], layout, is_split_by_hash)
+        if rewritten := repeats.rewritten():  # From the start, since they had a say in what each column is.
+            kept = [file for file in files if file.name not in rewritten]
+            found = replace(self, catalog=Catalog(list(self.catalog.evidence), kept)).run()
+            return found.model_copy(update={"notices": [*notices_of_rewritten(rewritten), *found.notices]})
         notices = [
             *passed_over(self.data),
             *[f"{file.name}: {notice}" for file in files for notice in file.scan.notices][:5],
@@ -149,7 +156,7 @@ class Ingestion:
             *notices_of_extremes(self.catalog, layout, self.cache),
             *(f"{file.name} has no rows" for file in files if not file.scan.rows),
             *notices_of_rows(counts, untrained),
-            *notices_of_snapshots(training, not (self.request.time or any(file.is_test for file in files))),
+            *repeats.notices(),
         ]
         sizes = sum((its.classes[split] for its in counts for split in SPLITS), Counter[str]())
         return Ingested(layout=layout, files=ingested, class_sizes=sizes, notices=notices)

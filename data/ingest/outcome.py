@@ -3,16 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
-from tfx_linear.data.hashing import among, distinct
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts
 from tfx_linear.data.names import counted, listed, quoted
-from tfx_linear.data.schema.layout import Choices, IngestedFile, Split
-from tfx_linear.data.shards import parts
+from tfx_linear.data.schema.layout import Choices, Split
 from tfx_linear.spec.errors import InputError
-
-SAMPLED_ROWS = 1_000_000
 
 
 def check_sides(files: list[RowCounts], choices: Choices, is_bounded: bool, splits: Sequence[Split] = SPLITS) -> None:
@@ -63,31 +57,3 @@ def notices_of_rows(files: list[RowCounts], untrained: Counter[str]) -> list[str
             f"the class {listed(sorted(trained - tested))} is too rare to reach the test side, and is not scored"
         )
     return notices
-
-
-def notices_of_snapshots(latest: list[tuple[IngestedFile, RowCounts]], is_split_by_hash: bool) -> list[str]:
-    """Files of few kinds of row share their rows without being snapshots, and files of events share their groups."""
-    if len(latest) < 2:
-        return []
-    (earlier, counts), (later, _) = latest[-2:]
-    if 4 * counts.repeats >= sum(counts.rows.values()):
-        return []
-    share = min(SAMPLED_ROWS / max(1, sum(earlier.rows.values()), sum(later.rows.values())), 1)
-    before, after = _keys(earlier, share), _keys(later, share)
-    is_row_per_group = is_split_by_hash and len(distinct(before[1])) == len(before[1])
-    key = int(is_row_per_group)
-    if not len(before[key]) or among(np.sort(before[key]), np.sort(after[key])).mean() <= 0.5:
-        return []
-    return [
-        f"{later.name} repeats most of {earlier.name}. If each file is a full snapshot, set data.window to 1"
-        " (window: 1), so that no row counts twice"
-    ]
-
-
-def _keys(file: IngestedFile, share: float) -> list[np.ndarray]:
-    """The row ids, and the group ids. They are hashes, so the lowest are the same fair sample of any file."""
-    kinds = [[np.empty(0, np.uint64)] for _ in range(2)]
-    for part in parts([file], *SPLITS):
-        for kept, ids in zip(kinds, part.ids()[:2], strict=True):
-            kept.append(ids[ids <= share * 2**64])
-    return list(map(np.concatenate, kinds))

@@ -15,6 +15,10 @@ UNFINISHED = re.compile(r"(~|\.(tmp|part|partial|crdownload|bak))$", re.IGNORECA
 IDX_IMAGES = re.compile(r"images([-._])idx\d", re.IGNORECASE)
 IDX_LABELS = re.compile(r"labels[-._]idx\d", re.IGNORECASE)
 IDX_TEST = re.compile(r"t10k|test", re.IGNORECASE)
+# Spark, Hive, Beam and Arrow write one table as several files, which bear a number and often the job's id.
+JOB = re.compile(r"(?:tid-\d+-)?([0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12})(-\d+)*([-.]c\d{3})?")
+PART = re.compile(rf"part-([mr]-)?\d{{5}}(?!\d)|\d+-of-\d+|(?<![^/])0\d{{5}}_\d+|{JOB.pattern}")
+EMPTY_BYTES = {".gz": 20, ".bz2": 14, ".xz": 32, ".zst": 9}
 
 
 def is_visible(name: str) -> bool:
@@ -25,6 +29,11 @@ def holds_no_rows(name: str) -> bool:
     """Plainly so: a note, a program, or a marker such as `_SUCCESS`."""
     is_marker = HIDDEN.search(name) and not (name.startswith("_") and TABLE.search(name))
     return bool(is_marker or NOTE.search(name) or PROGRAM.search(name))
+
+
+def job_of(name: str) -> str:
+    """The id that the files of one job share, or else the name."""
+    return found[1] if (found := JOB.search(name)) else name
 
 
 def unpacked(name: str) -> str:

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from tfx_linear.data.ingest.ingestion import Ingestion, scan_files
 from tfx_linear.data.ingest.overview import describe_columns
 from tfx_linear.data.names import shorten
-from tfx_linear.data.schema.catalog import named_columns, resolve
+from tfx_linear.data.schema.catalog import Catalog, named_columns, resolve
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.spec.keys import Spec
 from tfx_linear.store.cache import Cache
@@ -23,7 +23,8 @@ def check_data(spec: Spec, live: Layout | None) -> dict[str, Any]:
         catalog = scan_files(data, cache, named_columns(data, features, slices, live), features.missing)
         request = resolve(catalog, data, features, slices, live)
         ingested = Ingestion(catalog, request, data, spec.model.type, spec.seed, cache, live).run()
-        layout = ingested.layout
+        layout, used = ingested.layout, {file.name for file in ingested.files}
+        catalog = Catalog(list(catalog.evidence), [file for file in catalog.files if file.name in used])
         spec.model.check_class_names(layout.classes)
         return {
             "rows": sum(file.scan.rows for file in catalog.files),

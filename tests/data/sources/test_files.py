@@ -1,6 +1,8 @@
 """Which files are read."""
 
+import gzip
 import hashlib
+import json
 import re
 import subprocess
 import sys
@@ -133,3 +135,73 @@ def test_what_is_neither_read_nor_a_note_is_named(desk):
     notices = passed_over(desk.spec(desk.folder / "d").data)
     assert sorted(re.findall('"(.*?)"', "\n".join(notices))) == named
     assert '"old/"' not in "".join(passed_over(desk.spec(desk.folder / "d", test_path=desk.folder / "d/old").data))
+
+
+JOB = "5f1c2a3b-1111-4222-8333-123456789abc"
+
+
+@pytest.mark.parametrize(
+    ("older", "last"),
+    [
+        (["2024-03-01.csv/part-00000-a.csv"], ["2024-03-02.csv/part-00000-a.csv", "2024-03-02.csv/part-00001-a.csv"]),
+        ([], [f"part-00000-{JOB}-c000.csv", f"part-00001-{JOB}-c000.csv"]),
+        (["north_2024-03-01.csv", "south_2024-03-01.csv"], ["north_2024-03-02.csv", "south_2024-03-02.csv"]),
+        (["history.csv", "shop2_20240301.csv"], ["shop1_20240302.csv", "shop2_20240302.csv"]),
+        (["2024-02_shop2.csv"], ["2024-03_shop1.csv", "2024-03_shop2.csv"]),
+        (["north_day9.csv", "south_day9.csv"], ["north_day10.csv", "south_day10.csv"]),
+        (["2024/02/29/1.csv"], ["2024/03/01/0.csv", "2024/03/01/1.csv"]),
+        (["run9/data_1.csv"], ["run10/data_0.csv", "run10/data_1.csv"]),
+        (["region=s/run_id=9/a.csv"], ["region=n/run_id=10/a.csv", "region=s/run_id=10/a.csv"]),
+        (["region=s/2024-03-01.csv"], ["region=n/2024-03-02.csv", "region=s/2024-03-02.csv"]),
+        (["2024-03-01_09.csv"], ["2024-03-01_10.csv"]),
+        (["2024-03/day1.csv"], ["2024-03/day2.csv"]),
+        (["part-1.csv"], ["part-2.csv"]),
+        (["a.csv"], ["b.csv"]),
+    ],
+)
+def test_a_window_keeps_whole_exports(desk, older, last):
+    for name in older + last:
+        desk.write("x,y\n1,2\n", f"d/{name}")
+    assert names(desk, "d/**/*.csv", window=1) == last
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (["region=n/shop=1/a.csv", "region=s/shop=1/a.csv"], "tells the time"),
+        ([f"part-00000-{digit * 32}.csv" for digit in "ab"], "which job wrote last"),
+    ],
+)
+def test_a_window_is_refused_where_paths_tell_no_order(desk, files, words):
+    for name in files:
+        desk.write("x,y\n1,2\n", f"d/{name}")
+    assert words in desk.refusal(path=desk.folder / "d", window=1)
+
+
+def test_an_empty_part_has_no_rows_but_an_empty_export_is_refused(desk):
+    desk.write(desk.table(), "d/part-00001-a.csv")
+    desk.write("", "d/part-00000-a.csv"), desk.write(gzip.compress(b""), "d/part-00002-a.csv.gz")
+    assert len(desk.ingest(path=desk.folder / "d").values("y")) == 60
+    desk.write("", "d/day2.csv")
+    assert "day2.csv is empty" in desk.refusal(path=desk.folder / "d")
+
+
+def test_only_what_a_stream_has_committed_is_read(desk):
+    parts = [f"day=1/part-00000-{word}.csv" for word in ("a", "b", "orphan")]
+    for name in parts:
+        desk.write("x,y\n1,2\n", f"d/{name}")
+    for batch, name in zip(("9.compact", "10"), parts[:2], strict=True):
+        desk.write("v1\n" + json.dumps({"path": f"s3a://b/d/{name}", "action": "add"}), f"d/_spark_metadata/{batch}")
+    assert names(desk, "d") == names(desk, "d/*/*.csv") == parts[:2] and len(names(desk, "d/day=1")) == 2
+    assert "orphan" in passed_over(desk.spec(desk.folder / "d").data)[0]
+
+
+def test_a_glob_reads_folders_that_are_named_like_tables(desk):
+    desk.write("", "d/2024-03-01.parquet/part-00000.parquet")
+    assert names(desk, "d/*.parquet") == ["2024-03-01.parquet/part-00000.parquet"]
+    assert desk.refusal(path=desk.folder / "d").endswith("d/**/*.parquet")
+
+
+def test_hadoops_scheme_points_to_s3(desk):
+    with pytest.raises(InputError, match="Write s3:// for s3a://"):
+        desk.spec("s3a://bucket/exports")

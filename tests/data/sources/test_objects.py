@@ -4,12 +4,15 @@ import gzip
 
 import pytest
 from buckets import new_folder, put, within
+from deltalake import write_deltalake
 from relay import Relay
 from running import churn_day
 
 from tfx_linear.data.sources.snapshot import Snapshot
 from tfx_linear.spec import DataSpec, InputError
+from tfx_linear.spec.urls import Url
 from tfx_linear.store.cache import Cache
+from tfx_linear.store.remote import located
 
 pytestmark = pytest.mark.services
 
@@ -38,7 +41,22 @@ def test_objects_are_read_as_the_same_files_are(folder, desk):
     for place in (folder, within(folder, "day=?*/a*")):
         found = desk.ingest(path=place, label="churn")
         assert (found.sides(), [(file.name, file.digest) for file in found.files]) == expected
-    assert len(desk.ingest(path=folder, test_path=within(folder, "day=9"), label="churn").rows("test")) == 100
+    for test in ("day=9", "day=9/a b.csv"):
+        found = desk.ingest(path=folder, test_path=within(folder, test), label="churn")
+        assert (len(found.rows("train")), len(found.rows("test"))) == (100, 100)
+
+
+def test_a_delta_partition_that_is_tested_on_is_not_trained_on(folder, desk):
+    path, rows = located(Url.of(folder)), churn_day(1, 100).assign(shift=[1, 1, 1, 2] * 25)
+    write_deltalake(str(path), rows, partition_by=["shift"], storage_options=path.storage_options())
+    found = desk.ingest(path=folder, test_path=within(folder, "shift=2"), label="churn")
+    assert (len(found.rows("train")), len(found.rows("test"))) == (75, 25)
+
+
+@pytest.mark.parametrize("path", ["at=2024-03-01%2000%3A00/", "at=2024-03-01%2000%3A00/a.csv", "at=*%2000%3A00/*"])
+def test_a_key_is_found_as_the_bucket_lists_it(folder, snapshot, path):
+    put(folder, "at=2024-03-01%2000%3A00/a.csv", export(1))
+    assert len(snapshot(within(folder, path)).digests()) == 1
 
 
 @pytest.mark.parametrize("window", [None, 2])

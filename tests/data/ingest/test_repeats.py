@@ -1,0 +1,55 @@
+"""Rows that were exported more than once."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+def frame(desk, rows=200, seed=0, **more):
+    return pd.DataFrame(desk.table(rows, seed, **more))
+
+
+def write_job(desk, folder, job, rows, pieces=1):
+    for at in range(pieces):
+        desk.write(rows[at::pieces].to_csv(index=False), f"d/{folder}part-0000{at}-{job * 32}-c000.csv")
+
+
+@pytest.mark.parametrize("folder", ["day=2/", ""])
+@pytest.mark.parametrize(("again", "pieces"), [(200, 2), (200, 3), (230, 1)], ids=["same", "cut anew", "more rows"])
+def test_a_job_that_ran_twice_counts_once(desk, folder, again, pieces):
+    rows = frame(desk, 230, id=[f"k{number}" for number in range(230)])
+    write_job(desk, folder, "a", rows[:200], 2)
+    write_job(desk, folder, "b", rows[:again], pieces)
+    result = desk.ingest(path=desk.folder / "d")
+    assert len(result.values("size")) == again == desk.check(path=desk.folder / "d")["rows"]
+    assert "id" not in result.types and "has run twice" in result.notices and "window" not in result.notices
+
+
+def test_a_rerun_with_other_rows_is_named_without_the_advice_of_a_window(desk):
+    write_job(desk, "day=2/", "a", frame(desk)[:180])
+    write_job(desk, "day=2/", "b", frame(desk)[20:])
+    notices = desk.ingest(path=desk.folder / "d").notices
+    assert "remove the files of its earlier run" in notices and "window" not in notices
+
+
+@pytest.mark.parametrize("kinds", [2, 100])
+def test_rows_that_recur_by_chance_are_all_kept(desk, kinds):
+    for at in range(24):
+        sizes = np.random.default_rng(at).integers(kinds, size=25)
+        desk.write({"size": sizes / 2, "y": sizes % 2}, f"d/day={at // 20}/{at}.csv")
+    result = desk.ingest(path=desk.folder / "d")
+    assert len(result.values("size")) == 600 and "twice" not in result.notices
+
+
+@pytest.mark.parametrize("is_snapshot", [True, False])
+def test_snapshots_in_partitions_are_named_without_an_identifier(desk, is_snapshot):
+    for day in (1, 2):
+        rows = frame(desk, seed=0 if is_snapshot else day)[: 180 + 10 * day]
+        write_job(desk, f"snapshot_date=2024-03-0{day}/", "a", rows, pieces=day + 1)
+    assert ("window: 1" in desk.ingest(path=desk.folder / "d").notices) == is_snapshot
+
+
+def test_a_table_that_was_loaded_twice_is_named(desk):
+    rows = pd.concat([frame(desk), frame(desk)[:3]])
+    assert "twice" not in desk.ingest(rows.to_csv(index=False)).notices
+    assert "every row of table.csv occurs twice" in desk.ingest(pd.concat([rows, rows]).to_csv(index=False)).notices
