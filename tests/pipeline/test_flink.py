@@ -75,12 +75,12 @@ def readable_by_stranger(folder):
     return [Path(line) for line in found.stdout.decode().splitlines()]
 
 
-def test_a_run_and_a_retrain_equal_the_local_ones_in_three_jobs_each(folder):
+def test_a_run_and_retrains_equal_the_local_ones_in_few_jobs(folder):
     local, remote = spec_of(folder, "local"), spec_of(folder, "remote", flink.OPTIONS)
-    for days in range(1, 21), [21]:
+    for days, jobs in (range(1, 21), 3), ([21], 3), ([22, 23], 4):  # Several new files take a job of the gate's.
         export(folder, *days)
         assert pushed(local) == []
-        assert pushed(remote) == ["FINISHED"] * 3
+        assert pushed(remote) == ["FINISHED"] * jobs
         assert_same_model(remote, local)
     output = load_spec(remote).output
     copies = [path for path in (output / "work").rglob("*") if path.is_file()]
