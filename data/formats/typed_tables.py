@@ -9,6 +9,7 @@ import pyarrow as pa
 from tfx_linear.data import limits
 from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, is_index, notices_of_nested
+from tfx_linear.data.names import listed
 from tfx_linear.spec.errors import InputError
 
 BATCH_BYTES = 64_000_000
@@ -20,9 +21,19 @@ def typed_table(
     """`read` gives batches, of any size, with the columns of these names."""
     nested = [field.name for field in schema if pa.types.is_nested(field.type)]
     kept = [one for one in schema.names if one not in nested and not is_index(one)]
-    return RawTable(
-        header_of(kept, name), _raw_batches(name, kept, read(kept), first_line), notices=notices_of_nested(nested)
-    )
+    notices = (*notices_of_nested(nested), *_notices_of_periods(schema, kept))
+    return RawTable(header_of(kept, name), _raw_batches(name, kept, read(kept), first_line), notices=notices)
+
+
+def _notices_of_periods(schema: pa.Schema, kept: list[str]) -> Iterator[str]:
+    """Arrow knows the type only once pandas has registered it. Until then, its name is in the metadata."""
+    periods = [
+        field.name
+        for field in schema
+        if "pandas.period" in str(field.type) or b"pandas.period" in (field.metadata or {}).values()
+    ]
+    if periods := [name for name in periods if name in kept]:
+        yield f"the pandas periods of {listed(periods)} are read as numbers. For dates, store them with to_timestamp()"
 
 
 def refuse_claimed_cells(name: str, cells: int, size: int) -> None:

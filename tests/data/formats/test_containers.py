@@ -7,6 +7,7 @@ import json
 import lzma
 import zipfile
 
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -108,3 +109,8 @@ def test_feather_has_the_limits_of_other_files(desk, monkeypatch, cells):
     monkeypatch.setattr(limits, "INFLATION_FREE_BYTES", 100_000)
     content = written(feather.write_feather, pa.table({"y": cells}), compression="zstd")
     assert "which is the limit" in desk.refusal(content)
+
+
+def test_periods_of_pandas_are_named(desk):
+    rows = pd.DataFrame(desk.table(month=pd.period_range("2024-01", periods=6, freq="M").repeat(10)))
+    assert 'periods of "month" are read as numbers' in desk.ingest(rows.to_parquet()).notices
