@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tfx_linear.data.names import fold
 from tfx_linear.data.parsing.cells import (
-    MISSING_WORDS,
+    HASHED_AS_BLANK,
     NO_TEXT,
     as_floats,
     blank_out,
@@ -97,7 +97,7 @@ def hash_numbers(values: np.ndarray) -> np.ndarray:
 
 @remembered
 def _hash_texts(cells: pa.Array) -> np.ndarray:
-    texts = blank_out(cells, MISSING_WORDS)
+    texts = blank_out(cells, HASHED_AS_BLANK)
     numeric = matches(texts, EXACT_NUMBER)
     if not numeric.any():
         return _hash_spellings(texts)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import nlargest
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +26,7 @@ KEPT = 6  # Distinct values at each end, so that a few wild ones do not hide eac
 FEWEST_ROWS = 30
 MOST_SUSPECTS, MOST_NOTICES = 50, 5
 _PLACEHOLDER = re.compile("-99+|999+")
-_LESSER_CODE = re.compile(r"-1|-9|99|-?9{2,}\.9+|-?9{2,}[78]|-?888+")  # These are often meant, and need more evidence.
+_LESSER_CODE = re.compile(r"-[1-9]|-?9+[6-9]|-?9{2,}\.9+|-?888+")  # These are often meant, and need more evidence.
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def _of_dates(catalog: Catalog, layout: Layout) -> Iterator[str]:
 
     for reading in layout.feature_readings():
         name, profile = reading.name, catalog.evidence[reading.name].whole
-        if reading.type == "date" and 0 < profile.placeholder_dates < profile.dates:
+        if reading.type == "date" and 0 < profile.placeholder_dates < profile.dates + profile.digit_dates:
             file = next(file for file in catalog.files if file.profile(name).placeholder_dates)
             if found := first_cell(file, name, are_far):
                 yield (
@@ -93,9 +94,11 @@ def _suspicion(profile: Profile, is_label: bool) -> float:
         return 0
     if _may_be_code(profile.least) or _may_be_code(profile.most):
         return np.inf if is_placeholder(profile.least) or is_placeholder(profile.most) else WILD_GAP
+    low, high = sorted([-profile.least, profile.most])
+    two_signed = CODE_GAP if 0 < CODE_GAP * low < high else 0
     mean = profile.total / profile.values
     near, far = sorted([mean - profile.least, profile.most - mean])
-    return far / near if not is_label and 0 < WILD_GAP / 2 * near < far else 0
+    return 0 if is_label else far / near if 0 < WILD_GAP / 2 * near < far else two_signed
 
 
 def _read_ends(file: ScannedFile, readings: list[Reading]) -> dict[str, Ends]:
@@ -121,34 +124,44 @@ def _merged(earlier: Ends, later: Ends) -> Ends:
     return {at: both[at] for at in _outermost(sorted(both))}
 
 
+def _gap(value: float, others: list[float]) -> float:
+    return max(others[0] - value, value - others[-1]) / (others[-1] - others[0])
+
+
 def _notices(name: str, ends: Ends, codes_only: bool, rows: int) -> Iterator[str]:
     values = sorted(ends)
     plain = [value for value in values if not is_placeholder(value)]
     if len(plain) < 2:
         return
 
-    def notice(value: float, others: list[float], advice: str) -> str:
-        found = ends[value]
+    def notice(odd: list[float], others: list[float], advice: str = "If that stands for a missing value, set") -> str:
+        found, written = ends[odd[0]], ", ".join(f"{value:.10g}" for value in odd)
         return (
-            f"{found.file}:{found.line} column {quoted(name)} holds {value:.10g} ({counted(found.rows, 'row')}), far"
-            f" from its usual {others[0]:.10g} to {others[-1]:.10g}. {advice} features.missing.{name} to [{value:.10g}]"
+            f"{found.file}:{found.line} column {quoted(name)} holds {written}"
+            f" ({counted(sum(ends[value].rows for value in odd), 'row')}), far from its usual {others[0]:.10g} to"
+            f" {others[-1]:.10g}. {advice} features.missing.{name} to [{written}]"
         )
 
-    for value in (values[0], values[-1]):
-        gap = max(plain[0] - value, value - plain[-1]) / (plain[-1] - plain[0])
-        if is_placeholder(value) and (gap > CODE_GAP or value < 0 <= plain[0]):
-            yield notice(value, plain, "If that stands for a missing value, set")
     usual = [value for value in values if not _may_be_code(value)]
-    for value in (values[0], values[-1]) if len(usual) > 2 else ():
-        gap = max(usual[0] - value, value - usual[-1]) / (usual[-1] - usual[0])
-        # As -1 among ages: below values that stay well clear of 0, and commoner than a slip.
-        is_lone_negative = value < 0 and usual[0] > KEPT * (usual[1] - usual[0]) and ends[value].rows > 1
-        if _may_be_code(value) and (gap > CODE_GAP or is_lone_negative):
-            yield notice(value, usual, "If that stands for a missing value, set")
+    for inward in (values, values[::-1]):
+        # Codes come in families, as -7, -8 and -9 do. A longer run of such numbers is meant.
+        family = list(takewhile(_may_be_code, inward))
+        if 0 < len(family) < KEPT - 1 and len(usual) > 2:
+            # As -1 among ages: below values that stay well clear of 0, and commoner than a slip.
+            is_clear = usual[0] * len(family) > KEPT * (usual[1] - usual[0])
+            is_lone_negative = family[0] < 0 and is_clear and ends[family[0]].rows > 1
+            if _gap(family[-1], usual) > CODE_GAP or is_lone_negative:
+                yield notice(family, usual)
+        value, others = inward[0], sorted(inward[1:])
+        if is_placeholder(value) and (_gap(value, plain) > CODE_GAP or value < 0 <= plain[0]):
+            yield notice([value], plain)
+        # Any number may be a code, if it is common, far out, and alone with its sign.
+        is_common = not codes_only and len(others) >= KEPT and ends[value].rows > WILD_SHARE * rows
+        if is_common and value and all(value * one <= 0 for one in others) and _gap(value, others) > CODE_GAP:
+            yield notice([value], others)
     # Among a few distinct values, as in 0, 1 and 50, none is wild.
     for count in range(1, 0 if codes_only or len(plain) <= KEPT else KEPT - 1):
         for wild, others in ((plain[-count:][::-1], plain[:-count]), (plain[:count], plain[count:])):
-            gap = max(others[0] - wild[-1], wild[-1] - others[-1]) / (others[-1] - others[0])
             is_rare = sum(ends[value].rows for value in wild) <= WILD_SHARE * rows
-            if gap > WILD_GAP and is_rare and len(others) >= KEPT:
-                yield notice(wild[0], others, "It can flatten the column's effect. Correct the cell, or set")
+            if _gap(wild[-1], others) > WILD_GAP and is_rare and len(others) >= KEPT:
+                yield notice(wild[:1], others, "It can flatten the column's effect. Correct the cell, or set")

@@ -10,6 +10,7 @@ from tfx_linear.data.formats.header import OtherWidth, header_hint
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.ingest.ranges import RangeCheck
+from tfx_linear.data.ingest.totals import TotalsCheck
 from tfx_linear.data.names import Names, listed, quoted
 from tfx_linear.data.parsing.ambiguities import DottedThousands
 from tfx_linear.data.parsing.cells import as_texts, distinct_texts, fold_categories
@@ -57,7 +58,8 @@ def read_for_prediction(
         return features, pa.RecordBatch.from_arrays(texts, names=list(keep)) if keep else features.select([])
 
     dots = DottedThousands(table, csv, layout.origin.readings.values())
-    for batches in in_threads(read, map(dots.watch, table.batches)):
+    totals = TotalsCheck(source.name, table.header, csv)
+    for batches in in_threads(read, map(dots.watch, map(totals.glance, table.batches))):
         dots.refuse_if_ambiguous(source.name)
         yield batches
 

@@ -150,7 +150,9 @@ class Sharder:
 
     def _hashed_values(self, rows: RawBatch, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         """Read in their own way, whatever the spec makes of them. Nothing in them is refused."""
-        typed = {(one.name, one.type, one.notation): columns[one.name] for one in self.plan.readings if not one.missing}
+        typed = {
+            (one.name, one.type, one.notation): columns[one.name] for one in self.plan.readings if not one.alters_values
+        }
         values = {}
         for reading in self.plan.split_columns:
             if reading.name != self.plan.split_by:

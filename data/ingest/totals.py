@@ -11,7 +11,7 @@ import pyarrow as pa
 from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.ingest.sums import SumFinder, Summands
 from tfx_linear.data.names import fold, quoted
-from tfx_linear.data.parsing.cells import is_true, matches, remembered
+from tfx_linear.data.parsing.cells import is_true, matches, remembered, value_counts
 from tfx_linear.data.parsing.numerals import parse_numbers
 from tfx_linear.data.schema.notations import likely_notation
 from tfx_linear.data.schema.profiles import Profile
@@ -22,12 +22,17 @@ WORD = (
     "(?:(?:grand|sub|sous)[ -]?)?(?:totals?|totale|totaal|totalt|totaux)|(?:zwischen|gesamt)?summe|gesamt|ergebnis"
     "|sum|summa|suma|somme|razem|celkem|toplam|итого|всего|[合总總小][计計]|汇总|集計|합계|소계"
 )
-MENTION = rf"(?i)(?:^|[^a-zа-я])(?:{WORD})(?:$|[^a-zа-я])"
+# What else a spreadsheet puts under a group. These are everyday values too, so they need more evidence.
+STATISTIC = (
+    "(?:grand |gesamt)?(?:average|avg|mean|median|max(?:imum)?|min(?:imum)?|count|stddev|mittelwert|durchschnitt|anzahl"
+    "|moyenne|promedio|m[eé]dia|gemiddelde|среднее|平均值?)"
+)
 # The odds against chance that sums must reach: for any rows, for odd ones, and for those that are called totals.
 ODDS, ODDS_IF_ODD, ODDS_IF_CALLED = 1e9, 1e7, 1e4
 ODDS_IF_BETWEEN = 1e4  # For rows of one kind that nearly all add up the rows between them.
 MOST_NUMBER_COLUMNS, MOST_TEXT_COLUMNS, MOST_KEYS, MOST_GROUPS = 24, 12, 6, 5000
 FEWEST_ROWS = 4
+CLOSING_ROWS = 5  # Such as the sum, the average, the least and the most.
 STANDING_OUT = 1.5
 
 
@@ -45,21 +50,27 @@ class _Texts:
 
     @cached_property
     def mentions(self) -> np.ndarray:
-        return _mentions(self.cells.dictionary)
+        return _mentions(self.cells.dictionary, WORD)
 
     def rows_where(self, chosen: np.ndarray) -> np.ndarray:
         """Those with the chosen values, if they are few enough to be totals."""
         return np.flatnonzero(chosen[self.codes]) if 0 < 2 * (self.counts @ chosen) <= len(self.codes) else np.arange(0)
 
     def named_totals(self) -> np.ndarray:
-        """Rows such as "Total north", one for each of most other values."""
-        chosen = self.mentions & (self.counts == 1)
+        """Rows such as "Total north" or "North Average", one for each of most other values."""
+        if not len(rows := self._named(WORD)) and 4 * len(self.counts) < len(self.codes):
+            return self._named(STATISTIC)
+        return rows
+
+    def _named(self, word: str) -> np.ndarray:
+        mentions = _mentions(self.cells.dictionary, word)
+        chosen = mentions & (self.counts == 1)
         if np.count_nonzero(chosen) < 2:
             return np.arange(0)
         texts = [fold(str(text)) for text in self.cells.dictionary.to_pylist()]
-        others = {text for text, is_total in zip(texts, self.mentions, strict=False) if not is_total}
+        others = {text for text, is_total in zip(texts, mentions, strict=False) if not is_total}
         for at in np.flatnonzero(chosen):
-            chosen[at] = re.sub(rf"(?:{WORD})(?: (?:for|of)\b)?", "", texts[at], count=1).strip(" :-()*") in others
+            chosen[at] = re.sub(rf"(?:{word})(?: (?:for|of)\b)?", "", texts[at], count=1).strip(" :-()*") in others
         return self.rows_where(chosen) if 2 * np.count_nonzero(chosen) > max(len(others), 2) else np.arange(0)
 
 
@@ -105,8 +116,23 @@ class TotalsCheck:
         values = [(self._numbers(cell, profile)[0], profile) for cell, profile in numeric]
         sums = sum(_is_sum(value, profile) for value, profile in values if value)
         by_sums = sums >= (1 if profiles[0].rows > 12 else 2) and 2 * sums >= sum(bool(value) for value, _ in values)
-        if by_sums or _says_total(last, profiles):
+        is_odd = any(
+            not cell[0].is_valid and one.blanks <= CLOSING_ROWS < one.filled
+            for cell, one in zip(last, profiles, strict=True)
+        )
+        is_summary = is_odd or (len(values) > 1 and all(_is_statistic(*pair) for pair in values))
+        if by_sums or _says(WORD, last, profiles) or (is_summary and _says(STATISTIC, last, profiles)):
             raise self._refusal(self._last.lines[-1:])
+
+    def glance(self, rows: RawBatch) -> RawBatch:
+        """For rows to be scored, of which no profile is taken: the last is a total if it says so, and has new gaps."""
+        last = [cells[-1].as_py() for cells in rows.columns] if len(rows) >= FEWEST_ROWS else []
+        gaps = [cells for cells, cell in zip(rows.columns, last, strict=False) if cell in (None, "")]
+        if self._csv.totals != "keep" and any(value_counts(cells)[""] == 1 for cells in gaps):
+            for cells, cell in zip(rows.columns, last, strict=True):
+                if isinstance(cell, str) and _is_word(WORD, cell) and value_counts(cells)[cell] == 1:
+                    raise self._refusal(rows.lines[-1:])
+        return rows
 
     def _refuse_sums(self, rows: RawBatch, texts: list[_Texts], profiles: dict[int, Profile]) -> None:
         columns = [Summands(self._header[at], self._numbers(rows.columns[at], one)) for at, one in profiles.items()]
@@ -151,8 +177,8 @@ def _union(rows: list[np.ndarray]) -> np.ndarray:
 
 
 @remembered
-def _mentions(texts: pa.Array) -> np.ndarray:
-    return np.r_[matches(texts, MENTION), False]
+def _mentions(texts: pa.Array, word: str) -> np.ndarray:
+    return np.r_[matches(texts, rf"(?i)(?:^|[^a-zа-я])(?:{word})(?:$|[^a-zа-я])"), False]
 
 
 def _is_sum(value: float, profile: Profile) -> bool:
@@ -161,10 +187,21 @@ def _is_sum(value: float, profile: Profile) -> bool:
     return is_varied and math.isclose(2 * value, profile.total, rel_tol=1e-5)
 
 
-def _says_total(last: list[pa.Array], profiles: list[Profile]) -> bool:
+def _is_statistic(value: float, profile: Profile) -> bool:
+    """An extreme, the mean, or one of a few fractions among whole numbers."""
+    is_mean = math.isclose(value, profile.total / profile.values, rel_tol=1e-2)
+    is_odd = value % 1 > 0 and profile.fractions <= CLOSING_ROWS < profile.values / 4
+    return is_mean or is_odd or value in (profile.least, profile.most)
+
+
+def _is_word(word: str, text: str) -> bool:
+    return bool(re.fullmatch(word, text.strip(" :*()0123456789"), re.IGNORECASE))
+
+
+def _says(word: str, last: list[pa.Array], profiles: list[Profile]) -> bool:
     """In its first cell, with a word that no other row has there."""
     cell, profile = next(((one, its) for one, its in zip(last, profiles, strict=True) if one[0].is_valid), (None, None))
     if cell is None or profile is None or not pa.types.is_dictionary(cell.type) or profile.rows < 3:
         return False
     text = str(cell[0].as_py())
-    return bool(re.fullmatch(WORD, text.strip(" :*()0123456789"), re.IGNORECASE)) and profile.rows_with([text]) <= 1
+    return _is_word(word, text) and profile.rows_with([text]) <= 1

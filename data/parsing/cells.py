@@ -15,10 +15,16 @@ SPACES = " \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 OUTER_SPACES = rf"^[\p{{Z}}{SPACES}]+|[\p{{Z}}{SPACES}]+$"
 NO_BREAK = "[\u00a0\u202f]"
 
-# Missing in a number or date column, in any letter case. In a category they are values.
-MISSING_WORDS = [
+# These hash as a blank does, so one more would move rows across the split.
+HASHED_AS_BLANK = [
     *("", "na", "n/a", "nan", "-nan", "nat", "null", "?", "<na>", "\\n"),
     *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"),
+]
+# Missing in a number or date column, in any letter case. In a category they are values.
+MISSING_WORDS = [
+    *HASHED_AS_BLANK,
+    *("#nv", "#wert!", "#bezug!", "#zahl!", "#n/d", "#n/b", "#valeur!", "#nom?", "#nombre!", "#valor!", "#valore!"),
+    *("#¡valor!", "#¡div/0!", "#¡ref!", "#rif!", "#waarde!", "#deel/0!"),
 ]
 
 # Combining marks, Hangul's parts, and the blocks with characters that NFC replaces.

@@ -16,16 +16,27 @@ from tfx_linear.data.parsing.cells import (
     as_floats,
     blank_out,
     clean,
+    count_texts,
     distinct_texts,
     encode,
     is_numeric,
     is_true,
     matches,
     spell_categories,
+    trim,
 )
-from tfx_linear.data.parsing.dates import format_dates, have_short_years, parse_dates, plain_date
+from tfx_linear.data.parsing.dates import (
+    DOTTED_DATE,
+    DateStyle,
+    format_dates,
+    have_short_years,
+    parse_dates,
+    plain_date,
+    settled_dates,
+)
 from tfx_linear.data.parsing.notations import THIN_SPACES, Notation, common_sign, marks_of
 from tfx_linear.data.parsing.numerals import DRESSED, EXACT, INFINITY, PLAIN, parse_numbers, units_of
+from tfx_linear.data.parsing.respellings import Spelling, respell
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
@@ -46,7 +57,7 @@ def convert(cells: pa.Array, reading: Reading, csv: CsvSpec) -> Converted:
     cells = as_floats(cells) if pa.types.is_duration(cells.type) else cells
     if len(cells) == 1:
         return _convert_one(cells, reading, csv)
-    return _convert(cells, reading.type, reading.notation, reading.day_first, csv)
+    return _convert(cells, reading.type, reading.notation, reading.date_style, reading.spelling, csv)
 
 
 def _convert_one(cells: pa.Array, reading: Reading, csv: CsvSpec) -> Converted:
@@ -56,31 +67,34 @@ def _convert_one(cells: pa.Array, reading: Reading, csv: CsvSpec) -> Converted:
         return as_floats(cells), None
     if reading.type == "date" and not (csv.missing or csv.date_format) and (date := plain_date(cell)):
         return pa.DictionaryArray.from_arrays(_FIRST, pa.array([date], pa.string()), safe=False), None
-    how = reading.type, reading.notation, reading.day_first, csv
+    how = reading.type, reading.notation, reading.date_style, reading.spelling, csv
     is_short = not isinstance(cell, float) and len(str(cell)) <= LONGEST_REMEMBERED
     return _remembered(cell, *how) if is_short else _convert(cells, *how)
 
 
 @lru_cache(maxsize=8192)
 def _remembered(
-    cell: str | int | None, kind: str, notation: Notation, day_first: bool | None, csv: CsvSpec
+    cell: str | int | None, kind: str, notation: Notation, style: DateStyle, spelling: Spelling, csv: CsvSpec
 ) -> Converted:
     return _convert(
-        pa.array([cell], pa.int64() if isinstance(cell, int) else pa.string()), kind, notation, day_first, csv
+        pa.array([cell], pa.int64() if isinstance(cell, int) else pa.string()), kind, notation, style, spelling, csv
     )
 
 
-def _convert(cells: pa.Array, kind: str, notation: Notation, day_first: bool | None, csv: CsvSpec) -> Converted:
+def _convert(
+    cells: pa.Array, kind: str, notation: Notation, style: DateStyle, spelling: Spelling, csv: CsvSpec
+) -> Converted:
     if kind == "number":
         return parse_numbers(cells, csv, notation)
     texts, indices = distinct_texts(cells)
     if kind == "category":
-        return encode(spell_categories(texts, tuple(csv.missing), csv.decimal), indices), _rounded_codes(cells)
+        values = respell(spell_categories(texts, tuple(csv.missing), csv.decimal), spelling)
+        return encode(values, indices), _rounded_codes(cells)
     texts = clean(texts, csv.missing)
     if kind == "text":
         return encode(texts, indices), None
     texts = blank_out(texts, MISSING_WORDS)
-    seconds = parse_dates(texts, csv.date_format).settled(day_first)
+    seconds = settled_dates(texts, csv.date_format, style)
     bad = is_true(pa.array(np.isnan(seconds) & is_true(texts.is_valid())).take(indices))
     return encode(format_dates(seconds), indices), bad if bad.any() else None
 
@@ -111,19 +125,26 @@ class Converter:
             columns[reading.name], bad = convert(cells, reading, self.csv)
             if bad is not None and len(reasons) < MOST_REASONS:
                 row = int(bad.argmax())
-                reasons.append(self._refusal(str(cells[row].as_py()).strip(), int(rows.lines[row]), reading))
+                is_shared = columns[reading.name].null_count == len(cells) and _have_one_unit(cells.filter(bad))
+                cell = str(cells[row].as_py()).strip()
+                reasons.append(self._refusal(cell, int(rows.lines[row]), reading, is_shared))
         if reasons:
             raise InputError(*reasons)
         return columns
 
-    def _refusal(self, cell: str, line: int, reading: Reading) -> str:
+    def _refusal(self, cell: str, line: int, reading: Reading, is_shared: bool) -> str:
+        """`is_shared` says that all cells have this one's unit."""
         column = f"{self.file}:{line} column {quoted(reading.name)}"
         if reading.type == "category":
             return (
                 f"{column} holds codes, but this row has the float {cell},"
                 " which has lost their last digits.\n  Load or store the column as integers or as text."
             )
-        advice = self._number_advice(cell, reading) if reading.type == "number" else self._date_advice(cell, reading)
+        advice = (
+            self._number_advice(cell, reading, is_shared)
+            if reading.type == "number"
+            else self._date_advice(cell, reading)
+        )
         if advice is None:
             advice = self._usual_advice(reading)
             if self.header_line and line == self.header_line + 1:
@@ -146,7 +167,7 @@ class Converter:
             return "choose a model.type that predicts classes"
         return f"set features.types.{reading.name} to category"
 
-    def _number_advice(self, cell: str, reading: Reading) -> str | None:
+    def _number_advice(self, cell: str, reading: Reading, is_shared: bool) -> str | None:
         text = pa.array([cell])
         if matches(text, INFINITY)[0] or (matches(text, PLAIN)[0] and abs(float(cell)) > limits.MAGNITUDE):
             return f"Infinity, or a number beyond {limits.MAGNITUDE:g}, cannot be fitted. {self._usual_advice(reading)}"
@@ -159,10 +180,14 @@ class Converter:
         sign = f"It has the unit or currency sign {quoted(units[0])}. Remove that"
         if self.types_are_held or reading.unit:
             return sign + otherwise
+        if not is_shared:
+            return f"{sign}, since not all cells have it. If it marks a negative, as CR may, write a minus{otherwise}"
         return f"{sign}, or set features.types.{reading.name} to number to drop a sign that all cells share{otherwise}"
 
     def _mark_advice(self, cell: str, reading: Reading) -> str | None:
         decimal, thousands = marks_of(self.csv, reading.notation)
+        if reading.comma_too:
+            return "The column has decimal points and commas, so that is ambiguous. Write it plainly, as in -1234.5"
         if reading.decimal and not _TWO_WAYS.search(cell) and re.search(r"\d[.,]\d", cell):
             return f"The column's numbers are read as in 1{thousands[:1]}234{decimal}5. Write this one so too"
         return _key_advice(cell, decimal)
@@ -179,11 +204,18 @@ class Converter:
         dates = parse_dates(text, None)
         if np.isnan(dates.day_first[0]) and np.isnan(dates.month_first[0]):
             return None
-        if reading.day_first is None:
-            return (
-                f"That date is ambiguous: day first or month first? Set data.csv.date_format to {_formats(cell, '%Y')}."
-            )
-        return f"Other dates have the {'day' if reading.day_first else 'month'} first. Set data.csv.date_format."
+        slashed, dotted, _ = reading.date_style
+        day_first = dotted if re.match(DOTTED_DATE, cell) else slashed
+        if day_first is not None:
+            return f"Other dates have the {'day' if day_first else 'month'} first. Write this so, or as YYYY-MM-DD."
+        doubt = "That date is ambiguous: day first or month first?"
+        if slashed is None and dotted is None:
+            return f"{doubt} Set data.csv.date_format to {_formats(cell, '%Y')}."
+        return f"{doubt} The column's dates with other marks do not tell. Write it as they are, or as YYYY-MM-DD."
+
+
+def _have_one_unit(cells: pa.Array) -> bool:
+    return len(units_of(trim(count_texts(cells)[0]))) == 1
 
 
 def _formats(cell: str, year: str) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +26,10 @@ _CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(
 _TIME = rf"(?:(?:[T:]|,? +){_CLOCK} ?{ZONE}?)?$"
 _BASIC_DAY = r"^(?P<year>(?:1[6-9]|2\d|99)\d\d)(?P<month>\d\d)(?P<day>\d\d)"
 EITHER_WAY = r"^(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{4})" + _TIME
-DIGITS_ALONE = _BASIC_DAY + "$"
+DOTTED_DATE = r"^\d\d?\..*"
+DIGITS_ALONE = _BASIC_DAY + r"(?:\.0)?$"
+NO_DATES = ["0", "0.0", "00000000", "99999999", "99999999.0"]  # What stands for none among dates such as 20240131.
+USUAL_FIRST_YEAR = 1969  # Of those that strptime gives for %y.
 # Those that only one reading fits. Under `date_format` they are still understood, and the two above are not.
 FORMS = [
     r"^(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?" + _TIME,
@@ -36,11 +40,19 @@ FORMS = [
 ]
 # Which of the three is the year? Only `date_format` can tell.
 _SHORT_YEAR = rf"^(?:\d\d?/\d\d?/|\d\d?-\d\d?-|\d\d\.\d\d\.|\d\d?[- ]{_MONTH}[- ])\d\d" + _TIME
-_MAY_BE_DATE = r"\d[-/.年]\d\d?[-/.月]\d|^\d{8}(?:$|[T ]\d)|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+_MAY_BE_DATE = r"\d[-/.年]\d\d?[-/.月]\d|^\d{8}(?:$|[T .]\d)|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
 _ISO_WITH_EXTRAS = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)?$"
 _FIRST_DAYS = np.array(["0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01"], "M8[s]").astype(float)
 _FAR_FUTURE = np.datetime64("2200-01-01", "s").astype(float)
 _PLAIN_ISO = re.compile(rf"\d{{4}}-\d\d-\d\d|{_ISO_WITH_EXTRAS}", re.ASCII)
+
+
+class DateStyle(NamedTuple):
+    """What a column's dates leave open. None where nothing settles it."""
+
+    day_first: bool | None = None  # Of 01/02/2024 and 01-02-2024.
+    dotted_day_first: bool | None = None  # Of 01.02.2024, which comes from other countries.
+    first_year: int = USUAL_FIRST_YEAR  # Of the hundred that two digits stand for.
 
 
 @dataclass(frozen=True)
@@ -57,9 +69,18 @@ class ParsedDates:
         return np.where(earlier == later, earlier, np.nan)
 
 
-def parse_dates(texts: pa.Array, date_format: str | None) -> ParsedDates:
+def settled_dates(texts: pa.Array, date_format: str | None, style: DateStyle) -> np.ndarray:
+    dates = parse_dates(texts, date_format, style.first_year)
+    return np.where(matches(texts, DOTTED_DATE), dates.settled(style.dotted_day_first), dates.settled(style.day_first))
+
+
+def has_short_year(date_format: str | None) -> bool:
+    return bool(re.search("%[yD]", date_format or ""))
+
+
+def parse_dates(texts: pa.Array, date_format: str | None, first_year: int = USUAL_FIRST_YEAR) -> ParsedDates:
     """The texts are trimmed."""
-    seconds = _by_format(texts, date_format) if date_format else np.full(len(texts), np.nan)
+    seconds = _by_format(texts, date_format, first_year) if date_format else np.full(len(texts), np.nan)
     dates = ParsedDates(seconds, seconds.copy())
     left = np.flatnonzero(np.isnan(seconds) & matches(texts, _MAY_BE_DATE))
     if len(left) and (iso := _iso(texts.take(left))) is not None:
@@ -132,7 +153,7 @@ def _iso(texts: pa.Array) -> np.ndarray | None:
     return None
 
 
-def _by_format(texts: pa.Array, date_format: str) -> np.ndarray:
+def _by_format(texts: pa.Array, date_format: str, first_year: int) -> np.ndarray:
     for ending, written in ((" %Z", f" {ZONE}$"), ("%z", r"(?:Z|[-+]\d\d:?\d\d)$"), (".%f", r"\.\d+$")):
         if date_format.endswith(ending):
             date_format, texts = date_format.removesuffix(ending), pc.replace_substring_regex(texts, written, "")
@@ -141,7 +162,16 @@ def _by_format(texts: pa.Array, date_format: str) -> np.ndarray:
     written = pc.strftime(stamps, date_format)
     same = pc.equal(texts, written) if is_all_digits(date_format) else pc.equal(_digits(texts), _digits(written))
     valid = is_true(same) & is_true(pc.greater(pc.year(stamps), 999))
-    return np.where(valid, _stamp_seconds(stamps), np.nan)
+    seconds = np.where(valid, _stamp_seconds(stamps), np.nan)
+    if has_short_year(date_format):
+        months = seconds[valid].astype("M8[s]").astype("M8[M]")
+        moved = months - (years_of(seconds[valid]) - first_year) // 100 * 1200
+        seconds[valid] += (moved.astype("M8[s]") - months.astype("M8[s]")).astype(float)
+    return seconds
+
+
+def years_of(seconds: np.ndarray) -> np.ndarray:
+    return seconds.astype("M8[s]").astype("M8[Y]").astype(np.int64) + 1970
 
 
 def _digits(texts: pa.Array) -> pa.Array:

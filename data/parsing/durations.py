@@ -41,7 +41,8 @@ FIELDS = (
     r" ?(?:am|(?P<pm>pm)|Z|UTC|[-+][\d:]+)?)?$"
 )
 MARKS = ("minus", "back", "pm")  # The fields that are no numbers.
-_ONE_LETTER = rf"^-?{_AMOUNT} ?[a-z]$"
+# 5m may be metres, and 60:40 two shares.
+_DOUBTFUL = rf"^(?:-?{_AMOUNT} ?[a-z]|{'|'.join(f'{100 - share}:{share:02}' for share in range(60))})$"
 _ONLY_MINUTES = r"^-?(?:(?:2[5-9]|[3-9]\d|[1-9]\d\d+):\d\d|\d+:\d\d\.\d+)$"
 
 
@@ -82,4 +83,4 @@ def find_durations(texts: pa.Array, candidates: np.ndarray) -> dict[str, np.ndar
         return {}
     minutes = matches_among(texts, found, _ONLY_MINUTES)
     found = matches_among(texts, found, WRITTEN) | minutes
-    return {"clocks": found, "sure_clocks": found & ~matches_among(texts, found, _ONE_LETTER), "minute_clocks": minutes}
+    return {"clocks": found, "sure_clocks": found & ~matches_among(texts, found, _DOUBTFUL), "minute_clocks": minutes}

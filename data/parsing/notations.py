@@ -36,6 +36,7 @@ class Notation(NamedTuple):
     decimal: str = ""  # Where this is set, an accountant's (5) and 5- are negative.
     thousands: str = ""
     clock: Clock = ""
+    comma_too: bool = False  # As a decimal mark beside the point, unless it may stand between thousands.
 
 
 PLAINLY = Notation()
@@ -61,6 +62,8 @@ def rewrites(notation: Notation) -> list[tuple[str, str]]:
     if notation.unit:
         steps.append((f"^{unit}{gap}-$|^-{gap}{unit}$", "0"))  # A spreadsheet's accounting format.
         steps.append((rf"^([-+(]?){gap}{unit}{gap}|{gap}{unit}([-)]?)$", r"\1\2"))
+    if notation.comma_too:
+        steps.append((r"^(\D*(?:0?|\d{4,})),(\d+\D*)$|^(\D*\d+),((?:\d\d?|\d{4,})\D*)$", r"\1\3.\2\4"))
     return [*steps, (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")] if notation.decimal else steps
 
 

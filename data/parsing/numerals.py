@@ -1,6 +1,7 @@
 """Numbers as people write them."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from functools import cache
 
@@ -39,6 +40,7 @@ PLAIN = r"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$"
 INFINITY = r"^[-+]?(?i:inf|infinity|∞)$"
 # Phone numbers that pass for numbers: +442079460000, 00442079460000 and 02079460000.
 BARE_PHONE = r"^(?:\+[1-9]\d{9,14}|00[1-9]\d{9,12}|0[1-9]\d{8,9})$"
+CALENDAR_UNIT = re.compile(r"(?i)months?|mths|years?|yrs?")  # Lengths of time that are no fixed number of seconds.
 EXACT = 2**53  # Beyond it, a float64 no longer tells whole numbers apart.
 
 _SHORT_UNIT = r"(?:[%‰元円万℃℉]|°[CF]?|[kmµ]?g|[kcm]?m|[m]?[ls]|lbs?|oz|ft|in|mi|h|hrs?|min|yrs?|k|kWh?|mph|km/h|m[2²])"
@@ -95,6 +97,17 @@ def has_leading_zeros(texts: pa.Array) -> bool:
     starts = offsets[:-1][np.diff(offsets) > 1]
     seconds = data[starts[data[starts] == ord("0")] + 1]
     return bool(((seconds >= ord("0")) & (seconds <= ord("9"))).any())
+
+
+def code_widths(texts: pa.Array) -> Counter[int]:
+    """Of trimmed numbers: the widths of those with leading zeros, and of any that are shorter than these."""
+    widths = pc.utf8_length(pc.replace_substring_regex(texts, r"[.,]0+$", "")).to_numpy()
+    padded = widths[matches(texts, r"^0\d")]
+    return Counter({*padded.tolist(), *widths[widths < padded.max(initial=0)].tolist()})
+
+
+def is_measure(unit: str) -> bool:
+    return bool(re.fullmatch(_SHORT_UNIT, unit) or CALENDAR_UNIT.fullmatch(unit))
 
 
 def units_of(texts: pa.Array) -> list[str]:

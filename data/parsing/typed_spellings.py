@@ -9,6 +9,7 @@ from tfx_linear.spec.keys import CsvSpec
 
 # The first two of each are what engines write for a boolean. Loaders take the others for one.
 BOOLEANS = [("true", "1", "yes", "t", "y"), ("false", "0", "no", "f", "n")]
+TRUTHS = {word: words[0] for words in BOOLEANS for word in words}
 
 
 def typed_spellings(vocabulary: Mapping[str, int], csv: CsvSpec, unknown: int) -> dict[str, int]:

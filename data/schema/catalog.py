@@ -11,7 +11,7 @@ from tfx_linear.data.names import Names, fold, quoted
 from tfx_linear.data.parsing.cells import is_numeric
 from tfx_linear.data.schema.evidence import Evidence
 from tfx_linear.data.schema.layout import Choices, Layout, Reading
-from tfx_linear.data.schema.notations import ShownMarks, choose_notation
+from tfx_linear.data.schema.notations import ShownMarks, choose_notation, differ_by_file
 from tfx_linear.data.sources.files import USUAL_LABELS
 from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.spec.keys import ColumnType, DataSpec, FeaturesSpec
@@ -77,7 +77,10 @@ class Catalog:
         evidence = self.evidence[name]
         if kind != "number":
             return evidence.reading(kind)
-        return evidence.reading(kind, choose_notation(evidence.whole, self.csv, self._shown_marks, is_declared))
+        notation = choose_notation(evidence.whole, self.csv, self._shown_marks, is_declared)
+        if evidence.whole.amounts and differ_by_file([*evidence.train, *evidence.test], self.csv):
+            notation = notation._replace(decimal=".", thousands="", comma_too=True)
+        return evidence.reading(kind, notation)
 
     @cached_property
     def _shown_marks(self) -> ShownMarks:

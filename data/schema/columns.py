@@ -22,7 +22,8 @@ from tfx_linear.data.schema.identity import all_fit, group_column, hashed_column
 from tfx_linear.data.schema.inputs import choose_inputs, notices_of_inputs
 from tfx_linear.data.schema.layout import Choices, Column, Layout, Origin, Reading
 from tfx_linear.data.schema.personal import is_personal
-from tfx_linear.data.schema.remarks import notices_of_notations, notices_of_type, notices_of_unread_times
+from tfx_linear.data.schema.remarks import notices_of_notations, notices_of_type, notices_of_unread_values
+from tfx_linear.data.schema.spellings import completed
 from tfx_linear.spec.errors import InputError, InvalidData
 from tfx_linear.spec.keys import ColumnType
 
@@ -81,7 +82,7 @@ class ColumnChooser:
         withdrawn = [name for name in former if ignored.get(name) == IDENTIFIER and self._is_personal(name)]
         self.notices[:0] = [*_notices_of_ignored(ignored), *notices_of_inputs(inputs, ignored, withdrawn, live)]
         self.notices += [*notices_of_notations(catalog, self._readings.values()), *self._notices_of_twins()]
-        self.notices += [] if self._held else notices_of_unread_times(catalog, ignored)
+        self.notices += [] if self._held else notices_of_unread_values(catalog, ignored)
         carried = [*self._request.carry, *self._read_former_features({*self._features, *withdrawn})]
         stored = {*self._features, choices.label, choices.weight, choices.exposure}
         return Layout(
@@ -255,13 +256,14 @@ class ColumnChooser:
             reading = Reading(name=name, type="image", shape=self._catalog.image_shape)
             self._faults += conflicts.changed_shapes(files, reading)
         elif held and kind in (None, held.type):
-            reading = evidence.reading("date", day_first=held.day_first) if held.type == "date" else held
+            reading = evidence.reading("date", held=held) if held.type == "date" else held
             self._changes += conflicts.changed_types(files, held)
         else:
             reading = self._catalog.reading(name, kind or self._type_of(name), name in self._choices.types)
+            reading.missing = self._choices.missing.get(name, [])
             if name not in self._choices.types and not kind:
-                self._remark_on(reading)
-        self._readings[name] = reading.model_copy(update={"missing": self._choices.missing.get(name, [])})
+                self._remark_on(completed(reading, evidence))
+        self._readings[name] = completed(reading, evidence)
 
     def _held_reading(self, name: str) -> Reading | None:
         if self._held and _role(self._held.origin.choices, name) == _role(self._choices, name):
@@ -286,6 +288,8 @@ class ColumnChooser:
 
     def _remark_on(self, reading: Reading) -> None:
         evidence = self._catalog.evidence[reading.name]
+        if reading.truths:
+            return
         is_mixed = reading.type == "category" and not evidence.whole.leading_zeros and is_mixture(evidence.whole)
         if is_mixed and not self._accept_data:
             self._faults += conflicts.numbers_against_words(self._catalog.files, reading.name)

@@ -29,6 +29,8 @@ def changed_types(files: list[ScannedFile], held: Reading) -> Iterator[str]:
     has_words = any(file.profile(held.name).words for file in files)
     for file in files:
         profile = file.profile(held.name)
+        if (held.truths and profile.holds_bits) or (held.clock and profile.clocks == profile.filled):
+            continue
         if held.type in ("number", "date"):
             has_changed = is_of_other_type(profile, held.type)
         else:

@@ -24,15 +24,28 @@ ID_NAME = re.compile(
 # Those whose rows recur, and share much that no column tells.
 PERSON_NAME = re.compile(
     r"(?i)(account|client|contract|cust|customer|employee|member|patient|person|policy|student|subscriber|user)"
-    r"[\W_]?(id|no\.?|nr|num|number|key|ref|#)?|id[\W_]?pol(icy)?|(客户|用户|会员)(id|编号)"
+    r"[\W_]?(id|no\.?|nr|num|number|key|ref|#)?|id([\W_]?pol(icy)?)?|(客户|用户|会员)(id|编号)"
 )
 # The end of a name, in words. Codes of things, such as "store id", and of places.
 CODE_NAME = re.compile(
-    r"(\b(id|(?<!of )code|cd|sku|zip|plz|cep|fips|naics|mcc|postal)|(zip|post|postal|pin) ?code|postleitzahl"
-    r"|postnummer|c[oó]digo postal|邮编|邮政编码|郵便番号|代码|编号)( \d)?$"
+    r"(\b((?<!per )id|(?<!of )code|cd|sku|naics|sic|mcc|cost cent(er|re))|kostenstelle|代码|编号)( \d)?$"
 )
-# These may also be how many there are, so small numbers under them stay numbers.
-NUMBER_NAME = re.compile(rf"\b(account|{_PAPERS}) ?(no|nr|num|number|ref)$")
+PLACE_NAME = re.compile(
+    r"(\b(zip|plz|cep|psč|fips|postal)|(zip|post|postal|pin) ?(code|cd)|postleitzahl|postnummer|kod pocztowy|邮编"
+    r"|邮政编码|郵便番号)( \d)?$"
+)
+# Before the name of a place, these make it a figure about that place.
+MEASURE_NAME = re.compile(
+    r"\b(avg|average|mean|median|sum|total|count|share|pct|rate|per|by|income|pop|population|density|dist|distance"
+    r"|km|miles|price|claims)\b"
+)
+_DOCUMENTS = rf"account|acct|agent|client|cust|customer|member|order|pol|{_PAPERS}"
+_FOREIGN_DOCUMENTS = "police|p[oó]liza|polizza|ap[oó]lice|contrat|contrato|contratto|client|cliente|compte|cuenta|conto"
+# These may also be how many there are, or another word, so small numbers under them stay numbers.
+NUMBER_NAME = re.compile(
+    rf"\b({_DOCUMENTS}) ?(no|nr|nbr|num|number|ref)$|nummer$|(kunden|vertrags|konto|policen|schaden) ?nr$"
+    rf"|^(n|no|nr|num|n[uú]m[eé]ro)( d[eoia])? ({_FOREIGN_DOCUMENTS})$|^(cp|gl account)$"
+)
 TIME_NAME = re.compile(r"time|date|epoch|\b(at|ts|ns|nanos)$")
 MANY_ROWS = 5 * ENOUGH_ROWS
 YEARS = (1500, 2200)
@@ -60,7 +73,7 @@ def infer_type(profile: Profile) -> ColumnType:
 def is_of_other_type(profile: Profile, kind: str) -> bool:
     """For a number or date column. A stray word is no other type: it is refused later, with its line."""
     fitting = (
-        profile.dates + profile.digit_dates
+        profile.dates + profile.digit_dates + (profile.no_dates if profile.digit_dates else 0)
         if kind == "date"
         else profile.numbers + profile.dressed + (profile.suffixed if len(profile.units) == 1 else 0)
     )
@@ -120,19 +133,30 @@ class Evidence:
 
     @cached_property
     def type(self) -> ColumnType:
-        if self.written_type == "number" and 0 < self.whole.digit_dates == self.whole.values and not self.holds_codes:
+        if self._holds_digit_dates() and not self.holds_codes:
             return "date"
         return "category" if self.holds_codes else self.written_type
+
+    def _holds_digit_dates(self) -> bool:
+        profile = self.whole
+        if not profile.digit_dates or profile.digit_dates + profile.no_dates != profile.values:
+            return False
+        # Beside zeros, an amount or two may look like dates by chance.
+        is_varied = profile.distinct > 2 * PLACEHOLDERS and profile.is_mostly(profile.numbers)
+        return is_varied if profile.no_dates else self.written_type == "number"
 
     @cached_property
     def holds_codes(self) -> bool:
         """Whole numbers whose size means nothing."""
-        profile, words = self.whole, words_of(self.name)
+        profile, words = self.whole, words_of(self.name.replace("#", " no "))
         if self.written_type != "number" or profile.fractions or profile.dressed or profile.holds_times:
             return False
         if profile.long_integers:
             return not TIME_NAME.search(words)
-        is_numbered = NUMBER_NAME.search(words) and profile.least >= MANY_ROWS
+        if PLACE_NAME.search(words):
+            return bool(profile.numbers) and not MEASURE_NAME.search(words)
+        is_postal = self.name == "CAP" and profile.most < 100_000  # Italy's. In small letters it is a limit.
+        is_numbered = (NUMBER_NAME.search(words) or is_postal) and profile.least >= MANY_ROWS
         return bool(profile.numbers and (CODE_NAME.search(words) or is_numbered))
 
     @cached_property
@@ -150,17 +174,16 @@ class Evidence:
     def _names_many_people(self) -> bool:
         return bool(PERSON_NAME.fullmatch(self.name)) and self.learned.distinct >= MANY_ROWS
 
-    def reading(self, kind: ColumnType, notation: Notation = PLAINLY, day_first: bool | None = None) -> Reading:
-        profile = self.whole
-        if day_first is None and bool(profile.only_day_first) != bool(profile.only_month_first):
-            day_first = bool(profile.only_day_first)
-        return Reading(
-            name=self.name,
-            type=kind,
-            day_first=day_first if kind == "date" else None,
-            **notation._asdict(),
-            words_only=kind != "number" and profile.words == profile.filled > 0,
-        )
+    def reading(self, kind: ColumnType, notation: Notation = PLAINLY, held: Reading | None = None) -> Reading:
+        """The order of day and month that `held` has settled holds."""
+        profile, known = self.whole, held or Reading(name=self.name, type=kind)
+        orders = {
+            "day_first": _order(known.day_first, profile.only_day_first, profile.only_month_first),
+            "dotted_day_first": _order(known.dotted_day_first, profile.dotted_day_first, profile.dotted_month_first),
+        }
+        words_only = kind != "number" and profile.words == profile.filled > 0
+        fields = notation._asdict() | {"words_only": words_only} | (orders if kind == "date" else {})
+        return known.model_copy(update=fields)
 
     def uselessness(self, kind: ColumnType, is_declared: bool) -> str | None:
         """Why the column is left out by default, if it is."""
@@ -188,7 +211,9 @@ class Evidence:
     def _is_unique(self) -> bool:
         if self.learned.filled < (3 if self.is_named_like_id else ENOUGH_ROWS):
             return False
-        if self.learned.uniqueness >= NEARLY_UNIQUE:
+        # A table that was loaded twice or three times has each identifier so often.
+        may_recur = self.is_named_like_id and self.learned.distinct >= MANY_ROWS and self.type == "category"
+        if self.learned.uniqueness >= NEARLY_UNIQUE / (3 if may_recur else 1):
             return True
         # Snapshots hold each identifier once per file.
         files = [profile for profile in self.train if profile.filled]
@@ -203,6 +228,10 @@ class Evidence:
         """Years are consecutive too, but they are few and do not start at 0 or 1."""
         consecutive = _is_consecutive(self.learned) or all(_is_consecutive(one) for one in self.train if one.rows)
         return consecutive and self._is_unique() and (self.learned.least in (0, 1) or self.learned.rows >= 500)
+
+
+def _order(held: bool | None, day_first: int, month_first: int) -> bool | None:
+    return bool(day_first) if held is None and bool(day_first) != bool(month_first) else held
 
 
 def _has_one_value(profile: Profile) -> bool:

@@ -14,7 +14,7 @@ from tfx_linear.data.matrices import exposures, row_weights
 from tfx_linear.data.names import counted, listed, quoted
 from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.data.parsing.numerals import PLAIN
-from tfx_linear.data.parsing.typed_spellings import BOOLEANS
+from tfx_linear.data.parsing.typed_spellings import TRUTHS
 from tfx_linear.data.schema.evidence import loosely
 from tfx_linear.data.schema.layout import Choices, Layout
 from tfx_linear.data.sources.files import natural_order
@@ -23,7 +23,6 @@ from tfx_linear.spec.model_types import MODEL_TYPES
 
 AFFIRMATIVE = ("yes", "true", "1", "y", "ja", "oui", "sí", "sim", "да", "是", "はい")
 ROWS_PER_CLASS = 10  # With fewer, two files may share no class by chance.
-TRUTHS = {word: words[0] for words in BOOLEANS for word in words}
 
 
 def labels(batch: pa.RecordBatch, layout: Layout) -> np.ndarray:

@@ -5,8 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from tfx_linear.data.parsing.dates import USUAL_FIRST_YEAR, DateStyle
 from tfx_linear.data.parsing.durations import Clock
 from tfx_linear.data.parsing.notations import Notation
+from tfx_linear.data.parsing.respellings import Spelling
 from tfx_linear.spec.keys import CsvSpec
 
 Split = Literal["train", "test"]
@@ -26,18 +28,40 @@ class Column(BaseModel):
 class Reading(Column):
     """How a column's cells become typed values."""
 
-    day_first: bool | None = None  # Of dates such as 01/02/2024. None where nothing settles it.
-    # The fields of its Notation.
+    # The fields of its DateStyle.
+    day_first: bool | None = None
+    dotted_day_first: bool | None = None
+    first_year: int | None = None
+    # Those of its Spelling.
+    digits: int = 0
+    truths: tuple[str, ...] = ()
+    # Those of its Notation.
     unit: str = ""
     decimal: str = ""
     thousands: str = ""
     clock: Clock = ""
+    comma_too: bool = False
     words_only: bool = False  # A category in which no cell was a number.
     missing: list[str] = []  # Its own missing values, beside those of all columns.
 
     @property
     def notation(self) -> Notation:
-        return Notation(self.unit, self.decimal, self.thousands, self.clock)
+        return Notation(self.unit, self.decimal, self.thousands, self.clock, self.comma_too)
+
+    @property
+    def date_style(self) -> DateStyle:
+        """Who writes the day first with slashes does so with dots. Who writes the month first seldom has dots."""
+        dotted = (self.day_first or None) if self.dotted_day_first is None else self.dotted_day_first
+        return DateStyle(self.day_first, dotted, self.first_year or USUAL_FIRST_YEAR)
+
+    @property
+    def spelling(self) -> Spelling:
+        return Spelling(self.digits, self.truths)
+
+    @property
+    def alters_values(self) -> bool:
+        """Whether a cell may get another value than it has by itself, from which a row's id is taken."""
+        return bool(self.missing or self.digits or self.truths or self.first_year)
 
     @property
     def knows_points(self) -> bool:

@@ -15,6 +15,7 @@ from tfx_linear.data.parsing.notations import (
     fitting_marks,
     is_currency,
 )
+from tfx_linear.data.parsing.numerals import CALENDAR_UNIT, is_measure
 from tfx_linear.data.schema.profiles import Profile
 from tfx_linear.spec.keys import CsvSpec
 
@@ -46,7 +47,7 @@ class ShownMarks:
 
 def choose_notation(profile: Profile, csv: CsvSpec, shown: ShownMarks, is_declared: bool = False) -> Notation:
     """Under it, a cell that could be read in two ways does not fit, and so is refused with its line."""
-    unit = profile.units[0] if is_declared and len(profile.units) == 1 else common_sign(profile.units)
+    unit = common_sign(profile.units) or _shared_unit(profile, is_declared)
     if profile.holds_times and not (unit and profile.clocks <= profile.dressed + profile.suffixed):
         return Notation(clock="minutes" if profile.minute_clocks else "hours")
     if unit in ("%", "‰") and profile.numbers:
@@ -60,9 +61,24 @@ def choose_notation(profile: Profile, csv: CsvSpec, shown: ShownMarks, is_declar
     return Notation(unit, decimal, thousands)
 
 
+def differ_by_file(profiles: Iterable[Profile], csv: CsvSpec) -> bool:
+    """Whether one file surely has decimal points and another decimal commas, and none has marks between thousands."""
+    shown = [ShownMarks.of([one], csv) for one in profiles if any(shape.strip("09") for shape in one.shapes)]
+    are_sure = all(len(one.decimals) == 1 and not one.thousands for one in shown)
+    return are_sure and len({one.decimals for one in shown}) == 2
+
+
 def likely_notation(profile: Profile, csv: CsvSpec) -> Notation:
     """That under which the profile's sums were taken."""
     return Notation(common_sign(profile.units), *fitting_marks(profile.shapes, csv)[0]) if profile.amounts else PLAINLY
+
+
+def _shared_unit(profile: Profile, is_declared: bool) -> str:
+    """A word that only some cells have sets them apart, as CR does, unless it is a known unit."""
+    unit = profile.units[0] if len(profile.units) == 1 else ""
+    is_shared = profile.with_units == profile.numbers + profile.dressed + profile.suffixed
+    is_dropped = (is_shared or is_measure(unit)) if is_declared else (is_shared and CALENDAR_UNIT.fullmatch(unit))
+    return unit if is_dropped else ""
 
 
 def _agree(fits: list[Marks]) -> bool:

@@ -24,12 +24,21 @@ from tfx_linear.data.parsing.cells import (
     spell_categories,
     trim,
 )
-from tfx_linear.data.parsing.dates import are_placeholders, have_short_years, is_all_digits, parse_dates
+from tfx_linear.data.parsing.dates import (
+    DOTTED_DATE,
+    are_placeholders,
+    has_short_year,
+    have_short_years,
+    is_all_digits,
+    parse_dates,
+    years_of,
+)
 from tfx_linear.data.parsing.durations import find_durations
 from tfx_linear.data.parsing.notations import Notation, common_sign, fitting_marks, shapes_of, shapes_of_plain
 from tfx_linear.data.parsing.numerals import (
     BARE_PHONE,
     EXACT,
+    code_widths,
     find_dressed,
     has_leading_zeros,
     parse_numbers,
@@ -42,6 +51,7 @@ NEARLY_ALL = 0.9
 SAMPLE_SIZE = 512
 UNITS = 4
 EXAMPLES = 60
+FIRST_NUMBERS = 12
 LEAST_PHONE = 1e8
 DIGIT_DATES = (19000101, 21001231, 99991231)  # The first and the last that are likely, and the one for "never".
 LOWER_CASE_WORD = " [a-zß-ÿα-ωа-я]"
@@ -62,11 +72,13 @@ class Profile:
     words: int = 0
 
     suffixed: int = 0  # Words such as 64GB.
+    with_units: int = 0  # Those, and dressed numbers with a unit or a sign.
     phones: int = 0  # Numbers that are written as phone numbers are.
     amounts: int = 0  # Dressed numbers that can be read unasked, such as $1,234.50.
     late_signs: int = 0  # Those of them that are negative as (5) and 5- are.
     long_integers: int = 0  # Numbers that are written out with more digits than a float64 keeps.
     digit_dates: int = 0  # Numbers such as 20240131.
+    no_dates: int = 0  # Numbers that would stand for none among those: 0 and 99999999.
     durations: int = 0  # Numbers that are the seconds of a typed duration.
     clocks: int = 0  # Words and dressed numbers that read as a time of day or a length of time.
     sure_clocks: int = 0
@@ -83,6 +95,11 @@ class Profile:
     placeholder_dates: int = 0
     only_day_first: int = 0
     only_month_first: int = 0
+    dotted_day_first: int = 0  # The same two of dates with dots, which are counted apart.
+    dotted_month_first: int = 0
+    short_years: Counter[int] = field(default_factory=Counter)  # As strptime reads them, under a format with %y.
+    code_widths: Counter[int] = field(default_factory=Counter)  # Of numbers with leading zeros, and shorter ones.
+    first_numbers: list[float] = field(default_factory=list)
     spaces: int = 0
     phrases: int = 0  # Cells that read like a sentence rather than a name.
     unspaced_phrases: int = 0
@@ -107,6 +124,10 @@ class Profile:
         """Times of day or lengths of time, beside which there may be zeros and a few faults."""
         fitting = self.clocks + self.numbers
         return self.durations > 0 or (self.sure_clocks > 0 and self.clocks > self.numbers and self.is_mostly(fitting))
+
+    @property
+    def holds_bits(self) -> bool:
+        return self.numbers == self.filled and not self.fractions and self.least >= 0 and self.most <= 1
 
     def is_mostly(self, count: int) -> bool:
         """Whether so many cells are nearly all."""
@@ -140,6 +161,7 @@ class Profile:
             "most": max(self.most, other.most),
             "leading_zeros": self.leading_zeros or other.leading_zeros,
             "spelling_lost": self.spelling_lost or other.spelling_lost,
+            "first_numbers": merged["first_numbers"][:FIRST_NUMBERS],
             "units": sorted(set(merged["units"]))[:UNITS],
             "examples": list(dict.fromkeys(merged["examples"]))[:EXAMPLES],
             "sample": dict(sorted(sample.items())[:SAMPLE_SIZE]) if len(sample) > SAMPLE_SIZE else sample,
@@ -195,9 +217,16 @@ def _profile_numbers(cells: pa.Array, numbers: pa.Array, csv: CsvSpec) -> tuple[
         _take_sample(profile, hash_cells(wholes), counts)
         if 2 * len(wholes) > len(values):
             profile.steps = int(np.count_nonzero(np.abs(np.diff(values)) == 1))
-        if profile.least >= DIGIT_DATES[0] and profile.most <= DIGIT_DATES[-1]:
-            profile.digit_dates = int(counts @ _are_digit_dates(as_floats(wholes).to_numpy(), csv))
+        floats = as_floats(wholes).to_numpy()
+        profile.no_dates = int(counts[_are_no_dates(floats)].sum())
+        if (profile.least == 0 or profile.least >= DIGIT_DATES[0]) and DIGIT_DATES[0] <= profile.most < 1e8:
+            profile.digit_dates = int(counts @ _are_digit_dates(floats, csv))
+            profile.placeholder_dates = int(counts @ np.isin(floats, DIGIT_DATES[::2]))
     return profile, stored
+
+
+def _are_no_dates(numbers: np.ndarray) -> np.ndarray:
+    return (numbers == 0) | (numbers == 99_999_999)
 
 
 def _are_digit_dates(numbers: np.ndarray, csv: CsvSpec) -> np.ndarray:
@@ -216,6 +245,7 @@ def _measure(profile: Profile, values: np.ndarray, counts: np.ndarray | None = N
         with np.errstate(over="ignore", invalid="ignore"):
             profile.total = float((values if counts is None else values * counts).sum())
         profile.least, profile.most = float(values.min()), float(values.max())
+        profile.first_numbers = values[:FIRST_NUMBERS].tolist()
 
 
 def _take_sample(profile: Profile, hashes: np.ndarray, counts: np.ndarray) -> None:
@@ -236,7 +266,7 @@ def _profile_texts(cells: pa.DictionaryArray, csv: CsvSpec) -> Profile:
     for name, scores in traits.scores.items():
         setattr(profile, name, int(counts @ scores) if scores.any() else 0)
     profile.blanks += cells.null_count
-    profile.shapes = traits.shapes
+    profile.shapes, profile.short_years, profile.code_widths = traits.shapes, traits.short_years, traits.code_widths
     is_number, is_filled = ~np.isnan(traits.numbers), traits.hashes != 0
     _measure(profile, traits.numbers[is_number], counts[is_number])
     _take_sample(profile, traits.hashes[is_filled], counts[is_filled])
@@ -253,6 +283,8 @@ class _Traits:
     leading_zeros: bool
     units: list[str]
     shapes: Counter[str]
+    short_years: Counter[int]
+    code_widths: Counter[int]
     examples: list[str]
 
 
@@ -283,13 +315,19 @@ def _traits(written: pa.Array, csv: CsvSpec) -> _Traits:
         amounts = parse_numbers(texts, csv, likely)[0].to_numpy(zero_copy_only=False)
         numbers = np.where(is_dressed, amounts, numbers)
     is_blank, is_filled = is_true(spelled.is_null()), is_date | is_number | is_other
+    is_dotted, leading_zeros = matches_among(texts, is_date, DOTTED_DATE), has_leading_zeros(texts.filter(is_number))
+    # Dates in other forms are read beside those of the format, and have their century.
+    is_short = day_first & np.isnan(usual.day_first) if has_short_year(csv.date_format) else np.zeros(len(texts), bool)
     scores = {
         "blanks": is_blank,
         "missing_words": ~is_blank & ~is_filled,
         "dates": is_date,
         "placeholder_dates": are_placeholders(np.fmin(dates.day_first, dates.month_first)),
-        "only_day_first": day_first & ~month_first,
-        "only_month_first": month_first & ~day_first,
+        "only_day_first": day_first & ~month_first & ~is_dotted,
+        "only_month_first": month_first & ~day_first & ~is_dotted,
+        "dotted_day_first": day_first & ~month_first & is_dotted,
+        "dotted_month_first": month_first & ~day_first & is_dotted,
+        "no_dates": is_number & _are_no_dates(numbers),
         "numbers": is_number,
         "dressed": is_dressed,
         "amounts": is_dressed & ~np.isnan(numbers),
@@ -297,6 +335,7 @@ def _traits(written: pa.Array, csv: CsvSpec) -> _Traits:
         "long_integers": matches_among(texts, np.abs(numbers) >= EXACT, r"^-?\d+$"),
         "digit_dates": is_number & _are_digit_dates(numbers, csv),
         "suffixed": is_suffixed,
+        "with_units": matches_among(texts, has_unit & bool(units), r"[\pL\p{Sc}\p{So}%‰]"),
         "phones": matches_among(texts, numbers >= LEAST_PHONE, BARE_PHONE),
         "words": is_other & ~is_dressed,
     }
@@ -304,7 +343,9 @@ def _traits(written: pa.Array, csv: CsvSpec) -> _Traits:
         scores=scores | find_durations(texts, is_other) | _phrase_scores(texts),
         numbers=numbers,
         hashes=np.where(is_filled, hash_cells(spelled), np.uint64(0)),
-        leading_zeros=has_leading_zeros(texts.filter(is_number)),
+        leading_zeros=leading_zeros,
+        short_years=Counter(years_of(dates.day_first[is_short]).tolist()),
+        code_widths=code_widths(texts.filter(is_number)) if leading_zeros else Counter(),
         units=units,
         shapes=shapes,
         examples=[text[:80] for text in texts.take(np.flatnonzero(is_date | is_other)[:EXAMPLES]).to_pylist()],

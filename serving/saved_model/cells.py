@@ -12,6 +12,7 @@ import tensorflow as tf
 from tfx_linear.data.parsing.cells import MISSING_WORDS, NO_BREAK, SPACES
 from tfx_linear.data.parsing.notations import Notation, marks_of, number_pattern, rewrites
 from tfx_linear.data.parsing.numerals import listed_numbers
+from tfx_linear.data.parsing.respellings import AS_WRITTEN, Spelling
 from tfx_linear.data.schema.layout import Layout, Reading
 from tfx_linear.features.backends.tensorflow import compositions
 from tfx_linear.serving.saved_model.dates import read_dates
@@ -84,7 +85,7 @@ class CellReader:
             cells = self._texts(tf.strings.regex_replace(cells, NO_BREAK, " "), "category")
         if self._csv.decimal == ",":
             cells = tf.strings.regex_replace(_trim(cells), r"^(-?\d+),0+$", r"\1")
-        return cells
+        return _respelled(cells, [reading.spelling for reading in self._of_type("category")])
 
     def _texts(self, cells: tf.Tensor, kind: str = "text") -> tf.Tensor:
         cells = self._without_own_missing(cells, kind, np.arange(len(self._of_type(kind))))
@@ -105,10 +106,25 @@ class CellReader:
         cells = self._texts(cells, "date")
         is_plain = tf.strings.regex_full_match(cells, _PLAIN_DATE) & (not self._csv.date_format)
         others = _blank_out(_trim(tf.where(is_plain, "", cells)), MISSING_WORDS)
-        day_first = [reading.day_first for reading in self._of_type("date")]
-        dates = read_dates(others, self._csv.date_format, day_first)
+        dates = read_dates(others, self._csv.date_format, [reading.date_style for reading in self._of_type("date")])
         with _refusing(others, dates != "", "A date must exist, and be written as in the files or as YYYY-MM-DD:"):
             return tf.where(is_plain, cells, dates)
+
+
+def _respelled(cells: tf.Tensor, spellings: list[Spelling]) -> tf.Tensor:
+    """Patterns are slow, so each sees only its own columns."""
+    if set(spellings) <= {AS_WRITTEN}:
+        return cells
+    places = {one: [at for at, its in enumerate(spellings) if its == one] for one in spellings}
+    parts = []
+    for spelling, columns in places.items():
+        part = tf.gather(cells, columns, axis=1)
+        if steps := spelling.rewrites():
+            part = tf.strings.regex_replace(_trim(part), r"^(\d+)\.0+$", r"\1")
+        for pattern, replacement in steps:
+            part = tf.strings.regex_replace(part, pattern, replacement)
+        parts.append(part)
+    return tf.gather(tf.concat(parts, 1), np.argsort(np.concatenate(list(places.values()))), axis=1)
 
 
 def _refusing(cells: tf.Tensor, fits: tf.Tensor, message: str) -> tf.control_dependencies:

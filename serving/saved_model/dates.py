@@ -5,7 +5,17 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tfx_linear.data.parsing.dates import DIGITS_ALONE, EITHER_WAY, FORMS, MONTHS, is_all_digits
+from tfx_linear.data.parsing.dates import (
+    DIGITS_ALONE,
+    DOTTED_DATE,
+    EITHER_WAY,
+    FORMS,
+    MONTHS,
+    USUAL_FIRST_YEAR,
+    DateStyle,
+    has_short_year,
+    is_all_digits,
+)
 from tfx_linear.data.parsing.zones import ZONE
 
 _FIELDS = ("year", "month", "day", "hour", "minute", "second", "half")
@@ -29,8 +39,8 @@ _DIRECTIVES = {
 }
 
 
-def read_dates(cells: tf.Tensor, date_format: str | None, day_first: Sequence[bool | None]) -> tf.Tensor:
-    """Empty for a cell that is no date. The cells are trimmed, and `day_first` has an entry for each column."""
+def read_dates(cells: tf.Tensor, date_format: str | None, styles: Sequence[DateStyle]) -> tf.Tensor:
+    """Empty for a cell that is no date. The cells are trimmed, and `styles` has an entry for each column."""
     distinct, position = tf.unique(tf.reshape(cells, [-1]))
     usual = _split(distinct, FORMS if date_format else [*FORMS, DIGITS_ALONE])
     if date_format:
@@ -40,10 +50,21 @@ def read_dates(cells: tf.Tensor, date_format: str | None, day_first: Sequence[bo
     dates = tf.reshape(_iso(tf.concat(ways, 0)), [2, tf.size(distinct)])
     first, second = tf.unstack(tf.gather(dates, tf.reshape(position, tf.shape(cells)), axis=1), 2)
     if date_format:
-        return tf.where(first != "", first, second)
+        return tf.where(first != "", _in_century(first, styles) if has_short_year(date_format) else first, second)
     unambiguous = tf.where(first == "", second, tf.where((second == "") | (second == first), first, ""))
-    settled = tf.where([bool(order) for order in day_first], first, second)
-    return tf.where([order is None for order in day_first], unambiguous, settled)
+
+    def settled(orders: list[bool | None]) -> tf.Tensor:
+        in_order = tf.where([bool(order) for order in orders], first, second)
+        return tf.where([order is None for order in orders], unambiguous, in_order)
+
+    dotted, others = settled([one.dotted_day_first for one in styles]), settled([one.day_first for one in styles])
+    return tf.where(tf.strings.regex_full_match(cells, DOTTED_DATE), dotted, others)
+
+
+def _in_century(dates: tf.Tensor, styles: Sequence[DateStyle]) -> tf.Tensor:
+    first = tf.constant([style.first_year for style in styles])
+    years = first + (tf.strings.to_number("0" + tf.strings.substr(dates, 0, 4), tf.int32) - first) % 100
+    return tf.as_string(years) + tf.strings.regex_replace(dates, r"^\d{4}", "")
 
 
 def _format_patterns(date_format: str) -> list[str]:
@@ -76,7 +97,9 @@ def _iso(split: tf.Tensor) -> tf.Tensor:
     year, month, day, hour, minute, second = tf.unstack(numbers, 6, axis=1)
     named = tf.strings.substr(fields[:, 1:2], 0, 3) == [name[:3] for name in MONTHS]
     month += tf.reduce_sum(tf.cast(named, tf.int32) * tf.range(1, 13), axis=1)
-    year += tf.where(tf.strings.length(fields[:, 0]) == 2, tf.where(year < 69, 2000, 1900), 0)  # As strptime does.
+    year += tf.where(
+        tf.strings.length(fields[:, 0]) == 2, tf.where(year < USUAL_FIRST_YEAR % 100, 2000, 1900), 0
+    )  # As strptime does.
     half = fields[:, 6]
     hour = tf.where((half != "") & (hour <= 12), hour % 12 + tf.where(half == "pm", 12, 0), hour)
     is_leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from tfx_linear.data.parsing.cells import SPACES
-from tfx_linear.data.parsing.typed_spellings import typed_spellings
+from tfx_linear.data.parsing.typed_spellings import BOOLEANS, typed_spellings
 from tfx_linear.features.backends.sql.cells import NULL, SqlCell, replaced, spellings
 from tfx_linear.features.backends.sql.lookups import index_of
 from tfx_linear.features.backends.sql.values import Value, cases, formula, is_among
@@ -16,7 +16,13 @@ _OUTER_SPACES = SPACES + "\u1680\u2000\u2001\u2004\u2005\u2006\u2008\u200a\u2028
 def category_index(cell: SqlCell, vocabulary: Mapping[str, int], unknown: int) -> Value:
     """The vocabulary's values are folded, with "" for the missing one."""
     indices = {form: index for value, index in vocabulary.items() for form in spellings(value)} | dict(vocabulary)
-    found = index_of(_folded(cell, vocabulary), indices)
+    for own, words in zip(cell.reading.truths, BOOLEANS, strict=False):
+        indices |= dict.fromkeys(words, vocabulary.get(own.lower(), unknown))
+    text = _folded(cell, indices if cell.reading.truths else vocabulary)
+    if cell.reading.digits:
+        text = formula("CASE WHEN a = '' THEN '' ELSE '0' || LTRIM(a, '0') END", text.named())
+        indices = {value and f"0{value.lstrip('0')}": index for value, index in indices.items()}
+    found = index_of(text, indices)
     if not (typed := typed_spellings(vocabulary, cell.csv, unknown)):
         return formula("COALESCE(a, b)", found, unknown)
     plain = formula("CASE WHEN a LIKE '%.%' THEN RTRIM(RTRIM(a, '0'), '.') ELSE LOWER(a) END", cell.text)

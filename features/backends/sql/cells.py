@@ -87,11 +87,17 @@ class SqlCell:
         branches = [(formula("a LIKE b", signed, form), result) for form, result in forms.items()]
         branches += [(formula("a = '-' AND b <> '-'", signed, text), as_value("0"))] if notation.unit else []
         signed = cases(branches, signed).named()
+        if notation.comma_too:
+            signed = cases([(_may_have_thousands(signed), signed)], replaced(signed, [(",", ".")])).named()
         plain = replaced(signed, [(one, "") for one in marks] + [(",", ".")] * (decimal == ","))
         return cases(
             [(_has_stray_mark(signed, decimal, marks), self.failure("needs a number", text))],
             self.as_double(plain, text),
         )
+
+
+def _may_have_thousands(text: Value) -> Value:
+    return formula("a LIKE '%_,___' AND LENGTH(a) < 8 AND NOT a LIKE '0,%'", formula("LTRIM(a, '+-')", text))
 
 
 def _has_stray_mark(text: Value, decimal: str, marks: str) -> Value:

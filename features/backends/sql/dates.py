@@ -63,8 +63,10 @@ def _own_forms(cell: SqlCell) -> list[str]:
     if form := cell.csv.date_format:
         form = form.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")
         return [form] if "%Y" in form and set(re.findall("%.?", form)) <= _WIDTHS.keys() else []
-    orders = {None: [], True: ["%d{0}%m{0}%Y"], False: ["%m{0}%d{0}%Y"]}[cell.reading.day_first]
-    return ["%Y%m%d", *(order.format(mark) + time for order in orders for mark in "/.-" for time in _TIMES)]
+    orders = {None: [], True: ["%d{0}%m{0}%Y"], False: ["%m{0}%d{0}%Y"]}
+    slashed, dotted, _ = cell.reading.date_style
+    days = [order.format(mark) for mark in "/.-" for order in orders[dotted if mark == "." else slashed]]
+    return ["%Y%m%d", "%Y%m%d.0", *(day + time for day in days for time in _TIMES)]
 
 
 def _pattern(form: str) -> str:

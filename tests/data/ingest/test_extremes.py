@@ -83,3 +83,16 @@ def test_a_listed_word_does_not_make_a_number_a_category(desk):
 def test_a_code_that_is_often_meant_is_named_only_where_it_stands_apart(desk, usual, code, is_named):
     notices = desk.column([*usual] * 20 + [code] * 10).notices
     assert (f"set features.missing.a to [{code}]" in notices) == is_named
+
+
+@pytest.mark.parametrize(
+    ("usual", "codes"),
+    [(range(20, 65, 5), [-9, -8, -7]), (range(4, 13), [99, 98]), (range(-9000, 0, 1000), [365243])],
+)
+def test_a_family_of_codes_or_a_common_one_is_named(desk, usual, codes):
+    assert f"features.missing.a to {codes}" in desk.column([*usual, *codes] * 5).notices
+
+
+@pytest.mark.parametrize("values", [range(-9, 40), range(-3, 40), range(100)])
+def test_a_run_of_numbers_is_no_family_of_codes(desk, values):
+    assert desk.column([*values] * 3).notices == ""

@@ -3,6 +3,10 @@
 import numpy as np
 import pytest
 
+from tfx_linear.data.ingest.prediction import read_for_prediction
+from tfx_linear.spec import CsvSpec
+from tfx_linear.spec.errors import InputError
+
 
 def groups(count=8, size=50, digits=2, centre=50):
     rng = np.random.default_rng(0)
@@ -95,3 +99,24 @@ def test_subtotal_is_found_in_a_later_batch(desk, monkeypatch):
     monkeypatch.setattr("tfx_linear.data.formats.records.WIDE_BLOCK_BYTES", 1900)
     rows = [*PLAIN[:360], total("", PLAIN[350:360]), *PLAIN[360:]]
     assert "table.csv:362 is a totals row" in desk.refusal(as_table(rows), model="linear")
+
+
+def summary(label, rows, statistic):
+    return [label, *(statistic([row[at] for row in rows]) for at in (1, 2))]
+
+
+@pytest.mark.parametrize(("word", "statistic"), [("Average", np.mean), ("Mittelwert", np.mean), ("Max", max)])
+def test_averages_and_extremes_are_refused_as_totals_are(desk, word, statistic):
+    rows = [row for name, its in groups().items() for row in [*its, summary(f"{name} {word}", its, statistic)]]
+    assert "table.csv:52 is a totals row" in desk.refusal(as_table(rows), model="linear")
+    closed = as_table([*PLAIN, summary(word, PLAIN, statistic)])
+    assert "table.csv:402 is a totals row" in desk.refusal(closed, model="linear")
+    assert len(desk.ingest(as_table([*PLAIN, [word, 31.5, 77.25]]), model="linear").values("y")) == 401
+
+
+def test_a_closing_total_is_not_scored(desk):
+    layout = desk.ingest(as_table(PLAIN), model="linear").layout
+    path = desk.write(as_table([*PLAIN, ["Total", 20000, ""]]), "new.csv")
+    with pytest.raises(InputError, match=r"new\.csv:402 is a totals row"):
+        list(read_for_prediction(path, layout, CsvSpec()))
+    assert list(read_for_prediction(path, layout, CsvSpec(totals="keep")))

@@ -118,7 +118,7 @@ def test_dotted_thousands_between_semicolons_are_ambiguous(desk):
     assert set(desk.ingest(text + "1.5;no\n").values("a")) == {3.75, 950, 1.5}
 
 
-@pytest.mark.parametrize("form", ["{}kg", "{} months", "{}GB", "{}公斤", "{}℃"])
+@pytest.mark.parametrize("form", ["{}kg", "{} miles", "{}GB", "{}公斤", "{}℃"])
 def test_unit_is_refused_until_the_column_is_declared_a_number(desk, form):
     cells = [form.format(number) for number in NUMBERS]
     assert "unit or currency sign" in refusal(desk, cells)

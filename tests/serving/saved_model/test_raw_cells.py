@@ -10,6 +10,7 @@ import tensorflow as tf
 from encodings_for_tests import layout_of
 from served import Served, write
 
+from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.data.parsing.conversion import convert
 from tfx_linear.data.schema.layout import Reading
 from tfx_linear.serving.saved_model.cells import CellReader
@@ -160,6 +161,8 @@ DATES = [
     *("01/02/24", "01/02/69", "20240131", "2024131", "31 January 2024 05:10 PM", "2024|1|2||||", "soon", "1/2/0024"),
     *(
         "17:30",
+        "01.02.2024",
+        "20240131.0",
         "Mar 2024",
         "20240131T1405Z",
         "20240230T140509",
@@ -186,14 +189,25 @@ DATES = [
     ],
 )
 def test_dates_are_read_as_the_file_reader_does(form):
-    orders = [None, True, False]
-    found = read_dates(tf.constant([[cell] * 3 for cell in DATES]), form, orders).numpy()
-    for column, day_first in zip(found.T, orders, strict=True):
-        expected, _ = convert(
-            pa.array(DATES), Reading(name="a", type="date", day_first=day_first), CsvSpec(date_format=form)
-        )
+    styles = [{}, {"day_first": True}, {"day_first": False, "first_year": 1920}, {"dotted_day_first": False}]
+    readings = [Reading(name="a", type="date", **style) for style in styles]
+    cells = tf.constant([[cell] * len(styles) for cell in DATES])
+    found = read_dates(cells, form, [reading.date_style for reading in readings]).numpy()
+    for column, reading in zip(found.T, readings, strict=True):
+        expected, _ = convert(pa.array(DATES), reading, CsvSpec(date_format=form))
         read = [cell.decode().removesuffix(" 00:00:00") or None for cell in column]
         assert dict(zip(DATES, read, strict=True)) == dict(zip(DATES, expected.to_pylist(), strict=True))
+
+
+def test_codes_and_truths_are_spelled_as_the_file_reader_does():
+    cells = ["1038", " 01038", "1038.0", "001038", "0", "123456", "T", "no ", "1", "x", ""]
+    spellings = {"a": {"digits": 5}, "b": {}, "c": {"truths": ("Yes", "No")}, "d": {"digits": 1}, "e": {"digits": 5}}
+    layout = layout_of(pd.DataFrame(dict.fromkeys(spellings, cells)))
+    layout.origin.readings = {name: Reading(name=name, type="category", **its) for name, its in spellings.items()}
+    found = CellReader(layout)({"category": tf.constant([[cell] * 5 for cell in cells])})["category"].numpy()
+    for column, reading in zip(found.T, layout.feature_readings(), strict=True):
+        expected, _ = convert(pa.array(cells), reading, CsvSpec())
+        assert fold_categories([cell.decode() for cell in column]) == fold_categories(expected.to_pylist())
 
 
 def test_a_spec_without_keys_has_gap_words_and_all_forms_of_dates():

@@ -23,6 +23,7 @@ from tfx_linear.spec import CsvSpec
 NUMBERS, DATES = [1.0, 2.5, None], ["2024-01-02", "2023-05-06 07:08:09", None]
 COMMAS = {"decimal": ",", "thousands": "."}
 DOLLARS, EUROS, HOURS = Notation("$", ".", ","), Notation("€", ",", "."), Notation(clock="hours")
+EITHER = Notation(decimal=".", comma_too=True)
 TIMES = [
     *("22:40:39", "0:05", "-02:00:00.5", "12:30 AM", "12:30:01pm", "1:05 PM", "22:40:39Z", "22:40:39-05:00", "-12.5"),
     *("2 days 20:01:57", "-1 days +23:00:00", "-1 day, 23:00", "-1 days -02:00:00", "5 days", "P2DT20H1M57S", "P1W"),
@@ -41,6 +42,7 @@ CASES = {
     "marks and a unit": (NUMBERS, ["1.200,5 kg", "3kg", "7"], None, COMMAS | {"notation": Notation("kg")}),
     "dollars": (NUMBERS, ["$1,234.50", "($ 12.25)", "$(3)", "$ -", "−$7", "1,234", "5-"], None, {"notation": DOLLARS}),
     "euros": (NUMBERS, ["1.234,50\u00a0€", "1.234", "(0,5 €)", "2,5- €", "\n,5-", "- €"], None, {"notation": EUROS}),
+    "either mark": (NUMBERS, ["2.5", "2,5", "-0,125", "1234,567", "(1,25)", "7"], None, {"notation": EITHER}),
     "times": (NUMBERS, [*TIMES, "NA", None], None, {"notation": HOURS}),
     "minutes": (
         NUMBERS,
@@ -55,6 +57,14 @@ CASES = {
     "ISO text": (DATES, ["2024-03-01T05:06", "2024-03-01 05:06:07.8+02:00", " 2024-03-01", "NaT", ""], None, {}),
     "zone names and the basic form": (DATES, [*ZONED, *BASIC], None, {}),
     "the day first": (DATES, ["01/02/2024", "13.02.2024 10:11", "2024-01-02"], None, {"day_first": True}),
+    "an order for dots": (
+        DATES,
+        ["01/02/2024", "01.02.2024", "20240131.0"],
+        None,
+        {"day_first": False, "own": {"dotted_day_first": True}},
+    ),
+    "lost zeros": (["007", "120", "000", None], ["7", "07.0", "0120", "0", "12", ""], None, {"own": {"digits": 3}}),
+    "other truths": (["Yes", "No"], ["t", "FALSE", "1.0", "no", "x", ""], None, {"own": {"truths": ("Yes", "No")}}),
     "a format": (DATES, [20240131, 0], ["20240131", "0"], {"date_format": "%Y%m%d", "missing": ["0"]}),
     "a format like ISO": (DATES, ["2024-01-02"], None, {"date_format": "%Y-%d-%m"}),
     "codes as integers": (["007", "12", "-3"], [7, 12, -3, 5, None], ["007", "12", "-3", "5", ""], {}),
@@ -70,12 +80,12 @@ CASES = {
 }
 
 
-def encoding_of(seen, notation=PLAINLY, day_first=None, **csv):
+def encoding_of(seen, notation=PLAINLY, day_first=None, own=None, **csv):
     table = pd.DataFrame({"x": seen * 2})
     layout = layout_of(table, **({"x": "date"} if seen is DATES else {}))
     layout.origin.csv = CsvSpec(**csv)
     layout.origin.readings = {
-        "x": Reading(name="x", type=layout.features[0].type, day_first=day_first, **notation._asdict())
+        "x": Reading(name="x", type=layout.features[0].type, day_first=day_first, **notation._asdict(), **own or {})
     }
     return encode(table, layout)
 
@@ -109,7 +119,8 @@ def test_typed_times_are_seconds(engine, cells, seconds):
 
 
 @pytest.mark.parametrize(
-    ("notation", "cell"), [(EUROS, "12.5"), (DOLLARS, "1.234,567"), (HOURS, "P1M"), (HOURS, "later")]
+    ("notation", "cell"),
+    [(EITHER, "-1,234"), (EUROS, "12.5"), (DOLLARS, "1.234,567"), (HOURS, "P1M"), (HOURS, "later")],
 )
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_cell_in_another_notation_stops_the_query(engine, notation, cell):
