@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -14,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from tfx_linear.models.cross_validation import best_entry, choose_l2, why_not_chosen
 from tfx_linear.models.design.block_store import BlockStore, default_memory
+from tfx_linear.models.design.blocks import WIDE_FROM
 from tfx_linear.models.design.dataset import Dataset, Subset
 from tfx_linear.models.design.loader import Loader, chooses_l2
 from tfx_linear.models.distributed.workers import Workers, join_workers
@@ -103,7 +105,14 @@ def fit(
             chief = _Chief(data, terms, classes, train, seed, journal, began + sum(waits))
             return chief.fit(start, inference, clustered)
 
-        return _together(lead, data)
+        with _THREAD_POOLS.limit(limits=_blas_threads(data), user_api="blas"):
+            return _together(lead, data)
+
+
+def _blas_threads(data: Dataset) -> int | None:
+    """Blocks run side by side, and idle BLAS threads spin on their cores. Only a few wide blocks leave cores free."""
+    has_free_cores = 2 * len(data.store.lengths) <= len(os.sched_getaffinity(0))
+    return None if has_free_cores and data.signature.layout.dense >= WIDE_FROM else 1
 
 
 def _timed(chunks: Iterable[Rows], waits: list[float]) -> Iterator[Rows]:
@@ -193,9 +202,7 @@ def _together(lead: Callable[[], Fit], data: Dataset) -> Fit:
     """The chief leads, the others run its passes, and all get its result or its failure."""
     if (workers := data.workers).is_chief:
         try:
-            # The host's products are small, and idle BLAS threads spin on the cores that the passes need.
-            with _THREAD_POOLS.limit(limits=1, user_api="blas"):
-                outcome = workers.broadcast({"fit": lead()})
+            outcome = workers.broadcast({"fit": lead()})
         except FitFailed as failure:
             outcome = workers.broadcast({"reasons": failure.reasons})
     else:

@@ -51,7 +51,7 @@ def write_report(spec: Spec, run: int, facts: Facts | None) -> Path:
     page = TEMPLATES.get_template("page.html").render(
         name=wording.name(spec.name),
         record=record,
-        headline=headline(spec, record, record.version or output.versions.live(), facts),
+        headline=headline(spec, record, (facts and facts.version) or output.versions.live(), facts),
         subject=facts and subject(facts),
         rule=facts and decision_rule(facts),
         figures=facts and key_figures(facts),
