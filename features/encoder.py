@@ -13,7 +13,6 @@ from tfx_linear.features.backends.primitives import Backend
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.terms.number import Number
 from tfx_linear.features.terms.term import DenseTerm, IndexTerm, Term, mappers
-from tfx_linear.models import aligned
 from tfx_linear.models.rows import Array, Rows, Words
 
 
@@ -50,7 +49,7 @@ class Encoder:
     ) -> Rows:
         """With their labels and weights, as the solvers take them."""
         rows, (label, weight) = self(ArrowBackend(batch)), labels_and_weights(batch, self._layout)
-        dense, categories = aligned(rows.dense), np.ascontiguousarray(rows.categories, np.int32)
+        dense, categories = np.ascontiguousarray(rows.dense), np.ascontiguousarray(rows.categories, np.int32)
         given = weight if self._layout.weight_columns() else None
         return Rows(dense, categories, label.astype(np.float64), given, rows.words, group, time)
 

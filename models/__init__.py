@@ -4,7 +4,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tfx_linear.models.design.blocks import aligned, aligned_empty
+from tfx_linear.models.design.blocks import paged_empty
 from tfx_linear.models.distributed.cluster import in_cluster
 from tfx_linear.models.results import Fit, FitRecord, Inference, Progress
 from tfx_linear.models.rows import Design, PenaltyBlock, Rows, Weights, Words

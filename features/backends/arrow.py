@@ -13,7 +13,7 @@ from tfx_linear.data.parsing.cells import compose, distinct_texts, fold
 from tfx_linear.data.parsing.dates import days_since_1970
 from tfx_linear.data.parsing.words import split_words
 from tfx_linear.features.backends.primitives import DATE_PARTS, DatePartName, Vocabularies
-from tfx_linear.models import aligned_empty
+from tfx_linear.models import paged_empty
 from tfx_linear.models.rows import Words
 
 
@@ -88,7 +88,7 @@ class ArrowBackend:
             return matrices[0] if matrices else np.empty((self._rows, 0))
         narrowest = min((one.dtype for one in matrices), key=lambda dtype: dtype.itemsize)
         shape = self._rows, sum(one.shape[1] for one in matrices)
-        return np.concatenate(matrices, axis=1, out=aligned_empty(shape, narrowest))  # As the solvers take it.
+        return np.concatenate(matrices, axis=1, out=paged_empty(shape, narrowest))  # As the solvers take it.
 
     def _numbers(self, column: str) -> np.ndarray:
         cells = self._batch[column]

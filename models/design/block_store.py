@@ -12,7 +12,7 @@ import psutil
 
 from tfx_linear.data.threads import Threads
 from tfx_linear.models.design.backends.choice import backends_for
-from tfx_linear.models.design.blocks import Duals, RowBlock, aligned_empty
+from tfx_linear.models.design.blocks import Duals, RowBlock, paged_empty
 
 # Each thread holds a block and its temporaries.
 THREADS = Threads(min(len(os.sched_getaffinity(0)), 8))
@@ -97,7 +97,7 @@ class BlockStore[Item: (RowBlock, Duals)]:
 
     def _read(self, spilled: _Spilled) -> np.ndarray:
         assert self._file is not None
-        array = aligned_empty(spilled.shape, spilled.dtype)
+        array = paged_empty(spilled.shape, spilled.dtype)
         if array.size and os.preadv(self._file.fileno(), [array.data], spilled.offset) != array.nbytes:
             raise OSError("a block of features on disk was cut short")
         return array

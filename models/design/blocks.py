@@ -14,7 +14,6 @@ from tfx_linear.models.rows import Rows, Words
 BLOCK_BYTES = 24 * 2**20
 WIDE_BLOCK_BYTES = 128 * 2**20  # Each block gives its own Gram matrices, which for many columns are large.
 WIDE_FROM = 128
-_ALIGNMENT = 64  # TensorFlow can use an array in place if it starts at a multiple of this.
 
 
 class RowBlock(NamedTuple):
@@ -66,32 +65,18 @@ def make_block(
     """`centres` also gives the type of the dense terms, and `index` is that of the entries."""
     dense = rows.dense
     if centres.any() or dense.dtype != centres.dtype:
-        dense = np.subtract(dense, centres, out=aligned_empty(dense.shape, centres.dtype), casting="same_kind")
+        dense = np.subtract(dense, centres, out=paged_empty(dense.shape, centres.dtype), casting="same_kind")
     weight = _filled(len(rows), 1) if rows.weight is None else _column(rows.weight)
     positions = _filled(len(rows), 0) if position is None else _column(position)
     return RowBlock(dense, *_entries(rows, index), _column(rows.label - label_centre), weight, positions)
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
+def paged_empty(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
     """In pages of its own. NumPy would ask for huge pages, whose first touch took three times as long in a VM."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if not size:
         return np.empty(shape, dtype)
     return np.ndarray(shape, dtype, mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_POPULATE))
-
-
-def aligned(values: np.ndarray) -> np.ndarray:
-    """Dense terms in this form need no further copy, if they are centred."""
-    if is_aligned(values):
-        return values
-    copy = aligned_empty(values.shape, values.dtype)
-    copy[...] = values
-    return copy
-
-
-def is_aligned(array: np.ndarray) -> bool:
-    """Whether TensorFlow can use it in place. It cannot be handed a read-only one, such as a view of Arrow's."""
-    return array.size > 0 and array.flags.carray and array.ctypes.data % _ALIGNMENT == 0
 
 
 def take(rows: Rows, chosen: slice | np.ndarray) -> Rows:
@@ -130,7 +115,7 @@ def _joined(parts: list[Rows]) -> Rows:
 
 def _concatenated(arrays: list[np.ndarray]) -> np.ndarray:
     shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
-    return np.concatenate(arrays, out=aligned_empty(shape, np.result_type(*arrays)))
+    return np.concatenate(arrays, out=paged_empty(shape, np.result_type(*arrays)))
 
 
 def _column(values: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 from models.cases import flat, random_case
 
-from tfx_linear.models.design.blocks import aligned, even_pieces, make_block, take
+from tfx_linear.models.design.blocks import even_pieces, make_block, take
 
 
 def test_cutting_and_joining_keeps_rows_and_their_words():
@@ -15,9 +15,9 @@ def test_cutting_and_joining_keeps_rows_and_their_words():
     assert np.array_equal(case.with_rows(**vars(joined)).matrix, case.matrix)
 
 
-def test_aligned_rows_are_used_in_place_and_left_unchanged():
+def test_centred_rows_are_used_in_place_and_left_unchanged():
     case = random_case("logistic")
-    in_place = case.with_rows(dense=aligned(case.rows.dense))
+    in_place = case.with_rows(dense=case.rows.dense.copy())
     assert make_block(in_place.rows, np.zeros(5), 0, None, "int32").dense is in_place.rows.dense
     assert np.array_equal(flat(in_place.fit().weights), flat(case.fit().weights))
     assert np.array_equal(in_place.rows.dense, case.rows.dense)
