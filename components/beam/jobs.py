@@ -33,6 +33,7 @@ from tfx_linear.spec.errors import InputError, UserError, WorkerLost
 
 # Beam's default local runner tries to download a binary, with no time-out.
 LOCAL_RUNNER = "FnApiRunner"
+CONNECT_SECONDS = 20
 # The local runner has one thread, while the work is in Arrow, NumPy and TensorFlow, which can use more.
 ITEMS_PER_TASK = 8
 
@@ -91,6 +92,7 @@ class BeamJobs:
         with _refusing_options():
             pipeline = beam.Pipeline(options=_options(self.arguments))
         try:
+            _await_job_server(pipeline.options.view_as(PortableOptions))
             with pipeline:
                 yield pipeline | beam.Create(range(exchange.tasks))
         except (grpc.FutureTimeoutError, grpc.RpcError) as error:
@@ -108,6 +110,13 @@ def _options(arguments: Sequence[str]) -> PipelineOptions:
     options.view_as(SetupOptions).save_main_session = False
     options.view_as(DebugOptions).add_experiment("disable_logging_submission_environment")  # Runs pip for each job.
     return options
+
+
+def _await_job_server(options: PortableOptions) -> None:
+    """Beam would wait five minutes. Its own time-out cannot be lowered, since on some runners that ends the job too."""
+    if options.job_endpoint and options.job_endpoint != "embed":
+        with grpc.insecure_channel(options.job_endpoint) as channel:
+            grpc.channel_ready_future(channel).result(min(CONNECT_SECONDS, options.job_server_timeout))
 
 
 @contextmanager
@@ -146,7 +155,8 @@ def take_over(exchange: Exchange, batches: Sequence[Sequence[Any]]) -> None:
 def _complaint(error: Exception) -> str:
     if isinstance(error, grpc.FutureTimeoutError):
         return "does not answer. Start it, or correct --job_endpoint."
-    return f"failed: {error.details() or error.code().name}"  # type: ignore[attr-defined]
+    cause = error.details() or error.code().name  # type: ignore[attr-defined]
+    return f"failed: {cause}. Once it is up, run again: the files that were finished are kept."
 
 
 def _failure(text: str) -> UserError:

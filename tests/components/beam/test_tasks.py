@@ -75,12 +75,13 @@ def test_a_worker_with_other_code_refuses_the_job(tmp_path):
         tasks.apply(0, tasks.Exchange(tmp_path, 1, product="another"))
 
 
-def test_a_job_server_that_does_not_answer_is_named(tmp_path):
+def test_a_job_server_that_does_not_answer_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs, "CONNECT_SECONDS", 1)
     (tmp_path / "scratch").mkdir()
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{silent.getsockname()[1]}"
-        options = ["--runner=FlinkRunner", f"--job_endpoint={address}", "--job_server_timeout=1"]
+        options = ["--runner=FlinkRunner", f"--job_endpoint={address}"]
         with pytest.raises(WorkerLost, match=f"{address} does not answer"):
             jobs.BeamJobs(
                 [*options, "--environment_type=EXTERNAL", f"--environment_config={address}"], tmp_path / "scratch"
