@@ -14,6 +14,8 @@ from tfx_linear.spec.errors import InputError
 
 BATCH_BYTES = 64_000_000
 
+type Cells = list[pa.Array]  # By column.
+
 
 def typed_table(
     name: str, schema: pa.Schema, read: Callable[[list[str]], Iterable[pa.RecordBatch]], first_line: int = 1
@@ -51,11 +53,12 @@ def naming_faults(name: str, form: str) -> Iterator[None]:
 
 
 def _raw_batches(name: str, columns: list[str], batches: Iterable[pa.RecordBatch], start: int) -> Iterator[RawBatch]:
-    for group in _regrouped(batches, batch_rows(len(columns))):
-        cells = [[as_cells(batch.column(column), name, column) for batch in group] for column in columns]
-        rows = sum(map(len, group))
-        yield RawBatch(list(map(_joined, cells)), np.arange(start, start + rows))
-        start += rows
+    rows = batch_rows(len(columns))
+    pieces = (batch.slice(first, rows) for batch in batches for first in range(0, len(batch), rows))  # To bound memory.
+    cells = ((len(piece), [as_cells(piece.column(column), name, column) for column in columns]) for piece in pieces)
+    for count, group in _regrouped(cells, rows):
+        yield RawBatch([_joined(list(parts)) for parts in zip(*group, strict=True)], np.arange(start, start + count))
+        start += count
 
 
 def _joined(parts: list[pa.Array]) -> pa.Array:
@@ -65,16 +68,15 @@ def _joined(parts: list[pa.Array]) -> pa.Array:
     )
 
 
-def _regrouped(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[list[pa.RecordBatch]]:
-    """Work is done per column and batch, so small batches are joined. Large ones are cut, to bound memory."""
-    group: list[pa.RecordBatch] = []
+def _regrouped(pieces: Iterable[tuple[int, Cells]], rows: int) -> Iterator[tuple[int, list[Cells]]]:
+    """Work is done per column and batch, so small batches are joined. Each comes with its number of rows."""
+    group: list[Cells] = []
     held_rows = held_bytes = 0
-    for batch in batches:
-        for start in range(0, len(batch), rows):
-            group.append(batch if len(batch) <= rows else batch.slice(start, rows))
-            held_rows, held_bytes = held_rows + len(group[-1]), held_bytes + batch.get_total_buffer_size()
-            if 2 * held_rows > rows or held_bytes > BATCH_BYTES:
-                yield group
-                group, held_rows, held_bytes = [], 0, 0
+    for count, cells in pieces:
+        group.append(cells)
+        held_rows, held_bytes = held_rows + count, held_bytes + sum(column.nbytes for column in cells)
+        if 2 * held_rows > rows or held_bytes > BATCH_BYTES:
+            yield held_rows, group
+            group, held_rows, held_bytes = [], 0, 0
     if group:
-        yield group
+        yield held_rows, group
