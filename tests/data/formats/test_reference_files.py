@@ -54,7 +54,9 @@ def test_titanic(desk, reference_data):
 
 def test_raw_penguins(desk, reference_data):
     summary = desk.check(path=reference_data / "penguins/penguins-raw.csv", label="Species", model="softmax")
-    assert (of_type(summary, "date"), ignored(summary)) == (["Date Egg"], {"Region": "constant", "Stage": "constant"})
+    assert of_type(summary, "date") == ["Date Egg"]
+    # 190 codes for 344 rows, none more than three times.
+    assert ignored(summary) == {"Region": "constant", "Stage": "constant", "Individual ID": "an identifier"}
     assert summary["columns"]["Delta 15 N (o/oo)"]["missing"] == 14
 
 
