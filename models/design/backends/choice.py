@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from tfx_linear.models.design.backends.host import Host
 from tfx_linear.models.design.blocks import Duals, RowBlock
 from tfx_linear.models.design.matrix import Arrays
 from tfx_linear.models.design.passes import Signature
@@ -25,9 +26,7 @@ class Processor(Protocol):
 def backends_for(devices: Sequence[str]) -> list[Processor]:
     """A lone CPU gets NumPy, which needs no tracing, and whose sparse products are several times as fast there."""
     if len(devices) == 1 and "CPU" in devices[0]:
-        from tfx_linear.models.design.backends.host import Host
-
         return [Host()]
-    from tfx_linear.models.design.backends.device import Device
+    from tfx_linear.models.design.backends.device import Device  # Late, because it loads TensorFlow.
 
     return [Device(name) for name in devices]

@@ -154,6 +154,6 @@ def _ones(bits: int) -> np.ndarray:
 
 
 def _product(matrix: csr_array | csc_array, values: np.ndarray) -> np.ndarray:
-    if values.shape[1] == 1 or not 0 < values.shape[1] <= _FEW_COLUMNS:
+    if not 1 < values.shape[1] <= _FEW_COLUMNS:
         return matrix @ values
     return np.array([matrix @ column for column in values.T]).T
