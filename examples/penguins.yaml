@@ -1,3 +1,3 @@
-# A CSV with gaps and categories, with every default.
+# A CSV with missing values and categories, with every default.
 data: {dataset: penguins}
 model: {type: softmax}
