@@ -1,6 +1,5 @@
 """From a spec's sources to an Examples artifact."""
 
-from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -11,8 +10,8 @@ from tfx_linear.components.beam.ingestion import RecordsJob, measure_shards
 from tfx_linear.components.run import refusal, say
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_parameters
 from tfx_linear.data.examples import keys_path
-from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.ingest.jobs import FileWorkers
+from tfx_linear.data.ingest.of_run import SHARDS_CACHE, RunIngestion
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.schema.layout import Ingested
 from tfx_linear.data.shards import MANIFEST, TFX_SPLITS, shards
@@ -48,20 +47,21 @@ class ExampleGenExecutor(StepExecutor):
 
 
 def _ingest(step: Step) -> Ingested:
-    run, cache = step.run, step.work_folder("shards")
+    run, cache = step.run, step.work_folder(SHARDS_CACHE)
+    ingestion = RunIngestion(
+        step.section("data", DataSpec),
+        step.section("features", FeaturesSpec),
+        step.section("model", ModelSpec),
+        step.section("evaluate", EvaluateSpec),
+        step.parameters["seed"],
+        cache,
+        live=run.live.encoding.layout if run and run.live else None,
+        accept_data=bool(run and run.accept_data),
+    )
+    if run and (ingested := ingestion.take_over(run.fingerprint)):
+        return ingested
     try:
-        return ingest(
-            step.section("data", DataSpec),
-            step.section("features", FeaturesSpec),
-            step.section("model", ModelSpec).type,
-            seed=step.parameters["seed"],
-            cache=cache,
-            copies=copies_folder(run.spec) if run else None,
-            carry=step.section("evaluate", EvaluateSpec).slices,
-            live=run.live.encoding.layout if run and run.live else None,
-            accept_data=bool(run and run.accept_data),
-            workers=_workers(step, cache),
-        )
+        return ingestion.run(copies_folder(run.spec) if run else None, _workers(step, cache))
     except InvalidData as error:
         raise refusal(*error.reasons) from None
 
@@ -77,12 +77,13 @@ def _workers(step: Step, cache: Path) -> FileWorkers:
 def _link_shards(step: Step, ingested: Ingested) -> None:
     """One folder per split, because Beam's local runner holds in memory all rows that come from two patterns."""
     for split, name in TFX_SPLITS.items():
-        numbers = count()
-        for its in (file.shards.get(split, []) for file in ingested.files):
-            for at, cached in enumerate(its):
-                its[at] = step.output("examples") / f"Split-{name}" / f"{next(numbers):05}-{cached.name}"
-                link_or_copy(cached, its[at])
-                link_or_copy(keys_path(cached), keys_path(its[at]))
+        folder, linked = step.output("examples") / f"Split-{name}", list[Path]()
+        for file in (file for file in ingested.files if split in file.shards):
+            for cached in shards([file], split):
+                linked.append(folder / f"{len(linked):05}-{cached.name}")
+                link_or_copy(cached, linked[-1])
+                link_or_copy(keys_path(cached), keys_path(linked[-1]))
+            file.shards[split] = linked[-len(file.shards[split]) :]
     (step.output("examples") / MANIFEST).write_text(ingested.model_dump_json())
 
 

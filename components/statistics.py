@@ -9,7 +9,7 @@ from tfx_linear.components.beam.ingestion import STATISTICS_CACHE
 from tfx_linear.components.beam.jobs import ITEMS_PER_TASK
 from tfx_linear.components.step import Channel, Step, StepComponent, StepExecutor
 from tfx_linear.data.schema.layout import Layout
-from tfx_linear.data.shards import TFX_SPLITS, read_manifest, shards
+from tfx_linear.data.shards import TFX_SPLITS, Part, parts, read_manifest
 from tfx_linear.features.protos import as_proto
 from tfx_linear.features.statistics import StoredStatistics, TableStatistics
 from tfx_linear.store.cache import Cache
@@ -25,7 +25,7 @@ def given_statistics(step: Step, layout: Layout) -> StoredStatistics:
     return StoredStatistics(Cache(folder / MERGEABLE_FOLDER), layout)
 
 
-def measured(step: Step, stored: StoredStatistics, splits: list[list[Path]]) -> list[TableStatistics]:
+def measured(step: Step, stored: StoredStatistics, splits: list[list[Part]]) -> list[TableStatistics]:
     return stored.update(splits, partial(step.beam.map, together=ITEMS_PER_TASK))
 
 
@@ -33,7 +33,7 @@ class StatisticsExecutor(StepExecutor):
     def execute(self, step: Step) -> None:
         ingested, output = read_manifest(step.input("examples")), step.output("statistics")
         stored = StoredStatistics(Cache(step.work_folder(STATISTICS_CACHE)), ingested.layout)
-        totals = measured(step, stored, [shards(ingested.files, split) for split in TFX_SPLITS])
+        totals = measured(step, stored, [parts(ingested.files, split) for split in TFX_SPLITS])
         step.outputs["statistics"].split_names = step.inputs["examples"].split_names
         for name, total in zip(TFX_SPLITS.values(), totals, strict=True):
             (output / f"Split-{name}").mkdir()

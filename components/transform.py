@@ -14,7 +14,7 @@ from tfx_linear.components.statistics import given_statistics, measured
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_parameters
 from tfx_linear.data.names import counted
 from tfx_linear.data.schema.layout import Ingested
-from tfx_linear.data.shards import parts, read_manifest, shards
+from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.data.threads import in_threads
 from tfx_linear.features.encoding import Encoding, learn_encoding
 from tfx_linear.features.graph import input_specs, preprocess
@@ -43,7 +43,7 @@ def write_transform_graph(encoding: Encoding, folder: Path) -> None:
 
 
 def _summary(step: Step, ingested: Ingested) -> Summary:
-    train, cache = shards(ingested.files, "train"), Cache(step.work_folder("summary"))
+    train, cache = parts(ingested.files, "train"), Cache(step.work_folder("summary"))
     if given := given_statistics(step, ingested.layout).stored_total(train):
         cache.prune()
         return given.summary

@@ -28,6 +28,9 @@ class RowKeys(NamedTuple):
         time = batch["time"].to_numpy() if "time" in batch.schema.names else None
         return cls(batch["row"].to_numpy(), batch["group"].to_numpy(), time)
 
+    def take(self, rows: np.ndarray | slice) -> "RowKeys":
+        return RowKeys(self.row[rows], self.group[rows], None if self.time is None else self.time[rows])
+
 
 def keys_path(shard: Path) -> Path:
     """Outside the shard's folder, in which stock components take every file for examples."""
@@ -50,8 +53,18 @@ def row_groups(shard: Path) -> int:
 
 
 def read_keys(shard: Path, group: int) -> RowKeys:
+    return _recent_keys(shard, group, shard.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=4)
+def _recent_keys(shard: Path, group: int, _written: int) -> RowKeys:
+    """Remembered, because each of the files that share a shard asks for its own."""
+    return RowKeys.of(_stored_keys(shard, group))
+
+
+def _stored_keys(shard: Path, group: int) -> pa.RecordBatch:
     with pa.OSFile(str(keys_path(shard))) as file:
-        return RowKeys.of(pa.ipc.open_file(file).get_batch(group))
+        return pa.ipc.open_file(file).get_batch(group)
 
 
 def read_shard(
@@ -145,3 +158,15 @@ def writing_shard(shard: Path) -> Iterator[ShardWriter]:
         writer = ShardWriter(shard, stack)
         yield writer
         writer.flush()
+
+
+def join_shards(shards: Sequence[Path], joined: Path) -> None:
+    """Their rows must fit in one row group."""
+    examples, keys = [], []
+    for shard in shards:
+        with pq.ParquetFile(shard) as file:
+            examples.append(file.read(use_threads=False))
+            keys += [_stored_keys(shard, group) for group in range(file.num_row_groups)]
+    tables = pa.concat_tables(examples), pa.Table.from_batches(keys)
+    with writing_shard(joined) as writer:
+        writer.write(*(table.combine_chunks().to_batches()[0] for table in tables))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
@@ -24,9 +25,9 @@ class Ids:
 
     @classmethod
     def write(cls, parts: Iterable[np.ndarray], path: Path) -> "Ids":
-        with path.open("wb") as file, TemporaryFile(dir=path.parent) as spill:
+        with path.open("wb") as file:
             _write_header(file, 0)
-            count = sum(file.write(block.data) // block.itemsize for block in _in_order(parts, spill))
+            count = sum(file.write(block.data) // block.itemsize for block in in_order(parts, path.parent))
             file.seek(0)
             _write_header(file, count)
         return cls(path)
@@ -34,9 +35,9 @@ class Ids:
     def blocks(self) -> Iterator[np.ndarray]:
         with self.path.open("rb") as file:
             np.lib.format.read_magic(file)
-            np.lib.format.read_array_header_1_0(file)
-            while len(block := np.fromfile(file, np.uint64, HELD)):
-                yield block
+            file.read(int.from_bytes(file.read(2), "little"))  # The header takes longer to parse than few ids to read.
+            while block := file.read(HELD * NONE.itemsize):
+                yield np.frombuffer(block, np.uint64)
 
     def has(self, ids: np.ndarray) -> np.ndarray:
         return among(ids, np.load(self.path, mmap_mode="r"))
@@ -53,11 +54,21 @@ def _write_header(file: BinaryIO, count: int) -> None:
     np.lib.format.write_array_header_1_0(file, {"descr": "<u8", "fortran_order": False, "shape": (count,)})
 
 
-def _in_order(parts: Iterable[np.ndarray], spill: BinaryIO) -> Iterator[np.ndarray]:
+def in_order(parts: Iterable[np.ndarray], scratch: Path) -> Iterator[np.ndarray]:
+    """The distinct ids, in blocks."""
+    runs = _sorted_runs(parts)
+    if len(first := list(islice(runs, 2))) == 1:
+        yield from first
+        return
+    with TemporaryFile(dir=scratch) as spill:
+        yield from _merged(chain(first, runs), spill)
+
+
+def _merged(sorted_runs: Iterable[np.ndarray], spill: BinaryIO) -> Iterator[np.ndarray]:
     """An external sort: sorted runs go to disk, and come back a few ranges of values at a time."""
     edges = np.arange(RANGES, dtype=np.uint64) * np.uint64(2**64 // RANGES)
     runs, written = [], 0  # Where each range starts in the spilled file, for each run.
-    for run in _sorted_runs(parts):
+    for run in sorted_runs:
         runs.append(written + np.r_[np.searchsorted(run, edges), len(run)])
         written += spill.write(run.data) // run.itemsize
     step = max(RANGES // len(runs), 1)
@@ -66,7 +77,7 @@ def _in_order(parts: Iterable[np.ndarray], spill: BinaryIO) -> Iterator[np.ndarr
         for start, stop in (starts[[first, min(first + step, RANGES)]] for starts in runs):
             spill.seek(start * NONE.itemsize)
             pieces.append(np.frombuffer(spill.read((stop - start) * NONE.itemsize), np.uint64))
-        yield distinct(np.concatenate(pieces)) if len(pieces) > 1 else pieces[0]
+        yield distinct(np.concatenate(pieces))
 
 
 def _sorted_runs(parts: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

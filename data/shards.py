@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,23 +19,31 @@ TFX_SPLITS: dict[Split, str] = {"train": "train", "test": "eval"}
 
 @dataclass(frozen=True)
 class Part:
-    """A row group: the unit of work that goes to a Beam worker."""
+    """A row group, or some files' rows in it: the unit of work that goes to a Beam worker."""
 
     shard: Path
     group: int
     stride: int = 1  # Take every so many rows, for a sample.
     chosen: Callable[[RowKeys], np.ndarray] | None = None  # Which rows to take, by their ids.
+    start: int = 0
+    stop: int | None = None
 
     def rows(self, columns: Sequence[str] | None = None) -> pa.RecordBatch:
         [batch] = read_shard(self.shard, columns, [self.group])
-        return batch if self._is_whole else batch.filter(self._taken(read_keys(self.shard, self.group)))
+        batch = batch[self.start : self.stop] if self.stop else batch
+        return batch if self._is_whole else batch.filter(self._taken(self._keys()))
 
     def ids(self) -> RowKeys:
-        keys = read_keys(self.shard, self.group)
-        if self._is_whole:
-            return keys
-        taken = self._taken(keys)
-        return RowKeys(keys.row[taken], keys.group[taken], None if keys.time is None else keys.time[taken])
+        keys = self._keys()
+        return keys if self._is_whole else keys.take(self._taken(keys))
+
+    @property
+    def size(self) -> int:
+        """Its rows, before any are chosen."""
+        return (self.stop or metadata_of(self.shard).row_group(self.group).num_rows) - self.start
+
+    def _keys(self) -> RowKeys:
+        return read_keys(self.shard, self.group).take(slice(self.start, self.stop))
 
     @property
     def _is_whole(self) -> bool:
@@ -58,7 +67,9 @@ def read_manifest(examples: Path) -> Ingested:
 
 
 def shards(files: Iterable[IngestedFile], *splits: Split) -> list[Path]:
-    return [shard for file in files for split in splits for shard in file.shards.get(split, ())]
+    """One that small files share is listed with the first of them. `parts` gives just the rows of some files."""
+    first = ((file, split) for file in files for split in splits if not file.offsets.get(split))
+    return [shard for file, split in first for shard in file.shards.get(split, ())]
 
 
 def content_name(shard: Path) -> str:
@@ -66,8 +77,23 @@ def content_name(shard: Path) -> str:
     return shard.name.rpartition("-")[2]
 
 
+def parts_of(shards: Iterable[Path]) -> list[Part]:
+    return [Part(shard, group) for shard in shards for group in range(row_groups(shard))]
+
+
 def parts(files: Iterable[IngestedFile], *splits: Split) -> list[Part]:
-    return [Part(shard, group) for shard in shards(files, *splits) for group in range(row_groups(shard))]
+    """Files that follow each other in a shared shard make one part."""
+    found: list[Part] = []
+    ending_at: dict[tuple[Path, int], int] = {}
+    for file, split in product(files, splits):
+        own = file.shards.get(split, [])
+        if (start := file.offsets.get(split)) is None:
+            found += parts_of(own)
+            continue
+        [shared], stop = own, start + file.rows[split]
+        at = ending_at[shared, stop] = ending_at.pop((shared, start), len(found))
+        found[at : at + 1] = [Part(shared, 0, start=found[at].start if at < len(found) else start, stop=stop)]
+    return found
 
 
 def sampled_parts(files: Sequence[IngestedFile], *splits: Split, rows: int) -> list[Part]:
@@ -76,12 +102,12 @@ def sampled_parts(files: Sequence[IngestedFile], *splits: Split, rows: int) -> l
     # Small parts may be partitions, of which a few would be no fair sample.
     chosen = _spread(every, max(SAMPLED_GROUPS, min(GROUP_ROWS * len(every) // total, MOST_SAMPLED_GROUPS)))
     available = total * len(chosen) // len(every)
-    return [Part(part.shard, part.group, max(round(available / rows), 1)) for part in chosen]
+    return [replace(part, stride=max(round(available / rows), 1)) for part in chosen]
 
 
 def sampled_rows(every: Sequence[Part], rows: int, columns: Sequence[str] | None = None) -> pa.RecordBatch:
     """At most `rows` rows, from parts spread over these, of which none is empty."""
-    size = max(metadata_of(part.shard).row_group(part.group).num_rows for part in every[-SAMPLED_GROUPS:])
+    size = max(part.size for part in every[-SAMPLED_GROUPS:])
     count = max(SAMPLED_GROUPS, GROUP_ROWS // size)  # Many small parts, or a few large ones.
     batches = [part.rows(columns) for part in _spread(every, count)]
     taken = np.random.default_rng(0).permutation(sum(map(len, batches))) < rows

@@ -9,18 +9,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import accumulate, batched
+from itertools import accumulate, groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.data.examples import row_groups
 from tfx_linear.data.hashing import distinct, mix
 from tfx_linear.data.parsing.cells import as_counter, count_texts
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.data.shards import Part, content_name
+from tfx_linear.data.threads import in_threads
 from tfx_linear.features.summary import Summary, names_of, summarise
 from tfx_linear.store.cache import Cache, are_intact, cache_key, load, save
 
@@ -118,43 +117,43 @@ class StoredStatistics:
     cache: Cache
     layout: Layout
 
-    def update(self, splits: Sequence[Sequence[Path]], map_pieces: Callable[..., Any]) -> list[TableStatistics]:
-        """The total of each split's shards. The cache is left with those totals and their pieces, and no others."""
-        pieces = {piece.entry: piece for shards in splits for piece in self._pieces(shards)}
+    def update(
+        self, splits: Sequence[Sequence[Part]], map_pieces: Callable[..., Iterable[int]] = in_threads
+    ) -> list[TableStatistics]:
+        """The total of each split's parts. The cache is left with those totals and their pieces, and no others."""
+        pieces = {piece.entry: piece for parts in splits for piece in self._pieces(parts)}
         if missing := [piece for piece in pieces.values() if not are_intact(piece.entry)]:
-            map_pieces(self._measure_and_save, missing)
+            list(map_pieces(self._measure_and_save, missing))
         totals = list(map(self.total, splits))
-        for shards, total in zip(splits, totals, strict=True):
-            if not are_intact(entry := self.cache.keep(self._sums(self._pieces(shards))[-1])):
+        for parts, total in zip(splits, totals, strict=True):
+            if not are_intact(entry := self.cache.keep(self._sums(self._pieces(parts))[-1])):
                 save(entry, total)
         self.cache.prune()
         return totals
 
-    def measure(self, shards: Iterable[Path]) -> None:
+    def measure(self, parts: Iterable[Part]) -> None:
         """Ahead of `update`, which then finds their pieces in the cache."""
-        for piece in self._pieces(shards):
+        for piece in self._pieces(parts):
             self._measure_and_save(piece)
 
-    def stored_total(self, shards: Iterable[Path]) -> TableStatistics | None:
-        return load(self._sums(self._pieces(shards))[-1])
+    def stored_total(self, parts: Iterable[Part]) -> TableStatistics | None:
+        return load(self._sums(self._pieces(parts))[-1])
 
-    def total(self, shards: Iterable[Path]) -> TableStatistics:
+    def total(self, parts: Iterable[Part]) -> TableStatistics:
         """It starts from the longest sum in the cache, and measures what the cache lacks. It writes nothing."""
-        pieces = self._pieces(shards)
+        pieces = self._pieces(parts)
         sums = self._sums(pieces)
         known = next((index for index in range(len(sums) - 1, 0, -1) if are_intact(sums[index])), 0)
         rest = (load(piece.entry) or self._measure(piece) for piece in pieces[known + 1 :])
         return reduce(operator.add, rest, load(sums[known]) or self._measure(pieces[0]))
 
-    def _pieces(self, shards: Iterable[Path]) -> list[Piece]:
-        return [
-            Piece(
-                [Part(shard, group) for group in groups],
-                self.cache.entry("sketch", self._columns_key, content_name(shard), groups),
-            )
-            for shard in shards
-            for groups in batched(range(row_groups(shard)), PIECE_GROUPS)
-        ]
+    def _pieces(self, parts: Iterable[Part]) -> list[Piece]:
+        pieces = []
+        for (shard, _), its in groupby(parts, lambda part: (part.shard, part.group // PIECE_GROUPS)):
+            together = list(its)
+            rows = [(part.group, part.start, part.stop) for part in together]
+            pieces.append(Piece(together, self.cache.entry("sketch", self._columns_key, content_name(shard), rows)))
+        return pieces
 
     def _sums(self, pieces: Sequence[Piece]) -> list[Path]:
         """Where the first piece lies, then the sum of the first two, and so on."""

@@ -1,6 +1,6 @@
-"""Large files are read in a second process while this one imports TFX, which takes seconds on one core.
+"""A second process reads and measures large or many files while this one imports TFX, which takes seconds.
 
-That process only fills the cache. TableExampleGen then does its work as ever, and so is the one to report a fault.
+That process only fills the caches. What it leaves undone the components do, and so they are the ones to report a fault.
 """
 
 import os
@@ -15,10 +15,12 @@ from pathlib import Path
 from tfx_linear.data.sources.provenance import needs_copies, source_paths
 from tfx_linear.spec import Spec, UserError
 from tfx_linear.store import Output
+from tfx_linear.store.cache import Cache
 from tfx_linear.store.copies import Copies
 from tfx_linear.store.readers import Readers
 
 LEAST_BYTES = 2**24  # Less is read in the time that a process takes to start.
+FILE_BYTES = 2**18  # What a file costs beside its content.
 
 
 def pays(spec: Spec) -> bool:
@@ -26,39 +28,38 @@ def pays(spec: Spec) -> bool:
     if spec.beam or needs_copies(spec.data) or not isinstance(spec.push_path, Path) or len(os.sched_getaffinity(0)) < 2:
         return False
     with suppress(OSError):
-        return sum(path.stat().st_size for path in source_paths(spec.data) if isinstance(path, Path)) >= LEAST_BYTES
+        files = (path for path in source_paths(spec.data) if isinstance(path, Path))
+        return sum(FILE_BYTES + path.stat().st_size for path in files) >= LEAST_BYTES
     return False
 
 
 @contextmanager
-def reading_ahead(spec: Spec, accept_data: bool, readers: Readers) -> Iterator[None]:
+def reading_ahead(spec: Spec, accept_data: bool, fingerprint: str, readers: Readers) -> Iterator[None]:
     """For a process that holds the output folder. The block ends when the files have been read."""
     command = [sys.executable, "-P", "-m", __name__]
     with Copies(Output.of(spec)).made_for(readers), subprocess.Popen(command, stdin=subprocess.PIPE) as reader:
         assert reader.stdin
-        pickle.dump((spec, accept_data), reader.stdin)
+        pickle.dump((spec, accept_data, fingerprint), reader.stdin)
         reader.stdin.flush()
         yield
         reader.wait()
 
 
-def _read(spec: Spec, accept_data: bool) -> None:
-    from tfx_linear.data.ingest.ingestion import ingest
+def _read(spec: Spec, accept_data: bool, fingerprint: str) -> None:
+    from tfx_linear.components.beam.ingestion import STATISTICS_CACHE
+    from tfx_linear.data.ingest.of_run import SHARDS_CACHE, RunIngestion
+    from tfx_linear.data.shards import TFX_SPLITS, parts
+    from tfx_linear.features.statistics import StoredStatistics
     from tfx_linear.serving.card import StoredModel
 
     output = Output.of(spec)
     version = output.versions.live()
     live = None if version is None else StoredModel(output.versions.on_disk(version, output.work)).encoding.layout
-    ingest(
-        spec.data,
-        spec.features,
-        spec.model.type,
-        seed=spec.seed,
-        cache=output.work / "shards",
-        carry=spec.evaluate.slices,
-        live=live,
-        accept_data=accept_data,
-    )
+    cache = output.work / SHARDS_CACHE
+    ingestion = RunIngestion(spec.data, spec.features, spec.model, spec.evaluate, spec.seed, cache, live, accept_data)
+    ingestion.hand_over(ingested := ingestion.run(), fingerprint)
+    statistics = StoredStatistics(Cache(output.work / STATISTICS_CACHE), ingested.layout)
+    statistics.update([parts(ingested.files, split) for split in TFX_SPLITS])
 
 
 def _end_with_the_run() -> None:

@@ -19,7 +19,7 @@ from tfx_linear.data.hashing import among, distinct
 from tfx_linear.data.ids import Ids
 from tfx_linear.data.names import fold
 from tfx_linear.data.schema.layout import IngestedFile, Layout
-from tfx_linear.data.shards import Part, narrowed, parts, sampled_rows, shards
+from tfx_linear.data.shards import Part, narrowed, parts, sampled_rows
 from tfx_linear.data.sources.partitions import partition_of
 from tfx_linear.data.sources.source import QUERY, begins_with
 from tfx_linear.features.encoding import Encoding
@@ -43,16 +43,16 @@ class FileCheck:
 
     def __call__(self, files: list[IngestedFile]) -> tuple[Judgement, Summary | None]:
         """Of one of the lists that `judged_together` gives."""
-        file, written = files[0], shards(files, "train", "test")
-        if not written and fold(self.layout.label.name) in _partition(file):  # The partition of rows without a label.
+        file, whole = files[0], parts(files, "train", "test")
+        if not whole and fold(self.layout.label.name) in _partition(file):  # The partition of rows without a label.
             return Judgement(), None
-        if not written:
+        if not whole:
             fault = f'{file.name}: the label "{self.layout.label.name}" is empty in all {file.unlabelled:,} rows.'
             return Judgement([fault] if file.unlabelled >= FEWEST_ROWS else []), None
-        summary = self.statistics.total(written).summary
-        return self._judge(files, summary), summary
+        summary = self.statistics.total(whole).summary
+        return self._judge(files, whole, summary), summary
 
-    def _judge(self, files: list[IngestedFile], summary: Summary) -> Judgement:
+    def _judge(self, files: list[IngestedFile], whole: list[Part], summary: Summary) -> Judgement:
         file, keys = files[0], _partition(files[0])
         name = file.name + f" and {len(files) - 1} more" * (len(files) > 1)
         # A partition has one value of each key, and often a new one. Only a date can still be a wild one.
@@ -63,7 +63,6 @@ class FileCheck:
         described = described.model_copy(update={"label": None, "class_counts": {}}) if is_one_class else described
         latest = partial(self._describe_file, known) if (known := self.changes.latest_known) else None
         gate = Gate(self.load_live(), self.layout, Reference.read(self.reference), self.jumps, latest)
-        whole = parts(files, "train", "test")
         if faults := gate.judge_columns(described):
             return Judgement([f"{name}: {fault}" for fault in faults])
         jumps, notices = [], []
@@ -105,7 +104,7 @@ class FileCheck:
         return bool(self.layout.origin.split_by) and not (has_grown or any(appended))
 
     def _describe_file(self, file: IngestedFile) -> Encoding:
-        return describe(self.statistics.total(shards([file], "train", "test")).summary, self.layout)
+        return describe(self.statistics.total(parts([file], "train", "test")).summary, self.layout)
 
     def _describe(self, rows: list[Part], layout: Layout) -> Encoding:
         return describe(reduce(operator.add, (summarise_part(part, self.layout) for part in rows)), layout)

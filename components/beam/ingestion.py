@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from tfx_linear.data.ingest.sharding import RowCounts, ShardJob
 from tfx_linear.data.schema.layout import Layout
+from tfx_linear.data.shards import parts_of
 from tfx_linear.features.statistics import StoredStatistics
 from tfx_linear.store.cache import Cache
 
@@ -17,7 +18,7 @@ STATISTICS_CACHE = "statistics"
 def measure_shards(layout: Layout, job: ShardJob, counts: RowCounts) -> None:
     """Into the cache of TableStatisticsGen, which then has no job to submit."""
     cache = Cache(job.entry.parent.with_name(STATISTICS_CACHE))
-    StoredStatistics(cache, layout).measure(job.shards(counts).values())
+    StoredStatistics(cache, layout).measure(parts_of(job.shards(counts).values()))
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from tfx_linear.components.run import Run, refusal, say
 from tfx_linear.components.statistics import STATISTICS_FILE, given_statistics
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_json
 from tfx_linear.data.schema.layout import Ingested
-from tfx_linear.data.shards import MANIFEST, read_manifest, shards
+from tfx_linear.data.shards import MANIFEST, parts, read_manifest
 from tfx_linear.features.protos import as_proto
 from tfx_linear.serving.model import Model
 from tfx_linear.spec import InvalidData, ValidateSpec
@@ -73,7 +73,7 @@ def _anomalies_by_file(step: Step, ingested: Ingested, schema: schema_pb2.Schema
     """Only once the whole has failed: which files are to blame."""
     stored = given_statistics(step, ingested.layout)
     for file in (file for file in ingested.files if file.shards):
-        statistics = as_proto(stored.total(shards([file], "train", "test")), ingested.layout)
+        statistics = as_proto(stored.total(parts([file], "train", "test")), ingested.layout)
         for fault in schemas.describe(schemas.find_anomalies(statistics, schema, tfdv.validate_statistics)):
             yield f"{file.name}: {fault}"
 

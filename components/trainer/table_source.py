@@ -9,7 +9,6 @@ import numpy as np
 import tensorflow_transform as tft
 
 from tfx_linear.components.transform import ENCODING_FILE
-from tfx_linear.data.examples import read_keys
 from tfx_linear.data.matrices import exposures
 from tfx_linear.data.schema.layout import Split
 from tfx_linear.data.shards import Part, joined, parts, read_manifest, sampled_parts
@@ -44,11 +43,8 @@ class TableSource:
 
     def _shared_rows(self, job: tuple[Part, slice]) -> Rows | None:
         part, share = job
-        keys = read_keys(part.shard, part.group)
-        time = None if keys.time is None else keys.time[share]
-        return (
-            self._encoder.training_rows(part.rows()[share], keys.group[share], time) if len(keys.group[share]) else None
-        )
+        keys = part.ids().take(share)
+        return self._encoder.training_rows(part.rows()[share], keys.group, keys.time) if len(keys.row) else None
 
     def calibration_rows(self) -> Iterator[tuple[Rows, np.ndarray]]:
         """Training rows from all over the files, with their exposures."""

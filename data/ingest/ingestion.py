@@ -9,6 +9,7 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
+from tfx_linear.data.ingest.compaction import compacted
 from tfx_linear.data.ingest.extremes import notices_of_extremes
 from tfx_linear.data.ingest.jobs import IN_TURN, FileWorkers
 from tfx_linear.data.ingest.large_files import SpanJob, numbering_entry, numbers_path, preparations
@@ -172,7 +173,7 @@ class Ingestion:
         results = self.workers.results(jobs, partial(self._number, jobs), more and partial(more, layout))
         counts = [reduce(operator.add, its) for its in results]
         check_sides(counts, layout.origin.choices, bool(jobs[0][0].plan.bounded_type))
-        return list(map(_ingested_file, files, jobs, results, counts)), counts
+        return compacted(list(map(_ingested_file, files, jobs, results, counts)), layout, self.cache), counts
 
     def _shard_jobs(self, file: ScannedFile, plan: ShardPlan) -> list[ShardJob]:
         converter, as_written = file.converter(plan.label), file.needs_text(plan.readings)

@@ -208,7 +208,7 @@ class ShardJob(Sharder):
         return self.scan.source
 
     def shard(self, split: Split) -> Path:
-        return self.entry.parent / "shards" / f"{self.entry.stem}.{split}.parquet"
+        return shard_path(self.entry, split)
 
     def shards(self, counts: RowCounts) -> dict[Split, Path]:
         return {split: self.shard(split) for split, rows in counts.rows.items() if rows}
@@ -232,6 +232,10 @@ class ShardJob(Sharder):
                 (train if split == "train" else test).write(examples, keys)
 
             return self._pass(self.scan.read_rows(self.as_written), grouping, number, write, as_lists)
+
+
+def shard_path(entry: Path, split: Split) -> Path:
+    return entry.parent / "shards" / f"{entry.stem}.{split}.parquet"
 
 
 def _keys(batch: _Typed, numbers: np.ndarray, grouping: Grouping) -> pa.RecordBatch:

@@ -140,6 +140,7 @@ class IngestedFile(BaseModel):
     shards: dict[Split, list[Path]]  # Parquet examples: one for each span of the file. A side without rows has none.
     rows: dict[Split, int]
     unlabelled: int = 0
+    offsets: dict[Split, int] = {}  # Where its rows begin, in a shard of one row group that small files share.
 
 
 class Ingested(BaseModel):

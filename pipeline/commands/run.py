@@ -71,7 +71,7 @@ def run_pipeline(
             if not no_push and head_start.pays(spec):
                 with (
                     console.showing_progress("reading the files"),
-                    head_start.reading_ahead(spec, accept_data, readers),
+                    head_start.reading_ahead(spec, accept_data, inputs, readers),
                 ):
                     _import_tfx()
             with console.showing_progress():

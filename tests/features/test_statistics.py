@@ -13,7 +13,7 @@ from tensorflow_data_validation.statistics.stats_impl import generate_statistics
 from tfx_linear.data.examples import as_lists
 from tfx_linear.data.ingest.ingestion import ingest
 from tfx_linear.data.schema.layout import Column, Layout
-from tfx_linear.data.shards import shards
+from tfx_linear.data.shards import parts
 from tfx_linear.features.protos import as_proto
 from tfx_linear.features.statistics import StoredStatistics, TableStatistics
 from tfx_linear.spec import DataSpec, FeaturesSpec
@@ -147,9 +147,13 @@ class Days:
         data = DataSpec(path=self.folder / "*.csv", label="y")
         ingested = ingest(data, FeaturesSpec(), "linear", seed=0, cache=self.folder / "shards")
         self.stored = StoredStatistics(Cache(self.folder / "statistics"), ingested.layout)
-        self.train, self.measured = shards(ingested.files, "train"), []
-        [total] = self.stored.update([self.train], lambda work, pieces: self.measured.extend(map(work, pieces)))
+        self.train, self.measured = parts(ingested.files, "train"), []
+        [total] = self.stored.update([self.train], self.measure)
         return as_proto(total, ingested.layout)
+
+    def measure(self, work, pieces):
+        self.measured = list(map(work, pieces))
+        return self.measured
 
 
 def test_each_file_is_measured_once_and_the_cache_follows_the_window(tmp_path):

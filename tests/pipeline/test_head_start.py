@@ -2,15 +2,18 @@ import os
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from running import cached_files, cli, run, write_spec
 
+from tfx_linear.data.ingest.of_run import RunIngestion
+from tfx_linear.data.sources.snapshot import Snapshot
 from tfx_linear.pipeline import head_start
 from tfx_linear.spec import load_spec
-from tfx_linear.store import Output
+from tfx_linear.store import Output, fingerprint
 from tfx_linear.store.readers import readers_of
 
 
@@ -27,13 +30,18 @@ def spec(tmp_path):
     return write_spec(tmp_path, data={"path": "days", "label": "y"}, model={"type": "linear", "l2": 0.01})
 
 
+def made_by_jobs(spec):
+    return {path: written for path, written in cached_files(spec).items() if {"shards", "statistics"} & {*path.parts}}
+
+
 def read_ahead(path):
     spec = load_spec(path)
     output = Output.of(spec)
     readers = readers_of(list(spec.data.path.iterdir()), output.folder)
-    with output.hold(), head_start.reading_ahead(spec, False, readers):
+    inputs = fingerprint(spec, [digest for _, digest in Snapshot.of(spec).digests()])
+    with output.hold(), head_start.reading_ahead(spec, False, inputs, readers):
         pass
-    return {path: written for path, written in cached_files(spec).items() if "shards" in path.parts}
+    return made_by_jobs(spec)
 
 
 def test_a_run_finds_all_that_it_needs_in_the_cache_with_and_without_a_live_model(spec, tmp_path):
@@ -41,8 +49,24 @@ def test_a_run_finds_all_that_it_needs_in_the_cache_with_and_without_a_live_mode
         write_rows(tmp_path / f"days/{day}.csv", day)
         ahead = read_ahead(spec)
         assert sum(path.suffix == ".parquet" for path in ahead) == 2 * day
+        [handover] = (path for path in ahead if path.suffix == ".handover")
+        [*_, cells] = (path for path in ahead if path.suffix == ".arrows")
+        cells.unlink()  # An ingestion of the run's own would write them again.
         assert run(spec).status == "pushed"
-        assert {path: written for path, written in cached_files(spec).items() if "shards" in path.parts} == ahead
+        assert made_by_jobs(spec) == {path: ahead[path] for path in ahead.keys() - {handover, cells}}
+
+
+@pytest.mark.parametrize("change", ["a file", "a shard", "the live model", "nothing"])
+def test_what_was_read_ahead_serves_once_and_only_while_nothing_has_changed(spec, tmp_path, change):
+    one = load_spec(spec)
+    ingestion = RunIngestion(one.data, one.features, one.model, one.evaluate, 0, tmp_path / "cache", None, False)
+    ingestion.hand_over(ingested := ingestion.run(), "inputs")
+    if change == "a shard":
+        ingested.files[0].shards["test"][0].write_bytes(b"")
+    later = replace(ingestion, live=ingested.layout) if change == "the live model" else ingestion
+    inputs = "other inputs" if change == "a file" else "inputs"
+    assert later.take_over(inputs) == (ingested if change == "nothing" else None)
+    assert later.take_over(inputs) is None
 
 
 def test_the_copies_of_a_private_file_are_private(spec, tmp_path):
@@ -63,6 +87,6 @@ def test_a_fault_in_a_large_file_is_the_runs_to_report(spec, tmp_path):
 
 
 def test_the_reader_stops_when_its_run_is_gone(spec):
-    command, job = [sys.executable, "-m", head_start.__name__], pickle.dumps((load_spec(spec), False))
+    command, job = [sys.executable, "-m", head_start.__name__], pickle.dumps((load_spec(spec), False, "inputs"))
     assert subprocess.run(command, input=job).returncode == 1  # The pipe closes after the job.
     assert not list(spec.parent.rglob("*.parquet"))
