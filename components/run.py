@@ -72,9 +72,8 @@ class Run(BaseModel):
         record = history.read(self.number)
         for name, value in facts.items():
             known = getattr(record, name)
-            setattr(record, name, known + value if isinstance(value, list) else value)
-            if isinstance(value, dict):
-                setattr(record, name, known | value)
+            grown = known | value if isinstance(value, dict) else known + value if isinstance(value, list) else value
+            setattr(record, name, grown)
         history.write(record)
 
     @contextmanager

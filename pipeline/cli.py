@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -32,6 +33,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"terminal_width": 110},  # Else the list of commands cuts their summaries short.
 )
 
 SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The YAML file.")]
@@ -97,6 +99,19 @@ def command(as_json: bool = False) -> Iterator[Command]:
     except Exception as error:
         current.finish(Outcome.of_error(as_user_error(error)))
     current.exit(0)
+
+
+def _show_release(is_asked: bool) -> None:
+    if is_asked:
+        print(f"tfx-linear {metadata.version('tfx-linear')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_release, help="Print the release and exit.")] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -170,7 +185,8 @@ def init(
     with command() as this:
         from tfx_linear.pipeline.commands.init import write_spec
 
-        this.console.line(f"wrote      {write_spec(source, label, Path.cwd(), query)}")
+        path = write_spec(source, label, Path.cwd(), query, lambda note: this.console.line(f"note       {note}"))
+        this.console.line(f"wrote      {path}")
 
 
 @app.command()

@@ -56,7 +56,8 @@ def load_keys(**values: Any) -> dict[str, Any]:
     fields: dict[str, Any] = {
         name: (field.annotation, field) for name, field in Spec.model_fields.items() if (field.alias or name) in values
     }
-    part = create_model("Part", __base__=Section, **fields)
+    # The fields have their descriptions, and the search for this class's source would look at every loaded module.
+    part = create_model("Part", __base__=Section, __cls_kwargs__={"use_attribute_docstrings": False}, **fields)
     part.rules = Spec.rules
     # A section that is already an object is checked again, because a stored or copied one has met no rules.
     plain = {key: value.model_dump() if isinstance(value, BaseModel) else value for key, value in values.items()}

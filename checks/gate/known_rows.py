@@ -1,13 +1,15 @@
 """What the output folder remembers of a pushed model's data. It stays out of the model, which is handed around."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from tfx_linear.checks.gate import reference
 from tfx_linear.checks.gate.reference import Reference
-from tfx_linear.data.ids import Ids
+from tfx_linear.data.ids import Ids, in_order
 from tfx_linear.data.schema.layout import Ingested, IngestedFile, Layout, Split
 from tfx_linear.data.shards import Part, parts, sampled_rows
 from tfx_linear.serving.card import Card
@@ -30,12 +32,12 @@ def save_ids(output: Output, ingested: Ingested, split: Split) -> list[str]:
     """One array per file, named by its content, so that the models of a moving window share them."""
     names = []
     for file in (file for file in ingested.files if split in file.shards):
-        with _ids_of(parts([file], split), output) as ids:
-            names.append(_name_of(ids))
-            if _read_ids(output, names[-1]) is None:
-                (path := _ids_path(output, names[-1])).parent.mkdir(parents=True, exist_ok=True)
-                with replacing(path, is_durable=True) as partial:
-                    link_or_copy(ids.path, partial)
+        every = parts([file], split)
+        names.append(_name_of(in_order(_ids_in(every), output.work)))
+        if _read_ids(output, names[-1]) is None:
+            (path := _ids_path(output, names[-1])).parent.mkdir(parents=True, exist_ok=True)
+            with _ids_of(every, output) as ids, replacing(path, is_durable=True) as partial:
+                link_or_copy(ids.path, partial)
     return names
 
 
@@ -58,22 +60,26 @@ def has_only_grown(output: Output, card: Card, file: IngestedFile) -> bool:
 def _ids_of(every: Sequence[Part], output: Output) -> Iterator[Ids]:
     (path := output.work / "ids.npy").unlink(missing_ok=True)  # A kill may have left a link to stored ones.
     try:
-        yield Ids.write((ids for part in every for ids in part.ids()[:2]), path)
+        yield Ids.write(_ids_in(every), path)
     finally:
         path.unlink(missing_ok=True)
+
+
+def _ids_in(every: Sequence[Part]) -> Iterator[np.ndarray]:
+    return (ids for part in every for ids in part.ids()[:2])
 
 
 def _read_ids(output: Output, name: str) -> Ids | None:
     ids = Ids(_ids_path(output, name))
     try:
-        return ids if _name_of(ids) == name else None
+        return ids if _name_of(ids.blocks()) == name else None
     except (OSError, ValueError, EOFError):
         return None
 
 
-def _name_of(ids: Ids) -> str:
+def _name_of(blocks: Iterable[np.ndarray]) -> str:
     digest = hashlib.sha256()
-    for block in ids.blocks():
+    for block in blocks:
         digest.update(block)
     return digest.hexdigest()[:32]
 

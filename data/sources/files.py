@@ -86,7 +86,7 @@ def _holds_output(path: AnyPath) -> bool:
 
 
 def _name(path: AnyPath, root: AnyPath) -> str:
-    within = path.parts[len(root.parts) :] if root in path.parents else ()
+    within = path.parts[len(root.parts) :] if path.parts[: len(root.parts)] == root.parts else ()
     return _as_text("/".join(within) or path.name)
 
 

@@ -37,4 +37,4 @@ def _by_name(data: DataSpec) -> dict[str, list[Path]]:
     except InputError:  # Whatever reads them will say so.
         return {}
     # The bundled data is public, wherever it is installed.
-    return {source.name: source.paths for source in sources if not source.path.is_relative_to(BUNDLED)}
+    return {source.name: source.paths for source in sources if not str(source.path).startswith(f"{BUNDLED}/")}

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from tfx_linear.data import limits
@@ -41,7 +42,9 @@ features:
 """
 
 
-def write_spec(source: str, label: str | None, folder: Path, query: str | None = None) -> Path:
+def write_spec(
+    source: str, label: str | None, folder: Path, query: str | None = None, note: Callable[[str], None] = lambda _: None
+) -> Path:
     """`source` is a bundled data set's name, a path or a URL. Returns the new `<name>.yaml` in `folder`."""
     data = _data_of(source, query)
     stem, lines = _described(data, folder)
@@ -66,6 +69,8 @@ def write_spec(source: str, label: str | None, folder: Path, query: str | None =
             file.write(text)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    if not (label or data.dataset):
+        note(f"the label {quoted(name)} is a guess, and gives a {model.value} model. For another column, pass --label")
     return path
 
 

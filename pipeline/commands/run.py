@@ -90,7 +90,7 @@ def _import_tfx() -> None:
         import_module("tfx.orchestration.local.local_dag_runner")
 
 
-def _launch(spec: Spec, orchestrator: str, force: bool, accept_data: bool, no_push: bool = False) -> None:
+def _launch(spec: Spec, orchestrator: str, force: bool, accept_data: bool, no_push: bool) -> None:
     _import_tfx()
     from tfx.orchestration.beam.beam_dag_runner import BeamDagRunner
     from tfx.orchestration.local.local_dag_runner import LocalDagRunner

@@ -67,6 +67,13 @@ def test_model_type_follows_the_label(desk, labels, model):
     assert load_spec(write_spec(str(path), None, desk.folder)).model.type == model
 
 
+@pytest.mark.parametrize(("label", "count"), [(None, 1), ("y", 0)])
+def test_a_guessed_label_is_said_to_be_one(desk, label, count):
+    notes = []
+    write_spec(str(desk.write(desk.table())), label, desk.folder, note=notes.append)
+    assert [note.startswith('the label "y" is a guess, and gives a logistic model') for note in notes] == [True] * count
+
+
 @pytest.mark.parametrize("label", ["price ($): #1", "null", "1.50", "是否 'x' \"y\" \\", "{a}", "- 😀\u200d"])
 def test_any_header_and_path_are_quoted(desk, label):
     path = desk.write(desk.table(**{label: ["p", "q"] * 30}), "~a: b [1]/my #data.csv")

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import psutil
 import pytest
@@ -100,3 +101,8 @@ def test_a_signal_ends_a_run_cleanly_and_it_listens_only_on_loopback(project, nu
     assert (process.returncode, "Traceback" in rest, "interrupted" in rest) == (128 + number, False, True)
     assert (latest(project).status, live_path(project).name) == ("error", "1")
     assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_the_release_is_printed():
+    result = fresh_cli("--version")
+    assert (result.returncode, result.stdout) == (0, f"tfx-linear {version('tfx-linear')}\n")
