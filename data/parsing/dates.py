@@ -42,6 +42,8 @@ FORMS = [
 _SHORT_YEAR = rf"^(?:\d\d?/\d\d?/|\d\d?-\d\d?-|\d\d\.\d\d\.|\d\d?[- ]{_MONTH}[- ])\d\d" + _TIME
 _MAY_BE_DATE = r"\d[-/.年]\d\d?[-/.月]\d|^\d{8}(?:$|[T .]\d)|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
 _ISO_WITH_EXTRAS = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)?$"
+# What a format may have beside the clock time, wherever it stands.
+_PASSED_OVER = {" %Z": f" {ZONE}", "%Z": ZONE, "%z": r"(?:Z|[-+]\d\d:?\d\d)", ".%f": r"\.\d+"}
 _FIRST_DAYS = np.array(["0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01"], "M8[s]").astype(float)
 _FAR_FUTURE = np.datetime64("2200-01-01", "s").astype(float)
 _PLAIN_ISO = re.compile(rf"\d{{4}}-\d\d-\d\d|{_ISO_WITH_EXTRAS}", re.ASCII)
@@ -154,9 +156,11 @@ def _iso(texts: pa.Array) -> np.ndarray | None:
 
 
 def _by_format(texts: pa.Array, date_format: str, first_year: int) -> np.ndarray:
-    for ending, written in ((" %Z", f" {ZONE}$"), ("%z", r"(?:Z|[-+]\d\d:?\d\d)$"), (".%f", r"\.\d+$")):
-        if date_format.endswith(ending):
-            date_format, texts = date_format.removesuffix(ending), pc.replace_substring_regex(texts, written, "")
+    for directive, written in _PASSED_OVER.items():
+        head, found, tail = date_format.rpartition(directive)
+        if found:
+            rest = re.sub("%.", r"\\S+", re.escape(tail))
+            date_format, texts = head + tail, pc.replace_substring_regex(texts, f"{written}({rest})$", r"\1")
     stamps = pc.strptime(texts, date_format, "s", error_is_null=True)
     # strptime takes 31 February for 3 March, and 1/2/24 under %Y for the year 24. Written back, their digits differ.
     written = pc.strftime(stamps, date_format)
