@@ -67,12 +67,13 @@ class ColumnChooser:
         if split_by and (choices.by or self._held):
             self._is_everywhere(split_by)
         self._raise_faults()
+        label = Column(name=choices.label, type="number" if predicts_number else "category")
         types: dict[str, str] = {name: reading.type for name, reading in self._readings.items()}
-        self._faults += conflicts.unfit_uses(request, self._features, types, self._ignored)
+        self._faults += conflicts.unfit_uses(request, self._features, types | {label.name: label.type}, self._ignored)
         self._faults += conflicts.doubtful_numbers(catalog, self._readings.values())
         self._faults += conflicts.oversized_categories(catalog, types)
         self._raise_faults()
-        return self._layout(Column(name=choices.label, type="number" if predicts_number else "category"), split_by)
+        return self._layout(label, split_by)
 
     def _layout(self, label: Column, split_by: str | None) -> Layout:
         catalog, choices, ignored, live = self._catalog, self._choices, self._ignored, self._live

@@ -104,6 +104,10 @@ def test_unfit_time_is_refused(desk, times, split, words):
     assert words in desk.refusal(desk.table(t=(times * 60)[:60]), split={"time": "t"} | split)
 
 
+def test_classes_that_are_numbers_are_no_times(desk):
+    assert "needs dates or numbers" in desk.refusal(desk.table(y=[1, 2] * 30), split={"time": "y"})
+
+
 def test_side_without_rows_is_refused(desk):
     assert '"shop" has too few groups' in desk.refusal(desk.table(shop=["one"] * 60), split={"by": "shop"})
 
