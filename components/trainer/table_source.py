@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import tensorflow_transform as tft
 
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data.matrices import exposures
@@ -36,7 +35,7 @@ class TableSource:
 
     @cached_property
     def front_end(self) -> TableFrontEnd:
-        return TableFrontEnd(self.encoding, tft.TFTransformOutput(str(self._graph)).transform_features_layer())
+        return TableFrontEnd(self.encoding, self._graph)
 
     def training_rows(self, worker: int, workers: int) -> Iterator[Rows]:
         return filter(None, in_threads(self._shared_rows, _share(self._parts, worker, workers)))

@@ -38,12 +38,10 @@ class FrontEnd(Protocol):
 class TableFrontEnd(tf.Module):
     """For the graph that FeatureTransform writes."""
 
-    def __init__(self, encoding: Encoding, transform: Callable[[Tensors], Tensors]) -> None:
+    def __init__(self, encoding: Encoding, transform_graph: Path) -> None:
         super().__init__()
-        self.graph = transform
-        self.transform = tf.function(
-            lambda packed: dict(transform(packed)), input_signature=[input_specs(encoding)], autograph=False
-        )
+        # Not through tf.Transform's Keras layer, which Keras would trace once more and save with functions of its own.
+        self.graph = tf.saved_model.load(str(transform_graph / "transform_fn"))
         self.reader = CellReader(encoding.layout)
         self.parser = ExampleParser(encoding, self.reader)
         self._encoding = encoding
@@ -96,7 +94,7 @@ class TableFrontEnd(tf.Module):
 
     def _terms(self, matrices: dict[str, tf.Tensor]) -> Tensors:
         bits = {"number": tf.bitcast(matrices["number"], tf.int64)} if "number" in matrices else {}
-        return self.transform(matrices | bits)
+        return self.graph.transform_fn(matrices | bits)
 
 
 def export(

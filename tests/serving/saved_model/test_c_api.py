@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
-import tensorflow_transform as tft
 from features.backends.test_agreement import TERMS, encoding_of, table_of
 from served import Served, write
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
@@ -67,7 +66,7 @@ def exported(folder, encoding, model_type):
     outputs = family.outputs(len(classes))
     coefficients = np.random.default_rng(0).normal(0, 0.3, (encoding.dense_count + encoding.sparse_count, outputs))
     write_transform_graph(encoding, folder / "graph")
-    front_end = TableFrontEnd(encoding, tft.TFTransformOutput(str(folder / "graph")).transform_features_layer())
+    front_end = TableFrontEnd(encoding, folder / "graph")
     export(folder, front_end, Weights(coefficients, np.ones(outputs)), model, classes, interval)
     (folder / CARD).parent.mkdir()
     (folder / CARD).write_text(
