@@ -211,19 +211,19 @@ def predict(
         loaded = this.load(spec, settings)
         live = _chosen_model(loaded, version, run)
         from tfx_linear.pipeline import tables
-        from tfx_linear.pipeline.commands.predict import check_rows, destination, predictions, rows_to_score
+        from tfx_linear.pipeline.commands.predict import checked_predictions, destination, rows_to_score
 
         this.console.divert_libraries(Path(os.devnull))
         with rows_to_score(file) as rows:
             target = destination(output, loaded, [spec, rows.place]) if output else None
-            for notice in check_rows(live, rows, loaded, keep or (), accept_data):
-                this.console.line(f"note       {notice}")
-            batches = predictions(live, rows, loaded.data.csv, keep or (), explain, reasons)
-            if target:
-                with writing_for(readers_of(rows.origins, target.parent), target.parent):
-                    tables.write_file(batches, target)
-            else:
-                tables.write_csv(batches, this.console.out)
+            with checked_predictions(live, rows, loaded, keep or (), explain, reasons, accept_data) as (batches, notes):
+                for note in notes:
+                    this.console.line(f"note       {note}")
+                if target:
+                    with writing_for(readers_of(rows.origins, target.parent), target.parent):
+                        tables.write_file(batches, target)
+                else:
+                    tables.write_csv(batches, this.console.out)
 
 
 @app.command()

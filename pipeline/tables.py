@@ -38,7 +38,8 @@ def write_file(batches: Iterable[pa.RecordBatch], path: Path) -> None:
 def _write_parquet(batches: Iterable[pa.RecordBatch], sink: Sink) -> None:
     rest = iter(batches)
     first = next(rest)
-    with pq.ParquetWriter(sink, first.schema) as writer:
+    repetitive = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(sink, first.schema, use_dictionary=repetitive) as writer:
         writer.write_batch(first)
         for batch in rest:
             writer.write_batch(batch)

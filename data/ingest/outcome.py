@@ -48,12 +48,11 @@ def notices_of_rows(files: list[RowCounts], untrained: Counter[str]) -> list[str
     notices = notices_of_unlabelled(files)
     if untrained:
         notices.append(
-            f"left out the class {listed(untrained)}: too rare to reach the training side"
+            f"left out the class{'es' * (len(untrained) > 1)} {listed(untrained)}: too rare to reach the training side"
             f" ({counted(untrained.total(), 'row')}, all on the test side)"
         )
     trained, tested = ({name for file in files for name in file.classes[split]} for split in SPLITS)
-    if trained - tested:
-        notices.append(
-            f"the class {listed(sorted(trained - tested))} is too rare to reach the test side, and is not scored"
-        )
+    if untested := sorted(trained - tested):
+        noun, verb = ("class", "is") if len(untested) == 1 else ("classes", "are")
+        notices.append(f"the {noun} {listed(untested)} {verb} too rare to reach the test side, and {verb} not scored")
     return notices

@@ -11,6 +11,7 @@ from tfx_linear.data.ingest.ingestion import scan_files
 from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.schema.catalog import Catalog
 from tfx_linear.data.schema.proposal import Proposal, propose_exposure, propose_model
+from tfx_linear.data.sources.file_names import unpacked
 from tfx_linear.data.sources.files import USUAL_LABELS
 from tfx_linear.spec.errors import HIDDEN, InputError, did_you_mean
 from tfx_linear.spec.keys import DataSpec
@@ -107,7 +108,7 @@ def _with_variables(url: Url) -> str:
 
 def _name_of(location: Path) -> str:
     named = next(part for part in (location, *location.parents) if part.exists() or not re.search(r"[*?\[]", part.name))
-    return Path(re.sub(r"(?i)\.gz$", "", named.name)).stem or "model"
+    return Path(unpacked(named.name)).stem or "model"
 
 
 def _seen_from(folder: Path, location: Path) -> str:

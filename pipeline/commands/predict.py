@@ -1,9 +1,12 @@
 """`predict`: rows, scored by the live model."""
 
-from collections.abc import Iterator, Sequence
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 
@@ -25,6 +28,8 @@ from tfx_linear.store.cache import Cache
 from tfx_linear.store.modes import private_folder
 from tfx_linear.store.remote import AnyPath, located
 
+HELD_BYTES = 2**26  # Of predictions in memory. More wait in a private temporary file.
+
 
 @dataclass(frozen=True)
 class RowsToScore:
@@ -34,16 +39,14 @@ class RowsToScore:
     notices: list[str]
 
     @classmethod
-    def of(cls, rows: "RowsToScore | Path") -> "RowsToScore":
-        if isinstance(rows, RowsToScore):
-            return rows
+    def of(cls, rows: Path) -> "RowsToScore":
         sources, notices = sources_to_score(rows)
         return cls(rows, sources, [path for source in sources for path in source.paths], notices)
 
 
 @contextmanager
 def rows_to_score(typed: str) -> Iterator[RowsToScore]:
-    """Of a file, a folder, a glob or a URL. Objects are downloaded once, for both passes."""
+    """Of a file, a folder, a glob or a URL."""
     place = as_place(typed)
     if isinstance(place, Path):
         yield RowsToScore.of(place)
@@ -69,48 +72,70 @@ def destination(typed: str, spec: Spec, inputs: Sequence[AnyPath]) -> Path:
     return Path(typed)
 
 
-def check_rows(
-    live: StoredModel, given: RowsToScore | Path, spec: Spec, keep: Sequence[str], accept_data: bool
-) -> list[str]:
-    """Notices on the rows. This is a pass of its own, so that a bad file gives no predictions at all."""
-    layout, csv, rows = live.encoding.layout, spec.data.csv, RowsToScore.of(given)
-    tables = {source: replace(open_to_score(source, layout, csv), batches=iter(())) for source in rows.sources}
-    lacking = [source for source, table in tables.items() if not has_column(table, layout.exposure)]
-    if 0 < len(lacking) < len(tables):
-        raise InputError(f'{lacking[0].name} has no column "{layout.exposure}", which other files have.')
-    label = [layout.label.name] if all(has_column(table, layout.label.name) for table in tables.values()) else []
-    batches = (
-        features.append_column(layout.label.name, read_labels(kept.columns[-1], layout, csv)) if label else features
-        for source in rows.sources
-        for features, kept in read_for_prediction(source, layout, csv, [*keep, *label])
-    )
-    novelty = Novelty(live.encoding)
-    faults = judge_file(map(novelty.count, batches), Model.of(live.evaluated), live.card.run, Output.of(spec))
-    if not novelty.rows:
-        raise InputError(f"{rows.place} has no rows to score.")
-    if faults and not accept_data:
-        advice = "To score these rows all the same, pass --accept-data."
-        raise InvalidData(*(f"{rows.place}: {fault}" for fault in faults), advice)
-    assumed = [f"{source.name}: {notice}" for source, table in tables.items() for notice in table.notices][:5]
-    return [*rows.notices, *assumed, *(f"accepted: {fault}" for fault in faults), *novelty.notices()]
+class ScoredBatch(NamedTuple):
+    features: pa.RecordBatch  # With the labels, where all files have them.
+    answers: pa.RecordBatch
 
 
-def predictions(
+class FileScorer:
+    def __init__(self, live: StoredModel, rows: RowsToScore, csv: CsvSpec) -> None:
+        self._live, self._rows, self._csv = live, rows, csv
+        self._layout = layout = live.encoding.layout
+        tables = {source: replace(open_to_score(source, layout, csv), batches=iter(())) for source in rows.sources}
+        lacking = [source for source, table in tables.items() if not has_column(table, layout.exposure)]
+        if 0 < len(lacking) < len(tables):
+            raise InputError(f'{lacking[0].name} has no column "{layout.exposure}", which other files have.')
+        has_labels = all(has_column(table, layout.label.name) for table in tables.values())
+        self._label = [layout.label.name] if has_labels else []
+        self.assumed = [f"{source.name}: {notice}" for source, table in tables.items() for notice in table.notices][:5]
+
+    def batches(self, keep: Sequence[str] = (), explain: int = 0, reasons: int = 0) -> Iterator[ScoredBatch]:
+        answer, layout, csv = Predictor.of(self._live).scoring(explain, reasons), self._layout, self._csv
+
+        def score(batches: tuple[pa.RecordBatch, pa.RecordBatch]) -> ScoredBatch:
+            features, kept = batches
+            columns, cells = answer(features), zip(keep, kept.columns, strict=False)
+            carried = {f"input_{name}" if name in columns else name: its for name, its in cells}
+            for name in self._label:
+                features = features.append_column(name, read_labels(kept.columns[-1], layout, csv))
+            return ScoredBatch(features, pa.record_batch(carried | columns))
+
+        read = [*keep, *self._label]
+        pairs = (pair for source in self._rows.sources for pair in read_for_prediction(source, layout, csv, read))
+        return in_threads(score, (pair for pair in pairs if len(pair[0])))
+
+
+@contextmanager
+def checked_predictions(
     live: StoredModel,
-    rows: RowsToScore | Path,
-    csv: CsvSpec,
+    rows: RowsToScore,
+    spec: Spec,
     keep: Sequence[str] = (),
     explain: int = 0,
     reasons: int = 0,
-) -> Iterator[pa.RecordBatch]:
-    answer = Predictor.of(live).scoring(explain, reasons)
+    accept_data: bool = False,
+) -> Iterator[tuple[Iterable[pa.RecordBatch], list[str]]]:
+    """With notices on the rows. They are held back until all rows are judged, so that a bad file gives none at all."""
+    scorer, novelty = FileScorer(live, rows, spec.data.csv), Novelty(live.encoding)
 
-    def score(batches: tuple[pa.RecordBatch, pa.RecordBatch]) -> pa.RecordBatch:
-        features, kept = batches
-        columns = answer(features)
-        carried = {f"input_{name}" if name in columns else name: kept[name] for name in kept.schema.names}
-        return pa.record_batch(carried | columns)
+    def features() -> Iterator[pa.RecordBatch]:
+        for batch in scorer.batches(keep, explain, reasons):
+            pickle.dump(batch.answers, held, pickle.HIGHEST_PROTOCOL)
+            yield novelty.count(batch.features)
 
-    sources = RowsToScore.of(rows).sources
-    pairs = (pair for source in sources for pair in read_for_prediction(source, live.encoding.layout, csv, keep))
-    return in_threads(score, (pair for pair in pairs if len(pair[0])))
+    with SpooledTemporaryFile(HELD_BYTES) as held:
+        faults = judge_file(features(), Model.of(live.evaluated), live.card.run, Output.of(spec))
+        if not novelty.rows:
+            raise InputError(f"{rows.place} has no rows to score.")
+        if faults and not accept_data:
+            advice = "To score these rows all the same, pass --accept-data."
+            raise InvalidData(*(f"{rows.place}: {fault}" for fault in faults), advice)
+        accepted = [f"accepted: {fault}" for fault in faults]
+        yield _read_back(held), [*rows.notices, *scorer.assumed, *accepted, *novelty.notices()]
+
+
+def _read_back(file: IO[bytes]) -> Iterator[pa.RecordBatch]:
+    end = file.tell()
+    file.seek(0)
+    while file.tell() < end:
+        yield pickle.load(file)

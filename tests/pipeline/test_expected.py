@@ -2,11 +2,10 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
+from predicting import unchecked
 from served import Served, write
 
-from tfx_linear.pipeline.commands.predict import predictions
 from tfx_linear.serving.card import StoredModel
 
 
@@ -17,10 +16,7 @@ def test_expected_is_the_prediction_times_the_exposure_where_the_file_has_one(tm
     served = Served(tmp_path, {"exposure": "years"}, model={"type": "poisson", "l2": 1e-6})
 
     def scored(rows):
-        found = predictions(
-            StoredModel(served.path), write(rows, tmp_path / "new.csv"), served.spec.data.csv, explain=1
-        )
-        return pa.Table.from_batches(found).to_pandas()
+        return unchecked(StoredModel(served.path), write(rows, tmp_path / "new.csv"), served.spec.data.csv, explain=1)
 
     table.loc[3, "years"] = np.nan
     found, without = scored(table), scored(table[["x"]])

@@ -6,10 +6,10 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from predicting import checked
 from running import churn_day, cli, coefficients, live_path, run, trips, write_spec
 
 from tfx_linear.pipeline.commands.history import describe_history, read_history
-from tfx_linear.pipeline.commands.predict import check_rows
 from tfx_linear.pipeline.commands.rollback import roll_back
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import InvalidData, load_spec
@@ -33,7 +33,7 @@ def start(folder, files, model, **data):
 
 
 def notices_of_predict(spec, path):
-    return check_rows(StoredModel(live_path(spec)), path, load_spec(spec), [], accept_data=False)
+    return checked(StoredModel(live_path(spec)), path, load_spec(spec))[1]
 
 
 def customers(rows, first=0, count=10**6):

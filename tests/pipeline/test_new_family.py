@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 from build_notes import example
+from predicting import unchecked
 from running import artifact, coefficients, live_path, run, write_spec
 
 from tfx_linear.data.shards import parts, read_manifest
-from tfx_linear.pipeline.commands.predict import predictions
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import CsvSpec, InvalidData
 
@@ -48,7 +47,7 @@ def check_geometric(tmp_path):
     peer = sm.GLM(train.y, sm.add_constant(train[["a", "b"]]), sm.families.NegativeBinomial(alpha=1)).fit()
     np.testing.assert_allclose(coefficients(spec).coefficient, peer.params, rtol=1e-4)
     np.testing.assert_allclose(coefficients(spec).std_error, peer.bse, rtol=1e-4)
-    scored = pa.Table.from_batches(predictions(StoredModel(live_path(spec)), folder / "1.csv", CsvSpec()))
+    scored = unchecked(StoredModel(live_path(spec)), folder / "1.csv", CsvSpec())
     np.testing.assert_allclose(scored["prediction"], peer.predict(sm.add_constant(counts(1)[["a", "b"]])), rtol=1e-4)
 
     counts(2).eval("a = -a").to_csv(folder / "2.csv", index=False)

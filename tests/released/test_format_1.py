@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
+from predicting import checked
 from released.projects import SPECS, export
 from running import artifact, live_path, run
 
 from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.pipeline.commands.history import describe_history, read_history
-from tfx_linear.pipeline.commands.predict import check_rows, predictions
 from tfx_linear.pipeline.commands.rollback import roll_back
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import InvalidData, load_spec
@@ -28,8 +27,7 @@ def folder(request, tmp_path):
 def assert_predicts_as_version(folder, version):
     spec = load_spec(folder / "spec.yaml")
     live = StoredModel(live_path(spec))
-    check_rows(live, folder / "new.csv", spec, [], accept_data=False)
-    found = pa.Table.from_batches(predictions(live, folder / "new.csv", spec.data.csv, explain=9)).to_pandas()
+    found, _ = checked(live, folder / "new.csv", spec, explain=9)
     released = pd.read_csv(folder / f"{version}.csv")
     answers = released.columns[: released.columns.get_loc("term_1")]
     pd.testing.assert_frame_equal(found[answers], released[answers], rtol=1e-9)

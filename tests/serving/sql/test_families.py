@@ -2,15 +2,14 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 import tensorflow as tf
 from databases import ENGINES, answer, connect
+from predicting import unchecked
 from running import cli, cli_table, live_path, run, write_spec
 from served import Served, write
 
 from tfx_linear.pipeline.commands.export import sql_of
-from tfx_linear.pipeline.commands.predict import predictions
 from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import CsvSpec
 from tfx_linear.spec.model_types import MODEL_TYPES
@@ -71,7 +70,7 @@ def case(request, tmp_path_factory):
         run(spec := write_spec(folder, data={"path": "data", "label": "y"}, model=model, features=features))
         assert StoredModel(path := live_path(spec)).encoding.more.keys() == {"curve", "pair"}
     stored, rows = StoredModel(path), later(table)
-    predicted = pa.Table.from_batches(predictions(stored, write(rows, folder / "later.csv"), CsvSpec())).to_pandas()
+    predicted = unchecked(stored, write(rows, folder / "later.csv"), CsvSpec())
     inputs = {one.name: rows[one.column] for one in stored.card.inputs}
     tensors = {name: tf.constant(one.fillna("") if one.dtype == object else one) for name, one in inputs.items()}
     return stored, rows, predicted, tf.saved_model.load(path).signatures["serving_default"](**tensors)
