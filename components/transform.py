@@ -18,8 +18,7 @@ from tfx_linear.data.shards import parts, read_manifest
 from tfx_linear.data.threads import in_threads
 from tfx_linear.features.encoding import Encoding, learn_encoding
 from tfx_linear.features.graph import input_specs, preprocess
-from tfx_linear.features.search.sample import SearchSample
-from tfx_linear.features.search.search import Search
+from tfx_linear.features.search.search import search
 from tfx_linear.features.search.wishes import wants_search
 from tfx_linear.features.statistics import StoredStatistics
 from tfx_linear.features.summary import Summary
@@ -56,13 +55,13 @@ def _search(step: Step, ingested: Ingested, encoding: Encoding, features: Featur
     family, live = family_of(step.section("model_spec", ModelSpec)), step.run.live if step.run else None
     if live and (live.card.label, live.card.model.type) != (encoding.layout.label.name, family.model.type):
         live = None
-    outputs = family.outputs(len(encoding.layout.classes))
     batches = in_threads(lambda part: (part.rows(), part.ids()), parts(ingested.files, "train"))
-    sample = SearchSample.of(batches, encoding, outputs, step.parameters["seed"])
-    encoding, start = Search(sample, features, family, live.encoding if live else None).run()
+    encoding, start = search(
+        batches, encoding, features, family, step.parameters["seed"], live.encoding if live else None
+    )
     if start:
         np.savez(step.output("transform_graph") / START_FILE, **vars(start))
-    return encoding.model_copy(update={"was_searched": True})
+    return encoding
 
 
 def _weights(encoding: Encoding) -> int:

@@ -18,7 +18,7 @@ import typer
 from tfx_linear.pipeline.arguments import take_arguments
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
 from tfx_linear.pipeline.console import Console, importing_quickly, printable
-from tfx_linear.spec import InputError, Spec, load_spec_file
+from tfx_linear.spec import InputError, Spec, load_document
 from tfx_linear.spec.document import Document
 from tfx_linear.spec.errors import as_user_error, without_secrets
 from tfx_linear.store.modes import writing_for
@@ -57,7 +57,7 @@ class Command:
     document: Document | None = None
 
     def load(self, path: Path, settings: list[str] | None, trains: bool = False) -> Spec:
-        spec, self.document = load_spec_file(path, settings or ())
+        spec, self.document = load_document(path, settings or ())
         if not trains or spec.train.device == "cpu":
             from tfx_linear.models.distributed.gpu import hide_gpus
 

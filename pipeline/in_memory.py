@@ -11,8 +11,7 @@ from tfx_linear.data.matrices import exposures
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.features.encoder import Encoder
 from tfx_linear.features.encoding import Encoding, learn_encoding
-from tfx_linear.features.search.sample import SearchSample
-from tfx_linear.features.search.search import Search
+from tfx_linear.features.search.search import search
 from tfx_linear.features.search.wishes import wants_search
 from tfx_linear.features.summary import summarise
 from tfx_linear.models import Fit, Weights, family_of, fit
@@ -34,11 +33,10 @@ def learn_terms(
 ) -> tuple[Encoding, Weights | None]:
     """With the weights that the search ended with, if it found any curve or pair."""
     summary = reduce(add, (summarise(batch, keys.row, layout, with_pixels=True) for batch, keys in batches))
-    encoding, family = learn_encoding(summary, layout, features, seed), family_of(model)
+    encoding = learn_encoding(summary, layout, features, seed)
     if not wants_search(features, encoding):
         return encoding, None
-    sample = SearchSample.of(batches, encoding, family.outputs(len(layout.classes)), seed)
-    return Search(sample, features, family, live).run()
+    return search(batches, encoding, features, family_of(model), seed, live)
 
 
 def fit_in_memory(

@@ -14,7 +14,7 @@ from tfx_linear.spec.keys import (
     TrainSpec,
     ValidateSpec,
 )
-from tfx_linear.spec.load import SpecSource, load_spec, load_spec_file
+from tfx_linear.spec.load import SpecSource, load_document, load_spec
 
 __all__ = [
     "CsvSpec",
@@ -36,6 +36,6 @@ __all__ = [
     "ValidateSpec",
     "WorkerLost",
     "did_you_mean",
+    "load_document",
     "load_spec",
-    "load_spec_file",
 ]

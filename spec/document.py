@@ -15,7 +15,7 @@ from tfx_linear.spec.errors import InputError
 
 Key = tuple[str | int, ...]
 
-MAX_BYTES = 1_000_000
+MAX_CHARACTERS = 1_000_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 20
 
@@ -32,13 +32,13 @@ class Document:
     def read(cls, path: Path) -> "Document":
         try:
             with path.open(encoding="utf-8-sig") as file:
-                text = file.read(MAX_BYTES + 1)
+                text = file.read(MAX_CHARACTERS + 1)
         except OSError as error:
             raise InputError(f"{path}: cannot read the spec: {error.strerror}") from None
         except UnicodeDecodeError:
             raise InputError(f"{path}: the spec is not UTF-8 text. Save it as UTF-8.") from None
-        if len(text) > MAX_BYTES:
-            raise InputError(f"{path}: a spec may have at most {MAX_BYTES:,} characters. Is this the data file?")
+        if len(text) > MAX_CHARACTERS:
+            raise InputError(f"{path}: a spec may have at most {MAX_CHARACTERS:,} characters. Is this the data file?")
         document = cls(str(path))
         values = document.parse(text, (), f"{path}:{{line}}")
         if not isinstance(values, dict):

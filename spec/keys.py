@@ -103,7 +103,7 @@ class DataSpec(Section):
     dataset: Literal["iris", "mnist", "penguins"] | None = None
     """A bundled data set, with its usual label."""
     path: Place | None = None
-    """A file, folder or glob of tables, or a folder of IDX files. Also a URL, such as `s3://bucket/exports/`."""
+    """A file, folder or glob of tables, a Delta table, or a folder of IDX files. Also a URL, as `s3://bucket/rows/`."""
     sql: SqlSpec | None = None
     """The rows of a database, in place of `path`."""
     test_path: Place | None = None
@@ -122,7 +122,7 @@ class DataSpec(Section):
     """For `poisson` and `tweedie`: a column with the time or volume that each row's label is a total over."""
     split: SplitSpec = SplitSpec()
     window: Count | None = None
-    """Use only the last N files that have rows, in natural name order. Default: all."""
+    """Use only the last N periods that have rows: dates, runs or partitions in the paths, or files. Default: all."""
     csv: CsvSpec = CsvSpec()
 
 
@@ -155,9 +155,9 @@ class FeaturesSpec(Section):
     scale: Literal["standard", "none"] = "standard"
     """Whether numbers are standardised. Pixels are divided by 255 instead."""
     curves: Annotated[Literal["none", "auto"] | list[Name], needs("none, auto or a list of columns")] = "none"
-    """Columns that get a smooth effect in place of a straight line, where the rows show one. `auto` is all."""
+    """Columns that get a curve in place of a straight line, where the rows show one: a list, `auto` (all) or `none`."""
     pairs: Pairs = "none"
-    """Smooth effects of two columns: `auto`, at most this many, or a list such as `[[age, region]]`."""
+    """Smooth effects of two columns: `none`, `auto`, at most this many, or a list such as `[[age, region]]`."""
     monotone: dict[Name, Literal["increasing", "decreasing"]] = {}
     """The way that the score must go as a number rises, as `{column: increasing | decreasing}`."""
     buckets: dict[Name, Buckets] = {}
@@ -190,7 +190,7 @@ class ModelSpec(Section):
     power: Annotated[
         float, Field(gt=1, lt=2), needs("a number between 1 and 2 (for 1 use poisson, and for 2 gamma)")
     ] = 1.5
-    """For `tweedie`: the variance grows as the mean to this power."""
+    """For `tweedie`: the variance grows as the mean to this power, between 1 and 2."""
     l2: Annotated[Auto | NonNegative, needs("auto or a number of 0 or more")] = "auto"
     """The strength of the L2 penalty. `auto` chooses it on training rows alone."""
     l1: NonNegative = 0

@@ -72,10 +72,6 @@ def key_of(section: type[BaseModel]) -> str:
     return next(key for key, kind in _keys(Spec).items() if kind is section)
 
 
-def load_spec_file(path: Path, overrides: Iterable[str] = ()) -> tuple[Spec, Document]:
-    return load_document(path, overrides)
-
-
 def _validate(document: Document, folder: Path, default_name: str) -> Spec:
     values = _without_blanks(document.values, Spec)
     values.setdefault("name", default_name)
@@ -93,17 +89,12 @@ def _validate(document: Document, folder: Path, default_name: str) -> Spec:
 
 def _keys(section: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
     """A section's keys, each with the section that it opens, if any."""
-    return {
-        field.alias or name: next(
-            (
-                kind
-                for kind in (field.annotation, *get_args(field.annotation))
-                if isinstance(kind, type) and issubclass(kind, BaseModel)
-            ),
-            None,
-        )
-        for name, field in section.model_fields.items()
-    }
+    return {field.alias or name: _section_in(field.annotation) for name, field in section.model_fields.items()}
+
+
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    kinds = (annotation, *get_args(annotation))
+    return next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
 
 
 def _without_blanks(values: dict[str, Any], section: type[BaseModel]) -> dict[str, Any]:

@@ -35,7 +35,8 @@ def _rows(section: dict[str, Any], definitions: dict[str, Any], prefix: str) -> 
         if "description" in key:
             default = key.get("default")
             shown = "" if default in (None, [], {}) else f"`{json.dumps(default).strip('"')}`"
-            choices = ", ".join(f"`{choice}`" for choice in options[0].get("enum", []))
+            is_choice = all(option.get("type") == "null" for option in options[1:])
+            choices = ", ".join(f"`{choice}`" for choice in options[0].get("enum", []) if is_choice)
             listed = f" One of {choices}." if choices and not key["description"].startswith(choices) else ""
             yield f"| `{prefix}{name}` | {shown} | {key['description'].replace('|', r'\|')}{listed} |"
         if inner:

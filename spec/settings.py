@@ -67,6 +67,5 @@ def _flattened(section: BaseModel, prefix: str = "") -> Iterator[tuple[str, Any]
 
 @cache
 def _defaults() -> Settings:
-    return dict(_flattened(Spec.model_validate_json('{"data": {}, "model": {"type": "linear"}}'))) | {
-        "model.type": None
-    }
+    least = Spec.model_validate_json('{"data": {}, "model": {"type": "linear"}}')
+    return dict(_flattened(least)) | {"model.type": None}

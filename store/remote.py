@@ -52,9 +52,6 @@ class RemotePath:
     def __truediv__(self, name: str | os.PathLike[str]) -> "RemotePath":
         return self._at(self._pure / name)
 
-    def __lt__(self, other: "RemotePath") -> bool:
-        return self.key < other.key
-
     @property
     def filesystem(self) -> Any:
         """Of `pyarrow.fs`. Call it within `naming_faults`."""
@@ -83,12 +80,6 @@ class RemotePath:
 
     def with_name(self, name: str) -> "RemotePath":
         return self._at(self._pure.with_name(name))
-
-    def with_suffix(self, suffix: str) -> "RemotePath":
-        return self._at(self._pure.with_suffix(suffix))
-
-    def relative_to(self, other: "Path | RemotePath") -> PurePosixPath:
-        return self._pure.relative_to(*other.parts)
 
     def is_relative_to(self, other: "Path | RemotePath") -> bool:
         return isinstance(other, RemotePath) and self._pure.is_relative_to(other.key)

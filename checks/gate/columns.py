@@ -138,7 +138,7 @@ class Shares:
     def change_from(self, normal: "Shares", name: str) -> str | None:
         unseen = {level: share for level, share in self.shares.items() if level not in normal.shares}
         share = sum(unseen.values())
-        if share < RENAMED_SHARE + normal.novelty or _names_calendar(name) and len(unseen) <= 2:
+        if share < RENAMED_SHARE + normal.novelty or (_names_calendar(name) and len(unseen) <= 2):
             return None
         if all(CALENDAR_VALUE.fullmatch(level) for level in unseen):
             return None

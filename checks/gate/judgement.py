@@ -158,7 +158,7 @@ def _is_same_task(layout: Layout, live: Layout) -> bool:
     """Whether the live model can be judged by today's labels and images."""
     images, old_images = ([one for one in side.features if one.shape] for side in (layout, live))
     # As under another `positive`, some classes may now stand for several.
-    are_regrouped = not {*live.classes} <= {*layout.classes} and not {*live.classes} > {*layout.classes}
+    are_regrouped = bool({*live.classes} - {*layout.classes} and {*layout.classes} - {*live.classes})
     return (live.label, live.exposure) == (layout.label, layout.exposure) and images == old_images and not are_regrouped
 
 

@@ -23,10 +23,8 @@ def new_tellers(new: Labelled, old: Labelled, live: Layout, live_error: float) -
     fewest, has_classes = min(len(new), len(old)), bool(live.classes)
     if fewest < FEWEST_ROWS or len(new) - np.unique(new.label, return_counts=True)[1].max() < FEWEST_EXCEPTIONS:
         return
-    bins, (now, before) = (
-        min(fewest // 10, MOST_BINS),
-        (_target(one.label * one.exposure, has_classes) for one in (new, old)),
-    )
+    bins = min(fewest // 10, MOST_BINS)
+    now, before = (_target(one.label * one.exposure, has_classes) for one in (new, old))
     constant, old_constant = (np.sum(target**2) / len(target) for target in (now, before))
     # An input that the live model does not use was constant or empty.
     sent, known = {one.name for one in live.served_inputs() if not one.shape}, set(old.batch.schema.names)

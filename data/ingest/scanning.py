@@ -15,7 +15,8 @@ from tfx_linear.data.ingest.totals import TotalsCheck
 from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.parsing.conversion import Converter
 from tfx_linear.data.schema.layout import Reading
-from tfx_linear.data.schema.profiles import Profile, profile_cells
+from tfx_linear.data.schema.profiles import Profile
+from tfx_linear.data.schema.profiling import profile_cells
 from tfx_linear.data.sources.source import Source, naming_os_errors
 from tfx_linear.data.threads import in_threads
 from tfx_linear.spec.errors import InputError

@@ -125,9 +125,8 @@ def listed_numbers(csv: CsvSpec, notation: Notation = PLAINLY) -> list[float]:
 @cache
 def listed_words(csv: CsvSpec, notation: Notation = PLAINLY) -> dict[float, str]:
     """The entries of `missing` that are numbers, by their value."""
-    written = _parse_text(pa.array(csv.missing, pa.string()), csv.model_copy(update={"missing": []}), notation)[
-        0
-    ].tolist()
+    words, without = pa.array(csv.missing, pa.string()), csv.model_copy(update={"missing": []})
+    written = _parse_text(words, without, notation)[0].tolist()
     # A number in the YAML has a decimal point, whatever the files have.
     plain = {float(text): text for text in csv.missing if re.match(rf"{PLAIN}|(?i:[-+]?inf(inity)?)$", text.strip())}
     return plain | {number: text for number, text in zip(written, csv.missing, strict=True) if number is not None}

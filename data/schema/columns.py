@@ -124,12 +124,9 @@ class ColumnChooser:
 
     def _notices_of_twins(self) -> Iterator[str]:
         for name, reading in self._readings.items():
-            is_mapped = name == self._choices.label and self._choices.label_map
-            if (
-                reading.type == "category"
-                and not is_mapped
-                and (twins := near_twins(self._catalog.evidence[name].whole))
-            ):
+            if reading.type != "category" or (name == self._choices.label and self._choices.label_map):
+                continue
+            if twins := near_twins(self._catalog.evidence[name].whole):
                 yield (
                     f"{quoted(name)} has both {twins[0]!r} and {twins[1]!r}, which are read as two values. They differ"
                     " only in spacing, letter width or a final stop"
@@ -142,15 +139,14 @@ class ColumnChooser:
             raise InputError(*list(dict.fromkeys(self._faults))[:MOST_REASONS])
 
     def _choose_features(self) -> None:
-        choices = self._choices
-        for name in dict.fromkeys([*(choices.use or []), *self._held_features, *self._catalog.evidence]):
-            if name not in (choices.label, choices.exposure) and (
-                name != choices.weight or name in (choices.use or [])
-            ):
-                if reason := self._reason_to_leave_out(name):
-                    self._ignored[name] = reason
-                else:
-                    self._features.append(name)
+        choices, named = self._choices, self._choices.use or []
+        for name in dict.fromkeys([*named, *self._held_features, *self._catalog.evidence]):
+            if name in (choices.label, choices.exposure) or (name == choices.weight and name not in named):
+                continue
+            if reason := self._reason_to_leave_out(name):
+                self._ignored[name] = reason
+            else:
+                self._features.append(name)
         if not self._features:
             # In a table of x = 1, 2, 3 and y, the counter is what there is to learn from.
             self._features = [name for name, reason in self._ignored.items() if reason == COUNTER]
@@ -187,10 +183,9 @@ class ColumnChooser:
             return False
         if not self._held or name not in self._held_features:
             return True
-        was_let_in = self._held.origin.screened and _stance(self._held.origin.choices, name) == _stance(
-            self._choices, name
-        )
-        was_let_in &= self._held.origin.choices.use is None
+        origin = self._held.origin
+        is_unchanged = _stance(origin.choices, name) == _stance(self._choices, name)
+        was_let_in = origin.screened and is_unchanged and origin.choices.use is None
         return not was_let_in and all(is_personal(name, profile) for profile in evidence.train if profile.filled)
 
     def _reason_to_wait(self, name: str) -> str | None:
@@ -224,12 +219,8 @@ class ColumnChooser:
         may_change = self._accept_data and evidence.type in ("number", "date")
         if may_change and any(is_of_other_type(profile, evidence.type) for profile in evidence.train):
             return "category"
-        is_time = name == self._request.time
-        return (
-            evidence.type
-            if name not in self._in_order or (is_time and evidence.type == "date")
-            else evidence.written_type
-        )
+        is_date = name == self._request.time and evidence.type == "date"
+        return evidence.written_type if name in self._in_order and not is_date else evidence.type
 
     def _read_label(self, predicts_number: bool) -> None:
         """Classes that are all numbers are read as numbers, so that NA among them is a missing label."""
@@ -274,10 +265,8 @@ class ColumnChooser:
     def _is_everywhere(self, name: str) -> bool:
         lacking = self._catalog.files_without(name)
         for file in lacking[:3]:
-            lost, hint = (
-                f"{file.name} has no column {quoted(name)}",
-                header_hint(file.scan.header, file.scan.header_line),
-            )
+            lost = f"{file.name} has no column {quoted(name)}"
+            hint = header_hint(file.scan.header, file.scan.header_line)
             if self._held and (name in self._held.origin.readings or name == self._held.origin.split_by):
                 self._changes.append(f"{lost}, which the live model was built on.{hint}")
             elif name in self._features and self._choices.use is None:

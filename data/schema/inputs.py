@@ -68,10 +68,5 @@ def _idle_input(name: str, reason: str, catalog: Catalog, choices: Choices) -> C
 
 
 def _is_open(name: str, choices: Choices) -> bool:
-    return choices.use is None and name not in (
-        *choices.ignore,
-        choices.label,
-        choices.weight,
-        choices.exposure,
-        choices.by,
-    )
+    roles = choices.label, choices.weight, choices.exposure, choices.by
+    return choices.use is None and name not in (*choices.ignore, *roles)

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data.formats.table import RawBatch, RawTable
-from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, is_index, notices_of_nested
+from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, is_index
+from tfx_linear.data.formats.typed_tables import typed_table
 from tfx_linear.data.names import quoted
 from tfx_linear.spec.errors import InputError
 
@@ -98,10 +99,7 @@ class Frame:
 
 
 def raw_table(table: pa.Table) -> RawTable:
-    nested = [field.name for field in table.schema if pa.types.is_nested(field.type)]
-    flat = table.drop_columns(nested)
-    header = header_of(flat.column_names, FRAME)
-    return RawTable(header, raw_batches(flat.columns, header), notices=notices_of_nested(nested))
+    return typed_table(FRAME, table.schema, lambda _: table.to_batches())
 
 
 def arrow_column(values: Any) -> ArrowColumn:

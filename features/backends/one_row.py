@@ -4,7 +4,6 @@ import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +13,6 @@ from tfx_linear.data.parsing.words import ascii_words
 from tfx_linear.features.backends.arrow import ArrowBackend
 from tfx_linear.features.backends.primitives import DATE_PARTS, DatePartName, Vocabularies
 from tfx_linear.models.rows import Words
-
-_INDICES: WeakKeyDictionary[Vocabularies, list[dict[str, int]]] = WeakKeyDictionary()
 
 
 def backend_for(batch: pa.RecordBatch) -> ArrowBackend:
@@ -39,22 +36,19 @@ class OneRowBackend(ArrowBackend):
         if not (date := self._cells[column]):
             return _codes([len(DATE_PARTS[part])])
         days, seconds = _days_and_seconds(date)
-        parts = {
-            "month": int(date[5:7]) - 1,
-            "weekday": (days + 3) % 7,
-            "hour": seconds // 3600,
-        }  # Day 0 is a Thursday.
+        # Day 0 is a Thursday.
+        parts = {"month": int(date[5:7]) - 1, "weekday": (days + 3) % 7, "hour": seconds // 3600}
         return _codes([parts[part]])
 
     def look_up(self, columns: Sequence[str], vocabularies: Vocabularies) -> np.ndarray:
-        tables = zip(columns, _indices(vocabularies), vocabularies.sizes.tolist(), strict=True)
+        tables = zip(columns, vocabularies.by_column, vocabularies.sizes.tolist(), strict=True)
         return _codes([indices.get(_folded(self._cells[name]), size) for name, indices, size in tables])
 
     def words(self, columns: Sequence[str], vocabularies: Vocabularies) -> Words:
         texts = [self._cells[name] or "" for name in columns]
         if not all(map(str.isascii, texts)):
             return super().words(columns, vocabularies)
-        tables = zip(texts, _indices(vocabularies), vocabularies.starts.tolist(), strict=True)
+        tables = zip(texts, vocabularies.by_column, vocabularies.starts.tolist(), strict=True)
         found = {start + its[word] for text, its, start in tables for word in ascii_words(text) if word in its}
         return Words(np.array(sorted(found), np.int32), np.array([0, len(found)]))
 
@@ -83,17 +77,6 @@ def _days_and_seconds(date: str) -> tuple[int, int]:
 @lru_cache(maxsize=8192)
 def _folded(cell: str | None) -> str:
     return fold_categories([cell or ""])[0]
-
-
-def _indices(vocabularies: Vocabularies) -> list[dict[str, int]]:
-    """For each column, by folded value."""
-    if vocabularies not in _INDICES:
-        values, tables = vocabularies.values.to_pylist(), [dict[str, int]() for _ in vocabularies.sizes]
-        for key, index in zip(vocabularies.keys.tolist(), vocabularies.indices.tolist(), strict=True):
-            value, column = divmod(key, len(tables))
-            tables[column][values[value]] = index
-        _INDICES[vocabularies] = tables
-    return _INDICES[vocabularies]
 
 
 def _combined(row: list[int], sizes: Sequence[int], group: Sequence[int]) -> int:

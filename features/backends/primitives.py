@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, Protocol
 
 import numpy as np
@@ -30,6 +31,7 @@ class Vocabularies:
         self.keys, first = np.unique(coded.indices.to_numpy().astype(np.int64) * len(sizes) + column, return_index=True)
         self.indices = first - self.starts[column[first]]
 
+    @cached_property
     def by_column(self) -> list[dict[str, int]]:
         """Each column's values, with their indices."""
         values, found = self.values.to_pylist(), [dict[str, int]() for _ in self.sizes]

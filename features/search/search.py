@@ -1,10 +1,13 @@
 """From the straight-line terms and a sample of rows to the terms that the Trainer fits, each with its own penalty."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from tfx_linear.data.examples import RowKeys
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.search.columns import SearchColumn
 from tfx_linear.features.search.outcome import SearchOutcome
@@ -31,6 +34,21 @@ class Caution(NamedTuple):
     straight: frozenset[str] = frozenset()  # The numbers and trends that keep their lines, and join no chosen pair.
 
 
+def search(
+    batches: Iterable[tuple[pa.RecordBatch, RowKeys]],
+    straight: Encoding,
+    features: FeaturesSpec,
+    family: Family,
+    seed: int,
+    live: Encoding | None,
+) -> tuple[Encoding, Weights | None]:
+    """With weights to start from. Where the rows show no curve and no pair, the terms stay as they were."""
+    sample = SearchSample.of(batches, straight, family.outputs(len(straight.layout.classes)), seed)
+    with threadpool_limits(1, "blas"):  # The matrices are small, and one thread adds in a fixed order.
+        encoding, start = Search(sample, features, family, live).run()
+    return encoding.model_copy(update={"was_searched": True}), start
+
+
 class Search:
     def __init__(self, sample: SearchSample, features: FeaturesSpec, family: Family, live: Encoding | None) -> None:
         self._sample, self._family, rows, classes = sample, family, sample.rows, sample.encoding.layout.classes
@@ -44,12 +62,10 @@ class Search:
         self._total_weight = self._weight.sum() / sample.share  # The objective's loss is a mean over all rows.
 
     def run(self) -> tuple[Encoding, Weights | None]:
-        """With weights to start from. Where the rows show no curve and no pair, the terms stay as they were."""
-        with threadpool_limits(1, "blas"):  # The matrices are small, and one thread adds in a fixed order.
-            found = self._best()
-            if not found or not (found.curves or found.pairs):
-                return self._sample.encoding, None
-            return SearchOutcome(found, self._sample, self._family, self._total_weight).terms_and_weights()
+        found = self._best()
+        if not found or not (found.curves or found.pairs):
+            return self._sample.encoding, None
+        return SearchOutcome(found, self._sample, self._family, self._total_weight).terms_and_weights()
 
     def _best(self) -> Selection | None:
         if not self._can_fit(self._weight):
@@ -72,10 +88,8 @@ class Search:
         (family, _, stiffness), rows, l2 = self._stand_in, self._sample.rows, self._family.model.l2
         constant = family.start(np.average(self._target, axis=0, weights=weight))
         ridge = None if l2 == "auto" else l2 * self._total_weight / stiffness
-        fit, lines = (
-            Backfit(family.loss, self._target, weight, constant, caution.inflation),
-            LineSmoother(rows.dense, constant, ridge),
-        )
+        fit = Backfit(family.loss, self._target, weight, constant, caution.inflation)
+        lines = LineSmoother(rows.dense, constant, ridge)
         slots = [
             CategorySmoother(codes, slot.width, len(constant), ridge)
             for slot, codes in zip(self._sample.encoding.slots, rows.categories.T, strict=True)

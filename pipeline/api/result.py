@@ -1,8 +1,8 @@
 """What `run` returns."""
 
-import html
-from pathlib import Path
 from typing import Any
+
+from tfx_linear.pipeline.notebook import framed
 
 
 class RunResult(dict[str, Any]):
@@ -18,10 +18,4 @@ class RunResult(dict[str, Any]):
         return [*super().__dir__(), *self]
 
     def _repr_html_(self) -> str | None:
-        """In a frame of its own, so that the page's style and the notebook's stay apart."""
-        try:
-            page = Path(self["report"]).read_text(encoding="utf-8")
-        except (KeyError, TypeError, OSError):
-            return None
-        size = "width: 100%; height: 800px; border: 0"
-        return f'<iframe title="Report" sandbox style="{size}" srcdoc="{html.escape(page)}"></iframe>'
+        return framed(self.get("report"))

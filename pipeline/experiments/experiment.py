@@ -11,6 +11,7 @@ import numpy as np
 
 from tfx_linear.checks.metrics.catalog import METRICS
 from tfx_linear.data.names import counted, listed
+from tfx_linear.features.terms.factors.buckets import as_date
 from tfx_linear.pipeline.experiments.folds import FoldPlan
 from tfx_linear.pipeline.experiments.results import Difference, Experiment, FoldFacts, VariantResult
 from tfx_linear.pipeline.experiments.rows import VariantRows
@@ -123,4 +124,4 @@ def _fold_facts(table: VariantRows, plan: FoldPlan, fold: int) -> FoldFacts:
 
 
 def _time(time: float, is_date: bool) -> str:
-    return str(np.datetime64(int(time), "s")).replace("T", " ").removesuffix(" 00:00:00") if is_date else f"{time:.12g}"
+    return as_date(time / 86_400) if is_date else f"{time:.12g}"

@@ -1,6 +1,5 @@
 """What a comparison found. Its fields are those of `compare --json`."""
 
-import html
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ from pydantic import BaseModel
 
 from tfx_linear.checks.metrics.catalog import METRICS
 from tfx_linear.data.names import counted, quoted
+from tfx_linear.pipeline.notebook import framed
 
 
 class Difference(BaseModel):
@@ -77,18 +77,12 @@ class Experiment(BaseModel):
         figure = f"{self.metric} {best.metrics[self.metric]:,.5g}"
         if not others:
             return f"{quoted(best.name)} has {figure}."
-        lead, near = (
-            f"{quoted(best.name)} is best, with {figure}",
-            [one for one in others if not one.difference.is_clear],
-        )
+        lead = f"{quoted(best.name)} is best, with {figure}"
+        near = [one for one in others if not one.difference.is_clear]
         if not near:
             return f"{lead}, and its lead is beyond chance."
         rivals = quoted(near[0].name) if len(near) == 1 else counted(len(near), "other variant")
         return f"{lead}, but these rows do not tell it from {rivals}."
 
     def _repr_html_(self) -> str | None:
-        """In a frame of its own, so that the page's style stays out of the notebook's."""
-        if not (self.report and self.report.exists()):
-            return None
-        page = html.escape(self.report.read_text(encoding="utf-8"))
-        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
+        return framed(self.report)

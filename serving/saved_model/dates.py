@@ -97,9 +97,8 @@ def _iso(split: tf.Tensor) -> tf.Tensor:
     year, month, day, hour, minute, second = tf.unstack(numbers, 6, axis=1)
     named = tf.strings.substr(fields[:, 1:2], 0, 3) == [name[:3] for name in MONTHS]
     month += tf.reduce_sum(tf.cast(named, tf.int32) * tf.range(1, 13), axis=1)
-    year += tf.where(
-        tf.strings.length(fields[:, 0]) == 2, tf.where(year < USUAL_FIRST_YEAR % 100, 2000, 1900), 0
-    )  # As strptime does.
+    century = tf.where(year < USUAL_FIRST_YEAR % 100, 2000, 1900)  # As strptime has it.
+    year += tf.where(tf.strings.length(fields[:, 0]) == 2, century, 0)
     half = fields[:, 6]
     hour = tf.where((half != "") & (hour <= 12), hour % 12 + tf.where(half == "pm", 12, 0), hour)
     is_leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML
 
 from tfx_linear.serving.card import Card
-from tfx_linear.spec import DataSpec, InputError, ModelSpec, Spec, TrainSpec, load_spec, load_spec_file, reference
+from tfx_linear.spec import DataSpec, InputError, ModelSpec, Spec, TrainSpec, load_document, load_spec, reference
 from tfx_linear.spec.load import load_keys
 
 ROOT = Path(__file__).parents[2]
@@ -159,7 +159,7 @@ def test_a_spec_saved_on_windows_with_blank_sections_is_the_same(write):
 
 def test_a_later_reason_is_given_its_line(write):
     path = write("model: {type: svm}\ndata:\n  path: a.csv\n  label: y\n")
-    _, document = load_spec_file(path)
+    _, document = load_document(path)
     assert document.locate("data.label: no such column") == f"{path}:4 data.label: no such column"
     assert document.locate("data.csv:3 has a short row") == "data.csv:3 has a short row"
 

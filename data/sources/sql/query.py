@@ -11,7 +11,6 @@ from types import ModuleType
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.data import limits
 from tfx_linear.data.formats.table import RawBatch, RawTable
 from tfx_linear.data.formats.typed_columns import header_of, notices_of_nested
 from tfx_linear.data.hashing import hash_name, mix
@@ -99,8 +98,6 @@ def _database(url: UrlParts) -> ModuleType:
 def _write(answer: Answer, file: pa.NativeFile, path: Path, on_batch: Callable[[], None]) -> QueryRows:
     """The version is a sum of the rows' hashes, so their order does not count."""
     header = header_of(answer.names, QUERY)
-    if len(header) > limits.COLUMNS:
-        raise InputError(f"{QUERY} has {len(header):,} columns, and the limit is {limits.COLUMNS:,}.")
     rows, total, numeric = 0, 0, set()
     for columns in answer.batches:
         named = dict(zip(header, columns, strict=True))

@@ -50,7 +50,7 @@ class SqlBackend:
 
     def look_up(self, columns: Sequence[str], vocabularies: Vocabularies) -> SqlMatrix:
         cells, sizes = (self._cells[name] for name in columns), vocabularies.sizes.tolist()
-        indices = map(category_index, cells, vocabularies.by_column(), sizes)
+        indices = map(category_index, cells, vocabularies.by_column, sizes)
         return row_of(Code(index.named(), size) for index, size in zip(indices, sizes, strict=True))
 
     def combine(self, codes: SqlMatrix, sizes: Sequence[int], groups: Sequence[Sequence[int]]) -> SqlMatrix:
