@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-# Before NumPy loads. BLAS's threads spin while they wait, and xdist has a process for each core already.
+# Before NumPy loads. BLAS's and OpenMP's threads spin while they wait, and xdist has a process for each core already.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 # AWS's clients would ask a cloud's metadata service for a region.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 

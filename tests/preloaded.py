@@ -1,4 +1,4 @@
-"""What the fork server of `forking.py` imports: the slow libraries, and nothing of the product.
+"""What the fork server of `forking.py` imports: what every command starts with, and then the slow libraries.
 
 No import here may run an op, because TensorFlow's threads do not survive a fork.
 """
@@ -6,20 +6,18 @@ No import here may run an op, because TensorFlow's threads do not survive a fork
 import gc
 from importlib import import_module
 
-LIBRARIES = [
+MODULES = [
+    "tfx_linear.pipeline.cli",
     "tfx.orchestration.local.local_dag_runner",
     "tfx.orchestration.beam.beam_dag_runner",
     "tensorflow_data_validation",
     "tensorflow_model_analysis",
     "tensorflow_transform",
-    "pydantic.main",
-    "ruamel.yaml",
     "setuptools",
-    "typer",
 ]
 
 gc.disable()
-for name in LIBRARIES:
+for name in MODULES:
     import_module(name)
 gc.freeze()
 gc.enable()

@@ -1,5 +1,7 @@
 """Every family's SQL gives the answers of its SavedModel, and the columns of `predict`."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,6 +78,11 @@ def case(request, tmp_path_factory):
     return stored, rows, predicted, tf.saved_model.load(path).signatures["serving_default"](**tensors)
 
 
+@cache
+def query_of(stored, engine):
+    return sql_of(stored, engine, "data")
+
+
 def assert_same(found, expected):
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9, atol=1e-9)
 
@@ -87,7 +94,7 @@ def test_every_family_is_tried():
 @pytest.mark.parametrize("engine", ENGINES)
 def test_sql_gives_the_tables_columns_and_the_models_answers(case, engine):
     stored, rows, predicted, served = case
-    found = answer(engine, sql_of(stored, engine, "data"), rows)
+    found = answer(engine, query_of(stored, engine), rows)
     assert_same(found, rows.join(predicted))
     if classes := stored.card.classes:
         assert [name.decode() for name in served["prediction"].numpy()] == list(found.prediction)
@@ -103,7 +110,7 @@ def test_a_view_may_give_constants(case, engine):
     stored, rows, _, _ = case
     view = "WITH quotes AS (SELECT age, plan, load, '2024-03-01' AS start, 1 AS years FROM data)"
     found = answer(engine, f"{view} {sql_of(stored, engine, 'quotes')}", rows)
-    assert_same(found, answer(engine, sql_of(stored, engine, "data"), found.iloc[:, :5]))
+    assert_same(found, answer(engine, query_of(stored, engine), found.iloc[:, :5]))
 
 
 def test_the_command_prints_a_query_for_the_file_as_duckdb_reads_it(project):
