@@ -89,6 +89,8 @@ class Command:
 
 @contextmanager
 def command(as_json: bool = False) -> Iterator[Command]:
+    # Idle BLAS threads spin for 2**28 cycles by default, on the cores that our own threads need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     current = Command(as_json)
     try:
         yield current
@@ -209,9 +211,10 @@ def predict(
     """Score a file with the live model, as CSV on standard output."""
     with command() as this:
         loaded = this.load(spec, settings)
-        live = _chosen_model(loaded, version, run)
-        from tfx_linear.pipeline import tables
-        from tfx_linear.pipeline.commands.predict import checked_predictions, destination, rows_to_score
+        with importing_quickly():
+            live = _chosen_model(loaded, version, run)
+            from tfx_linear.pipeline import tables
+            from tfx_linear.pipeline.commands.predict import checked_predictions, destination, rows_to_score
 
         this.console.divert_libraries(Path(os.devnull))
         with rows_to_score(file) as rows:

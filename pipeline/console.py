@@ -100,7 +100,7 @@ class Console(logging.Handler):
 
 @contextmanager
 def importing_quickly() -> Iterator[None]:
-    """TFX's imports make millions of objects that live to the end, and searching them for garbage takes seconds."""
+    """Imports make objects that live to the end. Searching TFX's millions for garbage takes seconds."""
     gc.disable()
     try:
         yield

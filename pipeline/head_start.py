@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tfx_linear.data.sources.provenance import needs_copies, source_paths
+from tfx_linear.pipeline.console import importing_quickly
 from tfx_linear.spec import Spec, UserError
 from tfx_linear.store import Output
 from tfx_linear.store.cache import Cache
@@ -46,11 +47,12 @@ def reading_ahead(spec: Spec, accept_data: bool, fingerprint: str, readers: Read
 
 
 def _read(spec: Spec, accept_data: bool, fingerprint: str) -> None:
-    from tfx_linear.components.beam.ingestion import STATISTICS_CACHE
-    from tfx_linear.data.ingest.of_run import SHARDS_CACHE, RunIngestion
-    from tfx_linear.data.shards import TFX_SPLITS, parts
-    from tfx_linear.features.statistics import StoredStatistics
-    from tfx_linear.serving.card import StoredModel
+    with importing_quickly():
+        from tfx_linear.components.beam.ingestion import STATISTICS_CACHE
+        from tfx_linear.data.ingest.of_run import SHARDS_CACHE, RunIngestion
+        from tfx_linear.data.shards import TFX_SPLITS, parts
+        from tfx_linear.features.statistics import StoredStatistics
+        from tfx_linear.serving.card import StoredModel
 
     output = Output.of(spec)
     version = output.versions.live()
