@@ -23,6 +23,7 @@ from running import (
 
 from tfx_linear.checks.evaluation.findings import Evaluation
 from tfx_linear.pipeline.commands.rollback import roll_back
+from tfx_linear.serving.card import StoredModel
 from tfx_linear.spec import InputError, InvalidData, load_spec
 from tfx_linear.store import Output
 
@@ -70,6 +71,16 @@ def test_a_warm_start_ends_where_a_cold_one_does_and_only_new_files_are_read(pro
     assert statistics_figures(load_spec(project)) == pytest.approx(statistics_figures(cold))
     np.testing.assert_allclose(coefficients(project).coefficient, coefficients(cold).coefficient, atol=1e-3)
     assert "tenure" in (artifact(project, "DataGate", "anomalies") / "drift.json").read_text()
+
+
+def test_files_that_come_to_share_a_shard_keep_their_rows_and_their_ids(project, monkeypatch):
+    before = StoredModel(live_path(project)).card
+    monkeypatch.setattr("tfx_linear.data.ingest.compaction.MANY_FILES", 3)
+    add(project, 3, churn_day(3))
+    record, card = run(project), StoredModel(live_path(project)).card
+    assert (record.version, card.trained_on[:2], card.tested_on[:2]) == (2, before.trained_on, before.tested_on)
+    shards = list((artifact(project, "TableExampleGen", "examples") / "Split-train").iterdir())
+    assert len(shards) < 3 and sum(len(pd.read_parquet(shard)) for shard in shards) == record.rows["train"]
 
 
 @pytest.mark.parametrize(
