@@ -35,7 +35,7 @@ class ArrowBackend:
         return np.where(missing, fills, values) if missing.any() else values
 
     def scale(self, values: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
-        centred = values - centres
+        centred = np.subtract(values, centres, order="C")  # As the solvers take it.
         return np.divide(centred, scales, out=centred)
 
     def waves(self, values: np.ndarray, frequencies: np.ndarray, phases: np.ndarray, amplitude: float) -> np.ndarray:

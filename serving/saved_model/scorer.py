@@ -120,4 +120,5 @@ def _tensor(batch: pa.RecordBatch, item: Input) -> tf.Tensor:
         return tf.constant(column.to_numpy(zero_copy_only=False))
     coded = column.dictionary_encode()  # One Python object is made per distinct value, and none per row.
     distinct = np.append(coded.dictionary.cast(pa.large_binary()).to_numpy(zero_copy_only=False), np.array(b"", object))
-    return tf.constant(distinct[coded.indices.cast(pa.int32()).fill_null(-1).to_numpy()], tf.string)
+    positions = coded.indices.cast(pa.int32()).fill_null(len(distinct) - 1).to_numpy()
+    return tf.gather(tf.constant(distinct, tf.string), positions)
