@@ -26,7 +26,6 @@ from tfx_linear.components import (
 )
 from tfx_linear.spec import InvalidData, load_spec
 
-pytestmark = pytest.mark.xdist_group("stock")
 MODEL = {"type": "logistic", "l2": 0.001}
 
 

@@ -18,9 +18,9 @@ from running import COMMAND, artifact, churn_day, cli_json, coefficients, latest
 from tfx_linear.data.shards import parts, read_manifest, shards
 from tfx_linear.spec import load_spec
 
+# These stay in one file, and so run one at a time, since they count jobs and kill workers.
 pytestmark = [
     pytest.mark.services,
-    pytest.mark.xdist_group("flink"),  # One at a time, since they count jobs and kill workers.
     pytest.mark.skipif(not flink.OPTIONS, reason="needs `scripts/test --services`"),
 ]
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can run the workers as another user")

@@ -29,8 +29,6 @@ from tfx_linear.spec import InputError
 from tfx_linear.store import CARD
 from tfx_linear.store.checksums import CHECKSUMS, GRAPH, model_files
 
-pytestmark = pytest.mark.xdist_group("pushed_model")
-
 
 @pytest.fixture(scope="module")
 def table():

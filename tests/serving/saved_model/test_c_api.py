@@ -37,7 +37,6 @@ LIBRARY = os.environ.get("TFX_LINEAR_TEST_LIBTENSORFLOW")
 pytestmark = [
     pytest.mark.services,
     pytest.mark.skipif(not LIBRARY, reason="needs `scripts/test --services`"),
-    pytest.mark.xdist_group("libtensorflow"),
 ]
 
 

@@ -17,8 +17,6 @@ from tfx_linear.serving.saved_model.cells import CellReader
 from tfx_linear.serving.saved_model.dates import read_dates
 from tfx_linear.spec import CsvSpec
 
-pytestmark = pytest.mark.xdist_group("raw_cells")
-
 MISSING = [-999, "-99,9", 99999999, "not known", "bilinmiyor", "non précisé", "1900-01-01", "-1 kg", "(x+)"]
 CSV = {"missing": MISSING, "decimal": ",", "thousands": ".", "date_format": "%Y-%d-%m"}
 CELLS = {
