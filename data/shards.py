@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from tfx_linear.data.examples import GROUP_ROWS, RowKeys, metadata_of, read_keys, read_shard, row_groups
 from tfx_linear.data.schema.layout import Ingested, IngestedFile, Split
+from tfx_linear.data.threads import in_threads
 from tfx_linear.spec import InputError
 
 MANIFEST = "ingested.json"
@@ -109,10 +110,14 @@ def sampled_rows(every: Sequence[Part], rows: int, columns: Sequence[str] | None
     """At most `rows` rows, from parts spread over these, of which none is empty."""
     size = max(part.size for part in every[-SAMPLED_GROUPS:])
     count = max(SAMPLED_GROUPS, GROUP_ROWS // size)  # Many small parts, or a few large ones.
-    batches = [part.rows(columns) for part in _spread(every, count)]
+    batches = rows_of(_spread(every, count), columns)
     taken = np.random.default_rng(0).permutation(sum(map(len, batches))) < rows
     masks = np.split(taken, np.cumsum([len(batch) for batch in batches[:-1]]))
     return joined([batch.filter(mask) for batch, mask in zip(batches, masks, strict=True)])
+
+
+def rows_of(every: Iterable[Part], columns: Sequence[str] | None = None) -> list[pa.RecordBatch]:
+    return list(in_threads(lambda part: part.rows(columns), every))
 
 
 def joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:

@@ -8,7 +8,17 @@ from tfx.dsl.experimental.conditionals.conditional import Cond
 from tfx.orchestration.metadata import sqlite_metadata_connection_config
 from tfx.orchestration.pipeline import Pipeline
 
-from tfx_linear import components
+from tfx_linear.components import (
+    AtomicPusher,
+    DataGate,
+    FeatureTransform,
+    LinearEvaluator,
+    LinearRefitter,
+    LinearTrainer,
+    LiveModelResolver,
+    TableExampleGen,
+    TableStatisticsGen,
+)
 from tfx_linear.components.beam.jobs import LOCAL_RUNNER
 from tfx_linear.components.beam.sharing import hand_on_group
 from tfx_linear.components.step import Channel
@@ -29,7 +39,7 @@ def build_pipeline(spec: Spec, force: bool, accept_data: bool, no_push: bool = F
     StandardOptions.DEFAULT_RUNNER = LOCAL_RUNNER
     if spec.train.device == "cpu":
         pass_over_gpus()  # Now, because the steps before the trainer run ops too.
-    resolver = components.LiveModelResolver(spec, force, accept_data, no_push)
+    resolver = LiveModelResolver(spec, force, accept_data, no_push)
     live = resolver.outputs["live"]
     with Cond(live.future()[0].custom_property("has_work") == 1):
         steps = _steps(spec, live)
@@ -43,23 +53,23 @@ def build_pipeline(spec: Spec, force: bool, accept_data: bool, no_push: bool = F
 
 
 def _steps(spec: Spec, live: Channel) -> list[BaseNode]:
-    reader = components.TableExampleGen(spec.data, spec.model, spec.features, spec.evaluate, spec.seed, live=live)
+    reader = TableExampleGen(spec.data, spec.model, spec.features, spec.evaluate, spec.seed, live=live)
     examples = reader.outputs["examples"]
-    measurer = components.TableStatisticsGen(examples, live=live)
+    measurer = TableStatisticsGen(examples, live=live)
     statistics = measurer.outputs["statistics"]
-    gate = components.DataGate(statistics, examples=examples, validate=spec.validation, live=live)
+    gate = DataGate(statistics, examples=examples, validate=spec.validation, live=live)
     anomalies = gate.outputs["anomalies"]
-    transform = components.FeatureTransform(examples, spec.features, spec.seed, anomalies, live, statistics, spec.model)
+    transform = FeatureTransform(examples, spec.features, spec.seed, anomalies, live, statistics, spec.model)
     graph = transform.outputs["transform_graph"]
-    trainer = components.LinearTrainer(examples, graph, spec.model, spec.train, seed=spec.seed, live=live)
+    trainer = LinearTrainer(examples, graph, spec.model, spec.train, seed=spec.seed, live=live)
     model = trainer.outputs["model"]
-    evaluator = components.LinearEvaluator(examples, model, spec.evaluate, live=live)
+    evaluator = LinearEvaluator(examples, model, spec.evaluate, live=live)
     evaluation, blessing = evaluator.outputs["evaluation"], evaluator.outputs["blessing"]
     steps = [reader, measurer, gate, transform, trainer, evaluator]
     if spec.push.refit:
-        steps.append(components.LinearRefitter(examples, graph, model, blessing, spec.train, spec.seed, live))
+        steps.append(LinearRefitter(examples, graph, model, blessing, spec.train, spec.seed, live))
         model = steps[-1].outputs["model"]
-    pusher = components.AtomicPusher(model, blessing, {"path": spec.push_path}, evaluation, examples, statistics, live)
+    pusher = AtomicPusher(model, blessing, {"path": spec.push_path}, evaluation, examples, statistics, live)
     pushed = pusher.outputs["pushed_model"]
     reporter = Reporter(
         examples=examples, anomalies=anomalies, model=model, evaluation=evaluation, pushed_model=pushed, live=live

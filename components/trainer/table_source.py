@@ -10,7 +10,7 @@ import numpy as np
 from tfx_linear.components.transform import ENCODING_FILE
 from tfx_linear.data.matrices import exposures
 from tfx_linear.data.schema.layout import Split
-from tfx_linear.data.shards import Part, joined, parts, read_manifest, sampled_parts
+from tfx_linear.data.shards import Part, joined, parts, read_manifest, rows_of, sampled_parts
 from tfx_linear.data.threads import in_threads
 from tfx_linear.features.encoder import Encoder
 from tfx_linear.features.encoding import Encoding
@@ -56,14 +56,12 @@ class TableSource:
         return in_threads(read, (replace(part, stride=stride) for part in self._parts))
 
     def test_sample(self) -> Rows:
-        return self._encoder.training_rows(
-            joined([part.rows() for part in sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS)])
-        )
+        return self._encoder.training_rows(joined(rows_of(sampled_parts(self._files, "test", rows=TEST_SAMPLE_ROWS))))
 
     def training_sample(self, rows: int) -> Rows:
         chosen = sampled_parts(self._files, "train", rows=rows)
         return self._encoder.training_rows(
-            joined([part.rows() for part in chosen]), np.concatenate([part.ids().group for part in chosen])
+            joined(rows_of(chosen)), np.concatenate([part.ids().group for part in chosen])
         )
 
 
