@@ -48,6 +48,8 @@ def reading_ahead(spec: Spec, accept_data: bool, fingerprint: str, readers: Read
 
 def _read(spec: Spec, accept_data: bool, fingerprint: str) -> None:
     with importing_quickly():
+        import pyarrow as pa
+
         from tfx_linear.components.beam.ingestion import STATISTICS_CACHE
         from tfx_linear.data.ingest.of_run import SHARDS_CACHE, RunIngestion
         from tfx_linear.data.shards import TFX_SPLITS, parts
@@ -60,6 +62,7 @@ def _read(spec: Spec, accept_data: bool, fingerprint: str) -> None:
     cache = output.work / SHARDS_CACHE
     ingestion = RunIngestion(spec.data, spec.features, spec.model, spec.evaluate, spec.seed, cache, live, accept_data)
     ingestion.hand_over(ingested := ingestion.run(), fingerprint)
+    pa.default_memory_pool().release_unused()  # By now the other process is at its largest.
     statistics = StoredStatistics(Cache(output.work / STATISTICS_CACHE), ingested.layout)
     statistics.update([parts(ingested.files, split) for split in TFX_SPLITS])
 

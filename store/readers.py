@@ -49,7 +49,7 @@ def readers_of(sources: Iterable[Path | Url], destination: Path) -> Readers:
     if any(isinstance(source, Url) for source in sources):
         return NOBODY
     destination = destination.resolve()
-    files = [source.resolve() if source.is_symlink() else source for source in sources if isinstance(source, Path)]
+    files = [one.resolve() if os.path.islink(one) else one for one in sources if isinstance(one, Path)]
     holders = (Path(name).resolve() for name in set(map(os.path.dirname, files)))  # Once each, for many files.
     folders = {folder for one in holders for folder in (one, *one.parents)} - {destination, *destination.parents}
     found = [*(_allowed(file, READ) for file in files), *(_allowed(folder, ENTER) for folder in folders)]
