@@ -70,8 +70,9 @@ def keys_of(name: str) -> list[str]:
 def names_of_passes(signature: Signature) -> set[str]:
     """Those that a fit of this kind can ask for."""
     layout = signature.layout
-    has_duals = layout.sparse and type(signature.loss) in DUALS
+    has_duals = layout.sparse and signature.loss.has_margin
     names = {name for name in dir(DualPasses if has_duals else Passes) if not name.startswith("_")}
+    names -= set() if type(signature.loss) in DUALS else {"dual_freedom", "dual_slack"}
     names -= {"pearson", "expected_information"} if signature.classes else set()
     names -= set() if signature.family.has_standard_errors else {"gradient_products", "rows_within"}
     names -= set() if layout.sparse else {"diagonal"}

@@ -44,6 +44,14 @@ def _sigmoid(values: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-values))
 
 
+def _softmax(values: np.ndarray) -> np.ndarray:
+    """As SciPy's, with one new array in place of three."""
+    shares = values - values.max(axis=-1, keepdims=True)
+    np.exp(shares, out=shares)
+    shares /= shares.sum(axis=-1, keepdims=True)
+    return shares
+
+
 _NUMPY = Math(
     np.exp,
     np.log,
@@ -55,7 +63,7 @@ _NUMPY = Math(
     np.ones_like,
     np.zeros_like,
     lambda values: values.astype(np.float64, copy=False),
-    lambda values: special.softmax(values, axis=-1),
+    _softmax,
     lambda values: special.log_softmax(values, axis=-1),
     lambda values: values.argmax(axis=-1),
     lambda parts: np.concatenate(parts, axis=-1),

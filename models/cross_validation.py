@@ -23,6 +23,7 @@ _ROUGH = 3e-3  # Of the objective: the gain of a step after which the held-out l
 _ROUGH_WITH_KINK = 2e-2
 _CLEAR_RISE = 1.02
 _CLEAR_RISE_AT_BEST_SCALE = 1.01  # Scores that grow too sure add nothing to this loss, so it rises less.
+_BELOW_ONE_ROW = 1e3  # How far the path may go beyond the penalty that one row outweighs.
 _TENFOLD = 9.8  # A tenfold fall of the objective, less the error of rough fits.
 _TIE = 5e-4  # A smaller gain is not worth a smaller penalty, which lets the weights of rare terms run wild.
 _LOG_SCALES = (-1, 5)  # Of the factor that turns a hinge's scores into log odds.
@@ -101,12 +102,12 @@ def _decades(objective: Objective, terms: Design) -> list[float]:
     widest, dense = variances.max(initial=0) or 1.0, variances[: terms.dense]
     narrowest = np.min(dense, initial=min(widest, 1), where=dense > 0)
     top = np.round(np.log10(objective.typical_curvature * widest * max(1, 100 / np.sqrt(rows))))
-    bottom = np.floor(np.log10(objective.typical_curvature * max(narrowest, 1e-12 * widest) * 1e-3 / rows))
+    bottom = np.floor(np.log10(objective.typical_curvature * max(narrowest, 1e-12 * widest) / _BELOW_ONE_ROW / rows))
     return [float(f"1e{power}") for power in range(int(top), int(bottom) - 1, -1)]
 
 
 def _next_l2(path: list[dict[str, Any]], decades: list[float], objective: Objective) -> float | None:
-    """Down by tens until the loss has clearly turned, and then once halfway to the best one's better neighbour."""
+    """Down by tens until the loss has turned or levelled, and then once halfway to the best one's better neighbour."""
     if not path:
         return decades[0]
     if path[-1]["l2"] not in decades:
@@ -117,7 +118,10 @@ def _next_l2(path: list[dict[str, Any]], decades: list[float], objective: Object
     is_hard_margin = objective.loss.kinked and fell_tenfold
     is_own_loss = objective.family.loss_ranks_models(len(objective.class_weights))
     rise = _CLEAR_RISE if is_own_loss else _CLEAR_RISE_AT_BEST_SCALE
-    if len(path) < len(decades) and losses[-1] <= rise * losses[best] and not is_hard_margin:
+    # Before that, a narrow column or a rare term may have yet to wake.
+    is_faint = path[-1]["l2"] <= 1.01 * _BELOW_ONE_ROW * decades[-1]
+    is_level = is_faint and len(path) > 1 and path[-1]["objective"] >= path[-2]["objective"] * (1 - _TIE)
+    if len(path) < len(decades) and losses[-1] <= rise * losses[best] and not (is_hard_margin or is_level):
         return decades[len(path)]
     if best in (0, len(path) - 1):
         return None
@@ -146,7 +150,7 @@ def _try(l2: float, penalty: Penalty, folds: list[Fold], solver: AutoSolver, pat
 def _held_out_loss(held_out: Objective, weights: np.ndarray) -> float:
     """Where the loss does not rank models, the scores are judged as log odds, at the scale that suits them best."""
     if held_out.family.loss_ranks_models(len(held_out.class_weights)):
-        return held_out.at(weights).objective
+        return float(held_out.total("loss", weights)[0])
 
     def cross_entropy(log_scale: float) -> float:
         return float(held_out.total("cross_entropy", np.exp(log_scale) * weights)[0])

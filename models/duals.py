@@ -1,4 +1,4 @@
-"""Each row's dual variable for the primal-dual method: an estimate of the slope that its loss has at the optimum.
+"""Each row's dual variable: an estimate of the slope that its loss has at the optimum. A duality gap is made of them.
 
 As in `losses.py`, all arguments are float64 [rows, outputs].
 """
@@ -12,33 +12,11 @@ from tfx_linear.models.families.losses import Loss, positive_part, row_sum, shor
 from tfx_linear.models.rows import Array
 
 _UNDER_ONE = 1 - 2**-53
-_LONGEST_STEP = 1.0  # In log odds. Over a longer one, the curvature changes too much for a first-order step.
-_SUREST = 50.0  # In log odds. An outlier's score can be millions, and a dual comes back from there by single steps.
 
 
 @dataclass(frozen=True)
 class Dual(ABC):
-    """For a smooth loss, it is kept as the score that has this slope, and so cannot leave the range of slopes."""
-
     loss: Loss
-
-    def start(self, score: Array) -> Array:
-        return _within(score, _SUREST) if self.loss.logarithmic else score
-
-    def slope(self, target: Array, dual: Array) -> Array:
-        return self.loss.slope(target, dual)
-
-    def mobility(self, target: Array, dual: Array) -> Array:
-        """How readily the slope follows the score."""
-        return self.loss.curvature(target, dual)
-
-    def step(self, target: Array, dual: Array, score: Array, size: Array) -> Array:
-        """The proximal step, for a log loss to first order. The slope moves by at most `size` per unit of score."""
-        change = self._change(target, dual, score - dual, size)
-        return dual + (_within(change, _LONGEST_STEP) if self.loss.logarithmic else change)
-
-    def _change(self, target: Array, dual: Array, lag: Array, size: Array) -> Array:
-        return size / (size + self.loss.curvature(target, dual)) * lag
 
     def freedom(self, target: Array, slope: Array) -> Array:
         """How far `moved` takes the slope per unit of change. It vanishes where the range of slopes ends."""
@@ -46,7 +24,8 @@ class Dual(ABC):
 
     def moved(self, target: Array, slope: Array, change: Array) -> Array:
         """A slope that the loss can have, whatever the change."""
-        return slope + self.freedom(target, slope) * _within(change, 1.0)
+        math = math_of(change)
+        return slope + self.freedom(target, slope) * math.minimum(math.maximum(change, -1.0), 1.0)
 
     @abstractmethod
     def tangent(self, target: Array, slope: Array, score: Array) -> Array:
@@ -71,16 +50,6 @@ class LogLossDual(Dual):
 
 
 class SoftmaxDual(Dual):
-    def start(self, score: Array) -> Array:
-        return super().start(score - numpy_of(score).max(score, axis=1, keepdims=True))
-
-    def _change(self, target: Array, dual: Array, lag: Array, size: Array) -> Array:
-        # The row's Hessian is a diagonal less one outer product, which Sherman and Morrison's formula inverts.
-        probability = math_of(dual).softmax(dual)
-        share = size / (size + probability)
-        # A shift of all scores changes nothing, so it is left out.
-        return share * (lag - row_sum(probability * share * lag) / row_sum(probability * share))
-
     def moved(self, target: Array, slope: Array, change: Array) -> Array:
         probability = target + slope
         probability *= positive_part(1 + change - row_sum(probability * change))
@@ -94,18 +63,17 @@ class SoftmaxDual(Dual):
 
 
 class HingeDual(Dual):
-    """-sign * slope, from 0 to 1."""
-
-    def start(self, score: Array) -> Array:
-        return math_of(score).zeros_like(score)
+    """The primal-dual method keeps it as -sign * slope, from 0 to 1."""
 
     def slope(self, target: Array, dual: Array) -> Array:
         return -sign(target) * dual
 
     def mobility(self, target: Array, dual: Array) -> Array:
+        """How readily the slope follows the score."""
         return math_of(dual).as_float((dual > 0) & (dual < 1))
 
     def step(self, target: Array, dual: Array, score: Array, size: Array) -> Array:
+        """The proximal step. The slope moves by at most `size` per unit of score."""
         return math_of(dual).minimum(positive_part(dual + size * shortfall(target, score)), 1)
 
     def tangent(self, target: Array, slope: Array, score: Array) -> Array:
@@ -128,17 +96,12 @@ class SquaredHingeDual(HingeDual):
         return abs(slope) * (shortfall(target, score) - abs(slope) / 4)
 
 
-def _within(values: Array, bound: float) -> Array:
-    math = math_of(values)
-    return math.minimum(math.maximum(values, -bound), bound)
-
-
 def _x_log_x(values: Array) -> Array:
     math = math_of(values)
     return values * math.log(math.maximum(values, 1e-300))
 
 
-# A loss that has none is fitted by Newton's method, and certified by its decrement.
+# A loss that has none is certified by Newton's decrement.
 DUALS: dict[type[Loss], type[Dual]] = {
     losses.SquaredError: SquaredErrorDual,
     losses.LogLoss: LogLossDual,

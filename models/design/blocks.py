@@ -14,6 +14,7 @@ from tfx_linear.models.rows import Rows, Words
 BLOCK_BYTES = 24 * 2**20
 WIDE_BLOCK_BYTES = 128 * 2**20  # Each block gives its own Gram matrices, which for many columns are large.
 WIDE_FROM = 128
+_HALVED_FROM = 6 * 2**20  # Below it, handing a half to a thread costs what it saves.
 
 
 class RowBlock(NamedTuple):
@@ -57,6 +58,12 @@ def even_pieces(chunks: Iterable[Rows], outputs: int, block_bytes: int) -> Itera
             waiting_bytes += size // count
     if waiting:
         yield _joined(waiting)
+
+
+def for_two_cores(rows: Rows, outputs: int) -> list[Rows]:
+    """A lone block, halved where that pays. It is so on any number of cores, so that all machines sum alike."""
+    size, grams = _working_bytes(rows, outputs), 8 * outputs * rows.dense.shape[1] ** 2
+    return list(even_pieces([rows], outputs, -(-size // 2))) if size >= max(_HALVED_FROM, 8 * grams) else [rows]
 
 
 def make_block(
@@ -134,8 +141,8 @@ def _entries(rows: Rows, index_type: str) -> tuple[np.ndarray, np.ndarray]:
     if rows.words is not None:
         terms = np.insert(rows.words.indices, np.repeat(rows.words.row_splits[:-1], slots), terms)
         row_splits = row_splits + rows.words.row_splits
-    # A copy: SciPy would make one for each product of a view into a larger array.
-    return terms.astype(index_type), row_splits.astype(index_type, copy=False)
+    # Through a buffer, because SciPy would copy a view into a larger array for each product.
+    return np.frombuffer(terms.astype(index_type, copy=False).data, index_type), row_splits.astype(index_type, copy=False)
 
 
 def _splits(lengths: np.ndarray) -> np.ndarray:

@@ -47,8 +47,10 @@ class Loader:
 
     def load(self, chunks: Iterable[Rows], store: BlockStore, workers: Workers) -> Dataset:
         rest = blocks.even_pieces(chunks, max(self.classes, 1), self._block_bytes(store))
-        first = list(islice(rest, 1))
-        layout, guess = self._agree(first, workers)
+        first = list(islice(rest, 2))
+        layout, guess = self._agree(first[:1], workers)
+        if len(first) == 1 and self.train.solver == "auto" and workers.device == "cpu":
+            first = blocks.for_two_cores(first[0], max(self.classes, 1))
         pieces = chain(iter(first), rest)
         del first  # So that its memory is freed once it is a block.
         notes = []

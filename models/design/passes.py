@@ -6,7 +6,7 @@ Each is written once, for arrays and for tensors. `weights` and `direction` are 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from tfx_linear.models.arrays import numpy_of, places_in
 from tfx_linear.models.design.block_layout import BlockLayout
 from tfx_linear.models.design.blocks import WIDE_FROM, Duals
 from tfx_linear.models.design.matrix import Arrays, DesignMatrix
-from tfx_linear.models.duals import DUALS, Dual
+from tfx_linear.models.duals import DUALS, Dual, HingeDual
 from tfx_linear.models.families import Family
 from tfx_linear.models.families.losses import CrossEntropy, Loss
 from tfx_linear.models.rows import Array
@@ -65,7 +65,8 @@ class Passes:
         """The smoothed loss and its gradient; then the weight of right predictions, the true loss,
         and the slack both plain and weighted by the slope."""
         target, weight, score = self._target, self._weight, self._matrix.times(weights)
-        value, slope = _over_rows(weight * self._smoothed.value(target, score)), self._smoothed.slope(target, score)
+        values, slope = self._smoothed.value_and_slope(target, score)
+        value = _over_rows(weight * values)
         xp, nothing = self._np, self._np.zeros([])
         right = xp.sum(self._row_weight * self._is_right(score)) if self._signature.classes else nothing
         figures = [right, xp.sum(value), nothing, nothing]
@@ -74,6 +75,10 @@ class Passes:
             slack = weight * (loss - self._dual.tangent(target, slope, score))
             figures[1:] = map(xp.sum, (weight * loss, slack, slack * abs(slope)))
         return value, self._matrix.transposed_times(weight * slope), xp.stack(figures)
+
+    def loss(self, weights: Array) -> Arrays:
+        """The true one."""
+        return (self._np.sum(self._weight * self._loss.value(self._target, self._matrix.times(weights))),)
 
     def cross_entropy(self, weights: Array) -> Arrays:
         """Of the scores taken as log odds, whatever the loss."""
@@ -179,6 +184,32 @@ class Passes:
         moved = abs(self._matrix.times(direction)) > 0.1
         return _over_rows(_as_float(doubtful)), _over_rows(_as_float(moved))
 
+    def dual_freedom(self, weights: Array) -> Arrays:
+        """The gradient that the slopes give, and how it follows the `direction` of `dual_slack`: a matrix per output
+        over the intercept and the dense terms, or for a coupled loss a single one over the intercepts."""
+        target, weight, slope = self._target, self._weight, self._dual_slope(self._matrix.times(weights))
+        if self._loss.coupled:
+            shared = _crossed(weight * (target + slope), target + slope) * (1 - np.eye(self._outputs))
+            grams = (_over_rows(shared) * np.eye(self._outputs) - shared)[None]
+        else:
+            grams = self._dense_grams(weight * self._dual.freedom(target, slope))
+        return self._matrix.transposed_times(weight * slope), grams
+
+    def dual_slack(self, direction: Array, weights: Array) -> Arrays:
+        """Of the slopes, moved along `direction`: their gradient, their slack [SHRINKAGES, problems], their square."""
+        target, weight, score = self._target, self._weight, self._matrix.times(weights)
+        slope = self._dual.moved(target, self._dual_slope(score), self._matrix.times(direction))
+        loss, gradient = self._loss.value(target, score), self._matrix.transposed_times(weight * slope)
+        slacks = [_over_rows(weight * (loss - self._dual.tangent(target, by * slope, score))) for by in SHRINKAGES]
+        return gradient, self._np.stack(slacks), _over_rows(weight * self._np.square(slope))
+
+    def _dual_slope(self, score: Array) -> Array:
+        slope = self._smoothed.slope(self._target, score)
+        return self._dual.moved(self._target, slope, self._np.zeros_like(slope))  # So that both passes round it alike.
+
+    def _dense_grams(self, row_weights: Array) -> Array:
+        return self._matrix.stacked(lambda column: (self._matrix.dense_gram(column),), row_weights)[0]
+
     @cached_property
     def _target(self) -> Array:
         return self._one_hot() if self._outputs > 1 else self._block.label
@@ -227,9 +258,9 @@ class Passes:
 
 
 class DualPasses(Passes):
-    """Those of the primal-dual method and of the duality gap. Each gives a block's new `Duals`, and small sums.
+    """Those of the primal-dual method. Each gives a block's new `Duals`, and small sums.
 
-    fresh            whether the slopes are those at the weights, and not those of the kept duals
+    fresh            1 to start from duals of 0, and 0 to go on from the kept ones
     least_mobility   [outputs]: added to each row's mobility, so that a dual at its bound can still leave it
     outlier_factors  [dense terms, 1]: as `Scales` has them
     balance          [outputs]: a factor of the duals' step sizes
@@ -247,7 +278,7 @@ class DualPasses(Passes):
         terms; the slack per problem; and per output, the duals' squared distance, their mobility and its square."""
         block, duals, dual, target, weight = self._block, self._duals, self._dual, self._target, self._weight
         score = self._matrix.times(weights)
-        current = self._np.where(fresh > 0, dual.start(score), duals.current)
+        current = (1 - fresh) * duals.current
         slope, mobility = dual.slope(target, current), dual.mobility(target, current)
         distance = self._np.square(slope - dual.slope(target, duals.anchor)) / duals.size
         # Pock and Chambolle's step sizes, with all the dense terms counted as one.
@@ -272,32 +303,18 @@ class DualPasses(Passes):
         slope = self._weight * self._dual.slope(self._target, current)
         return duals._replace(current=current), (self._matrix.transposed_times(slope),)
 
-    def dual_freedom(self, weights: Array, fresh: Array) -> tuple[Duals, Arrays]:
-        """The gradient that the slopes give, and how it follows the `direction` of `dual_slack`: a matrix per output
-        over the intercept and the dense terms, or for a coupled loss a single one over the intercepts."""
-        target, weight, slope = self._target, self._weight, self._slope(self._matrix.times(weights), fresh)
-        if self._loss.coupled:
-            shared = _crossed(weight * (target + slope), target + slope) * (1 - np.eye(self._outputs))
-            grams = (_over_rows(shared) * np.eye(self._outputs) - shared)[None]
-        else:
-            grams = self._dense_grams(weight * self._dual.freedom(target, slope))
-        return self._duals, (self._matrix.transposed_times(weight * slope), grams)
+    def kept_dual_freedom(self, weights: Array) -> tuple[Duals, Arrays]:
+        return self._duals, self.dual_freedom(weights)
 
-    def dual_slack(self, direction: Array, weights: Array, fresh: Array) -> tuple[Duals, Arrays]:
-        """Of the slopes, moved along `direction`: their gradient, their slack [SHRINKAGES, problems], their square."""
-        target, weight, score = self._target, self._weight, self._matrix.times(weights)
-        slope = self._dual.moved(target, self._slope(score, fresh), self._matrix.times(direction))
-        loss, gradient = self._loss.value(target, score), self._matrix.transposed_times(weight * slope)
-        slacks = [_over_rows(weight * (loss - self._dual.tangent(target, by * slope, score))) for by in SHRINKAGES]
-        return self._duals, (gradient, self._np.stack(slacks), _over_rows(weight * self._np.square(slope)))
+    def kept_dual_slack(self, direction: Array, weights: Array) -> tuple[Duals, Arrays]:
+        return self._duals, self.dual_slack(direction, weights)
 
-    def _slope(self, score: Array, fresh: Array) -> Array:
-        kept = self._dual.slope(self._target, self._duals.current)
-        slope = self._np.where(fresh > 0, self._smoothed.slope(self._target, score), kept)
-        return self._dual.moved(self._target, slope, self._np.zeros_like(slope))  # So that both passes round it alike.
+    @property
+    def _dual(self) -> HingeDual:
+        return cast(HingeDual, super()._dual)
 
-    def _dense_grams(self, row_weights: Array) -> Array:
-        return self._matrix.stacked(lambda column: (self._matrix.dense_gram(column),), row_weights)[0]
+    def _dual_slope(self, score: Array) -> Array:
+        return self._dual.slope(self._target, self._duals.current)
 
 
 def run_pass(signature: Signature, name: str, matrix: DesignMatrix, arguments: Sequence[Array], *duals: Duals) -> Any:

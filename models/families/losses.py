@@ -8,7 +8,7 @@ Each output is a problem of its own, unless the loss is `coupled`: so values are
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from tfx_linear.models.arrays import math_of
+from tfx_linear.models.arrays import math_of, numpy_of
 from tfx_linear.models.rows import Array
 
 _MAX_EXPONENT = 300.0  # Far beyond any label, and the square of its exp is still finite.
@@ -32,6 +32,9 @@ class Loss(ABC):
     @abstractmethod
     def curvature(self, target: Array, score: Array) -> Array:
         """The second derivative by each score."""
+
+    def value_and_slope(self, target: Array, score: Array) -> tuple[Array, Array]:
+        return self.value(target, score), self.slope(target, score)
 
     def slope_change(self, target: Array, score: Array, change: Array) -> Array:
         """The row's Hessian times a change of its scores."""
@@ -65,16 +68,20 @@ class TweedieDeviance(Loss):
     exponential = True
 
     def value(self, target: Array, score: Array) -> Array:
-        """F(score) - F(log(target)), where F is the integral of the slope."""
+        return self.value_and_slope(target, score)[0]
+
+    def value_and_slope(self, target: Array, score: Array) -> tuple[Array, Array]:
+        """The value is F(score) - F(log(target)), where F is the integral of the slope."""
         math, power = math_of(score), self.power
-        best = math.log(math.maximum(target, 1e-300))
+        best, (rising, falling) = math.log(math.maximum(target, 1e-300)), self._parts(target, score)
         if power == 1:
-            return finite_exp(score) - target * (1 + score - best)
-        if power == 2:
-            return score - best + self._parts(target, score)[1] - 1
-        least = math.as_float(target > 0) * math.exp((2 - power) * best) / ((2 - power) * (power - 1))
-        rising, falling = self._parts(target, score)
-        return rising / (2 - power) + falling / (power - 1) - least
+            value = rising - target * (1 + score - best)
+        elif power == 2:
+            value = score - best + falling - 1
+        else:
+            least = math.as_float(target > 0) * math.exp((2 - power) * best) / ((2 - power) * (power - 1))
+            value = rising / (2 - power) + falling / (power - 1) - least
+        return value, rising - falling
 
     def slope(self, target: Array, score: Array) -> Array:
         rising, falling = self._parts(target, score)
@@ -121,6 +128,17 @@ class CrossEntropy(Loss):
 
     def slope(self, target: Array, score: Array) -> Array:
         return math_of(score).softmax(score) - target
+
+    def value_and_slope(self, target: Array, score: Array) -> tuple[Array, Array]:
+        """With one exp for both."""
+        xp = numpy_of(score)
+        shifted = score - xp.max(score, axis=-1, keepdims=True)
+        slope = xp.exp(shifted)
+        total = row_sum(slope)
+        slope *= 1 / total
+        slope -= target
+        shifted *= target
+        return xp.log(total) - row_sum(shifted), slope
 
     def curvature(self, target: Array, score: Array) -> Array:
         probability = math_of(score).softmax(score)

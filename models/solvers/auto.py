@@ -14,6 +14,7 @@ from tfx_linear.models.solvers.journal import Iterate, Journal
 from tfx_linear.models.solvers.line_search import search
 from tfx_linear.models.solvers.newton import Newton
 from tfx_linear.models.solvers.primal_dual import primal_dual_iterates
+from tfx_linear.models.solvers.quasi_newton import quasi_newton_iterates
 from tfx_linear.spec.errors import FitFailed
 
 _SUBSAMPLE_STEPS = 6
@@ -38,8 +39,14 @@ class AutoSolver:
         if plan.uses_primal_dual(objective):
             yield from primal_dual_iterates(objective, weights, rough, carried)
             return
-        # Anew from each end, for as long as there is a gain beyond outliers.
         last_end, skipped = np.inf, 0
+        if plan.uses_quasi_newton(objective):
+            for end in quasi_newton_iterates(objective, weights, rough, self._newton.curvature):
+                yield end
+            if end.converged:
+                return
+            weights, skipped = end.point.weights, 1
+        # Anew from each end, for as long as there is a gain beyond outliers.
         while True:
             for end in islice(self._newton.iterates(objective, weights, rough), skipped, None):
                 yield end

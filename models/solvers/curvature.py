@@ -20,6 +20,7 @@ from tfx_linear.models.spectral import SpectralMatrix
 Solve = Callable[[np.ndarray], np.ndarray]
 type Hessian = DenseHessian | LowRankHessian  # H, of one problem.
 
+_MOST_MEAN = 0.99  # So that a word which is in every row keeps some curvature.
 _LEAST_EXTRA = 1e-8  # Of a term's curvature. Woodbury's identity divides by the extra, and the intercept has none.
 
 
@@ -101,6 +102,7 @@ class Curvature:
     joint: bool = False  # Whether the one Hessian is over all weights, flattened.
     cost: float = 0  # Of measuring it, in Hessian products.
     equations: NormalEquations | None = None
+    means: np.ndarray | float = 0  # Shaped as weights: of the sparse terms that the Hessians lack, by the curvature.
     spent: int = 0  # The Hessian products that it has preconditioned.
     _kept: tuple[Penalty, np.ndarray, Solve] | None = None
 
@@ -139,7 +141,9 @@ class Curvature:
             solve = hessians[0].solver(extra.ravel(), free.ravel())
             return lambda values: solve(values.ravel()).reshape(values.shape)
         diagonal = np.pad(self.diagonal, [(len(extra) - len(self.diagonal), 0), (0, 0)])
-        inverse = np.divide(free, diagonal + extra, out=np.zeros_like(diagonal), where=diagonal + extra > 0)
+        means = np.broadcast_to(self.means, diagonal.shape)  # Centred, a common word is no longer nearly the intercept.
+        stiffness = diagonal * (1 - means) + extra
+        inverse = np.divide(free, stiffness, out=np.zeros_like(diagonal), where=stiffness > 0)
         covered, apart = free.copy(), []
         for span, matrix in penalty.matrices.items():
             # A diagonal would make the smooth shapes of a difference penalty look as stiff as the rough ones.
@@ -149,9 +153,10 @@ class Curvature:
         parts: list = [(self.columns, _by_output(hessians, extra[self.columns], covered[self.columns])), *apart]
 
         def solve_parts(values: np.ndarray) -> np.ndarray:
-            solution = inverse * values
+            solution = inverse * (values - means * values[0])
             for columns, solve in parts:
                 solution[columns] = solve(values[columns])
+            solution[0] -= np.einsum("ij,ij->j", means, solution)
             return solution
 
         return solve_parts
@@ -178,7 +183,16 @@ def gram_curvature(objective: Objective, weights: np.ndarray, share: float, sing
     exact = complete and (loss.kinked or not single)
     hessians = [DenseHessian(gram, FLOAT32_ROUNDING if single else ROUNDING) for gram in grams]
     equations = NormalEquations(grams[0], products, objective.subset.label_square) if exact and loss.quadratic else None
-    return Curvature(hessians, layout.gram_columns, diagonal, exact, cost=cost, equations=equations)
+    means = _sparse_means(layout, diagonal, grams[:, 0, 0]) if len(diagonal) and not objective.penalty.matrices else 0
+    return Curvature(hessians, layout.gram_columns, diagonal, exact, cost=cost, equations=equations, means=means)
+
+
+def _sparse_means(layout: BlockLayout, diagonal: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """A term of 0 and 1 is its own square, so its diagonal cell is also its product with the intercept."""
+    means = np.zeros((layout.width, diagonal.shape[1]))
+    np.divide(diagonal[len(diagonal) - layout.sparse :], totals, out=means[1 + layout.dense :], where=totals > 0)
+    means[layout.gram_columns] = 0
+    return np.minimum(means, _MOST_MEAN)
 
 
 def summed_gram(objective: Objective, name: str, weights: np.ndarray) -> np.ndarray:

@@ -18,9 +18,9 @@ from tfx_linear.models.penalty import shortest_subgradient
 from tfx_linear.models.solvers.active_set import dense_step
 
 
-def duality_gap(objective: Objective, weights: np.ndarray, fresh: bool) -> float:
-    """In two passes. The slopes start from those at the weights if `fresh`, and else from the kept duals."""
-    gradient, grams = objective.total("dual_freedom", weights, fresh)
+def duality_gap(objective: Objective, weights: np.ndarray, kept: bool = False) -> float:
+    """In two passes. The slopes start from those at the weights, or from the duals that were `kept`."""
+    gradient, grams = objective.total("kept_" * kept + "dual_freedom", weights)
     # The slopes are moved as this change of the weights would move them, so that the intercept has no gradient left,
     # and the dense terms only what the penalty balances. Else a column of large values would keep the duality gap open.
     direction, split = np.zeros_like(weights), grams.shape[1]
@@ -28,7 +28,7 @@ def duality_gap(objective: Objective, weights: np.ndarray, fresh: bool) -> float
         direction[0] = -np.linalg.lstsq(grams[0], gradient[0], rcond=1e-12)[0]
     else:
         direction[:split] = dense_step(objective, grams, np.ones(len(grams)))(weights, gradient)[0] - weights[:split]
-    gradient, slacks, square = objective.total("dual_slack", direction, weights, fresh)
+    gradient, slacks, square = objective.total("kept_" * kept + "dual_slack", direction, weights)
 
     def slack(shrinkage: np.ndarray) -> np.ndarray:
         # It is convex, so its chords lie above it.
@@ -37,8 +37,8 @@ def duality_gap(objective: Objective, weights: np.ndarray, fresh: bool) -> float
     return _least(objective, weights, gradient, slack, square)
 
 
-def squared_error_duality_gap(objective: Objective, point: Point) -> float:
-    """In no pass. The slopes are the residuals less their mean."""
+def residual_duality_gap(objective: Objective, point: Point) -> float:
+    """In no pass, of the slopes less their mean. It is a bound for the squared error, and else an estimate."""
     weights, mean = point.weights, point.gradient[0]
     gradient = point.gradient - objective.penalty.smooth_gradient(weights) - mean * objective.subset.means
     loss = point.values - objective.penalty.value(weights)

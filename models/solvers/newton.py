@@ -80,6 +80,13 @@ class Newton:
                 objective = replace(objective, smoothing=stage.smoothing / min(_NARROWING, 1.5 * point.slack / allowed))
                 point, last_stage, stalls = _next_start(objective, stage, last_stage), stage, 0
 
+    def curvature(self, objective: Objective, weights: np.ndarray, passes: float) -> Curvature:
+        """The last one, until it has served so many passes, and those that a new one is worth."""
+        last, is_constant = self._curvature, objective.loss.quadratic and self._measured_on is objective.subset
+        if last and (is_constant or last.spent < max(passes, last.cost + 2)):
+            return last
+        return self._measure(objective, weights)
+
     def _step(self, objective: Objective, point: Point, negligible: float, final: bool) -> NewtonStep:
         current = objective.loss.quadratic and self._measured_on is objective.subset
         if self._curvature is None or (not current and _is_stale(self._curvature, objective)):
@@ -201,7 +208,7 @@ def _is_stale(curvature: Curvature, objective: Objective) -> bool:
     """Whether the products spent on the old curvature would have paid for a new one."""
     # Few rows lie near a kink, and other ones after each step.
     fleeting = objective.loss.kinked and curvature.exact
-    return fleeting or objective.penalty.has_l1 or curvature.spent >= curvature.cost
+    return fleeting or (objective.penalty.has_l1 and curvature.exact) or curvature.spent >= curvature.cost
 
 
 def _next_start(objective: Objective, stage: Iterate, earlier: Iterate | None) -> Point:

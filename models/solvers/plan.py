@@ -11,7 +11,7 @@ from tfx_linear.models.duals import DUALS
 from tfx_linear.models.objective import WIDEST_SMOOTHING, Objective, Point
 from tfx_linear.models.solvers.collinearity import UNRESOLVED, unresolved_directions
 from tfx_linear.models.solvers.curvature import Curvature, gram_curvature, low_rank_curvature, whole_curvature
-from tfx_linear.models.solvers.duality_gap import duality_gap, squared_error_duality_gap
+from tfx_linear.models.solvers.duality_gap import duality_gap, residual_duality_gap
 from tfx_linear.models.solvers.two_level import MOST_MODES, SAMPLED_ROWS, two_level_curvature
 
 _MANY_SPARSE_FOR_HINGE = 500
@@ -23,6 +23,7 @@ _AFFORDABLE_CELLS = 2e7  # and where it would not.
 _MAX_JOINT_WEIGHTS = 1000
 _GRAM_PRODUCTS = 1.6e9  # Multiplications for one matrix, beyond which its rows are sampled.
 _MIN_ROWS_PER_COLUMN = 3
+_AMPLE_ROWS_PER_COLUMN = 16
 _MAX_LOW_RANK_CELLS = 4000**2  # Of all outputs' matrices of rows by rows.
 _MAX_LOW_RANK_DENSE_CELLS = 2**26  # Of all outputs' rows.
 _LOW_RANK_CELL_COST = 300  # Less than it is, because an exact step gains more than a rough one.
@@ -33,13 +34,28 @@ _SUBSAMPLE_ROWS_PER_WEIGHT = 50
 def uses_primal_dual(objective: Objective) -> bool:
     """Or else Newton's method. Among many sparse terms its steps are dear, and each kink cuts them short."""
     layout, loss, has_l1 = objective.layout, objective.loss, objective.penalty.has_l1
-    is_possible = type(loss) in DUALS and not objective.penalty.matrices
     has_many_sparse = not layout.gram_is_whole or (loss.kinked and layout.sparse >= _MANY_SPARSE_FOR_HINGE)
     most = _MOST_DENSE_WITH_L1 if has_l1 else _MOST_DENSE
     most_in_all = _MOST_DENSE_FOR_TEXT_HINGES if loss.kinked and layout.has_words else most
     has_few_dense = layout.dense <= min(most, most_in_all / objective.outputs**0.5)
-    suits = is_possible and (has_l1 or loss.has_margin) and has_many_sparse and has_few_dense
+    suits = loss.has_margin and not objective.penalty.matrices and has_many_sparse and has_few_dense
     return suits and not is_small(objective) and not _has_nearly_equal_columns(objective)
+
+
+def uses_quasi_newton(objective: Objective) -> bool:
+    """For the way to the optimum, where each of Newton's steps would take several Hessian products."""
+    layout, loss, penalty, rows = objective.layout, objective.loss, objective.penalty, objective.data.rows
+    is_sampled = layout.dense >= WIDE_FROM and _sampled_rows(objective) < rows
+    is_inexact = (loss.coupled or is_sampled or not layout.gram_is_whole) and layout.dense < rows
+    suits = bool(penalty) and not (penalty.matrices or loss.has_margin) and (penalty.has_l1 or not loss.quadratic)
+    return is_inexact and suits and not is_small(objective) and not _has_nearly_equal_columns(objective)
+
+
+def ends_by_duality_gap(objective: Objective) -> bool:
+    """Whether the quasi-Newton method goes on until that is closed. One Newton step would cost as much."""
+    layout = objective.layout
+    is_dear = not layout.gram_is_whole and layout.dense <= _MOST_DENSE_WITH_L1
+    return is_dear and has_duality_gap(objective) and layout.dense_type == "float64"
 
 
 def is_small(objective: Objective) -> bool:
@@ -107,10 +123,10 @@ def cheap_duality_gap(objective: Objective, point: Point, curvature: Curvature) 
     if not has_duality_gap(objective):
         return None
     if not objective.loss.quadratic:
-        return duality_gap(objective, point.weights, fresh=True) if is_small(objective) else None
+        return duality_gap(objective, point.weights) if is_small(objective) else None
     # It takes no pass, but the rough steps from a sampled or float32 Hessian would need several more to close it.
     has_rough_steps = curvature.first and not curvature.exact and not len(curvature.diagonal)
-    return None if has_rough_steps else squared_error_duality_gap(objective, point)
+    return None if has_rough_steps else residual_duality_gap(objective, point)
 
 
 def uses_normal_equations(objective: Objective) -> bool:
@@ -146,8 +162,11 @@ def _has_nearly_equal_columns(objective: Objective) -> bool:
 
 
 def _sampled_rows(objective: Objective) -> float:
-    enough = _GRAM_PRODUCTS / objective.layout.gram_dense**2, _MIN_ROWS_PER_COLUMN * len(objective.layout.gram_columns)
-    return min(objective.data.rows, max(enough))
+    rows, columns, loss = objective.data.rows, len(objective.layout.gram_columns), objective.loss
+    if (affordable := max(_GRAM_PRODUCTS / objective.layout.gram_dense**2, _MIN_ROWS_PER_COLUMN * columns)) >= rows:
+        return rows
+    # A smooth curvature changes with each step, by more than a larger sample would gain.
+    return affordable if loss.has_margin or loss.quadratic else min(affordable, _AMPLE_ROWS_PER_COLUMN * columns)
 
 
 def _gram_cost(objective: Objective) -> float:

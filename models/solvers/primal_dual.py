@@ -1,7 +1,7 @@
 """The primal-dual hybrid gradient method, in rounds of Halpern's iteration with reflection (Lu and Yang, 2024).
 
-The weights and the rows' duals take turns to step. It needs no smoothing and no line search, and a step is one pass.
-Each round takes its step sizes from the rows whose duals are still moving.
+It serves the hinges. The weights and the rows' duals take turns to step. It needs no smoothing and no line search,
+and a step is one pass. Each round takes its step sizes from the rows whose duals are still moving.
 """
 
 from collections.abc import Iterator
@@ -68,17 +68,15 @@ class Preconditioner:
         dense, sparse = np.split(change, [self._split])
         return np.einsum("ik,kij,jk->k", dense, self._grams, dense) + np.sum(self._diagonal * sparse**2, axis=0)
 
-    def gain_nearby(self, point: Point, gradient: np.ndarray) -> float:
+    def gain_nearby(self, weights: np.ndarray, gradient: np.ndarray) -> float:
         """How far gradient . w + penalty(w) can fall if the dense terms together may move the score by one unit, and
         so may each sparse term, and each column with outliers in its other rows."""
         objective, penalty = self._objective, self._objective.penalty
-        # Margins and log odds have a unit of their own. That of a squared error is the size of a residual.
-        weights, unit = point.weights, np.sqrt(2 * point.objective) if objective.loss.quadratic else 1.0
         gains = np.abs(self._dense_step(weights, gradient)[1])
-        together = np.maximum(gains, unit * np.sqrt(2 * gains * self.balance * self._grams[:, 0, 0]))
+        together = np.maximum(gains, np.sqrt(2 * gains * self.balance * self._grams[:, 0, 0]))
         excess = np.abs(shortest_subgradient(weights, gradient + penalty.smooth_gradient(weights), penalty.l1))
-        reach = unit * objective.scales.outlier_factors
-        reach[self._split :] = unit
+        reach = objective.scales.outlier_factors.copy()
+        reach[self._split :] = 1
         held = np.divide(excess, 2 * penalty.ridge, out=np.full_like(excess, np.inf), where=penalty.ridge > 0)
         return float(together.sum() + np.sum(excess * np.minimum(reach, held)))
 
@@ -101,7 +99,7 @@ def primal_dual_iterates(
         # `nearby` costs no pass and is small only once the zeros of `l1` have settled, but it is a local bound.
         converged = max(nearby, behind) <= allowed
         if converged and has_duality_gap(objective) and not rough:
-            converged = duality_gap(objective, point.weights, fresh=False) - behind <= allowed
+            converged = duality_gap(objective, point.weights, kept=True) - behind <= allowed
         converged |= best.objective <= objective.zero
         yield Iterate(best, _SMOOTHING, "primal-dual", converged, partial(_carried, objective, restart))
         if converged or restart.passes >= MAX_PASSES or not np.isfinite(point.objective):
@@ -121,12 +119,12 @@ def _rounds(objective: Objective, restart: _Restart) -> Iterator[tuple[Point, fl
         typical = np.divide(anchor.squared, anchor.mobility, out=np.ones(len(distance)), where=anchor.mobility > 0)
         restart = _Restart(point.weights, restart.balance, _LEAST_MOBILITY * typical, restart.passes + length)
         anchor = _anchor(objective, restart)
-        factor = _rebalancing(restart.balance, objective.per_problem(anchor.distance), objective.per_problem(distance))
+        factor = _rebalancing(restart.balance, anchor.distance, distance)
         # Diverging weights cover a long distance, for which the rebalancing would lengthen their steps further.
         is_wild, previous = point.objective > max(ceiling, previous), point.objective
         restart = restart._replace(balance=restart.balance * (factor.clip(3) if is_wild else factor))
         preconditioner = Preconditioner(objective, anchor, restart.balance)
-        yield point, anchor.slack.sum() + preconditioner.gain_nearby(point, anchor.gradient), restart
+        yield point, anchor.slack.sum() + preconditioner.gain_nearby(point.weights, anchor.gradient), restart
 
 
 def _anchor(objective: Objective, restart: _Restart) -> _Anchor:

@@ -5,16 +5,24 @@ import tensorflow as tf
 from tfx_linear.models.duals import DUALS
 
 
-@pytest.mark.parametrize("kind", DUALS)
-def test_a_dual_settles_on_the_slope_and_its_tangent_stays_under_the_loss(kind):
-    random, loss, dual = np.random.default_rng(0), kind(), DUALS[kind](kind())
-    target, size = tf.constant(np.eye(3)[random.integers(0, 3, 50)]), random.uniform(1, 3, (50, 3))
-    score, elsewhere = tf.constant(2 * random.normal(size=(2, 50, 3)))
-    current = dual.start(1e6 * elsewhere)  # An outlier's score.
+def rows_of_three_classes():
+    random = np.random.default_rng(0)
+    return tf.constant(np.eye(3)[random.integers(0, 3, 50)]), *tf.constant(2 * random.normal(size=(2, 50, 3)))
+
+
+@pytest.mark.parametrize("kind", [kind for kind in DUALS if kind.has_margin])
+def test_the_dual_of_a_hinge_settles_on_its_slope(kind):
+    (target, score, _), dual = rows_of_three_classes(), DUALS[kind](kind())
+    current, size = 0 * score, np.random.default_rng(1).uniform(1, 3, (50, 3))
     for _ in range(500):
         current = dual.step(target, current, score, size)
-    slope = dual.slope(target, current)
-    np.testing.assert_allclose(slope, loss.slope(target, score), atol=1e-12)
+    np.testing.assert_allclose(dual.slope(target, current), kind().slope(target, score), atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", DUALS)
+def test_a_tangent_touches_the_loss_and_stays_under_it(kind):
+    (target, score, elsewhere), loss, dual = rows_of_three_classes(), kind(), DUALS[kind](kind())
+    slope = loss.slope(target, score)
     np.testing.assert_allclose(dual.tangent(target, slope, score), loss.value(target, score), atol=1e-12)
     for other in (slope, 0 * slope, 0.5 * dual.moved(target, slope, 10 * elsewhere)):
         for place in (score, elsewhere, 100 * elsewhere):

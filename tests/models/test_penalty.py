@@ -32,10 +32,11 @@ def test_small_problems(kind, blocks, l2, l1):
 
 @pytest.mark.parametrize("first", [UNEVEN[0], PenaltyBlock(range(1), 0.1)], ids=["one free", "none free"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_primal_dual_method(kind, first, primal_dual_on_any_size):
+def test_the_methods_for_many_words(kind, first, methods_for_many_words):
     blocks = first, *UNEVEN[1:], PenaltyBlock(range(14, 19), 5, l1_weight=0)
     case = random_case(kind, rows=60, words=10, weighted=True, signal=0.3).with_penalties(*blocks)
-    assert assert_optimal(case, 0.01, 0.005).method == "primal-dual"
+    smooth = "l-bfgs" if first.strength else "cholesky"  # A free term leaves no duality gap, so Newton finishes.
+    assert assert_optimal(case, 0.01, 0.005).method == ("primal-dual" if "hinge" in kind else smooth)
 
 
 SLOTS = {"rows": 20_000, "levels": (3, 200), "signal": 0.3}

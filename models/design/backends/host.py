@@ -21,6 +21,10 @@ _READ_TWICE = ("evaluate", "hessian_times")  # They are sums, and run in strips 
 
 
 class Host:
+    def __init__(self) -> None:
+        # glibc keeps freed memory up to twice the largest mapping freed so far. Else each pass would fault in its own.
+        np.empty(2 * _STRIP_BYTES, np.uint8)
+
     def hold[Item: (RowBlock, Duals)](self, item: Item) -> Item:
         return item
 
@@ -28,7 +32,8 @@ class Host:
     def run(
         self, signature: Signature, name: str, block: RowBlock, arguments: Sequence[np.ndarray], *duals: Duals
     ) -> Any:
-        strips = _strips(block, signature) if name in _READ_TWICE else [block]
+        has_small_sums = name in _READ_TWICE or (name == "grams" and signature.layout.width <= signature.outputs)
+        strips = _strips(block, signature) if has_small_sums else [block]
         sums = (run_pass(signature, name, HostMatrix(signature.layout, strip), arguments, *duals) for strip in strips)
         return self.add_up(sums) if len(strips) > 1 else next(sums)
 

@@ -8,7 +8,7 @@ from models.cases import KINDS, flat, from_arrays, random_case
 from models.references import reference_objective
 
 from tfx_linear.models import PenaltyBlock
-from tfx_linear.models.solvers.duality_gap import duality_gap, squared_error_duality_gap
+from tfx_linear.models.solvers.duality_gap import duality_gap, residual_duality_gap
 from tfx_linear.models.solvers.newton import NewtonStep, QuadraticModel
 from tfx_linear.models.solvers.primal_dual import Preconditioner
 from tfx_linear.spec.errors import FitFailed
@@ -28,9 +28,9 @@ WAYS = {
         0,
         "conjugate gradients",
     ),
-    "primal-dual": (LASSO, np.float64, 0, 3e-4, "primal-dual"),
+    "l-bfgs": (LASSO, np.float64, 0, 3e-4, "l-bfgs"),
     "auto": ({}, np.float64, "auto", 0.01, "cholesky"),
-    "auto, primal-dual": ({**LASSO, "rows": 200, "signal": 0.3}, np.float64, "auto", 0.02, "primal-dual"),
+    "auto, l-bfgs": ({**LASSO, "rows": 200, "signal": 0.3}, np.float64, "auto", 0.02, "l-bfgs"),
 }
 
 
@@ -86,8 +86,8 @@ def test_it_bounds_the_distance_to_the_optimum_from_anywhere(kind, l2, l1, own):
         objective, best = replace(objective, smoothing=0.01), objective.data.scaling.to_centred(end.weights)
         for change in [size * part for size in (1e-5, 0.03, 1, 30) for part in (np.eye(len(best), 1), 1)]:
             point = objective.at(best + change * random.normal(size=best.shape))
-            bounds = [duality_gap(objective, point.weights, fresh=True)]
-            bounds += [squared_error_duality_gap(objective, point)] if kind == "linear" else []
+            bounds = [duality_gap(objective, point.weights)]
+            bounds += [residual_duality_gap(objective, point)] if kind == "linear" else []
             assert min(bounds) >= point.objective * (1 - 1e-11) - end.objective
             shares.append(max(bounds) / point.objective)
     # The objective itself would be a bound too. A hinge's slopes do not follow from its weights alone.
@@ -109,8 +109,9 @@ def test_newton_goes_on_where_its_own_measure_of_the_gain_is_wrong(kind, monkeyp
 
 def test_a_penalised_primal_dual_fit_needs_no_neighbourhood(monkeypatch):
     monkeypatch.setattr(Preconditioner, "gain_nearby", lambda *_: 0.0)
-    case = random_case("linear", **LASSO)
-    assert case.fit(l2=0, l1=1e-3).objective == pytest.approx(reference_objective(case, 0, 1e-3), rel=1e-5)
+    case = random_case("squared_hinge", **LASSO)
+    fit = case.fit(l2=0, l1=1e-3)
+    assert fit.method == "primal-dual" and fit.objective == pytest.approx(reference_objective(case, 0, 1e-3), rel=1e-5)
 
 
 def test_a_constant_label_has_converged():

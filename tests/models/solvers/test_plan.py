@@ -46,7 +46,7 @@ def test_a_start_on_some_blocks_leaves_the_optimum(kind, order, small_blocks):
 def test_short_slots_precondition_a_fit_that_has_a_huge_one(words, small_blocks):
     case = random_case("logistic", rows=30_000, levels=(3, 5, 20_000, 40, 8, 100), words=words, signal=0.3)
     fit = case.fit(l2=1e-3)
-    assert fit.converged and fit.method == "conjugate gradients"
+    assert fit.converged and fit.method == "l-bfgs"
 
 
 @pytest.mark.parametrize(

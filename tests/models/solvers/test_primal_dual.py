@@ -1,4 +1,4 @@
-"""Hinges and `l1` among many sparse terms."""
+"""Hinges among many sparse terms."""
 
 import numpy as np
 import pytest
@@ -13,23 +13,22 @@ from tfx_linear.spec.errors import FitFailed
 
 
 @pytest.mark.parametrize(("l2", "l1"), [(0.01, 0), (0, 0.01), (0.01, 0.005)], ids=["l2", "l1", "both"])
-@pytest.mark.parametrize("kind", KINDS)
-def test_every_loss_and_penalty(kind, l2, l1, primal_dual_on_any_size):
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if "hinge" in kind])
+def test_every_loss_and_penalty(kind, l2, l1, methods_for_many_words):
     for seed in range(2):
         fit = assert_optimal(random_case(kind, seed, rows=80, words=10, weighted=bool(seed)), l2, l1)
         assert not fit.weights.coefficients[[8, 13]].any(), "terms that no row has"
 
 
-@pytest.mark.parametrize("kind", ["linear", "logistic", "softmax", "squared_hinge"])
-def test_l1_gives_the_exact_zeros_that_newton_finds(kind, monkeypatch):
-    case = random_case(kind, words=30, signal=0.2)
+def test_l1_gives_the_exact_zeros_that_newton_finds(monkeypatch):
+    case = random_case("squared_hinge", words=30, signal=0.2)
     expected = case.fit(l1=0.03).weights.coefficients == 0
     monkeypatch.setattr(plan, "uses_primal_dual", lambda _: True)
     assert expected[14:].any() and np.array_equal(case.fit(l1=0.03).weights.coefficients == 0, expected)
 
 
 @pytest.mark.parametrize("kind", ["hinge", "squared_hinge"])
-def test_unscaled_duplicated_and_constant_columns(kind, primal_dual_on_any_size):
+def test_unscaled_duplicated_and_constant_columns(kind, methods_for_many_words):
     case = random_case(kind, rows=80, words=10)
     dense = case.rows.dense * [1e4, 1, 1, 0, 0] + [0, 1e4, 0, 7, 0]
     dense[:, 4] = dense[:, 2]
@@ -67,9 +66,8 @@ def test_a_hinge_with_thousands_of_rows_on_its_margin():
         ("hinge_of_three", {"rows": 200, "dense": 900, "words": 1100, "signal": 0.1}, 1e-2, 0),
         ("hinge", {"rows": 400, "levels": (4,), "words": 1100}, 0, 1e-3),
         ("squared_hinge", {"rows": 400, "levels": (4,), "words": 1100}, 1e-7, 0),
-        ("linear", {"rows": 400, "levels": (4,), "words": 1100}, 0, 1e-3),
     ],
-    ids=["words", "huge slot", "embedding", "l1", "hard margin", "lasso"],
+    ids=["words", "huge slot", "embedding", "l1", "hard margin"],
 )
 def test_it_is_chosen_for_kinks_among_many_sparse_terms(kind, shape, l2, l1, small_blocks):
     assert assert_optimal(random_case(kind, **shape), l2, l1).method == "primal-dual"
