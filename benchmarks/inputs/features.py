@@ -1,6 +1,9 @@
 """Features that are ready to fit: the fields of `Rows`, but with `words` as a matrix that -1 pads."""
 
 import gzip
+import re
+from importlib.resources import files
+from itertools import zip_longest
 
 import numpy as np
 from harness.processes import REPOSITORY
@@ -11,6 +14,7 @@ type Arrays = dict[str, np.ndarray]
 
 VOCABULARY = 20_000
 _WORDS_DRAWN = 25
+_LONGEST_PARAGRAPH = 1000
 
 
 def mnist(rows: int) -> Arrays:
@@ -53,6 +57,28 @@ def texts(rows: int) -> Arrays:
     words[np.diff(words, axis=1, prepend=-1) == 0] = -1
     scores = np.sum(random.normal(size=VOCABULARY)[words], axis=1, where=words >= 0)
     return _numbers(np.zeros((rows, 0)), scores + random.logistic(size=rows) > np.median(scores)) | {"words": words}
+
+
+def prose(rows: int) -> Arrays:
+    """Paragraphs of two libraries' docstrings, to be told apart. Unlike those of `texts`, real words come in groups."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    sources = [
+        (path, label) for label, name in enumerate(("scipy", "pandas")) for path in sorted(files(name).rglob("*.py"))
+    ]
+    found = [
+        (paragraph[:_LONGEST_PARAGRAPH], label)
+        for path, label in sources
+        for docstring in re.findall(r'"""(.*?)"""', path.read_text("utf-8"), re.DOTALL)
+        for paragraph in docstring.split("\n\n")
+        if len(paragraph) > 100 and ">>>" not in paragraph
+    ]
+    paragraphs, labels = zip(
+        *(found[at] for at in np.random.default_rng(0).permutation(len(found))[:rows]), strict=True
+    )
+    lists = CountVectorizer(binary=True, min_df=2, max_features=VOCABULARY).fit_transform(paragraphs).tolil().rows
+    words = np.array(list(zip_longest(*lists, fillvalue=-1)), np.int32).T
+    return _numbers(np.zeros((len(labels), 0)), np.array(labels)) | {"words": words}
 
 
 def claims(rows: int, model: str) -> Arrays:

@@ -142,7 +142,9 @@ def _entries(rows: Rows, index_type: str) -> tuple[np.ndarray, np.ndarray]:
         terms = np.insert(rows.words.indices, np.repeat(rows.words.row_splits[:-1], slots), terms)
         row_splits = row_splits + rows.words.row_splits
     # Through a buffer, because SciPy would copy a view into a larger array for each product.
-    return np.frombuffer(terms.astype(index_type, copy=False).data, index_type), row_splits.astype(index_type, copy=False)
+    return np.frombuffer(terms.astype(index_type, copy=False).data, index_type), row_splits.astype(
+        index_type, copy=False
+    )
 
 
 def _splits(lengths: np.ndarray) -> np.ndarray:
