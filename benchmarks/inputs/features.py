@@ -2,10 +2,12 @@
 
 import gzip
 import re
-from importlib.resources import files
 from itertools import zip_longest
+from pathlib import Path
 
 import numpy as np
+import pandas
+import scipy
 from harness.processes import REPOSITORY
 
 from inputs import public, tables
@@ -63,19 +65,16 @@ def prose(rows: int) -> Arrays:
     """Paragraphs of two libraries' docstrings, to be told apart. Unlike those of `texts`, real words come in groups."""
     from sklearn.feature_extraction.text import CountVectorizer
 
-    sources = [
-        (path, label) for label, name in enumerate(("scipy", "pandas")) for path in sorted(files(name).rglob("*.py"))
-    ]
     found = [
         (paragraph[:_LONGEST_PARAGRAPH], label)
-        for path, label in sources
+        for label, library in enumerate((scipy, pandas))
+        for path in sorted(Path(library.__path__[0]).rglob("*.py"))
         for docstring in re.findall(r'"""(.*?)"""', path.read_text("utf-8"), re.DOTALL)
         for paragraph in docstring.split("\n\n")
         if len(paragraph) > 100 and ">>>" not in paragraph
     ]
-    paragraphs, labels = zip(
-        *(found[at] for at in np.random.default_rng(0).permutation(len(found))[:rows]), strict=True
-    )
+    chosen = np.random.default_rng(0).permutation(len(found))[:rows]
+    paragraphs, labels = zip(*(found[at] for at in chosen), strict=True)
     lists = CountVectorizer(binary=True, min_df=2, max_features=VOCABULARY).fit_transform(paragraphs).tolil().rows
     words = np.array(list(zip_longest(*lists, fillvalue=-1)), np.int32).T
     return _numbers(np.zeros((len(labels), 0)), np.array(labels)) | {"words": words}

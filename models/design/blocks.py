@@ -141,10 +141,9 @@ def _entries(rows: Rows, index_type: str) -> tuple[np.ndarray, np.ndarray]:
     if rows.words is not None:
         terms = np.insert(rows.words.indices, np.repeat(rows.words.row_splits[:-1], slots), terms)
         row_splits = row_splits + rows.words.row_splits
+    terms, row_splits = terms.astype(index_type, copy=False), row_splits.astype(index_type, copy=False)
     # Through a buffer, because SciPy would copy a view into a larger array for each product.
-    return np.frombuffer(terms.astype(index_type, copy=False).data, index_type), row_splits.astype(
-        index_type, copy=False
-    )
+    return np.frombuffer(terms.data, index_type), row_splits
 
 
 def _splits(lengths: np.ndarray) -> np.ndarray:
