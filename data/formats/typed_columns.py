@@ -70,7 +70,8 @@ def as_cells(column: pa.Array, source: str, name: str) -> pa.Array:
         text = _cast(column, pa.string())
     except pa.ArrowException:
         raise InputError(
-            f"{source} column {quoted(name)} holds {kind} values that are not text. Leave it out."
+            f"{source} column {quoted(name)} holds {kind} values that are not text."
+            " Store it as text, or save the table without it."
         ) from None
     may_be_long_code = pa.types.is_decimal(kind) and not kind.scale and kind.precision > EXACT_DIGITS
     if kind == pa.float32() or (pa.types.is_decimal(kind) and not may_be_long_code):

@@ -34,6 +34,7 @@ MOST_NUMBER_COLUMNS, MOST_TEXT_COLUMNS, MOST_KEYS, MOST_GROUPS = 24, 12, 6, 5000
 FEWEST_ROWS = 4
 CLOSING_ROWS = 5  # Such as the sum, the average, the least and the most.
 STANDING_OUT = 1.5
+_ENCODED_TEXT = pa.dictionary(pa.int32(), pa.string())  # Floats among infinities are encoded too.
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,7 @@ class TotalsCheck:
             return
         is_number = [2 * one.values > one.filled for one in profiles]
         words = (cells for cells, numeric in zip(rows.columns, is_number, strict=True) if not numeric)
-        texts = [
-            _Texts(one) for one in words if pa.types.is_dictionary(one.type) and len(one.dictionary) <= MOST_GROUPS
-        ]
+        texts = [_Texts(one) for one in words if one.type == _ENCODED_TEXT and len(one.dictionary) <= MOST_GROUPS]
         texts = texts[:MOST_TEXT_COLUMNS]
         for named in filter(len, map(_Texts.named_totals, texts)):
             raise self._refusal(rows.lines[named])

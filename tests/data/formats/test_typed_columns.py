@@ -1,6 +1,7 @@
-"""Arrow's types that Parquet does not bring."""
+"""Typed columns that hold what a text file would not."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tfx_linear.data.formats.typed_columns import as_cells
@@ -21,3 +22,9 @@ def test_a_view_of_strings_is_text():
 def test_an_unknown_zone_is_named():
     with pytest.raises(InputError, match='column "a" has the unknown time zone "Mars/Olympus"'):
         as_cells(pa.array([0], pa.timestamp("s", "Mars/Olympus")), "frame", "a")
+
+
+def test_a_column_of_many_infinities_is_refused_with_its_row_or_left_out(desk):
+    pq.write_table(pa.table(desk.table(ratio=[0.5, float("inf"), None] * 20)), path := desk.folder / "table.parquet")
+    assert 'table.parquet:2 column "ratio" holds numbers, but this row has "inf"' in desk.refusal(path=path)
+    assert "ratio" not in desk.ingest(path=path, features={"ignore": ["ratio"]}).types
