@@ -131,6 +131,8 @@ class KernelSpec(Section):
     """The number of random features."""
     gamma: Annotated[Auto | Positive, needs("auto or a number above 0")] = "auto"
     """The kernel is exp(-gamma * squared distance). `auto` is one over the total variance of the scaled numbers."""
+    blur: Annotated[Annotated[float, Field(ge=0, le=10)] | None, needs("a number from 0 to 10")] = None
+    """The distance is that between images after a Gaussian blur of so many pixels, so a small shift counts for less."""
 
 
 Buckets = Annotated[

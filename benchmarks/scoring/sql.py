@@ -16,7 +16,7 @@ import pyarrow.csv
 from harness.processes import REPOSITORY
 
 from tfx_linear.pipeline.commands.export import sql_of
-from tfx_linear.pipeline.commands.predict import predictions
+from tfx_linear.pipeline.commands.predict import FileScorer, RowsToScore
 from tfx_linear.serving.card import StoredModel
 
 sys.path.append(str(REPOSITORY / "tests"))
@@ -42,7 +42,8 @@ def measure(engine: str, model: StoredModel, table: pa.Table, expected: np.ndarr
 
 def main(folder: Path, path: Path) -> None:
     model = StoredModel(folder)
-    expected = pa.Table.from_batches(predictions(model, path, model.encoding.layout.origin.csv))[-1].to_numpy()
+    scorer = FileScorer(model, RowsToScore.of(path), model.encoding.layout.origin.csv)
+    expected = pa.Table.from_batches([batch.answers for batch in scorer.batches()])[-1].to_numpy()
     print(f"{model.encoding.dense_count + model.encoding.sparse_count:,} weights")
     for engine in ["duckdb", "sqlite", *["postgres"] * ("TFX_LINEAR_TEST_POSTGRES" in os.environ)]:
         print(measure(engine, model, pyarrow.csv.read_csv(path), expected), flush=True)

@@ -26,7 +26,7 @@ def test_an_example_reaches_its_accuracy(tmp_path, name, floor):
 @pytest.mark.long
 def test_mnist_through_a_kernel(tmp_path):
     # The penalty that `auto` chooses, which takes two minutes to find.
-    assert run(example("mnist_kernel", tmp_path, "model.l2=0.0001")).metrics["accuracy"] >= 0.97
+    assert run(example("mnist_kernel", tmp_path, "model.l2=0.0001")).metrics["accuracy"] >= 0.98
 
 
 def test_iris_svm_has_the_known_optimum(tmp_path):

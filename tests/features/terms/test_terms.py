@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from encodings_for_tests import by_arrow, by_tensorflow, encode, layout_of
+from scipy.ndimage import gaussian_filter
 
+from tfx_linear.data.schema.layout import Column
 from tfx_linear.spec import InputError
 
 
@@ -105,6 +107,21 @@ def test_random_features_approach_the_gaussian_kernel(transform):
     distances = np.square(scaled[:, None] - scaled).sum(axis=2)
     assert encoding.kernel.gamma == pytest.approx(0.5)
     np.testing.assert_allclose(features @ features.T / encoding.kernel.height, np.exp(-0.5 * distances), atol=0.04)
+
+
+def test_a_blur_gives_the_kernel_of_the_blurred_images(transform):
+    images = np.random.default_rng(0).integers(0, 256, (20, 4, 6), np.uint8)
+    table = pd.DataFrame({"image": list(images.reshape(20, -1))})
+    layout = layout_of(table).model_copy(update={"features": [Column(name="image", type="image", shape=[4, 6])]})
+    encoding = encode(table, layout, kernel={"size": 20_000, "gamma": 2, "blur": 1})
+    features, blurred = transform(encoding, table)[0][:, 24:], gaussian_filter(images / 255, 1, axes=(1, 2))
+    distances = np.square(blurred[:, None] - blurred).sum(axis=(2, 3))
+    np.testing.assert_allclose(features @ features.T / encoding.kernel.height, np.exp(-2 * distances), atol=0.04)
+
+
+def test_a_blur_needs_an_image():
+    with pytest.raises(InputError, match="features.kernel.blur: needs an image"):
+        encode(pd.DataFrame({"a": [1.0, 2, 4]}), kernel={"blur": 1})
 
 
 def test_a_no_break_space_is_a_space(active_terms):
