@@ -3,6 +3,7 @@
 That process only fills the caches. What it leaves undone the components do, and so they are the ones to report a fault.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -75,6 +76,7 @@ def _end_with_the_run() -> None:
 
 if __name__ == "__main__":
     job = pickle.load(sys.stdin.buffer)
+    gc.set_threshold(700, 10, 1000)  # Few full collections: each file leaves a hundred objects that live to the end.
     threading.Thread(target=_end_with_the_run, daemon=True).start()
     with suppress(UserError):
         _read(*job)

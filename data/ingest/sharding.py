@@ -23,7 +23,7 @@ from tfx_linear.data.parsing.conversion import Converter, convert
 from tfx_linear.data.schema.layout import Reading, Split
 from tfx_linear.data.sources.source import Source
 from tfx_linear.data.split import Sides, hash_rows, numbered
-from tfx_linear.data.threads import in_threads
+from tfx_linear.data.threads import Threads, in_threads
 
 SPLITS: tuple[Split, Split] = ("train", "test")
 
@@ -70,6 +70,7 @@ class _Typed:
     times: np.ndarray | None
 
 
+type _Side = tuple[pa.RecordBatch, pa.RecordBatch, pa.RecordBatch]  # Rows, the same as stored, and their keys.
 type _Numbers = Callable[[RowHashes], np.ndarray]
 type _Writer = Callable[[Split, pa.RecordBatch, pa.RecordBatch], None]
 
@@ -115,10 +116,16 @@ class Sharder:
             counts.repeats += int(np.count_nonzero(numbers))
             return batch, _keys(batch, numbers, grouping)
 
-        for sides in in_threads(partial(self._split, store=store), map(keyer, in_threads(self._type, batches))):
-            for split, (flat, stored, keys) in zip(SPLITS, sides, strict=True):
+        def written(sides: list[_Side]) -> list[_Side]:
+            for split, (_, stored, keys) in zip(SPLITS, sides, strict=True):
                 write(split, stored, keys)
-                self._count(flat, split, counts)
+            return sides
+
+        split_batches = in_threads(partial(self._split, store=store), map(keyer, in_threads(self._type, batches)))
+        with Threads(1) as writer:  # Numbering and writing must each go in order, but need not take turns.
+            for sides in writer.in_order(written, split_batches):
+                for split, (flat, _, _) in zip(SPLITS, sides, strict=True):
+                    self._count(flat, split, counts)
         return counts
 
     def _type(self, rows: RawBatch) -> _Typed:
@@ -169,10 +176,7 @@ class Sharder:
         if self.plan.exposure:
             check.exposures(self.plan.exposure)
 
-    def _split(
-        self, keyed: tuple[_Typed, pa.RecordBatch], store: Callable[[pa.Array], pa.Array]
-    ) -> list[tuple[pa.RecordBatch, pa.RecordBatch, pa.RecordBatch]]:
-        """Each side's rows, the same as they are stored, and their keys."""
+    def _split(self, keyed: tuple[_Typed, pa.RecordBatch], store: Callable[[pa.Array], pa.Array]) -> list[_Side]:
         batch, keys = keyed
         is_test = self.plan.sides.is_test(keys["group"].to_numpy(), batch.times)
         stored = self.plan.stored

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.data.parsing.notations import PLAINLY, Notation
@@ -125,7 +125,7 @@ class Evidence:
 
     @cached_property
     def learned(self) -> Profile:
-        return reduce(Profile.__add__, self.train) if self.train else Profile()
+        return Profile.of_all(self.train) if self.train else Profile()
 
     @cached_property
     def whole(self) -> Profile:

@@ -1,7 +1,12 @@
 """Counts that say what a column holds. They add up over batches and files, so types are settled over all rows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import chain, islice
+from operator import add, attrgetter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -113,16 +118,28 @@ class Profile:
         return sum(self.sample.get(key, 0) for key in set(hashes.tolist()))
 
     def __add__(self, other: "Profile") -> "Profile":
-        merged = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "sample"}
-        sample = self.sample | {key: count + self.sample.get(key, 0) for key, count in other.sample.items()}
-        merged |= {
-            "least": min(self.least, other.least),
-            "most": max(self.most, other.most),
-            "leading_zeros": self.leading_zeros or other.leading_zeros,
-            "spelling_lost": self.spelling_lost or other.spelling_lost,
-            "first_numbers": merged["first_numbers"][:FIRST_NUMBERS],
-            "units": sorted(set(merged["units"]))[:UNITS],
-            "examples": list(dict.fromkeys(merged["examples"]))[:EXAMPLES],
-            "sample": dict(sorted(sample.items())[:SAMPLE_SIZE]) if len(sample) > SAMPLE_SIZE else sample,
+        return Profile.of_all([self, other])
+
+    @classmethod
+    def of_all(cls, profiles: Sequence["Profile"]) -> "Profile":
+        """Field by field, which for many files takes a fraction of the time of adding them in turn."""
+        empty = vars(cls())
+        columns = zip(*map(attrgetter(*empty), profiles), strict=True)
+        found: dict[str, Any] = dict(zip(empty, columns, strict=False))
+        unsummed = {
+            "least": min(found["least"]),
+            "most": max(found["most"]),
+            "leading_zeros": any(found["leading_zeros"]),
+            "spelling_lost": any(found["spelling_lost"]),
+            "first_numbers": list(islice(chain(*found["first_numbers"]), FIRST_NUMBERS)),
+            "units": sorted(set(chain(*found["units"])))[:UNITS],
+            "examples": list(dict.fromkeys(chain(*found["examples"])))[:EXAMPLES],
+            "sample": reduce(_merged_samples, filter(None, found["sample"]), empty["sample"]),
         }
-        return Profile(**merged)
+        sums = {name: reduce(add, filter(None, found[name]), empty[name]) for name in found if name not in unsummed}
+        return cls(**sums, **unsummed)
+
+
+def _merged_samples(one: dict[int, int], other: dict[int, int]) -> dict[int, int]:
+    sample = one | {key: count + one.get(key, 0) for key, count in other.items()}
+    return dict(sorted(sample.items())[:SAMPLE_SIZE]) if len(sample) > SAMPLE_SIZE else sample
