@@ -1,6 +1,6 @@
 """Small projects whose output folders a release wrote.
 
-Run with that release installed, this writes the archive: projects.py ARCHIVE
+Run with that release installed, this writes the archive: projects.py ARCHIVE PROJECT...
 """
 
 import json
@@ -18,6 +18,15 @@ SPECS = {
     "identifier": {"data": {"label": "left"}, "model": {"type": "logistic", "l2": 0.01}},
     "plain": {"data": {"label": "spend"}, "model": {"type": "linear", "l2": 0.001}},
     "time": {"data": {"label": "spend", "split": {"time": "day"}}, "model": {"type": "linear", "l2": 0.001}},
+}
+# Those of 0.2.0, which first stored curves, pairs, intervals and reference rows.
+LATER_SPECS = {
+    "identifier": SPECS["identifier"],
+    "curves": {
+        "data": {"label": "spend"},
+        "features": {"types": {"note": "text"}, "curves": "auto", "pairs": [["amount", "plan"]]},
+        "model": {"type": "gamma", "interval": 0.9},
+    },
 }
 
 
@@ -44,10 +53,10 @@ def export(project, month, rows=300):
 
 def build(folder, project):
     (folder / "exports").mkdir(parents=True)
-    sections = SPECS[project]
+    sections = (SPECS | LATER_SPECS)[project]
     spec = folder / "spec.yaml"
     data = {"path": "exports", **sections["data"]}
-    spec.write_text(json.dumps(sections | {"output": "output", "data": data, "features": FEATURES}))
+    spec.write_text(json.dumps({"features": FEATURES} | sections | {"output": "output", "data": data}))
     export(project, 2, 600)[-40:].to_csv(folder / "new.csv", index=False)
     for version, months in enumerate([(1, 2), (3,)], 1):
         for month in months:
@@ -56,20 +65,17 @@ def build(folder, project):
         assert not cli("predict", spec, folder / "new.csv", "--explain", 2, "-o", folder / f"{version}.csv").returncode
 
 
-def write_archive(path):
+def write_archive(path, projects):
     with tempfile.TemporaryDirectory() as scratch, tarfile.open(path, "w:xz") as archive:
         root = Path(scratch).resolve()
-        for project in SPECS:
+        for project in projects:
             build(root / project, project)
-        # Of the same length, so that the offsets within binary files hold.
-        here, nowhere = bytes(root), b"/gone".ljust(len(bytes(root)), b"_")
         for file in sorted(root.rglob("*")):
             if file.is_file() and "work" not in file.relative_to(root).parts:
-                file.write_bytes(file.read_bytes().replace(here, nowhere))
                 archive.add(
                     file, file.relative_to(root), filter=lambda entry: entry.replace(uname="", gname="", deep=False)
                 )
 
 
 if __name__ == "__main__":
-    write_archive(sys.argv[1])
+    write_archive(sys.argv[1], sys.argv[2:])
