@@ -90,7 +90,7 @@ def test_pure_noise_gets_no_curve_and_no_pair(kind):
 def test_a_plane_keeps_its_straight_lines(rows, noise):
     table, random = columns(rows)
     table["y"] = 3 + table.a - 2 * table.b + random.normal(0, 1, rows) * noise
-    assert search(table)[0] == search(table, {})[0]
+    assert search(table)[0] == search(table, {})[0].model_copy(update={"was_searched": True})
 
 
 def test_iris_is_no_worse():
