@@ -206,9 +206,9 @@ def _negligible_gain(objective: Objective, point: Point, allowed: float) -> floa
 
 def _is_stale(curvature: Curvature, objective: Objective) -> bool:
     """Whether the products spent on the old curvature would have paid for a new one."""
-    # Few rows lie near a kink, and other ones after each step.
-    fleeting = objective.loss.kinked and curvature.exact
-    return fleeting or (objective.penalty.has_l1 and curvature.exact) or curvature.spent >= curvature.cost
+    # Few rows lie near a kink, and other ones after each step. With `l1`, an old one costs many products.
+    fleeting = curvature.exact and (objective.loss.kinked or objective.penalty.has_l1)
+    return fleeting or curvature.spent >= curvature.cost
 
 
 def _next_start(objective: Objective, stage: Iterate, earlier: Iterate | None) -> Point:
