@@ -10,8 +10,8 @@ from tfx_linear.components.beam.ingestion import RecordsJob, measure_shards
 from tfx_linear.components.run import refusal, say
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_parameters
 from tfx_linear.data.examples import keys_path
-from tfx_linear.data.ingest.jobs import FileWorkers
 from tfx_linear.data.ingest.of_run import SHARDS_CACHE, RunIngestion
+from tfx_linear.data.ingest.parallel.jobs import FileWorkers
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.schema.layout import Ingested
 from tfx_linear.data.shards import MANIFEST, TFX_SPLITS, shards

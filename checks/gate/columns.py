@@ -10,7 +10,7 @@ from itertools import chain, combinations
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.data.ingest.extremes import is_placeholder
+from tfx_linear.data.ingest.row_checks.extremes import is_placeholder
 from tfx_linear.data.parsing.cells import fold_categories
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.features.terms.factors.category import Category

@@ -10,7 +10,7 @@ import tensorflow as tf
 import tensorflow_transform as tft
 
 from tfx_linear.components.trainer.table_source import CALIBRATION_ROWS, TEST_SAMPLE_ROWS
-from tfx_linear.data.ingest.ranges import labels_of
+from tfx_linear.data.ingest.row_checks.ranges import labels_of
 from tfx_linear.features.graph import Tensors, as_encoded
 from tfx_linear.models.rows import Design, Rows
 from tfx_linear.serving.card import Input, input_names

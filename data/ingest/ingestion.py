@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from tfx_linear.data.ingest.compaction import compacted
-from tfx_linear.data.ingest.extremes import notices_of_extremes
-from tfx_linear.data.ingest.jobs import IN_TURN, FileWorkers
-from tfx_linear.data.ingest.large_files import SpanJob, numbering_entry, numbers_path, preparations
 from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, untrained_classes
-from tfx_linear.data.ingest.repeats import Repeats, Written, notices_of_rewritten
+from tfx_linear.data.ingest.parallel.jobs import IN_TURN, FileWorkers
+from tfx_linear.data.ingest.parallel.large_files import SpanJob, numbering_entry, numbers_path, preparations
+from tfx_linear.data.ingest.row_checks.extremes import notices_of_extremes
+from tfx_linear.data.ingest.row_checks.repeats import Repeats, Written, notices_of_rewritten
 from tfx_linear.data.ingest.scanning import Scan, ScanJob, ScannedFile, scan_job
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts, ShardJob, ShardPlan
 from tfx_linear.data.ingest.surveying import Survey, survey

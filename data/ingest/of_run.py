@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tfx_linear.data.examples import keys_path
 from tfx_linear.data.ingest.ingestion import ingest
-from tfx_linear.data.ingest.jobs import IN_TURN, FileWorkers
+from tfx_linear.data.ingest.parallel.jobs import IN_TURN, FileWorkers
 from tfx_linear.data.ingest.sharding import SPLITS
 from tfx_linear.data.schema.layout import Ingested, Layout
 from tfx_linear.data.shards import shards

@@ -9,8 +9,8 @@ import pyarrow as pa
 from tfx_linear.data.formats.header import OtherWidth, header_hint
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import RawBatch, RawTable
-from tfx_linear.data.ingest.ranges import RangeCheck
-from tfx_linear.data.ingest.totals import TotalsCheck
+from tfx_linear.data.ingest.row_checks.ranges import RangeCheck
+from tfx_linear.data.ingest.row_checks.totals import TotalsCheck
 from tfx_linear.data.names import Names, listed, quoted
 from tfx_linear.data.parsing.ambiguities import DottedThousands
 from tfx_linear.data.parsing.cells import as_texts, distinct_texts, fold_categories

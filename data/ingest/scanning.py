@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from tfx_linear.data.formats.opening import open_table
 from tfx_linear.data.formats.table import RawBatch, RawTable, Span
-from tfx_linear.data.ingest.totals import TotalsCheck
+from tfx_linear.data.ingest.row_checks.totals import TotalsCheck
 from tfx_linear.data.names import Names, quoted
 from tfx_linear.data.parsing.conversion import Converter
 from tfx_linear.data.schema.layout import Reading

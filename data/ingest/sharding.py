@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from tfx_linear.data.examples import RowKeys, as_lists, keys_path, writing_shard
 from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.hashing import hash_cells, mix
-from tfx_linear.data.ingest.numbering import Grouping, Numbering, RowHashes
-from tfx_linear.data.ingest.ranges import RangeCheck
+from tfx_linear.data.ingest.parallel.numbering import Grouping, Numbering, RowHashes
+from tfx_linear.data.ingest.row_checks.ranges import RangeCheck
 from tfx_linear.data.ingest.scanning import ScanJob
 from tfx_linear.data.ingest.surveying import instants_of
 from tfx_linear.data.parsing.cells import distinct_texts, encode, is_numeric, is_true, value_counts

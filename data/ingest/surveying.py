@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfx_linear.data import limits
-from tfx_linear.data.ingest.finding import first_cell
+from tfx_linear.data.ingest.row_checks.finding import first_cell
 from tfx_linear.data.ingest.scanning import ScannedFile
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.cells import distinct_texts, is_true, trim

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data import limits
-from tfx_linear.data.ingest.finding import first_cell
+from tfx_linear.data.ingest.row_checks.finding import first_cell
 from tfx_linear.data.ingest.scanning import ScannedFile
 from tfx_linear.data.names import quoted
 from tfx_linear.data.parsing.ambiguities import DOTTED_CELL, dotted_refusal

@@ -9,7 +9,7 @@ import pytest
 
 from tfx_linear.data.examples import read_keys, read_shard, row_groups
 from tfx_linear.data.ingest.ingestion import ingest
-from tfx_linear.data.ingest.jobs import FileWorkers
+from tfx_linear.data.ingest.parallel.jobs import FileWorkers
 from tfx_linear.data.shards import shards
 from tfx_linear.pipeline.commands.check import check_data
 from tfx_linear.spec.errors import InputError

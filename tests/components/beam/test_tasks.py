@@ -11,7 +11,7 @@ from running import churn_day
 from tfx_linear.components.beam import jobs, tasks
 from tfx_linear.data.examples import read_shard
 from tfx_linear.data.ingest.ingestion import ingest
-from tfx_linear.data.ingest.jobs import FileWorkers
+from tfx_linear.data.ingest.parallel.jobs import FileWorkers
 from tfx_linear.data.shards import shards
 from tfx_linear.spec import load_spec
 from tfx_linear.spec.errors import Failure, WorkerLost

@@ -9,7 +9,7 @@ from itertools import takewhile
 import numpy as np
 import pyarrow as pa
 
-from tfx_linear.data.ingest.finding import first_cell
+from tfx_linear.data.ingest.row_checks.finding import first_cell
 from tfx_linear.data.ingest.scanning import ScannedFile
 from tfx_linear.data.names import counted, quoted
 from tfx_linear.data.parsing.conversion import convert

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tfx_linear.data.ingest.numbering import Numbering, RowHashes
+from tfx_linear.data.ingest.parallel.numbering import Numbering, RowHashes
 from tfx_linear.data.ingest.sharding import RowCounts, ShardJob
 from tfx_linear.data.sources.source import Source
 from tfx_linear.data.threads import in_threads

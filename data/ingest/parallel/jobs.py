@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tfx_linear.data.ingest.large_files import HashJob, NumberJob
+from tfx_linear.data.ingest.parallel.large_files import HashJob, NumberJob
 from tfx_linear.data.ingest.scanning import ScanJob
 from tfx_linear.data.ingest.sharding import ShardJob
 from tfx_linear.data.schema.columns import MOST_REASONS

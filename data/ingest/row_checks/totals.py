@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data.formats.table import RawBatch
-from tfx_linear.data.ingest.sums import SumFinder, Summands
+from tfx_linear.data.ingest.row_checks.sums import SumFinder, Summands
 from tfx_linear.data.names import fold, quoted
 from tfx_linear.data.parsing.cells import is_true, matches, remembered, value_counts
 from tfx_linear.data.parsing.numerals import parse_numbers
