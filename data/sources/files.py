@@ -8,6 +8,7 @@ from pathlib import Path
 from tfx_linear.data.names import listed
 from tfx_linear.data.sources.delta import DeltaSource, delta_sources
 from tfx_linear.data.sources.file_names import IDX_IMAGES, IDX_TEST, natural_order
+from tfx_linear.data.sources.links import file_identity
 from tfx_linear.data.sources.listing import FileSearch
 from tfx_linear.data.sources.partitions import partition_of
 from tfx_linear.data.sources.source import Source, naming_os_errors
@@ -104,12 +105,15 @@ def _with_keys(source: Source, keys: set[str] | None = None) -> Source:
 
 def _without(train: list[Source], test: list[Source]) -> list[Source]:
     """A test file that lies in the training folder is not trained on, unless that would leave nothing."""
-    tested = {path for source in test for path in source.paths}
+    tested = {file_identity(path) for source in test for path in source.paths}
+
+    def is_tested(source: Source) -> bool:
+        return not tested.isdisjoint(map(file_identity, source.paths))
+
     kept: list[Source] = []
     for source in train:
-        is_divided = isinstance(source, DeltaSource) and not tested.isdisjoint(source.paths)
-        parts = source.partitions() if isinstance(source, DeltaSource) and is_divided else [source]
-        kept += [part for part in parts if tested.isdisjoint(part.paths)]
+        parts = source.partitions() if isinstance(source, DeltaSource) and is_tested(source) else [source]
+        kept += [part for part in parts if not is_tested(part)]
     return kept or train
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from tfx_linear.data.sources import file_names as names
+from tfx_linear.data.sources.links import second_names
 from tfx_linear.data.sources.partitions import is_partition
 from tfx_linear.spec.errors import InputError, did_you_mean
 from tfx_linear.store.remote import AnyPath
@@ -23,6 +24,7 @@ OTHER_KIND = "not named like the tables that are read, which a glob such as *.tx
 UNFINISHED = "named as hidden or unfinished"
 TWIN = "a table of the same name lies beside it"
 LINK = "a link to a folder"
+SECOND_NAME = "a link to a file that is read under another name"
 CLOSED = "no permission to read it"
 UNCOMMITTED = f"the stream has not committed it to {SPARK_LOG}"
 UNLOGGED = "no part of the Delta table"
@@ -45,8 +47,11 @@ class FileSearch:
         files = [path for path in files if path not in uncommitted]
         if uncommitted and not files:
             raise InputError(f"{key}: {location} has no file that its stream has committed to {SPARK_LOG}.")
-        self.files = [path for path in files if not _is_empty_part(path)] or files
-        self.passed_over = {path: why for path, why in self._passed_over.items() if path not in found} | uncommitted
+        files = [path for path in files if not _is_empty_part(path)] or files
+        links = dict.fromkeys(second_names(files, self.root), SECOND_NAME)
+        self.files = [path for path in files if path not in links]
+        unfound = {path: why for path, why in self._passed_over.items() if path not in found}
+        self.passed_over = unfound | uncommitted | links
 
     def _find(self, location: AnyPath) -> tuple[AnyPath, dict[AnyPath, None]]:
         if location.is_file():
