@@ -30,4 +30,8 @@ def _batches(source: Source, span: Span | None, names: list[str]) -> Iterator[pa
         columns = range(pq.read_metadata(file).num_columns)
         reader = pq.ParquetFile(file, read_dictionary=columns, coerce_int96_timestamp_unit="us")
         groups = range(span.start, span.stop) if span else None
-        yield from reader.iter_batches(batch_rows(len(names)), groups, names)
+        uuids = {one.path for one in reader.schema if one.logical_type.type == "UUID"}.intersection(names)
+        for batch in reader.iter_batches(batch_rows(len(names)), groups, names):
+            for name in uuids:  # Arrow reads them as plain bytes.
+                batch = batch.set_column(batch.schema.get_field_index(name), name, batch[name].cast(pa.uuid()))
+            yield batch

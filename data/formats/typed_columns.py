@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,11 @@ def is_index(name: str) -> bool:
     return name.startswith("__index_level_")
 
 
+def is_nested(kind: pa.DataType) -> bool:
+    """Also under another name, as tensors and pandas' intervals are."""
+    return pa.types.is_nested(getattr(kind, "storage_type", kind))
+
+
 def header_of(names: Sequence[str], source: str) -> list[str]:
     header = [tidy(name) for name in names]
     for name, count in Counter(header).items():
@@ -48,6 +54,9 @@ def as_cells(column: pa.Array, source: str, name: str) -> pa.Array:
     kind = column.type
     if kind == pa.string() and column.get_total_buffer_size() <= limits.CELL_BYTES:
         return column
+    if kind == pa.uuid():
+        ids = column.storage.to_pylist()
+        return pa.array([one and str(UUID(bytes=one)) for one in ids], pa.string())
     if pa.types.is_dictionary(kind):
         values = as_cells(column.dictionary, source, name)
         if (
@@ -67,7 +76,7 @@ def as_cells(column: pa.Array, source: str, name: str) -> pa.Array:
     if pa.types.is_timestamp(kind) and kind.tz:
         return _with_offsets(column, source, name)
     try:
-        text = _cast(column, pa.string())
+        text = _as_text(column)
     except pa.ArrowException:
         raise InputError(
             f"{source} column {quoted(name)} holds {kind} values that are not text."
@@ -79,6 +88,23 @@ def as_cells(column: pa.Array, source: str, name: str) -> pa.Array:
     if text.nbytes > limits.CELL_BYTES and is_true(pc.greater(pc.binary_length(text), limits.CELL_BYTES)).any():
         raise _refusal(source, name, f"has a cell of more than {limits.CELL_BYTES:,} bytes")
     return text
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    try:
+        return _cast(column, pa.string())
+    except pa.ArrowInvalid:
+        return pa.array(map(_spelled, column.cast(pa.large_binary()).to_pylist()), pa.string())
+
+
+def _spelled(cell: bytes | None) -> str | None:
+    """Old writers store text as bytes. Other bytes are written in hexadecimal, as PostgreSQL exports them."""
+    if cell is None:
+        return None
+    try:
+        return cell.decode()
+    except UnicodeDecodeError:
+        return "\\x" + cell.hex()
 
 
 def _as_duration(intervals: pa.Array) -> pa.Array:

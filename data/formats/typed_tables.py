@@ -8,7 +8,14 @@ import pyarrow as pa
 
 from tfx_linear.data import limits
 from tfx_linear.data.formats.table import RawBatch, RawTable
-from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, is_index, notices_of_nested
+from tfx_linear.data.formats.typed_columns import (
+    as_cells,
+    batch_rows,
+    header_of,
+    is_index,
+    is_nested,
+    notices_of_nested,
+)
 from tfx_linear.data.names import listed
 from tfx_linear.spec.errors import InputError
 
@@ -21,7 +28,7 @@ def typed_table(
     name: str, schema: pa.Schema, read: Callable[[list[str]], Iterable[pa.RecordBatch]], first_line: int = 1
 ) -> RawTable:
     """`read` gives batches, of any size, with the columns of these names."""
-    nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+    nested = [field.name for field in schema if is_nested(field.type)]
     kept = [one for one in schema.names if one not in nested and not is_index(one)]
     notices = (*notices_of_nested(nested), *_notices_of_periods(schema, kept))
     return RawTable(header_of(kept, name), _raw_batches(name, kept, read(kept), first_line), notices=notices)

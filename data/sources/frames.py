@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data.formats.table import RawBatch, RawTable
-from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, is_index
+from tfx_linear.data.formats.typed_columns import as_cells, batch_rows, header_of, is_index, is_nested
 from tfx_linear.data.formats.typed_tables import typed_table
 from tfx_linear.data.names import quoted
 from tfx_linear.spec.errors import InputError
@@ -140,7 +140,7 @@ def raw_batches(columns: Sequence[ArrowColumn], names: Sequence[str]) -> Iterato
 
 
 def _portable(column: ArrowColumn, name: str) -> ArrowColumn:
-    if pa.types.is_nested(column.type):
+    if is_nested(column.type):
         return pa.nulls(len(column), pa.list_(pa.null()))  # It is left out, with a notice.
     return pa.chunked_array([rows.columns[0] for rows in raw_batches([column], [name])] or [pa.array([], pa.string())])
 
