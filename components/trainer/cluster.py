@@ -20,6 +20,7 @@ from typing import TextIO
 
 import psutil
 
+from tfx_linear.components.lifeline import end_with_parent
 from tfx_linear.components.trainer.job import Job
 from tfx_linear.models import Progress
 from tfx_linear.models.distributed.cluster import find_cluster, patience
@@ -139,13 +140,8 @@ def _be_chief(private: Path, shared: Path, parent: _Parent) -> int:
     return 0
 
 
-def _die_with_parent() -> None:
-    os.read(0, 1)
-    os._exit(1)
-
-
 if __name__ == "__main__":
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    end_with_parent()
     run = psutil.Process(os.getppid())
     threading.Thread(target=_when_stopped, args=(run, patience(), lambda: os._exit(1)), daemon=True).start()
     pipe = os.fdopen(os.dup(1), "w")

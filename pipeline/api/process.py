@@ -4,10 +4,10 @@ import os
 import pickle
 import signal
 import sys
-import threading
 from contextlib import ExitStack
 from typing import NoReturn
 
+from tfx_linear.components.lifeline import end_with_parent
 from tfx_linear.models.distributed.gpu import hide_gpus
 from tfx_linear.pipeline.api.request import RunRequest, frame_as_file
 from tfx_linear.pipeline.cli import command
@@ -28,7 +28,7 @@ def main() -> None:
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         request: RunRequest = pickle.load(sys.stdin.buffer)
-        threading.Thread(target=_end_with_caller, daemon=True).start()
+        end_with_parent(by=signal.SIGTERM)
         for url in request.urls:
             Url.of(url)
         spec, this.document = request.spec, request.document
@@ -43,12 +43,6 @@ def main() -> None:
             finish(run_pipeline(spec, *options, this.console, finish, no_push))
         except Exception as error:
             finish(Outcome.of_error(as_user_error(error)))
-
-
-def _end_with_caller() -> None:
-    """The caller keeps the pipe open for as long as it lives."""
-    os.read(0, 1)
-    os.kill(os.getpid(), signal.SIGTERM)
 
 
 if __name__ == "__main__":

@@ -2,12 +2,13 @@
 
 import os
 import resource
-import threading
 import time
 from collections.abc import Callable, Generator, Sequence
+from multiprocessing.connection import Connection, Pipe
 
 from joblib.externals import loky  # Unlike multiprocessing's, its workers do not run the caller's script again.
 
+from tfx_linear.components.lifeline import end_with_parent
 from tfx_linear.models.design.block_store import default_memory
 
 MOST_PROCESSES = 8
@@ -28,7 +29,8 @@ def results_of[R](jobs: Sequence[Callable[[], R]], may_share: bool) -> Generator
 
 
 def in_processes[R](jobs: Sequence[Callable[[], R]], count: int) -> Generator[R]:
-    pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=(os.getpid(),), env=_ONE_CORE)
+    theirs, _ours = Pipe(duplex=False)
+    pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=(theirs,), env=_ONE_CORE)
     try:
         for future in [pool.submit(job) for job in jobs]:
             yield future.result()
@@ -41,10 +43,5 @@ def _affordable() -> int:
     return min(loky.cpu_count(), MOST_PROCESSES, default_memory("cpu") // peak)
 
 
-def _start(parent: int) -> None:
-    def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
+def _start(lifeline: Connection) -> None:
+    end_with_parent(os.dup(lifeline.fileno()))
