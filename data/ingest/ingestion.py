@@ -50,17 +50,14 @@ def ingest(
     """Read the spec's files into shards under `cache`, reusing what earlier calls left there.
 
     `carry` names columns to keep that need not be features. `live` is the served model's layout, which holds unless
-    `accept_data`. `copies` is the folder of the
-    run's Snapshot. Without it, one is taken now.
+    `accept_data`. `copies` is the folder of the run's Snapshot. Without it, one is taken now.
     """
     entries = Cache(cache)
     snapshot = Snapshot(data, Cache(copies) if copies else entries)
     if not copies:
         snapshot.renew()
-    spellings = named_columns(data, features, carry, live)
-    catalog = scan_files(data, entries, spellings, features.missing, workers, snapshot)
-    request = resolve(catalog, data, features, carry, live)
-    ingested = Ingestion(catalog, request, data, model_type, seed, entries, live, accept_data, workers).run()
+    ingestion = Ingestion.of(data, features, model_type, seed, entries, carry, live, accept_data, workers, snapshot)
+    ingested = ingestion.run()
     for used in {entries, snapshot.cache}:
         used.prune()
     return ingested
@@ -124,9 +121,29 @@ class Ingestion:
     model_type: str
     seed: int
     cache: Cache
-    live: Layout | None = None
-    accept_data: bool = False
-    workers: FileWorkers = IN_TURN
+    live: Layout | None
+    accept_data: bool
+    workers: FileWorkers
+
+    @classmethod
+    def of(
+        cls,
+        data: DataSpec,
+        features: FeaturesSpec,
+        model_type: str,
+        seed: int,
+        cache: Cache,
+        carry: Sequence[str],
+        live: Layout | None,
+        accept_data: bool = False,
+        workers: FileWorkers = IN_TURN,
+        snapshot: Snapshot | None = None,
+    ) -> "Ingestion":
+        """Scans the files."""
+        spellings = named_columns(data, features, carry, live)
+        catalog = scan_files(data, cache, spellings, features.missing, workers, snapshot)
+        request = resolve(catalog, data, features, carry, live)
+        return cls(catalog, request, data, model_type, seed, cache, live, accept_data, workers)
 
     def run(self) -> Ingested:
         files = self.catalog.files

@@ -10,9 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data.examples import RowKeys
-from tfx_linear.data.ingest.ingestion import Ingestion, scan_files
+from tfx_linear.data.ingest.ingestion import Ingestion
 from tfx_linear.data.names import listed, quoted
-from tfx_linear.data.schema.catalog import named_columns, resolve
 from tfx_linear.data.schema.labels import labels
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.data.shards import Part, narrowed, parts
@@ -45,14 +44,12 @@ class VariantRows:
     @classmethod
     def read(cls, variant: Variant, folder: Path, live: Layout | None) -> "VariantRows":
         """As `run` would beside the `live` model. Variants share what they have in common through `folder`."""
-        spec, cache = variant.spec, Cache(folder)
-        data, features = spec.data, spec.features
+        spec = variant.spec
         with variant.named_in_errors():
-            catalog = scan_files(data, cache, named_columns(data, features, (), live), features.missing)
-            request = resolve(catalog, data, features, (), live)
-            ingested = Ingestion(catalog, request, data, spec.model.type, spec.seed, cache, live).run()
+            ingestion = Ingestion.of(spec.data, spec.features, spec.model.type, spec.seed, Cache(folder), (), live)
+            ingested, time = ingestion.run(), ingestion.request.time
             spec.model.check_class_names(ingested.layout.classes)
-        has_dates = bool(request.time and ingested.layout.origin.readings[request.time].type == "date")
+        has_dates = bool(time and ingested.layout.origin.readings[time].type == "date")
         return cls(variant, ingested.layout, parts(ingested.files, "train"), has_dates, ingested.notices)
 
     @cached_property
