@@ -9,10 +9,9 @@ from tfx_linear.data.schema.layout import Layout
 
 
 def number_matrix(batch: pa.RecordBatch, names: Sequence[str]) -> np.ndarray:
-    """[rows, names], with NaN for a missing value."""
-    if not names:
-        return np.empty((batch.num_rows, 0))
-    return np.stack([batch[name].to_numpy(zero_copy_only=False) for name in names], axis=1, dtype=np.float64)
+    """[rows, names], with NaN for a missing value. Each column lies in one piece, as in Arrow."""
+    columns = [batch[name].to_numpy(zero_copy_only=False) for name in names]
+    return np.array(columns, np.float64).reshape(len(names), batch.num_rows).T
 
 
 def pixel_matrix(batch: pa.RecordBatch, name: str) -> np.ndarray:

@@ -134,9 +134,11 @@ class Numberer:
         self.repeats = 0
 
     def numbers(self, hashes: np.ndarray) -> np.ndarray:
-        order = np.argsort(hashes, kind="stable")
-        ordered = hashes[order]
-        earlier = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
+        ordered = hashes[order := np.argsort(hashes)]
+        earlier = np.zeros(len(hashes), np.int64)
+        if (ordered[1:] == ordered[:-1]).any():  # A stable sort takes five times as long.
+            order = np.argsort(hashes, kind="stable")
+            earlier = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
         for run in self._runs:
             first = np.searchsorted(run, ordered)
             seen = np.flatnonzero(run[np.minimum(first, len(run) - 1)] == ordered)

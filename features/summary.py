@@ -44,7 +44,8 @@ class Moments:
             values = np.where(missing, 0, values)
         mean = _ratio(np.einsum("ij,i->j", values, weights), weight)
         deviations = np.subtract(values, mean, out=values, where=~missing) if any_missing else values - mean
-        return cls(count, zeros, weight, mean, np.einsum("ij,ij,i->j", deviations, deviations, weights), low, high)
+        squares = np.einsum("ij,i->j", np.square(deviations, out=deviations), weights)
+        return cls(count, zeros, weight, mean, squares, low, high)
 
     def __add__(self, other: "Moments") -> "Moments":
         count, zeros, weight = self.count + other.count, self.zeros + other.zeros, self.weight + other.weight
@@ -74,14 +75,10 @@ class Summary:
     classes: Counter[str]
 
     def __add__(self, other: "Summary") -> "Summary":
-        sample, keys = _lowest(
-            np.concatenate([self.sample, other.sample]), np.concatenate([self.sample_keys, other.sample_keys])
-        )
         return Summary(
             self.rows + other.rows,
             self.numbers + other.numbers,
-            sample,
-            keys,
+            *_lowest([self.sample, other.sample], np.concatenate([self.sample_keys, other.sample_keys])),
             {name: _added(counts, other.values[name]) for name, counts in self.values.items()},
             {name: _added(counts, other.words[name]) for name, counts in self.words.items()},
             self.pixels + other.pixels if self.pixels and other.pixels else None,
@@ -117,7 +114,7 @@ def summarise(batch: pa.RecordBatch, keys: np.ndarray, layout: Layout, with_pixe
     return Summary(
         batch.num_rows,
         Moments.of(numbers, weights),
-        *_lowest(numbers, keys),
+        *_lowest([numbers], keys),
         {name: value_counts(batch[name]) for name in names_of(layout, "category")},
         {name: _rows_per_word(batch[name]) for name in names_of(layout, "text")},
         Moments.of(pixel_matrix(batch, images[0]) / 255, weights) if images else None,
@@ -125,13 +122,15 @@ def summarise(batch: pa.RecordBatch, keys: np.ndarray, layout: Layout, with_pixe
     )
 
 
-def _lowest(rows: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    size = min(SAMPLE_ROWS, SAMPLE_CELLS // max(rows.shape[1], 1))
-    if len(keys) <= size:
-        return rows, keys
-    # An odd multiplier reorders the hashes, in case the split kept only a range of them.
-    chosen = np.argpartition(keys * GOLDEN, size)[:size]
-    return rows[chosen], keys[chosen]
+def _lowest(parts: list[np.ndarray], keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`keys` are those of the rows of all parts."""
+    size, is_kept = min(SAMPLE_ROWS, SAMPLE_CELLS // max(parts[0].shape[1], 1)), np.ones(len(keys), bool)
+    if len(keys) > size:
+        # An odd multiplier reorders the hashes, in case the split kept only a range of them.
+        is_kept[np.argpartition(keys * GOLDEN, size)[size:]] = False
+    masks = np.split(is_kept, np.cumsum([len(rows) for rows in parts[:-1]], dtype=int))
+    columns = [rows.T.compress(mask, axis=1) for rows, mask in zip(parts, masks, strict=True)]
+    return (np.concatenate(columns, axis=1) if len(parts) > 1 else columns[0]).T, keys[is_kept]
 
 
 def _rows_per_word(column: pa.Array) -> Counter[str]:

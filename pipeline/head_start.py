@@ -8,12 +8,13 @@ import os
 import pickle
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tfx_linear.components.lifeline import end_with_parent
 from tfx_linear.data.sources.provenance import needs_copies, source_paths
+from tfx_linear.data.sources.source import DIGESTS
 from tfx_linear.pipeline.console import importing_quickly
 from tfx_linear.spec import Spec, UserError
 from tfx_linear.store import Output
@@ -23,6 +24,13 @@ from tfx_linear.store.readers import Readers
 
 LEAST_BYTES = 2**24  # Less is read in the time that a process takes to start.
 FILE_BYTES = 2**18  # What a file costs beside its content.
+# One heap that keeps what is freed, so that a batch gets the pages of the last, and the kernel need not clear new ones.
+ONE_HEAP = {
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}
 
 
 def pays(spec: Spec) -> bool:
@@ -38,10 +46,13 @@ def pays(spec: Spec) -> bool:
 @contextmanager
 def reading_ahead(spec: Spec, accept_data: bool, fingerprint: str, readers: Readers) -> Iterator[None]:
     """For a process that holds the output folder. The block ends when the files have been read."""
-    command = [sys.executable, "-P", "-m", __name__]
-    with Copies(Output.of(spec)).made_for(readers), subprocess.Popen(command, stdin=subprocess.PIPE) as reader:
+    command, environment = [sys.executable, "-P", "-m", __name__], ONE_HEAP | dict(os.environ)
+    with (
+        Copies(Output.of(spec)).made_for(readers),
+        subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as reader,
+    ):
         assert reader.stdin
-        pickle.dump((spec, accept_data, fingerprint), reader.stdin)
+        pickle.dump((DIGESTS, spec, accept_data, fingerprint), reader.stdin)
         reader.stdin.flush()
         yield
         reader.wait()
@@ -49,8 +60,6 @@ def reading_ahead(spec: Spec, accept_data: bool, fingerprint: str, readers: Read
 
 def _read(spec: Spec, accept_data: bool, fingerprint: str) -> None:
     with importing_quickly():
-        import pyarrow as pa
-
         from tfx_linear.components.beam.ingestion import STATISTICS_CACHE
         from tfx_linear.data.ingest.of_run import SHARDS_CACHE, RunIngestion
         from tfx_linear.data.shards import TFX_SPLITS, parts
@@ -63,21 +72,15 @@ def _read(spec: Spec, accept_data: bool, fingerprint: str) -> None:
     cache = output.work / SHARDS_CACHE
     ingestion = RunIngestion(spec.data, spec.features, spec.model, spec.evaluate, spec.seed, cache, live, accept_data)
     ingestion.hand_over(ingested := ingestion.run(), fingerprint)
-    pa.default_memory_pool().release_unused()  # By now the other process is at its largest.
     statistics = StoredStatistics(Cache(output.work / STATISTICS_CACHE), ingested.layout)
     statistics.update([parts(ingested.files, split) for split in TFX_SPLITS])
 
 
-def _end_with_the_run() -> None:
-    """Its end of the pipe closes however it dies, and with it goes the lock on the cache."""
-    os.read(0, 1)
-    os._exit(1)
-
-
 if __name__ == "__main__":
-    job = pickle.load(sys.stdin.buffer)
+    digests, *job = pickle.load(sys.stdin.buffer)
+    DIGESTS.update(digests)
     gc.set_threshold(700, 10, 1000)  # Few full collections: each file leaves a hundred objects that live to the end.
-    threading.Thread(target=_end_with_the_run, daemon=True).start()
+    end_with_parent()  # With which goes the lock on the cache.
     with suppress(UserError):
         _read(*job)
     os._exit(0)

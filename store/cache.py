@@ -7,13 +7,13 @@ a checksum, and one that fails it counts as absent.
 import hashlib
 import pickle
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+import google_crc32c
 from pydantic_core import to_json
 
 from tfx_linear.store.files import replacing
@@ -80,9 +80,9 @@ def _checksum_file(path: Path) -> Path:
 
 
 def _checksum(path: Path, name: str) -> bytes:
-    """A CRC, because every run reads the whole cache, and it is accidents that must show."""
-    crc = zlib.crc32(name.encode())
+    """A CRC, because every run reads the whole cache, and it is accidents that must show. The CPU has this one."""
+    crc = google_crc32c.value(name.encode())
     with path.open("rb", buffering=0) as file:
-        while block := file.read(1 << 20):
-            crc = zlib.crc32(block, crc)
+        while block := file.read(1 << 18):
+            crc = google_crc32c.extend(crc, block)
         return f"{crc:08x} {file.tell()}".encode()

@@ -91,10 +91,11 @@ class BeamJobs:
     def _job(self, exchange: Exchange) -> Iterator[beam.PCollection]:
         with _refusing_options():
             pipeline = beam.Pipeline(options=_options(self.arguments))
+        is_shared = self.are_elsewhere or pipeline.options.view_as(DirectOptions).direct_num_workers != 1
         try:
             _await_job_server(pipeline.options.view_as(PortableOptions))
             with pipeline:
-                yield pipeline | beam.Create(range(exchange.tasks))
+                yield pipeline | beam.Create(range(exchange.tasks), reshuffle=is_shared)
         except (grpc.FutureTimeoutError, grpc.RpcError) as error:
             address = pipeline.options.view_as(PortableOptions).job_endpoint or "its address"
             raise WorkerLost(f"beam: the job server at {address} {_complaint(error)}") from error

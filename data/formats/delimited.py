@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -27,6 +28,7 @@ from tfx_linear.spec.errors import InputError
 from tfx_linear.spec.keys import CsvSpec
 
 FEWEST_LINES, SAMPLE_LINES = 10, 1000
+COLUMN_BYTES = 32_000  # Of a chunk. Arrow walks it once for each column, which is quick while it stays in the cache.
 LINE = re.compile(rb"[^\r\n]*+(?:\r\n|\n|\r(?!\Z))")
 
 
@@ -121,10 +123,18 @@ def _parse(block: TextBlock, header: Header, name: str) -> RawBatch:
 
 
 def _read_cells(text: bytes, header: Header, on_invalid: object) -> list[pa.Array]:
+    # Between two chunks Arrow drops the LF of a CRLF, even in a quoted cell.
+    if not (header.dialect.quote and b"\r" in text and header.dialect.quote.encode() in text):
+        with suppress(pa.ArrowInvalid):  # A row is odd, or longer than a chunk.
+            return _read_in_chunks(text, header, COLUMN_BYTES * header.width)
+    return _read_in_chunks(text, header, len(text) + 1, on_invalid)
+
+
+def _read_in_chunks(text: bytes, header: Header, size: int, on_invalid: object = None) -> list[pa.Array]:
     names = [str(index) for index in range(header.width)]
     table = arrow_csv.read_csv(
         pa.BufferReader(text),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=min(size, len(text) + 1)),
         arrow_csv.ParseOptions(
             delimiter=header.dialect.delimiter,
             quote_char=header.dialect.quote or False,

@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 QUERY = "data.sql"  # In messages, where a file's name would stand.
 CLOCK_TICK_SECONDS = 2  # Of the coarsest file systems. Two edits within one tick have the same change time.
+DIGESTS: dict[tuple[str, int, int, int], str] = {}  # Of the files that this process or its parent has read.
 
 
 @dataclass(frozen=True)
@@ -68,17 +68,13 @@ def _digest_of(path: AnyPath) -> str:
     """A process reads a file once, for as long as its change time, which no program can set, stays the same."""
     if not isinstance(path, Path):
         return _sha256(path.version())
-    status = path.stat()
-    has_settled = time.time() - status.st_ctime > CLOCK_TICK_SECONDS
-    return (_remembered if has_settled else _read)(path, status.st_ino, status.st_size, status.st_ctime_ns)
-
-
-def _read(path: Path, *_: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-_remembered = lru_cache(maxsize=10_000)(_read)
+    status, now = path.stat(), time.time()
+    if not (digest := DIGESTS.get(key := (str(path), status.st_ino, status.st_size, status.st_ctime_ns))):
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        if now - status.st_ctime > CLOCK_TICK_SECONDS:
+            DIGESTS[key] = digest
+    return digest
 
 
 def begins_with(path: Path, size: int, digest: str) -> bool:

@@ -35,7 +35,8 @@ class ArrowBackend:
         return np.where(missing, fills, values) if missing.any() else values
 
     def scale(self, values: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
-        centred = np.subtract(values, centres, order="C")  # As the solvers take it.
+        out = paged_empty(values.shape, np.result_type(values, centres))  # As the solvers take it.
+        centred = np.subtract(values, centres, out=out)
         return np.divide(centred, scales, out=centred)
 
     def waves(self, values: np.ndarray, frequencies: np.ndarray, phases: np.ndarray, amplitude: float) -> np.ndarray:

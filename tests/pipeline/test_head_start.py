@@ -1,5 +1,6 @@
 import os
 import pickle
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -87,6 +88,6 @@ def test_a_fault_in_a_large_file_is_the_runs_to_report(spec, tmp_path):
 
 
 def test_the_reader_stops_when_its_run_is_gone(spec):
-    command, job = [sys.executable, "-m", head_start.__name__], pickle.dumps((load_spec(spec), False, "inputs"))
-    assert subprocess.run(command, input=job).returncode == 1  # The pipe closes after the job.
+    command, job = [sys.executable, "-m", head_start.__name__], pickle.dumps(({}, load_spec(spec), False, "inputs"))
+    assert subprocess.run(command, input=job).returncode == -signal.SIGKILL  # The pipe closes after the job.
     assert not list(spec.parent.rglob("*.parquet"))

@@ -159,6 +159,15 @@ def test_line_of_a_fault_counts_blank_lines_and_line_breaks_in_cells(desk, end, 
         assert words in desk.refusal("\n".join([*rows, fault, "3.5,e,no"]).replace("\n", end))
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_cell_is_the_same_wherever_a_chunk_ends_in_it(desk, monkeypatch, line_end):
+    monkeypatch.setattr("tfx_linear.data.formats.delimited.COLUMN_BYTES", 13)
+    for longest in (9, 90):  # The second is more than a chunk.
+        cells = [f"{'a' * (1 + n % longest)}{line_end}b" for n in range(200)]
+        text = "y,a\n" + "".join(f'{n % 2},"{cell}"\n' for n, cell in enumerate(cells))
+        assert desk.ingest(text, test_path=desk.folder / "table.csv").values("a", "train") == cells
+
+
 def test_bare_quotes_between_tabs_are_text(desk):
     for cells in (['"Hi" there', "5'10\"", "b"] * 8, ['"open', "middle", 'shut"'] * 8):
         text = "y\ta\n" + "".join(f"{'no' if n % 2 else 'yes'}\t{cell}\n" for n, cell in enumerate(cells))
