@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tfx_linear.checks.like_values import category_codes
 from tfx_linear.data.matrices import exposures
 from tfx_linear.data.schema.labels import class_positions
 from tfx_linear.data.schema.layout import Layout
@@ -70,7 +71,7 @@ def _terms(column: pa.Array) -> np.ndarray:
     if pa.types.is_floating(column.type):
         values = column.to_numpy(zero_copy_only=False)
         return np.c_[np.nan_to_num(values - (pc.mean(column).as_py() or 0)), ~np.isnan(values)]
-    codes = column.cast(pa.string()).dictionary_encode("encode").indices.to_numpy()
+    codes = category_codes(column)
     return codes[:, None] == np.argsort(-np.bincount(codes))[:MOST_LEVELS]
 
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tfx_linear.checks.gate.labelled import Labelled
+from tfx_linear.checks.like_values import like_values
 from tfx_linear.data.schema.layout import Layout
 
 GAIN = 8  # How many times smaller a column's own error must have become.
@@ -43,18 +45,10 @@ def _target(label: np.ndarray, has_classes: bool) -> np.ndarray:
 
 def _error_alone(column: pa.Array, target: np.ndarray, bins: int) -> float:
     """The mean squared error of a straight line or, if less, of the mean of the other rows with a like value."""
-    residuals = []
+    groups, residuals = like_values(column, bins), []
     if pa.types.is_floating(column.type):
-        values = column.to_numpy(zero_copy_only=False)
-        missing, filled = np.isnan(values), np.sort(values[~np.isnan(values)])
-        edges = filled[np.arange(bins) * len(filled) // bins] if len(filled) else filled
-        # A value that several edges share, such as 0, is a bin of its own.
-        shared = np.unique(edges[1:][edges[1:] == edges[:-1]])
-        groups = np.where(missing, 0, np.searchsorted(edges, values, "right") + np.searchsorted(shared, values, "left"))
-        line = np.where(missing, 0, values - (filled.mean() if len(filled) else 0))[:, None]
+        line = np.nan_to_num(column.to_numpy(zero_copy_only=False) - (pc.mean(column).as_py() or 0))[:, None]
         residuals.append(target - line @ (line.T @ target) / (np.sum(line**2) or 1))
-    else:
-        groups = column.cast(pa.string()).dictionary_encode("encode").indices.to_numpy()
     # That a cell is filled at all may tell, as with the date of a cancellation.
     for codes in (groups, np.asarray(column.is_null()).astype(int)) if column.null_count else (groups,):
         sums = np.zeros((codes.max() + 1, target.shape[1]))

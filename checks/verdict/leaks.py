@@ -11,9 +11,9 @@ import pyarrow as pa
 from scipy import sparse
 
 from tfx_linear.checks.evaluation.findings import Evaluation
+from tfx_linear.checks.like_values import category_codes, like_values
 from tfx_linear.data.matrices import number_matrix
 from tfx_linear.data.names import quoted
-from tfx_linear.data.parsing.cells import fold
 from tfx_linear.data.schema.labels import labels
 from tfx_linear.features.encoding import Encoding
 from tfx_linear.serving.influence import Influence
@@ -22,6 +22,7 @@ SUSPICIOUS_SCORE = 0.99  # AUC or R².
 SUSPECTS = 10
 FEWEST_ROWS = 30
 MANY_ROWS = 1000  # On fewer, a real measurement may well part the classes without one mistake.
+BINS = 100
 COPY_ERRORS = 0.05  # As a share of a constant's errors.
 MODEL_ERRORS = 0.02
 COPY_RESIDUAL = 5e-3  # As a share of the label's variance.
@@ -74,22 +75,17 @@ def _copies_of_class(rows: pa.RecordBatch, columns: list[str], label: np.ndarray
 
 def _errors_alone(column: pa.Array, label: np.ndarray) -> int:
     """The mistakes of predicting the commonest class of each group of values. A lone row counts as one."""
-    if pa.types.is_floating(column.type):
-        groups = _number_groups(column.to_numpy(zero_copy_only=False), label)
-    else:
-        groups = fold(column.cast(pa.string())).dictionary_encode().indices.to_numpy()
+    groups = _number_groups(column, label) if pa.types.is_floating(column.type) else category_codes(column)
     hits = sparse.csr_array((np.ones(len(label)), (groups, label))).max(axis=1).data  # Repeated entries add up.
     return int(len(label) - hits[hits > 1].sum())
 
 
-def _number_groups(values: np.ndarray, label: np.ndarray) -> np.ndarray:
+def _number_groups(column: pa.Array, label: np.ndarray) -> np.ndarray:
     """A few codes are groups as they stand. Of a measurement in a small table, only a value such as 0 can leak."""
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    _, codes, counts = np.unique(column.to_numpy(zero_copy_only=False), return_inverse=True, return_counts=True)
     if len(counts) <= 2 * (label.max() + 1):
         return codes
-    if len(values) < MANY_ROWS:
-        return 1 * (codes == counts.argmax())
-    return (np.cumsum(counts) - counts)[codes] * 100 // len(values)
+    return 1 * (codes == counts.argmax()) if len(column) < MANY_ROWS else like_values(column, BINS)
 
 
 def _never_wrong(influence: Influence, accuracy: float, constant: float) -> str | None:

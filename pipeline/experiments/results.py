@@ -81,8 +81,8 @@ class Experiment(BaseModel):
         near = [one for one in others if not one.difference.is_clear]
         if not near:
             return f"{lead}, and its lead is beyond chance."
-        rivals = quoted(near[0].name) if len(near) == 1 else counted(len(near), "other variant")
-        return f"{lead}, but these rows do not tell it from {rivals}."
+        close = quoted(near[0].name) if len(near) == 1 else counted(len(near), "other variant")
+        return f"{lead}, but these rows do not tell it from {close}."
 
     def _repr_html_(self) -> str | None:
         return framed(self.report)

@@ -50,7 +50,7 @@ def _deviance_residuals(facts: Facts, actual: np.ndarray, predicted: np.ndarray)
     exposure = facts.scored("exposure", "test") if facts.layout.exposure else 1
     deviance = 2 * facts.family.row_losses(actual, facts.scored("scores", "test"))
     residuals = np.sign(actual - predicted) * np.sqrt(exposure * np.maximum(deviance, 0))
-    note = "Where many labels are 0, those rows lie in a band below the line, and the Lift section says more."
+    note = "Where many labels are 0, those rows lie in a stripe below the line, and the Lift section says more."
     if actual.min() > 0:
         note = "An even spread around 0 is good. A funnel means that the errors grow otherwise than this type expects."
     x = Axis.logarithmic(f"Predicted {facts.rate_name}, on a log scale", predicted)
