@@ -25,16 +25,16 @@ class ExampleParser(tf.Module):
     def __call__(self, serialized: tf.Tensor) -> dict[str, tf.Tensor]:
         """A matrix of cells per type, as CellReader takes them."""
         cells, features = self._known_features(serialized)
-        _, lists = _decode(features, "Feature", bytes_list=tf.string, float_list=tf.string, int64_list=tf.string)
+        lists = _fields(features, "Feature", "bytes_list", "float_list", "int64_list")
         (_, texts), (has_float, floats), (has_integer, integers) = (
-            self._values(_first(messages, 1)[:, 0], kind, dtype)
+            self._values(messages, kind, dtype)
             for messages, kind, dtype in zip(
                 lists, ("BytesList", "FloatList", "Int64List"), (tf.string, tf.float32, tf.int64), strict=True
             )
         )
         numbers = tf.where(has_float, tf.cast(floats, tf.float64), tf.cast(integers, tf.float64))
         numbers = tf.where(has_float | has_integer, numbers, np.nan)
-        texts, column = texts[:, 0], cells[:, 1]
+        texts, column, is_float = texts[:, 0], cells[:, 1], has_float[:, 0]
         is_numeric = tf.gather([kind in ("number", "image") for kind in self.types], column)
         if "number" in self.types:
             places = tf.where(is_numeric & (texts != ""))
@@ -43,29 +43,26 @@ class ExampleParser(tf.Module):
             numbers = tf.tensor_scatter_nd_update(numbers, places, parsed[:, None])
         if set(self.types) - {"number", "image"}:
             places = tf.where(~is_numeric & ~tf.math.is_nan(numbers[:, 0]))
-            spelled = self.codes(*_at(places, column, has_float[:, 0], floats[:, 0], integers[:, 0]))
+            spelled = self.codes(*_at(places, column, is_float, floats[:, 0], integers[:, 0]))
             texts = tf.tensor_scatter_nd_update(texts, places, spelled)
         # Entry 0 stands for an absent feature.
         shape = tf.stack([tf.size(serialized, tf.int64), len(self.types)])
         entry = tf.tensor_scatter_nd_update(tf.zeros(shape, tf.int32), cells, tf.range(tf.shape(cells)[0]) + 1)
         numbers, texts = tf.concat([[[np.nan] * self.width], numbers], 0), tf.concat([[""], texts], 0)
-        is_float = tf.concat([[False], has_float[:, 0]], 0)
+        is_float = tf.concat([[False], is_float], 0)
         return {kind: self._pack(kind, entry, numbers, is_float, texts) for kind in set(self.types)}
 
-    def _known_features(self, serialized: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _known_features(self, serialized: tf.Tensor) -> list[tf.Tensor]:
         """The (row, column) of each feature that the model reads, and its Feature message."""
-        _, [features] = _decode(serialized, "Example", features=tf.string)
-        counts, [entries] = _decode(_first(features, 1)[:, 0], "Features", feature=tf.string)
+        [features] = _fields(serialized, "Example", "features")
+        counts, entries = _repeated(features, "Features", "feature", tf.string)
         places = tf.where(tf.sequence_mask(counts[:, 0], tf.shape(entries)[1]))
-        _, [key, value] = _decode(
-            tf.gather_nd(entries, places), "Features.FeatureEntry", key=tf.string, value=tf.string
-        )
-        column = self.positions.lookup(_first(key, 1)[:, 0])
-        known = column >= 0
-        return tf.stack([places[:, 0], column], axis=1)[known], _first(value, 1)[:, 0][known]
+        key, value = _fields(tf.gather_nd(entries, places), "Features.FeatureEntry", "key", "value")
+        column = self.positions.lookup(key)
+        return _at(tf.where(column >= 0), tf.stack([places[:, 0], column], axis=1), value)
 
     def _values(self, lists: tf.Tensor, kind: str, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
-        counts, [values] = _decode(lists, kind, value=dtype)
+        counts, values = _repeated(lists, kind, "value", dtype)
         check = tf.Assert(
             tf.reduce_all((counts == 0) | (counts == self.width)), [f"A feature must have {self.width} value(s)."]
         )
@@ -86,8 +83,19 @@ class ExampleParser(tf.Module):
 
 def _decode(messages: tf.Tensor, message_type: str, **fields: tf.DType) -> tuple[tf.Tensor, list[tf.Tensor]]:
     padded = tf.concat([messages, [""]], 0)  # The op refuses no messages at all, as where every feature is absent.
-    counts, values = tf.io.decode_proto(padded, f"tensorflow.{message_type}", list(fields), list(fields.values()))
-    return counts[:-1], [one[:-1] for one in values]
+    return tf.io.decode_proto(padded, f"tensorflow.{message_type}", list(fields), list(fields.values()))
+
+
+def _fields(messages: tf.Tensor, message_type: str, *names: str) -> list[tf.Tensor]:
+    """Of those that occur at most once: a string for each message, which is empty where the field is absent."""
+    _, values = _decode(messages, message_type, **dict.fromkeys(names, tf.string))
+    return [tf.strings.reduce_join(one, axis=1)[:-1] for one in values]
+
+
+def _repeated(messages: tf.Tensor, message_type: str, name: str, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
+    """How many values each message has, and the values."""
+    counts, [values] = _decode(messages, message_type, **{name: dtype})
+    return counts[:-1], values[:-1]
 
 
 def _at(places: tf.Tensor, *vectors: tf.Tensor) -> list[tf.Tensor]:
