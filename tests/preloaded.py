@@ -14,10 +14,17 @@ MODULES = [
     "tensorflow_model_analysis",
     "tensorflow_transform",
     "setuptools",
+    # What the commands import late.
+    "tfx_linear.pipeline.graph",
+    "tfx_linear.models.fitting",
+    "tfx_linear.pipeline.commands.compare",
+    "tfx_linear.pipeline.commands.export",
+    "tfx_linear.pipeline.commands.predict",
 ]
 
 gc.disable()
 for name in MODULES:
     import_module(name)
 gc.freeze()
+gc.set_threshold(50_000)  # As in `conftest.py`.
 gc.enable()
