@@ -40,6 +40,13 @@ def project(first_night, tmp_path):
     return shutil.copytree(first_night, tmp_path / "project") / "spec.yaml"
 
 
+@pytest.fixture
+def desk(tmp_path):
+    from desks import Desk  # Late, because it loads NumPy.
+
+    return Desk(tmp_path)
+
+
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.services)])
 def warehouse(request, tmp_path):
     from databases import Warehouse  # Late, because it loads NumPy.

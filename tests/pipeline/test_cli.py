@@ -24,10 +24,11 @@ def loaded_modules(*arguments):
     return result, {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
 
 
-@pytest.mark.parametrize("orchestrator", ["local", "beam"])
-def test_a_run_prints_a_line_per_step_and_one_json_object(tmp_path, orchestrator):
+# Both import the same, so one new interpreter shows that importing prints nothing.
+@pytest.mark.parametrize(("orchestrator", "command"), [("local", fresh_cli), ("beam", cli)], ids=["local", "beam"])
+def test_a_run_prints_a_line_per_step_and_one_json_object(tmp_path, orchestrator, command):
     options = ["--set", f"output={tmp_path}", "--json", "--orchestrator", orchestrator]
-    result = fresh_cli("run", EXAMPLES / "iris.yaml", *options)
+    result = command("run", EXAMPLES / "iris.yaml", *options)
     assert [line.split()[0] for line in result.stderr.splitlines() if " ... " not in line] == STEPS
     answer = json.loads(result.stdout)
     assert (result.returncode, answer["status"], answer["version"]) == (0, "pushed", 1)

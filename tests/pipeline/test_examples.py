@@ -133,15 +133,18 @@ def test_crossing_hour_with_working_day_raises_the_r2_of_bike_sharing(reference_
     assert "better than the live one" in crossed.reasons[0]
 
 
-@pytest.mark.parametrize(("offset", "step"), [(2**24, 1), (2**40, 1), (1700000000.25, 0.5)])
-def test_large_values_fit_as_their_centred_twins_do(tmp_path, offset, step):
+@pytest.mark.parametrize(("offsets", "step"), [([2**24, 2**40], 1), ([1700000000.25], 0.5)])
+def test_large_values_fit_as_their_centred_twins_do(tmp_path, offsets, step):
     random = np.random.default_rng(0)
     small = random.integers(0, 10, 300) * step
     table = pd.DataFrame({"x": small, "y": 2 * small + random.normal(size=300)})
-    specs = []
-    for name, rows in {"small": table, "large": table.assign(x=small + offset)}.items():
-        rows.to_csv(path := tmp_path / f"{name}.csv", index=False)
+
+    def fitted(offset):
+        table.assign(x=small + offset).to_csv(path := tmp_path / f"{offset}.csv", index=False)
         data = {"path": path, "test_path": path, "label": "y"}
-        specs.append(load_spec({"data": data, "model": {"type": "linear", "l2": 0}, "output": tmp_path / name}))
-    assert run(specs[1]).metrics == pytest.approx(run(specs[0]).metrics, rel=1e-6)
-    assert coefficients(specs[1]).coefficient["x"] == pytest.approx(coefficients(specs[0]).coefficient["x"], rel=1e-9)
+        spec = load_spec({"data": data, "model": {"type": "linear", "l2": 0}, "output": tmp_path / str(offset)})
+        return run(spec).metrics, coefficients(spec).coefficient["x"]
+
+    metrics, slope = fitted(0)
+    for offset in offsets:
+        assert fitted(offset) == (pytest.approx(metrics, rel=1e-6), pytest.approx(slope, rel=1e-9))

@@ -10,7 +10,7 @@ from running import cli, cli_table
 
 @pytest.fixture
 def folder(tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "released/format-1.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parents[2] / "released/format-1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     return tmp_path / "plain"
 
