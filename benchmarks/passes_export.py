@@ -30,6 +30,7 @@ from tfx_linear.models.duals import DUALS
 from tfx_linear.spec.keys import ModelSpec
 
 SEED = 0
+OF_A_BATCH = {"batch_gradient", "batch_rows"}  # Their shapes follow the rows that are chosen.
 MOST_CELLS = 10_000  # Of each result, so many are kept, evenly spaced.
 
 
@@ -111,6 +112,6 @@ if __name__ == "__main__":
         index = [
             export(example, name, folder / f"{title}-{name}")
             for title, example in EXAMPLES.items()
-            for name in sorted(names_of_passes(example.signature) - {"batch_gradient"})
+            for name in sorted(names_of_passes(example.signature) - OF_A_BATCH)
         ]
     (folder / "index.json").write_text(json.dumps(index))

@@ -95,6 +95,13 @@ class Dataset:
         for number, saved in enumerate(copies[self.workers.index]):
             duals.put(number, duals.to_device(Duals(saved, saved, np.ones_like(saved)), duals.place_of(number)))
 
+    def written_out(self, steps: range, settings: np.ndarray) -> list[np.ndarray]:
+        """The pass `batch_rows` of these steps, in one epoch of a lone worker."""
+        parts: list[Arrays] = []
+        for number, chosen in self.batches.rows_of(steps.start, len(steps)):
+            parts += self._on_blocks(self.store.place_of(number), "batch_rows", [settings], [(number, (chosen,))])
+        return [np.concatenate(same) for same in zip(*parts, strict=True)]
+
     def serve(self) -> dict[str, Any]:
         """On the other workers: make the chief's calls, until it broadcasts something else."""
         while "call" in (message := self.workers.broadcast(None)):

@@ -109,9 +109,17 @@ class Passes:
         return is_chosen, self._np.concatenate([self._weight * slope, position], 1)
 
     def batch_gradient(self, chosen: Array, weights: Array) -> Arrays:
-        batch = Passes(self._signature, self._matrix.take(chosen), self._settings)
+        batch = self._of_rows(chosen)
         slope = self._loss.slope(batch._target, batch._matrix.times(weights))
         return (batch._matrix.transposed_times(batch._weight * slope),)
+
+    def batch_rows(self, chosen: Array) -> Arrays:
+        """No sums, but these rows of X, with their targets and weights."""
+        batch = self._of_rows(chosen)
+        return batch._matrix.as_dense(), batch._target, batch._weight
+
+    def _of_rows(self, chosen: Array) -> "Passes":
+        return Passes(self._signature, self._matrix.take(chosen), self._settings)
 
     def hessian_times(self, direction: Array, weights: Array) -> Arrays:
         if self._loss.quadratic:

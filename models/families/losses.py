@@ -109,7 +109,7 @@ class LogLoss(Loss):
 
     def slope(self, target: Array, score: Array) -> Array:
         # sigmoid(score) - target, without the cancellation near 1.
-        against = -sign(target)
+        against = 1 - 2 * target
         return against * math_of(score).sigmoid(against * score)
 
     def curvature(self, target: Array, score: Array) -> Array:

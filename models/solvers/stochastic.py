@@ -1,5 +1,6 @@
 """`sgd` and `adam`: they take the steps that they are told to, on the features as they were given."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.penalty import soft_threshold
 from tfx_linear.models.rows import Weights
 from tfx_linear.models.solvers.auto import is_optimal
+from tfx_linear.models.solvers.batch_gradients import batch_gradients
 from tfx_linear.models.solvers.curvature import block_solver
 from tfx_linear.models.solvers.journal import Iterate, Journal, State
 from tfx_linear.spec.errors import FitFailed
@@ -28,11 +30,12 @@ _DIVERGENCE = (
 )
 
 
-def _adam(state: State, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Kingma and Ba's algorithm 1: the direction to go against, and each weight's factor on the learning rate."""
+def _adam(state: State, gradient: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
+    """Kingma and Ba's algorithm 1: the direction to go against, and each weight's rate."""
     mean = state.carried["mean"] = 0.9 * state.carried.get("mean", 0.0) + 0.1 * gradient
-    square = state.carried["square"] = 0.999 * state.carried.get("square", 0.0) + 0.001 * gradient**2
-    return mean / (1 - 0.9**state.step), 1 / (np.sqrt(square / (1 - 0.999**state.step)) + 1e-8)
+    square = state.carried["square"] = 0.999 * state.carried.get("square", 0.0) + 0.001 * np.square(gradient)
+    root = math.sqrt(1 - 0.999**state.step)
+    return mean / (1 - 0.9**state.step), rate * root / (np.sqrt(square) + 1e-8 * root)
 
 
 @dataclass
@@ -52,6 +55,7 @@ class StochasticSolver:
         for span in penalty.own.difference(penalty.matrices).union(self._smooth):
             self._is_own[span] = True
         self._rate = train.learning_rate or self._default_rate()
+        self._batch_gradient = batch_gradients(self.objective)
         self.total = train.epochs * data.batches.per_epoch if train.epochs else train.steps or DEFAULT_STEPS
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -92,15 +96,12 @@ class StochasticSolver:
         return rate / max(objective.typical_curvature, objective.penalty.diagonal[~self._is_own].max())
 
     def _step(self, state: State, weights: np.ndarray) -> np.ndarray:
-        data, penalty = self.objective.data, self.objective.penalty
-        (gradient,) = self.objective.total("batch_gradient", self._centred(weights), batch=state.step)
-        # By the mean weight of all rows: by the batch's own, a weight would cancel out of a batch of one.
-        gradient = gradient * (data.rows / max(data.batches.size_of(state.step), 1))
+        penalty, gradient = self.objective.penalty, self._batch_gradient(state.step, weights)
         state.step += 1
         pull = penalty.smooth_gradient(weights)
-        gradient += self.objective.scales.offsets * gradient[0] + np.where(self._is_own, 0, pull)
-        direction, factor = _adam(state, gradient) if self.train.solver == "adam" else (gradient, 1.0)
-        rates: Any = self._rate * factor
+        gradient += np.where(self._is_own, 0, pull) if penalty.own else pull
+        rates: Any = self._rate
+        direction, rates = _adam(state, gradient, rates) if self.train.solver == "adam" else (gradient, rates)
         if penalty.own:
             direction, rates = direction + self._is_own * pull, rates / (1 + rates * self._is_own * penalty.ridge)
         change = rates * direction
@@ -127,8 +128,5 @@ class StochasticSolver:
             weights = 0.1 * ndtri(random.uniform(ndtr(-2), ndtr(2), shape))
         return origin + np.where(self.objective.scales.is_used, weights, 0.0)
 
-    def _centred(self, weights: np.ndarray) -> np.ndarray:
-        return self.objective.data.scaling.to_centred(Weights(weights[1:], weights[0]))
-
     def _at(self, weights: np.ndarray) -> Point:
-        return self.objective.at(self._centred(weights))
+        return self.objective.at(self.objective.data.scaling.to_centred(Weights(weights[1:], weights[0])))

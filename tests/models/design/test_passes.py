@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from passes_export import Example, names_of_passes
+from passes_export import OF_A_BATCH, Example, names_of_passes
 from passes_inputs import Shape
 from tensorflow.python.framework import kernels
 
@@ -63,7 +63,7 @@ def test_every_pass_gives_the_same_in_tensorflow_with_ops_that_a_gpu_has(example
 
 @pytest.mark.parametrize("example", [EXAMPLES["softmax"], EXAMPLES["a huge slot"]], ids=["softmax", "a huge slot"])
 def test_xla_takes_every_pass_over_a_whole_block(example):
-    for name in names_of_passes(example.signature) - {"batch_gradient"}:
+    for name in names_of_passes(example.signature) - OF_A_BATCH:
         block, arguments, duals = tf.nest.map_structure(tf.constant, example.inputs(name))
         compiled = as_function(example.signature, name, jit_compile=True)
         text = compiled.experimental_get_compiler_ir(block, arguments, *duals)(stage="stablehlo")

@@ -26,6 +26,19 @@ def test_sgd_one_row_at_a_time_is_the_textbook_loop():
     assert not fit.converged and not fit.stopped_early
 
 
+@pytest.mark.parametrize("dense", [2, 300, 900], ids=["all batches at once", "a few at once", "a pass for each"])
+def test_batches_of_any_width_follow_the_textbook_loop_and_end_short(dense):
+    case = random_case("linear", rows=530, dense=dense, levels=(3,), weighted=True)
+    case = case.with_rows(dense=case.rows.dense + 9, label=case.rows.label + 50)
+    matrix, shares = np.column_stack([np.ones(530), case.matrix]), case.rows.weight / case.rows.weight.mean()
+    expected = np.zeros(matrix.shape[1])
+    for rows in np.split(np.arange(530), range(50, 530, 50)) * 2:
+        errors = (matrix[rows] @ expected - case.rows.label[rows]) * shares[rows]
+        expected -= 1e-6 * (errors @ matrix[rows] / len(rows) + 0.1 * np.r_[0, expected[1:]])
+    fit = case.fit({"solver": "sgd", "batch_size": 50, "epochs": 2, "shuffle": False, "learning_rate": 1e-6}, l2=0.1)
+    np.testing.assert_allclose(flat(fit.weights)[:, 0], expected, rtol=1e-9)
+
+
 def test_adam_is_the_published_rule():
     case = random_case("linear")
     matrix = np.column_stack([np.ones(200), case.matrix])
