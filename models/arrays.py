@@ -87,6 +87,11 @@ def numpy_of(array: Array) -> Any:
     return tf.experimental.numpy
 
 
+def crossed(left: Array, right: Array) -> Array:
+    """left' right. Where the result is small, NumPy's `@` would keep the interpreter's lock however long it takes."""
+    return left.T.dot(right) if isinstance(left, np.ndarray) else numpy_of(left).transpose(left) @ right
+
+
 def places_in(vector: Array) -> Array:
     """0, 1, 2 and so on, in the vector's own type. TensorFlow's `arange` takes no length that is a tensor."""
     xp = numpy_of(vector)

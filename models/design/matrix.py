@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from tfx_linear.models.arrays import numpy_of, places_in
+from tfx_linear.models.arrays import crossed, numpy_of, places_in
 from tfx_linear.models.design.block_layout import BlockLayout
 from tfx_linear.models.design.blocks import RowBlock
 from tfx_linear.models.rows import Array
@@ -120,7 +120,7 @@ class DesignMatrix(ABC):
 
     def _over_rows(self, values: Array, columns: Array) -> Array:
         # With the long side last, a CPU's matrix product needs no repacking of the block.
-        return self._double(self._np.transpose(self._np.transpose(self._as_terms(values)) @ columns))
+        return self._double(self._np.transpose(crossed(self._as_terms(values), columns)))
 
     def _as_terms(self, values: Array) -> Array:
         return self._np.asarray(values, self.block.dense.dtype)

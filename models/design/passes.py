@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from tfx_linear.models.arrays import numpy_of, places_in
+from tfx_linear.models.arrays import crossed, numpy_of, places_in
 from tfx_linear.models.design.block_layout import BlockLayout
 from tfx_linear.models.design.blocks import WIDE_FROM, Duals
 from tfx_linear.models.design.matrix import Arrays, DesignMatrix
@@ -140,7 +140,7 @@ class Passes:
         else:
             curvature = self._smoothed.curvature(target, score)
         weighted = (self._weight * curvature)[:, :, None] * matrix[:, None]
-        products = _crossed(self._np.reshape(weighted, [-1, curvature.shape[1] * width]), matrix)
+        products = crossed(self._np.reshape(weighted, [-1, curvature.shape[1] * width]), matrix)
         return (self._np.reshape(products, [-1, width, width]),)
 
     def grams(self, share: Array, weights: Array) -> Arrays:
@@ -197,7 +197,7 @@ class Passes:
         over the intercept and the dense terms, or for a coupled loss a single one over the intercepts."""
         target, weight, slope = self._target, self._weight, self._dual_slope(self._matrix.times(weights))
         if self._loss.coupled:
-            shared = _crossed(weight * (target + slope), target + slope) * (1 - np.eye(self._outputs))
+            shared = crossed(weight * (target + slope), target + slope) * (1 - np.eye(self._outputs))
             grams = (_over_rows(shared) * np.eye(self._outputs) - shared)[None]
         else:
             grams = self._dense_grams(weight * self._dual.freedom(target, slope))
@@ -257,7 +257,7 @@ class Passes:
         if self._layout.gram_is_whole:
             return self._matrix.grams(row_weights)
         matrix, nothing = self._matrix.as_dense(), self._np.zeros([0])
-        return _crossed(row_weights * matrix, matrix)[None], nothing, nothing
+        return crossed(row_weights * matrix, matrix)[None], nothing, nothing
 
     def _is_right(self, score: Array) -> Array:
         # The family's own answer costs a binary fit an argmax per row.
@@ -346,10 +346,6 @@ def _importance_sample(curvature: Array, share: Array) -> Arrays:
 
 def _over_rows(values: Array) -> Array:
     return numpy_of(values).sum(values, axis=0)
-
-
-def _crossed(left: Array, right: Array) -> Array:
-    return numpy_of(left).transpose(left) @ right
 
 
 def _as_float(values: Array) -> Array:

@@ -6,8 +6,9 @@ from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import coo_array, csc_array, csr_array
 
+from tfx_linear.models.arrays import crossed
 from tfx_linear.models.design.backends.bundles import Bundle, bundles_of
 from tfx_linear.models.design.blocks import Duals, RowBlock
 from tfx_linear.models.design.matrix import Arrays, DesignMatrix
@@ -59,8 +60,8 @@ class HostMatrix(DesignMatrix):
             strip = slice(start, start + step) if len(chosen) == len(dense) else chosen[start : start + step]
             # A product with its own transpose takes half the work.
             scaled = dense[strip] * (root := roots[strip])[:, None]
-            gram[1:, 1:] += scaled.T @ scaled
-            gram[0, 1:] += root @ scaled
+            gram[1:, 1:] += crossed(scaled, scaled)
+            gram[0, 1:] += crossed(root, scaled)
         gram[1:, 0], gram[0, 0] = gram[0, 1:], row_weights.sum()
         return gram
 
@@ -72,7 +73,7 @@ class HostMatrix(DesignMatrix):
         columns = np.vstack([np.ones(len(row_weights), self.block.dense.dtype), self.block.dense[:, : width - 1].T])
         grams, weights = np.empty((count, width, width), columns.dtype), self._as_terms(row_weights)
         for first in range(width):
-            grams[:, first, first:] = grams[:, first:, first] = (columns[first:] * columns[first] @ weights).T
+            grams[:, first, first:] = grams[:, first:, first] = crossed(weights, (columns[first:] * columns[first]).T)
         return grams, np.zeros((count, 0)), np.zeros((count, 0))
 
     def stacked(self, parts_of: Callable[[np.ndarray], Arrays], columns: np.ndarray) -> Arrays:
@@ -106,15 +107,12 @@ class HostMatrix(DesignMatrix):
         return self._sparse.toarray()
 
     def _slot_grams(self, row_weights: np.ndarray) -> np.ndarray:
-        bundled = [(bundle, codes.astype(np.intp)) for bundle, codes in self._bundled]
-        tables, cells = {}, np.empty(len(row_weights), np.intp)
-        for bundle, codes in bundled:
+        tables = {}
+        for bundle, codes in self._bundled:
             if len(bundle.slots) > 1:
                 tables.update(bundle.inner_tables(np.bincount(codes, row_weights, bundle.size)))
-        for (left, left_codes), (right, right_codes) in combinations(bundled, 2):
-            np.multiply(left_codes, right.size, out=cells)
-            cells += right_codes
-            joint = np.bincount(cells, row_weights, left.size * right.size).reshape(left.size, right.size)
+        for (left, left_codes), (right, right_codes) in combinations(self._bundled, 2):
+            joint = coo_array((row_weights, (left_codes, right_codes)), (left.size, right.size)).toarray()
             for one, part in left.by_level(joint).items():
                 for other, table in right.by_level(part.T).items():
                     tables[other, one], tables[one, other] = table, table.T
