@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfx_linear.models.design.block_layout import ROUNDING
 from tfx_linear.models.design.dataset import Subset
 from tfx_linear.models.penalty import Penalty
 from tfx_linear.models.scoring import d2
@@ -118,7 +119,7 @@ class Objective:
     def without_slot_means(self, weights: np.ndarray) -> np.ndarray:
         """The same scores at the least ridge: each row has one term of a slot, so their mean can move to the
         intercept. The objective is so flat that way that damped steps would be slow to do it."""
-        weights, penalty, first = weights.copy(), self.penalty, 1 + self.layout.dense
+        given, weights, penalty, first = weights, weights.copy(), self.penalty, 1 + self.layout.dense
         for slot in self.layout.slots:
             terms = slice(first + slot.start, first + slot.stop)
             ridge = penalty.ridge[terms] * self.scales.is_used[terms]
@@ -127,7 +128,12 @@ class Objective:
                 mean = np.sum(ridge * weights[terms], axis=0) / ridge.sum()
                 weights[terms] -= mean * self.scales.is_used[terms]
                 weights[0] += mean
-        return weights
+        # A change in the last digits alone would cost a pass, where that of the given weights is at hand.
+        return (
+            given
+            if np.allclose(weights, given, rtol=0, atol=ROUNDING * np.abs(given[first:]).max(initial=0))
+            else weights
+        )
 
     def constant_weights(self) -> np.ndarray:
         """A cold start: the best constant, or near it."""

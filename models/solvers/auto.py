@@ -40,7 +40,7 @@ class AutoSolver:
             yield from primal_dual_iterates(objective, weights, rough, carried)
             return
         last_end, skipped = np.inf, 0
-        if plan.uses_quasi_newton(objective):
+        if plan.uses_quasi_newton(objective, bool(rough)):
             for end in quasi_newton_iterates(objective, weights, rough, self._newton.curvature):
                 yield end
             if end.converged:

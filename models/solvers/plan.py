@@ -42,13 +42,14 @@ def uses_primal_dual(objective: Objective) -> bool:
     return suits and not is_small(objective) and not _has_nearly_equal_columns(objective)
 
 
-def uses_quasi_newton(objective: Objective) -> bool:
-    """For the way to the optimum, where each of Newton's steps would take several Hessian products."""
+def uses_quasi_newton(objective: Objective, is_rough: bool) -> bool:
+    """For the way to the optimum, where each of Newton's steps would take several Hessian products, or a Hessian."""
     layout, loss, penalty, rows = objective.layout, objective.loss, objective.penalty, objective.data.rows
     is_sampled = layout.dense >= WIDE_FROM and _sampled_rows(objective) < rows
-    is_inexact = (loss.coupled or is_sampled or not layout.gram_is_whole) and layout.dense < rows
+    is_inexact = loss.coupled or is_sampled or not layout.gram_is_whole
+    is_dear = (is_inexact or (is_rough and penalty.has_l1 and not loss.quadratic)) and layout.dense < rows
     suits = bool(penalty) and not (penalty.matrices or loss.has_margin) and (penalty.has_l1 or not loss.quadratic)
-    return is_inexact and suits and not is_small(objective) and not _has_nearly_equal_columns(objective)
+    return is_dear and suits and not is_small(objective) and not _has_nearly_equal_columns(objective)
 
 
 def ends_by_duality_gap(objective: Objective) -> bool:
