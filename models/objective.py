@@ -129,11 +129,8 @@ class Objective:
                 weights[terms] -= mean * self.scales.is_used[terms]
                 weights[0] += mean
         # A change in the last digits alone would cost a pass, where that of the given weights is at hand.
-        return (
-            given
-            if np.allclose(weights, given, rtol=0, atol=ROUNDING * np.abs(given[first:]).max(initial=0))
-            else weights
-        )
+        is_rounding = np.abs(weights - given).max() <= ROUNDING * np.abs(given[first:]).max(initial=0)
+        return given if is_rounding else weights
 
     def constant_weights(self) -> np.ndarray:
         """A cold start: the best constant, or near it."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from tfx_linear.models.design import blocks, folds
 from tfx_linear.models.design.backends.host import HostMatrix
+from tfx_linear.models.design.backends.products import sums_of_squares
 from tfx_linear.models.design.batches import Batches
 from tfx_linear.models.design.block_layout import BlockLayout
 from tfx_linear.models.design.block_store import THREADS, BlockStore
@@ -137,7 +138,7 @@ def _moments(layout: BlockLayout, block: RowBlock) -> dict[str, np.ndarray]:
     matrix, weight = HostMatrix(layout, block), block.weight[:, 0].astype(block.dense.dtype)
     with np.errstate(over="ignore", invalid="ignore"):  # The fit refuses what is not finite.
         sums = matrix.transposed_times(block.weight)[:, 0]
-        squares = np.einsum("ij,ij,i->j", block.dense, block.dense, weight)
+        squares = sums_of_squares(block.dense, weight)
     return {"squares": np.append(sums[0], squares), "sums": sums}
 
 

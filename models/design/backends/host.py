@@ -9,14 +9,14 @@ import numpy as np
 from scipy.sparse import coo_array, csc_array, csr_array
 
 from tfx_linear.models.arrays import crossed
+from tfx_linear.models.design.backends import products
 from tfx_linear.models.design.backends.bundles import Bundle, bundles_of
 from tfx_linear.models.design.blocks import Duals, RowBlock
 from tfx_linear.models.design.matrix import Arrays, DesignMatrix
 from tfx_linear.models.design.passes import Signature, run_pass
 
 _FEW_COLUMNS = 3  # Up to here, SciPy's sparse product is faster one column at a time.
-_CACHED_CELLS = 2**16  # A scaled copy of so many stays in a core's own cache until it has been used,
-_LEAST_ROWS_PER_COLUMN = 8  # but each strip's product must be worth adding up.
+_LEAST_ROWS_PER_COLUMN = 8  # So that each strip's Gram matrix is worth adding up.
 _STRIP_BYTES = 2**23
 _READ_TWICE = ("evaluate", "hessian_times")  # They are sums, and run in strips so that the second read is of the cache.
 
@@ -55,7 +55,8 @@ class HostMatrix(DesignMatrix):
     def dense_gram(self, row_weights: np.ndarray) -> np.ndarray:
         dense, width = self.block.dense[:, : self.layout.gram_dense - 1], self.layout.gram_dense
         gram, chosen = np.zeros((width, width), dense.dtype), np.flatnonzero(row_weights != 0)
-        step, roots = max(_CACHED_CELLS // width, _LEAST_ROWS_PER_COLUMN * width), self._as_terms(np.sqrt(row_weights))
+        step = max(products.CACHED_CELLS // width, _LEAST_ROWS_PER_COLUMN * width)
+        roots = self._as_terms(np.sqrt(row_weights))
         for start in range(0, len(chosen), step):
             strip = slice(start, start + step) if len(chosen) == len(dense) else chosen[start : start + step]
             # A product with its own transpose takes half the work.
@@ -81,10 +82,10 @@ class HostMatrix(DesignMatrix):
         return tuple(np.stack(same) if len(same) > 1 else same[0][None] for same in zip(*parts, strict=True))
 
     def _dense_times(self, weights: np.ndarray) -> np.ndarray:
-        # In Fortran's order, so that a sum over a row's few outputs runs along whole columns.
-        if weights.shape[1] == 2:  # BLAS would repack the rows, which costs more than to read them twice.
-            return np.array([self.block.dense @ column for column in np.ascontiguousarray(weights.T)]).T
-        return (weights.T @ self.block.dense.T).T
+        return products.times(self.block.dense, weights)
+
+    def _over_rows(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self._double(products.transposed_times(columns, self._as_terms(values)))
 
     def _sparse_times(self, weights: np.ndarray) -> np.ndarray:
         return _product(self._sparse, weights)
