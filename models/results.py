@@ -68,7 +68,9 @@ class FitRecord(BaseModel):
 
 class Fit(FitRecord, arbitrary_types_allowed=True):
     weights: Weights
-    method: str  # Of the last step: "cholesky", "conjugate gradients", "woodbury", "primal-dual", "sgd" or "adam".
+    method: (
+        str  # Of the last step: "cholesky", "conjugate gradients", "woodbury", "l-bfgs", "primal-dual" or the solver.
+    )
     term_means: np.ndarray  # float64 [Design.count], by row weights
     inference: Inference | None = None
     no_inference_reason: str = ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
+import google_crc32c
 import numpy as np
 
 from tfx_linear.models.design import blocks, folds
@@ -156,7 +157,8 @@ def _label_sums(block: RowBlock, classes: int) -> np.ndarray:
 
 
 def _digest(block: RowBlock, scaling: Scaling) -> str:
-    digest = hashlib.sha256(repr((scaling.label_centre, [array.shape for array in block])).encode())
+    """It guards against accidents only, and SHA-256 would take as long as two passes."""
+    checksum = google_crc32c.value(repr((scaling.label_centre, [array.shape for array in block])).encode())
     for array in (scaling.centres, *block):
-        digest.update(np.ascontiguousarray(array))
-    return digest.hexdigest()
+        checksum = google_crc32c.extend(checksum, np.ascontiguousarray(array))
+    return f"{checksum:08x}"

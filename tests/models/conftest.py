@@ -22,5 +22,5 @@ def small_blocks(monkeypatch):
 def methods_for_many_words(monkeypatch):
     """On any size, since the references are too slow for the sizes at which they are chosen."""
     monkeypatch.setattr(plan, "uses_primal_dual", lambda objective: objective.loss.has_margin)
-    monkeypatch.setattr(plan, "uses_quasi_newton", lambda _: True)
+    monkeypatch.setattr(plan, "uses_quasi_newton", lambda _, is_rough: True)
     monkeypatch.setattr(plan, "ends_by_duality_gap", plan.has_duality_gap)

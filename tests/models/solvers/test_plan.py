@@ -65,3 +65,15 @@ def test_a_hinge_with_l1_on_a_wide_table():
 def test_the_terms_of_a_slot_add_up_to_zero():
     coefficients = random_case("logistic", rows=30_000, levels=(3, 300)).fit(l2=1e-7).weights.coefficients
     assert coefficients[5:9].sum() == pytest.approx(0, abs=1e-12) == coefficients[9:].sum()
+
+
+@pytest.mark.parametrize("kind", ["logistic", "poisson"])
+def test_the_rough_fits_of_a_lasso_rank_penalties_as_newtons_do(kind, small_blocks, monkeypatch):
+    case = random_case(kind, rows=30_000, dense=10, levels=(7, 200), signal=0.3)
+    fit = case.fit(l2="auto", l1=1e-4)
+    monkeypatch.setattr(plan, "uses_quasi_newton", lambda _, is_rough: False)
+    by_newton = case.fit(l2="auto", l1=1e-4)
+    losses, expected = ({step["l2"]: step["held_out_loss"] for step in one.penalty_path} for one in (fit, by_newton))
+    assert len(common := losses.keys() & expected.keys()) >= 5
+    assert [losses[l2] for l2 in common] == pytest.approx([expected[l2] for l2 in common], rel=2e-3)
+    assert fit.converged and expected[fit.l2] == pytest.approx(expected[by_newton.l2], rel=5e-4)

@@ -40,7 +40,7 @@ def test_it_is_chosen_among_many_words(kind, l2, l1):
 @pytest.mark.parametrize("kind", ["poisson", "gamma"])
 def test_newton_certifies_a_loss_that_has_no_dual(kind, monkeypatch):
     fit = with_words(kind).fit(l2=1e-3, l1=1e-3)
-    monkeypatch.setattr(plan, "uses_quasi_newton", lambda _: False)
+    monkeypatch.setattr(plan, "uses_quasi_newton", lambda _, is_rough: False)
     assert fit.converged and fit.method == "conjugate gradients"
     assert fit.objective == pytest.approx(with_words(kind).fit(l2=1e-3, l1=1e-3).objective, rel=1e-5)
 
