@@ -12,9 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfx_linear.data.hashing import hash_cells, mix
-from tfx_linear.data.parsing.cells import (
-    spell_categories,
-)
+from tfx_linear.data.parsing.cells import spell_categories
 
 NEARLY_ALL = 0.9
 SAMPLE_SIZE = 512

@@ -83,8 +83,8 @@ def notices_of_type(evidence: Evidence, kind: str) -> Iterator[str]:
         why = "have more digits than a number keeps" if profile.long_integers else "are named like codes"
         yield f"{name} is read as a category, since its whole numbers {why}. {otherwise}"
     elif kind == "date" and profile.digit_dates:
-        gaps = ", and that 0 or 99999999 is none" * bool(profile.no_dates)
-        yield f"{name} is read as dates, assuming YYYYMMDD{gaps}. {otherwise}"
+        missing = ", and that 0 or 99999999 is none" * bool(profile.no_dates)
+        yield f"{name} is read as dates, assuming YYYYMMDD{missing}. {otherwise}"
     elif kind == "category" and not profile.leading_zeros and is_mixture(profile):
         yield (
             f"{name} mixes {'numbers' if profile.numbers else 'dates'} with words such as"
