@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from hashlib import sha256
 from uuid import UUID
 
 import numpy as np
@@ -18,6 +19,7 @@ BATCH_ROWS = 65_536
 BATCH_CELLS = 6_000_000
 BATCH_BYTES = 1_000_000_000
 EXACT_DIGITS = 15
+SPELLED_BYTES = 64
 DAYS_PER_MONTH = 30  # Of an interval, as PostgreSQL counts them.
 
 
@@ -98,13 +100,16 @@ def _as_text(column: pa.Array) -> pa.Array:
 
 
 def _spelled(cell: bytes | None) -> str | None:
-    """Old writers store text as bytes. Other bytes are written in hexadecimal, as PostgreSQL exports them."""
+    """Old writers store text as bytes. Other bytes are written in hexadecimal, as PostgreSQL exports them.
+
+    Of many, such as a photograph's, a model can use only which are equal, and these would pass the limit of a cell.
+    """
     if cell is None:
         return None
     try:
         return cell.decode()
     except UnicodeDecodeError:
-        return "\\x" + cell.hex()
+        return f"\\x{cell.hex()}" if len(cell) <= SPELLED_BYTES else f"sha256:{sha256(cell).hexdigest()}"
 
 
 def _as_duration(intervals: pa.Array) -> pa.Array:

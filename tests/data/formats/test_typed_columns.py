@@ -1,5 +1,6 @@
 """Typed columns that hold what a text file would not."""
 
+import hashlib
 import uuid
 
 import duckdb
@@ -54,6 +55,12 @@ def test_a_column_of_bytes_is_no_obstacle_and_no_feature(desk, kind, features):
 def test_bytes_are_their_text_or_else_hexadecimal():
     cells = as_cells(pa.array(["é".encode(), b"\xff\x00", None, b""]), "frame", "a")
     assert cells.to_pylist() == ["é", "\\xff00", None, ""]
+
+
+def test_photographs_beyond_the_limit_of_a_cell_are_known_by_their_digests():
+    photo = b"\xff\xd8" * 1_000_000
+    one, same, other = as_cells(pa.array([photo, photo, photo + b"!"]), "frame", "a").to_pylist()
+    assert one == same == f"sha256:{hashlib.sha256(photo).hexdigest()}" != other
 
 
 def test_a_uuid_in_parquet_is_what_its_csv_export_holds(desk):
