@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from tfx_linear.data.names import counted
 from tfx_linear.models.rows import Weights
 
 
@@ -64,6 +65,13 @@ class FitRecord(BaseModel):
     curve: list[dict[str, Any]]  # step, objective, train_score, test_score (None without test rows)
     penalty_path: list[dict[str, Any]]  # l2, held_out_loss; the largest l2 first
     notices: list[str]
+
+    @property
+    def outcome(self) -> str:
+        """As in "converged in 4 steps"."""
+        own = "converged in" if self.converged else "did not converge in"
+        told = "stopped early after" if self.stopped_early else "took"
+        return f"{own if self.solver == 'auto' else told} {counted(self.iterations, 'step')}"
 
 
 class Fit(FitRecord, arbitrary_types_allowed=True):

@@ -8,7 +8,6 @@ from tfx_linear.components.run import progress, say
 from tfx_linear.components.step import Channel, Section, Step, StepComponent, StepExecutor, as_parameters
 from tfx_linear.components.trainer.job import Job
 from tfx_linear.components.trainer.training import Training
-from tfx_linear.data.names import counted
 from tfx_linear.models import Progress, in_cluster
 from tfx_linear.models.distributed.gpu import why_no_gpu
 from tfx_linear.spec import InputError, ModelSpec, TrainSpec
@@ -59,11 +58,7 @@ def show_progress(train: TrainSpec, state: Progress) -> None:
 
 
 def _account(model: ModelSpec, training: Training) -> str:
-    steps = counted(training.iterations, "step")
-    if training.solver == "auto":
-        outcome = f"converged in {steps}" if training.converged else f"did not converge in {steps}"
-    else:
-        outcome = f"{training.solver} {'stopped early after' if training.stopped_early else 'took'} {steps}"
+    outcome = training.outcome if training.solver == "auto" else f"{training.solver} {training.outcome}"
     workers = f" with {training.workers} workers" if training.workers > 1 else ""
     resumed = f", resumed from step {training.resumed_from:,}" if training.resumed_from else ""
     l1 = f", l1 {model.l1:.3g}" if model.l1 else ""

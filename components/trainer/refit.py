@@ -10,7 +10,6 @@ from tfx_linear.components.step import Channel, Section, Step, StepComponent, St
 from tfx_linear.components.trainer.component import show_progress
 from tfx_linear.components.trainer.job import Job
 from tfx_linear.components.trainer.training import SERVING_FOLDER, TRAINING_FILE, Training
-from tfx_linear.data.names import counted
 from tfx_linear.data.shards import read_manifest
 from tfx_linear.models import in_cluster
 from tfx_linear.serving.card import EVALUATED, StoredModel
@@ -42,10 +41,7 @@ class RefitExecutor(StepExecutor):
         job.work(0, partial(show_progress, job.train))
         training = Training.read(output)
         if training.solver == "auto" and not training.converged and not is_forced:
-            raise FitFailed(
-                f"push.refit: the fit to all rows did not converge in {counted(training.iterations, 'step')}."
-                " A larger model.l2 would help."
-            )
+            raise FitFailed(f"push.refit: the fit to all rows {training.outcome}. A larger model.l2 would help.")
         # The gates need a model that has not seen the test rows, and the report tells how its penalty was chosen.
         shutil.copytree(evaluated / SERVING_FOLDER / CARD.parent, output / SERVING_FOLDER / EVALUATED / CARD.parent)
         shutil.copyfile(evaluated / TRAINING_FILE, output / TRAINING_FILE)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tfx_linear.data.names import counted
 from tfx_linear.features.terms.smooth import Smooth
 from tfx_linear.models import FitRecord
 from tfx_linear.pipeline.report import wording
@@ -12,6 +11,7 @@ from tfx_linear.pipeline.report.facts import Facts
 from tfx_linear.pipeline.report.panels import PageSection
 
 _FEW_POINTS = 30
+_SOLVERS = {"auto": "The fit", "sgd": "SGD", "adam": "Adam"}
 
 
 def section(facts: Facts) -> PageSection:
@@ -28,12 +28,8 @@ def section(facts: Facts) -> PageSection:
 
 
 def _account(facts: Facts) -> str:
-    training, steps = facts.training, counted(facts.training.iterations, "step")
-    if training.solver == "auto":
-        outcome = f"The fit {'converged' if training.converged else 'did not converge'} in {steps}"
-    else:
-        solver = {"sgd": "SGD", "adam": "Adam"}[training.solver]
-        outcome = f"{solver} {'stopped early after' if training.stopped_early else 'took'} {steps}"
+    training = facts.training
+    outcome = f"{_SOLVERS[training.solver]} {training.outcome}"
     workers = f" with {training.workers} workers" if training.workers > 1 else ""
     penalties = {"l2": training.l2, "l1": facts.family.model.l1}
     penalty = " and ".join(f"{name} {wording.number(size, 3)}" for name, size in penalties.items() if size)
