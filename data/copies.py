@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from tfx_linear.data.hashing import GOLDEN, mix
+from tfx_linear.data.hashing import GOLDEN, inverse, mix, unmix
 
 
 def serials(rows: np.ndarray) -> np.ndarray:
     """Identical rows have consecutive ones."""
-    values = _unshifted(rows, 31) * _inverse(0x94D049BB133111EB)
-    values = _unshifted(values, 27) * _inverse(0xBF58476D1CE4E5B9)
-    return _unshifted(values, 30) * _inverse(int(GOLDEN))
+    return unmix(rows) * inverse(GOLDEN)
 
 
 def run_lengths(ordered: np.ndarray) -> np.ndarray:
@@ -34,11 +32,3 @@ def as_loaded_once(rows: np.ndarray, groups: np.ndarray, has_group_column: bool)
     ids = np.empty_like(rows)
     ids[order] = mix((numbers[first] + places.astype(np.uint64)) * GOLDEN)
     return ids
-
-
-def _unshifted(values: np.ndarray, bits: int) -> np.ndarray:
-    return values ^ (values >> np.uint64(bits)) ^ (values >> np.uint64(2 * bits))
-
-
-def _inverse(factor: int) -> np.uint64:
-    return np.uint64(pow(factor, -1, 2**64))

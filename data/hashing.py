@@ -21,17 +21,28 @@ from tfx_linear.data.parsing.cells import (
 
 EXACT_NUMBER = r"^-?\d{1,15}(?:\.\d+)?$"
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _SLICE_BYTES = 1 << 15  # At 8 bytes for each, they stay in the processor's cache.
 
 
 def mix(values: np.ndarray) -> np.ndarray:
     """The finaliser of SplitMix64."""
     mixed = values ^ (values >> np.uint64(30))
-    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    mixed *= _FIRST
     mixed ^= mixed >> np.uint64(27)
-    mixed *= np.uint64(0x94D049BB133111EB)
+    mixed *= _SECOND
     mixed ^= mixed >> np.uint64(31)
     return mixed
+
+
+def unmix(values: np.ndarray) -> np.ndarray:
+    for bits, factor in ((31, _SECOND), (27, _FIRST), (30, 1)):
+        values = (values ^ (values >> np.uint64(bits)) ^ (values >> np.uint64(2 * bits))) * inverse(factor)
+    return values
+
+
+def inverse(factor: int | np.uint64) -> np.uint64:
+    return np.uint64(pow(int(factor), -1, 2**64))
 
 
 def hash_integers(values: np.ndarray) -> np.ndarray:

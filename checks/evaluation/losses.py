@@ -11,12 +11,12 @@ from tfx_linear.checks.metrics.null_loss import NullLoss
 from tfx_linear.checks.metrics.sums import Sums
 from tfx_linear.models import Family
 
-type Rival = Literal["constant", "live", "reference"]  # The last is the live model, on its own test rows.
+type ComparedWith = Literal["constant", "live", "reference"]  # The last is the live model, on its own test rows.
 
 
 class ComparedLoss(BaseModel):
     name: str
-    against: Rival
+    against: ComparedWith
     rows: int
     model: float
     other: float
@@ -76,7 +76,7 @@ class Criterion:
             for name, (model, other) in figures.items()
         ]
 
-    def against_baseline(self, paired: Sums, against: Rival = "live") -> list[ComparedLoss]:
+    def against_baseline(self, paired: Sums, against: ComparedWith = "live") -> list[ComparedLoss]:
         if not (excess := paired.get("excess", Mean())).rows:
             return []
         other = paired["baseline loss"].value

@@ -58,10 +58,10 @@ def number_pattern(decimal: str, marks: str) -> str:
 
 def rewrites(notation: Notation) -> list[tuple[str, str]]:
     """Patterns and their replacements, which leave a sign, digits and marks. TensorFlow reads them too."""
-    steps, unit, gap = [("[−–]", "-")], rf"\Q{notation.unit}\E", f"[{THIN_SPACES}]*"
+    steps, unit, space = [("[−–]", "-")], rf"\Q{notation.unit}\E", f"[{THIN_SPACES}]*"
     if notation.unit:
-        steps.append((f"^{unit}{gap}-$|^-{gap}{unit}$", "0"))  # A spreadsheet's accounting format.
-        steps.append((rf"^([-+(]?){gap}{unit}{gap}|{gap}{unit}([-)]?)$", r"\1\2"))
+        steps.append((f"^{unit}{space}-$|^-{space}{unit}$", "0"))  # A spreadsheet's accounting format.
+        steps.append((rf"^([-+(]?){space}{unit}{space}|{space}{unit}([-)]?)$", r"\1\2"))
     if notation.comma_too:
         steps.append((r"^(\D*(?:0?|\d{4,})),(\d+\D*)$|^(\D*\d+),((?:\d\d?|\d{4,})\D*)$", r"\1\3.\2\4"))
     return [*steps, (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")] if notation.decimal else steps

@@ -124,10 +124,10 @@ class TotalsCheck:
             raise self._refusal(self._last.lines[-1:])
 
     def glance(self, rows: RawBatch) -> RawBatch:
-        """For rows to be scored, of which no profile is taken: the last is a total if it says so, and has new gaps."""
+        """For rows to be scored, which have no profile: the last is a total if it says so, and has new blanks."""
         last = [cells[-1].as_py() for cells in rows.columns] if len(rows) >= FEWEST_ROWS else []
-        gaps = [cells for cells, cell in zip(rows.columns, last, strict=False) if cell in (None, "")]
-        if self._csv.totals != "keep" and any(value_counts(cells)[""] == 1 for cells in gaps):
+        blanks = [cells for cells, cell in zip(rows.columns, last, strict=False) if cell in (None, "")]
+        if self._csv.totals != "keep" and any(value_counts(cells)[""] == 1 for cells in blanks):
             for cells, cell in zip(rows.columns, last, strict=True):
                 if isinstance(cell, str) and _is_word(WORD, cell) and value_counts(cells)[cell] == 1:
                     raise self._refusal(rows.lines[-1:])
@@ -142,8 +142,8 @@ class TotalsCheck:
                 keys.append(np.clip(column.values - profile.least + 1, 0, MOST_GROUPS).astype(np.intp))
         called = [one.rows_where(one.mentions) for one in texts]
         odd = [one.rows_where(one.counts == 1) for one in texts]
-        gapped = [one for one in rows.columns if 0 < 2 * one.null_count <= len(rows)][:MOST_TEXT_COLUMNS]
-        odd += [np.flatnonzero(is_true(cells.is_null())) for cells in gapped]
+        with_blanks = [one for one in rows.columns if 0 < 2 * one.null_count <= len(rows)][:MOST_TEXT_COLUMNS]
+        odd += [np.flatnonzero(is_true(cells.is_null())) for cells in with_blanks]
         # A word that we do not know may mark the totals. It then stands in the row with the most outstanding number.
         top = max(columns, key=lambda one: one.sizes.max() / (one.mean_size or 1)).sizes.argmax()
         alike = [one.rows_where(np.arange(len(one.counts)) == one.codes[top]) for one in texts]
