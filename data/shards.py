@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 
@@ -64,7 +65,13 @@ def narrowed(every: Iterable[Part], chosen: Callable[[RowKeys], np.ndarray]) -> 
 def read_manifest(examples: Path) -> Ingested:
     if not (examples / MANIFEST).exists():
         raise InputError(f"{examples} does not hold the Parquet examples of a TableExampleGen.")
-    return Ingested.model_validate_json((examples / MANIFEST).read_bytes())
+    return _parsed((examples / MANIFEST).read_bytes())
+
+
+@lru_cache(maxsize=1)
+def _parsed(manifest: bytes) -> Ingested:
+    """Shared by a run's steps, which must not change it."""
+    return Ingested.model_validate_json(manifest)
 
 
 def shards(files: Iterable[IngestedFile], *splits: Split) -> list[Path]:

@@ -150,7 +150,7 @@ class Numberer:
         return numbers
 
     def _remember(self, run: np.ndarray) -> None:
-        while self._runs and len(self._runs[-1]) <= 2 * len(run):
+        while self._runs and len(self._runs[-1]) <= 8 * len(run):
             run = np.concatenate([self._runs.pop(), run])
             run.sort(kind="stable")
         if len(run):

@@ -3,13 +3,14 @@
 Each shard is measured once, in pieces that are cached. The figures of a file or a split are sums of those.
 """
 
+import math
 import operator
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import accumulate, groupby
+from itertools import accumulate, batched, groupby
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +26,8 @@ from tfx_linear.store.cache import Cache, are_intact, cache_key, load, save
 
 # The sizes of TFDV's own sketches.
 COMMONEST, HASHES = 1024, 16_384
-# Row groups in a piece. More make the cache smaller, and fewer spread a large file over more workers.
-PIECE_GROUPS = 4
+# Larger pieces make the cache smaller, as each has a sample of rows. More spread a shard over more workers.
+PIECE_GROUPS, MOST_PIECES = 4, 16
 
 
 @dataclass(frozen=True)
@@ -102,13 +103,13 @@ def unweighted_layout(layout: Layout) -> Layout | None:
     return layout.model_copy(update={"features": numbers, "weight": None, "exposure": None})
 
 
-def summarise_part(part: Part, layout: Layout, with_pixels: bool = False) -> Summary:
-    return summarise(part.rows(), part.ids().row, layout, with_pixels)
+def summarise_part(part: Part, layout: Layout) -> Summary:
+    return summarise(part.rows(), part.ids().row, layout)
 
 
 @dataclass(frozen=True)
 class Piece:
-    parts: list[Part]
+    parts: Sequence[Part]
     entry: Path
 
 
@@ -149,10 +150,10 @@ class StoredStatistics:
 
     def _pieces(self, parts: Iterable[Part]) -> list[Piece]:
         pieces = []
-        for (shard, _), its in groupby(parts, lambda part: (part.shard, part.group // PIECE_GROUPS)):
-            together = list(its)
-            rows = [(part.group, part.start, part.stop) for part in together]
-            pieces.append(Piece(together, self.cache.entry("sketch", self._columns_key, content_name(shard), rows)))
+        for shard, found in groupby(parts, lambda part: part.shard):
+            for its in batched(every := list(found), max(PIECE_GROUPS, math.ceil(len(every) / MOST_PIECES))):
+                rows = [(part.group, part.start, part.stop) for part in its]
+                pieces.append(Piece(its, self.cache.entry("sketch", self._columns_key, content_name(shard), rows)))
         return pieces
 
     def _sums(self, pieces: Sequence[Piece]) -> list[Path]:

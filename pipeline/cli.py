@@ -18,6 +18,7 @@ import typer
 from tfx_linear.pipeline.arguments import take_arguments
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
 from tfx_linear.pipeline.console import Console, importing_quickly, printable
+from tfx_linear.pipeline.heap import use_one_heap
 from tfx_linear.spec import InputError, Spec, load_document
 from tfx_linear.spec.document import Document
 from tfx_linear.spec.errors import as_user_error, without_secrets
@@ -91,6 +92,7 @@ class Command:
 def command(as_json: bool = False) -> Iterator[Command]:
     # Idle BLAS threads spin for 2**28 cycles by default, on the cores that our own threads need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    use_one_heap()
     current = Command(as_json)
     try:
         yield current

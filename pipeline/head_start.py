@@ -16,6 +16,7 @@ from tfx_linear.components.lifeline import end_with_parent
 from tfx_linear.data.sources.provenance import needs_copies, source_paths
 from tfx_linear.data.sources.source import DIGESTS
 from tfx_linear.pipeline.console import importing_quickly
+from tfx_linear.pipeline.heap import use_one_heap
 from tfx_linear.spec import Spec, UserError
 from tfx_linear.store import Output
 from tfx_linear.store.cache import Cache
@@ -23,34 +24,28 @@ from tfx_linear.store.copies import Copies
 from tfx_linear.store.readers import Readers
 
 LEAST_BYTES = 2**24  # Less is read in the time that a process takes to start.
+SOON_BYTES = 2**29  # Less is read in about the time that TFX takes to import.
 FILE_BYTES = 2**18  # What a file costs beside its content.
-# One heap that keeps what is freed, so that a batch gets the pages of the last, and the kernel need not clear new ones.
-ONE_HEAP = {
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "MALLOC_ARENA_MAX": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**28),
-}
 
 
 def pays(spec: Spec) -> bool:
     """Beam's workers read for themselves, and only this process has the keys to a bucket or a database."""
     if spec.beam or needs_copies(spec.data) or not isinstance(spec.push_path, Path) or len(os.sched_getaffinity(0)) < 2:
         return False
+    return _bytes_of(spec) >= LEAST_BYTES
+
+
+def _bytes_of(spec: Spec) -> int:
     with suppress(OSError):
-        files = (path for path in source_paths(spec.data) if isinstance(path, Path))
-        return sum(FILE_BYTES + path.stat().st_size for path in files) >= LEAST_BYTES
-    return False
+        return sum(FILE_BYTES + path.stat().st_size for path in source_paths(spec.data) if isinstance(path, Path))
+    return 0
 
 
 @contextmanager
 def reading_ahead(spec: Spec, accept_data: bool, fingerprint: str, readers: Readers) -> Iterator[None]:
     """For a process that holds the output folder. The block ends when the files have been read."""
-    command, environment = [sys.executable, "-P", "-m", __name__], ONE_HEAP | dict(os.environ)
-    with (
-        Copies(Output.of(spec)).made_for(readers),
-        subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as reader,
-    ):
+    command = [sys.executable, "-P", "-m", __name__]
+    with Copies(Output.of(spec)).made_for(readers), subprocess.Popen(command, stdin=subprocess.PIPE) as reader:
         assert reader.stdin
         pickle.dump((DIGESTS, spec, accept_data, fingerprint), reader.stdin)
         reader.stdin.flush()
@@ -59,6 +54,8 @@ def reading_ahead(spec: Spec, accept_data: bool, fingerprint: str, readers: Read
 
 
 def _read(spec: Spec, accept_data: bool, fingerprint: str) -> None:
+    if _bytes_of(spec) < SOON_BYTES:
+        os.nice(5)  # The import can use only one core, and should have all of it.
     with importing_quickly():
         from tfx_linear.components.beam.ingestion import STATISTICS_CACHE
         from tfx_linear.data.ingest.of_run import SHARDS_CACHE, RunIngestion
@@ -77,6 +74,7 @@ def _read(spec: Spec, accept_data: bool, fingerprint: str) -> None:
 
 
 if __name__ == "__main__":
+    use_one_heap()
     digests, *job = pickle.load(sys.stdin.buffer)
     DIGESTS.update(digests)
     gc.set_threshold(700, 10, 1000)  # Few full collections: each file leaves a hundred objects that live to the end.

@@ -66,7 +66,8 @@ def _ids_of(every: Sequence[Part], output: Output) -> Iterator[Ids]:
 
 
 def _ids_in(every: Sequence[Part]) -> Iterator[np.ndarray]:
-    return (ids for part in every for ids in part.ids()[:2])
+    for row, group, _ in map(Part.ids, every):
+        yield from (row, group[group != row])  # Most rows are a group of their own, with the same id.
 
 
 def _read_ids(output: Output, name: str) -> Ids | None:

@@ -116,14 +116,15 @@ class Sharder:
             counts.repeats += int(np.count_nonzero(numbers))
             return batch, _keys(batch, numbers, grouping)
 
-        def written(sides: list[_Side]) -> list[_Side]:
-            for split, (_, stored, keys) in zip(SPLITS, sides, strict=True):
-                write(split, stored, keys)
+        def written(split: Split, sides: list[_Side]) -> list[_Side]:
+            write(split, *sides[SPLITS.index(split)][1:])
             return sides
 
         split_batches = in_threads(partial(self._split, store=store), map(keyer, in_threads(self._type, batches)))
-        with Threads(1) as writer:  # Numbering and writing must each go in order, but need not take turns.
-            for sides in writer.in_order(written, split_batches):
+        # Numbering and the writing of each side must go in order, but need not take turns.
+        with Threads(1) as train, Threads(1) as test:
+            split_batches = train.in_order(partial(written, "train"), split_batches)
+            for sides in test.in_order(partial(written, "test"), split_batches):
                 for split, (flat, _, _) in zip(SPLITS, sides, strict=True):
                     self._count(flat, split, counts)
         return counts

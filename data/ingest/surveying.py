@@ -78,7 +78,8 @@ def _take(file: ScannedFile, label: Reading, has_classes: bool, time: Reading | 
         lines = rows.lines[labelled]
         if has_classes:
             texts, indices = distinct_texts(typed[label.name])
-            found, firsts, sizes = np.unique(indices.drop_null().to_numpy(), return_index=True, return_counts=True)
+            codes = indices.drop_null().to_numpy().astype(np.min_scalar_type(len(texts)))  # Short ones sort by radix.
+            found, firsts, sizes = np.unique(codes, return_index=True, return_counts=True)
             names = texts.take(found).to_pylist()
             counts.update(dict(zip(names, sizes.tolist(), strict=True)))
             first_lines = dict(zip(names, lines[firsts].tolist(), strict=True)) | first_lines

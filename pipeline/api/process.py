@@ -9,7 +9,6 @@ from typing import NoReturn
 
 from tfx_linear.components.lifeline import end_with_parent
 from tfx_linear.models.distributed.gpu import hide_gpus
-from tfx_linear.pipeline.api.request import RunRequest, frame_as_file
 from tfx_linear.pipeline.cli import command
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
 from tfx_linear.spec.errors import as_user_error
@@ -19,6 +18,7 @@ from tfx_linear.store import Output
 
 def main() -> None:
     with command(as_json=True) as this, ExitStack() as frame:
+        from tfx_linear.pipeline.api.request import RunRequest, frame_as_file  # Late, because it loads Arrow.
 
         def finish(outcome: Outcome) -> NoReturn:
             frame.close()  # The process ends without unwinding.
