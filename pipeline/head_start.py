@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tfx_linear.components.lifeline import end_with_parent
 from tfx_linear.data.sources.provenance import needs_copies, source_paths
 from tfx_linear.data.sources.source import DIGESTS
 from tfx_linear.pipeline.console import importing_quickly
@@ -21,6 +20,7 @@ from tfx_linear.spec import Spec, UserError
 from tfx_linear.store import Output
 from tfx_linear.store.cache import Cache
 from tfx_linear.store.copies import Copies
+from tfx_linear.store.lifeline import end_with_parent
 from tfx_linear.store.readers import Readers
 
 LEAST_BYTES = 2**24  # Less is read in the time that a process takes to start.

@@ -20,7 +20,6 @@ from typing import TextIO
 
 import psutil
 
-from tfx_linear.components.lifeline import end_with_parent
 from tfx_linear.components.trainer.job import Job
 from tfx_linear.models import Progress
 from tfx_linear.models.distributed.cluster import find_cluster, patience
@@ -29,6 +28,7 @@ from tfx_linear.spec import UserError, WorkerLost
 from tfx_linear.spec.errors import as_user_error
 from tfx_linear.store import Output
 from tfx_linear.store.files import write_atomically
+from tfx_linear.store.lifeline import end_with_parent
 
 JOB_FILE = "job.json"
 BEAT_SECONDS = 0.5

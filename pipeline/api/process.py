@@ -7,13 +7,13 @@ import sys
 from contextlib import ExitStack
 from typing import NoReturn
 
-from tfx_linear.components.lifeline import end_with_parent
 from tfx_linear.models.distributed.gpu import hide_gpus
 from tfx_linear.pipeline.cli import command
 from tfx_linear.pipeline.commands.run import Outcome, run_pipeline
 from tfx_linear.spec.errors import as_user_error
 from tfx_linear.spec.urls import Url
 from tfx_linear.store import Output
+from tfx_linear.store.lifeline import end_with_parent
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ from multiprocessing.connection import Connection, Pipe
 
 from joblib.externals import loky  # Unlike multiprocessing's, its workers do not run the caller's script again.
 
-from tfx_linear.components.lifeline import end_with_parent
 from tfx_linear.models.design.block_store import default_memory
+from tfx_linear.store.lifeline import end_with_parent
 
 MOST_PROCESSES = 8
 WORTH_SECONDS = 5  # Of work that is left. A process takes about one to start.
