@@ -33,7 +33,7 @@ from tfx_linear.models.solvers.stochastic import StochasticSolver
 from tfx_linear.spec.errors import FitFailed, InputError
 from tfx_linear.spec.keys import ModelSpec, TrainSpec
 
-_CHECKPOINT_FORMAT = 5
+_CHECKPOINT_FORMAT = 6
 _THREAD_POOLS = ThreadpoolController()  # Of NumPy and SciPy, which are loaded by now. To find them takes a while.
 
 

@@ -76,9 +76,7 @@ class FitRecord(BaseModel):
 
 class Fit(FitRecord, arbitrary_types_allowed=True):
     weights: Weights
-    method: (
-        str  # Of the last step: "cholesky", "conjugate gradients", "woodbury", "l-bfgs", "primal-dual" or the solver.
-    )
+    method: str  # Of the last step, such as "cholesky", "l-bfgs" or "primal-dual". For `sgd` and `adam`, that name.
     term_means: np.ndarray  # float64 [Design.count], by row weights
     inference: Inference | None = None
     no_inference_reason: str = ""

@@ -100,7 +100,7 @@ class Dataset:
         parts: list[Arrays] = []
         for number, chosen in self.batches.rows_of(steps.start, len(steps)):
             parts += self._on_blocks(self.store.place_of(number), "batch_rows", [settings], [(number, (chosen,))])
-        return [np.concatenate(same) for same in zip(*parts, strict=True)]
+        return [np.concatenate(same) if len(same) > 1 else same[0] for same in zip(*parts, strict=True)]
 
     def serve(self) -> dict[str, Any]:
         """On the other workers: make the chief's calls, until it broadcasts something else."""

@@ -50,7 +50,9 @@ class _SmallBatches:
         objective, data, batches = self._objective, self._objective.data, self._batches
         self._steps = range(step, step + min(self._at_once, batches.per_epoch - step % batches.per_epoch))
         self._matrix, target, weight = data.written_out(self._steps, objective.settings)
-        self._matrix += objective.scales.offsets.T
+        if objective.scales.offsets.any():
+            self._matrix += objective.scales.offsets.T
         self._target = target + data.scaling.label_centre
-        batch_starts = np.arange(len(weight))[:, None] // batches.size * batches.size
-        self._weight = weight * (data.rows / np.minimum(len(weight) - batch_starts, batches.size))
+        self._weight = weight * (data.rows / batches.size)
+        if short := len(weight) % batches.size:
+            self._weight[-short:] *= batches.size / short

@@ -31,11 +31,14 @@ _DIVERGENCE = (
 
 
 def _adam(state: State, gradient: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
-    """Kingma and Ba's algorithm 1: the direction to go against, and each weight's rate."""
-    mean = state.carried["mean"] = 0.9 * state.carried.get("mean", 0.0) + 0.1 * gradient
-    square = state.carried["square"] = 0.999 * state.carried.get("square", 0.0) + 0.001 * np.square(gradient)
-    root = math.sqrt(1 - 0.999**state.step)
-    return mean / (1 - 0.9**state.step), rate * root / (np.sqrt(square) + 1e-8 * root)
+    """Kingma and Ba's algorithm 1: the direction to go against, and each weight's rate.
+
+    It keeps decaying sums, and divides them by the sum of the decay's powers, which is their correction of the bias.
+    """
+    total = state.carried["total"] = 0.9 * state.carried.get("total", 0.0) + gradient
+    squares = state.carried["squares"] = 0.999 * state.carried.get("squares", 0.0) + gradient * gradient
+    root = math.sqrt((1 - 0.999**state.step) / 0.001)
+    return total * (0.1 / (1 - 0.9**state.step)), rate * root / (np.sqrt(squares) + 1e-8 * root)
 
 
 @dataclass

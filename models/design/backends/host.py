@@ -11,7 +11,7 @@ from scipy.sparse import coo_array, csc_array, csr_array
 from tfx_linear.models.arrays import crossed
 from tfx_linear.models.design.backends import products
 from tfx_linear.models.design.backends.bundles import Bundle, bundles_of
-from tfx_linear.models.design.blocks import Duals, RowBlock
+from tfx_linear.models.design.blocks import Duals, RowBlock, paged_empty
 from tfx_linear.models.design.matrix import Arrays, DesignMatrix
 from tfx_linear.models.design.passes import Signature, run_pass
 
@@ -154,7 +154,8 @@ def _strips(block: RowBlock, signature: Signature) -> list[RowBlock]:
 @lru_cache(maxsize=4)
 def _ones(bits: int) -> np.ndarray:
     """Blocks share them. SciPy would copy a view of less than half of its array."""
-    return np.ones(2**bits)
+    (ones := paged_empty((2**bits,), "float64")).fill(1)
+    return ones
 
 
 def _product(matrix: csr_array | csc_array, values: np.ndarray) -> np.ndarray:
