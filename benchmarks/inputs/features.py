@@ -93,6 +93,13 @@ def claims(rows: int, model: str) -> Arrays:
     return terms | {"label": total.to_numpy() / exposure, "weight": exposure}
 
 
+def claim_sizes(rows: int) -> Arrays:
+    """More than the table has: each of its policies with a real claim's size, scaled by the policy's two numbers."""
+    terms, sizes = claims(rows, "poisson"), claims(rows, "gamma")["label"]
+    label = np.random.default_rng(0).choice(sizes, len(terms["label"])) * np.exp(terms["dense"] @ [0.2, -0.1])
+    return {"dense": terms["dense"], "categories": terms["categories"], "label": label}
+
+
 def word_lists(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All words in a row, and where each text's start."""
     return words[words >= 0], np.append(0, np.cumsum(np.count_nonzero(words >= 0, axis=1)))

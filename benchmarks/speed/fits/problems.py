@@ -24,6 +24,7 @@ FEATURES: dict[str, tuple[int, Callable[[int], Arrays]]] = {
     # Whole numbers of Keras's executions, in batches of 1 and of 128.
     "short": (20 * 1024, partial(features.correlated, columns=20)),
     "long": (128 * 1024, partial(features.correlated, columns=20)),
+    "claim-sizes": (1_000_000, features.claim_sizes),
     **{f"claims-{model}": (1_000_000, partial(features.claims, model=model)) for model in POWERS},
 }
 
@@ -75,6 +76,8 @@ PROBLEMS = MAIN_PROBLEMS | {
     "poisson-l1": Problem("claims-poisson", "poisson", 2, l1=1e-4),
     "gamma": Problem("claims-gamma", "gamma", 2, l2=1e-2),
     "gamma-l1": Problem("claims-gamma", "gamma", 2, l1=1e-3),
+    "gamma-large": Problem("claim-sizes", "gamma", 2, l2=1e-2),
+    "gamma-large-l1": Problem("claim-sizes", "gamma", 2, l1=1e-3),
     "tweedie": Problem("claims-tweedie", "tweedie", 2, l2=1e-2),
     "tweedie-l1": Problem("claims-tweedie", "tweedie", 2, l1=1e-2),
 }
