@@ -1,5 +1,6 @@
 """Examples on disk: Parquet in the form that stock TFX reads, and a file of row keys for each."""
 
+import base64
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -30,6 +31,11 @@ class RowKeys(NamedTuple):
 
     def take(self, rows: np.ndarray | slice) -> "RowKeys":
         return RowKeys(self.row[rows], self.group[rows], None if self.time is None else self.time[rows])
+
+
+def group_capacity(cells: int) -> int:
+    """How many rows of so many cells fit in a row group."""
+    return max(min(GROUP_ROWS, GROUP_CELLS // cells), 1)
 
 
 def keys_path(shard: Path) -> Path:
@@ -86,8 +92,10 @@ def as_lists(values: pa.Array) -> pa.Array:
     """One value per row, and a null list for a missing value."""
     if pa.types.is_fixed_size_list(values.type):
         return pa.LargeListArray.from_arrays(np.arange(len(values) + 1) * values.type.list_size, values.flatten())
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary.cast(pa.large_binary()).take(values.indices)
+    if pa.types.is_dictionary(values.type):  # Parquet takes it as it is, so it is cut to the values of these rows.
+        used = values.indices.dictionary_encode()
+        texts = values.dictionary.take(used.dictionary).view(pa.binary())
+        values = pa.DictionaryArray.from_arrays(used.indices, texts, safe=False)
     if not values.null_count:
         return pa.LargeListArray.from_arrays(_counting(len(values) + 1), values)
     offsets = np.concatenate([[0], np.cumsum(is_true(values.is_valid()))])
@@ -118,38 +126,44 @@ class ShardWriter:
         self._shard, self._stack = shard, stack
         self._writers: tuple[pq.ParquetWriter, pa.ipc.RecordBatchFileWriter] | None = None
         self._held: list[tuple[pa.RecordBatch, pa.RecordBatch]] = []
-        self._fullness = 0.0
+        self._rows = 0
 
     def write(self, examples: pa.RecordBatch, keys: pa.RecordBatch) -> None:
         if not len(examples):
             return
-        cells = sum(len(column.values) or len(column) for column in examples.columns)
-        groups = max(len(examples) / GROUP_ROWS, cells / GROUP_CELLS)
-        size = math.ceil(len(examples) / math.ceil(groups))
+        capacity = group_capacity(sum(getattr(kind, "list_size", 1) for kind in examples.schema.types))
+        size = math.ceil(len(examples) / math.ceil(len(examples) / capacity))
         for start in range(0, len(examples), size):
-            share = groups / math.ceil(groups)
-            if self._fullness + share > 1:
+            piece = examples.slice(start, size)
+            if self._rows + len(piece) > capacity:
                 self.flush()
-            self._held.append((examples.slice(start, size), keys.slice(start, size)))
-            self._fullness += share
+            self._held.append((piece, keys.slice(start, size)))
+            self._rows += len(piece)
 
     def flush(self) -> None:
         if not self._held:
             return
-        examples, keys = map(pa.Table.from_batches, zip(*self._held, strict=True))
+        flat, keys = (pa.Table.from_batches(its).combine_chunks() for its in zip(*self._held, strict=True))
+        examples = pa.table([as_lists(column.chunk(0)) for column in flat.columns], flat.schema.names)
         self._writers = self._writers or self._open(examples.schema, keys.schema)
         self._writers[0].write_table(examples)
-        self._writers[1].write_table(keys.combine_chunks())
-        self._held, self._fullness = [], 0
+        self._writers[1].write_table(keys)
+        self._held, self._rows = [], 0
 
     def _open(self, examples: pa.Schema, keys: pa.Schema) -> tuple[pq.ParquetWriter, pa.ipc.RecordBatchFileWriter]:
         enter = self._stack.enter_context
         repetitive = [f"{one.name}.list.element" for one in examples if one.type.value_type != pa.float64()]
         options = {"compression": "none", "write_statistics": False, "use_dictionary": repetitive}
-        return (
-            enter(pq.ParquetWriter(enter(writing(self._shard)), examples, write_batch_size=GROUP_ROWS, **options)),
-            enter(pa.ipc.new_file(str(enter(writing(keys_path(self._shard)))), keys)),
-        )
+        options |= {"write_batch_size": GROUP_ROWS, "store_schema": False}
+        writer = enter(pq.ParquetWriter(enter(writing(self._shard)), examples, **options))
+        writer.add_key_value_metadata({"ARROW:schema": base64.b64encode(_as_read(examples).serialize())})
+        return writer, enter(pa.ipc.new_file(str(enter(writing(keys_path(self._shard)))), keys))
+
+
+def _as_read(written: pa.Schema) -> pa.Schema:
+    """The types that other readers get. Stock TFX takes no dictionaries."""
+    texts = pa.large_list(pa.large_binary())
+    return pa.schema(one.with_type(texts) if pa.types.is_dictionary(one.type.value_type) else one for one in written)
 
 
 @contextmanager
@@ -167,6 +181,7 @@ def join_shards(shards: Sequence[Path], joined: Path) -> None:
         with pq.ParquetFile(shard) as file:
             examples.append(file.read(use_threads=False))
             keys += [_stored_keys(shard, group) for group in range(file.num_row_groups)]
-    tables = pa.concat_tables(examples), pa.Table.from_batches(keys)
+    table = pa.concat_tables(examples)
     with writing_shard(joined) as writer:
-        writer.write(*(table.combine_chunks().to_batches()[0] for table in tables))
+        rows = pa.record_batch(list(map(_flat, table.columns)), table.schema.names)
+        writer.write(rows, pa.Table.from_batches(keys).combine_chunks().to_batches()[0])

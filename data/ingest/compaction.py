@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
-from tfx_linear.data.examples import GROUP_CELLS, GROUP_ROWS, join_shards, keys_path
+from tfx_linear.data.examples import group_capacity, join_shards, keys_path
 from tfx_linear.data.ingest.sharding import SPLITS, shard_path
 from tfx_linear.data.schema.layout import IngestedFile, Layout
 from tfx_linear.store.cache import Cache, are_intact
@@ -21,7 +21,7 @@ def compacted(files: list[IngestedFile], layout: Layout, cache: Cache) -> list[I
     if len(files) < MANY_FILES:
         return files
     cells = sum(math.prod(column.shape) for column in layout.stored_columns())
-    groups = _neighbours(files, min(GROUP_ROWS, GROUP_CELLS // cells))
+    groups = _neighbours(files, group_capacity(cells))
     return [file for group in groups for file in _joined(group, cache)]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tfx_linear.data.examples import RowKeys, as_lists, keys_path, writing_shard
+from tfx_linear.data.examples import RowKeys, keys_path, writing_shard
 from tfx_linear.data.formats.table import RawBatch
 from tfx_linear.data.hashing import hash_cells, mix
 from tfx_linear.data.ingest.parallel.numbering import Grouping, Numbering, RowHashes
@@ -70,7 +70,7 @@ class _Typed:
     times: np.ndarray | None
 
 
-type _Side = tuple[pa.RecordBatch, pa.RecordBatch, pa.RecordBatch]  # Rows, the same as stored, and their keys.
+type _Sides = dict[Split, tuple[pa.RecordBatch, pa.RecordBatch]]  # Rows, and their keys.
 type _Numbers = Callable[[RowHashes], np.ndarray]
 type _Writer = Callable[[Split, pa.RecordBatch, pa.RecordBatch], None]
 
@@ -90,24 +90,16 @@ class Sharder:
             if split == "train" and len(examples):
                 batches.append((examples, RowKeys.of(keys)))
 
-        counts = self._pass(read(), Grouping(), numbering := Numbering(), keep, lambda values: values)
+        counts = self._pass(read(), Grouping(), numbering := Numbering(), keep)
         if (grouping := numbering.fitting_grouping(self.plan.is_split_by_inferred)) != Grouping():
             batches.clear()
-            self._pass(read(), grouping, Numbering(), keep, lambda values: values)
+            self._pass(read(), grouping, Numbering(), keep)
         return batches, counts
 
     def hashes(self, rows: RawBatch) -> RowHashes:
         return self._type(rows).hashes
 
-    def _pass(
-        self,
-        batches: Iterator[RawBatch],
-        grouping: Grouping,
-        number: _Numbers,
-        write: _Writer,
-        store: Callable[[pa.Array], pa.Array],
-    ) -> RowCounts:
-        """`store` gives a column the form that `write` takes."""
+    def _pass(self, batches: Iterator[RawBatch], grouping: Grouping, number: _Numbers, write: _Writer) -> RowCounts:
         counts = RowCounts()
 
         def keyer(batch: _Typed) -> tuple[_Typed, pa.RecordBatch]:
@@ -116,17 +108,17 @@ class Sharder:
             counts.repeats += int(np.count_nonzero(numbers))
             return batch, _keys(batch, numbers, grouping)
 
-        def written(split: Split, sides: list[_Side]) -> list[_Side]:
-            write(split, *sides[SPLITS.index(split)][1:])
+        def written(split: Split, sides: _Sides) -> _Sides:
+            write(split, *sides[split])
             return sides
 
-        split_batches = in_threads(partial(self._split, store=store), map(keyer, in_threads(self._type, batches)))
+        split_batches = in_threads(self._split, map(keyer, in_threads(self._type, batches)))
         # Numbering and the writing of each side must go in order, but need not take turns.
         with Threads(1) as train, Threads(1) as test:
             split_batches = train.in_order(partial(written, "train"), split_batches)
             for sides in test.in_order(partial(written, "test"), split_batches):
-                for split, (flat, _, _) in zip(SPLITS, sides, strict=True):
-                    self._count(flat, split, counts)
+                for split, (examples, _) in sides.items():
+                    self._count(examples, split, counts)
         return counts
 
     def _type(self, rows: RawBatch) -> _Typed:
@@ -177,19 +169,17 @@ class Sharder:
         if self.plan.exposure:
             check.exposures(self.plan.exposure)
 
-    def _split(self, keyed: tuple[_Typed, pa.RecordBatch], store: Callable[[pa.Array], pa.Array]) -> list[_Side]:
+    def _split(self, keyed: tuple[_Typed, pa.RecordBatch]) -> _Sides:
         batch, keys = keyed
         is_test = self.plan.sides.is_test(keys["group"].to_numpy(), batch.times)
         stored = self.plan.stored
         flat = pa.RecordBatch.from_arrays([batch.columns[name] for name in stored], names=stored)
-        sides = []
-        for mask in (batch.hashes.kept & ~is_test, batch.hashes.kept & is_test):
-            rows = pa.array(np.flatnonzero(mask))
-            side = flat if len(rows) == len(flat) else flat.take(rows)
-            sides.append(
-                (side, pa.RecordBatch.from_arrays(list(map(store, side.columns)), names=stored), keys.take(rows))
-            )
-        return sides
+
+        def taken(mask: np.ndarray) -> tuple[pa.RecordBatch, pa.RecordBatch]:
+            rows = pa.array(np.flatnonzero(batch.hashes.kept & mask))
+            return flat if len(rows) == len(flat) else pc.take(flat, rows, boundscheck=False), keys.take(rows)
+
+        return {"train": taken(~is_test), "test": taken(is_test)}
 
     def _count(self, examples: pa.RecordBatch, split: Split, counts: RowCounts) -> None:
         plan = self.plan
@@ -236,7 +226,7 @@ class ShardJob(Sharder):
             def write(split: Split, examples: pa.RecordBatch, keys: pa.RecordBatch) -> None:
                 (train if split == "train" else test).write(examples, keys)
 
-            return self._pass(self.scan.read_rows(self.as_written), grouping, number, write, as_lists)
+            return self._pass(self.scan.read_rows(self.as_written), grouping, number, write)
 
 
 def shard_path(entry: Path, split: Split) -> Path:

@@ -35,7 +35,8 @@ def ours(batch, layout, batch_rows):
 
 
 def tfdvs(batch):
-    columns = [column.dictionary_encode() if column.type == pa.string() else column for column in batch.columns]
+    is_text = (pa.string(), pa.dictionary(pa.int32(), pa.string()))
+    columns = [column.cast(pa.large_binary()) if column.type in is_text else column for column in batch.columns]
     return by_name(generate_statistics_in_memory(pa.record_batch(list(map(as_lists, columns)), batch.schema.names)))
 
 

@@ -93,6 +93,15 @@ def test_shard_has_the_form_that_stock_components_read(desk):
     assert keys_path(shard).exists() and shard.parent not in keys_path(shard).parents
 
 
+def test_each_row_group_holds_just_its_own_values(desk, monkeypatch, small_blocks):
+    monkeypatch.setattr("tfx_linear.data.examples.GROUP_ROWS", 40)
+    cells = [""] * 100 + [f"v{index // 7}" for index in range(200)]
+    shard = desk.column(cells).shards("train")[0]
+    assert pq.read_table(shard)["a"].to_pylist() == [[cell.encode()] if cell else None for cell in cells]
+    for batch in read_shard(shard, ["a"]):
+        assert {*batch["a"].dictionary.to_pylist()} == {*batch["a"].to_pylist()} - {None}
+
+
 def test_row_groups_are_bounded_and_their_keys_are_aligned(desk, monkeypatch):
     monkeypatch.setattr("tfx_linear.data.examples.GROUP_ROWS", 16)
     shard = desk.ingest(desk.table(100, t=range(100)), split={"time": "t"}, slices=["t"]).shards("train")[0]

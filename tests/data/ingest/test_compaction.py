@@ -13,7 +13,7 @@ def days(desk, monkeypatch):
     """Among them a large one, one with a single row, one with none, and a copy."""
     monkeypatch.setattr(compaction, "MANY_FILES", 4)
     monkeypatch.setattr(compaction, "MEAN_FILES", 5)
-    monkeypatch.setattr(compaction, "GROUP_ROWS", 400)
+    monkeypatch.setattr("tfx_linear.data.examples.GROUP_ROWS", 400)
     for day, rows in enumerate([20, 20, 1, 20, 0, 20, 60, 20, 20, 20, 20, 20]):
         note = ["", "p", f"q{day}", "r"] * 15
         desk.write(
