@@ -56,8 +56,7 @@ def ingest(
     snapshot = Snapshot(data, Cache(copies) if copies else entries)
     if not copies:
         snapshot.renew()
-    ingestion = Ingestion.of(data, features, model_type, seed, entries, carry, live, accept_data, workers, snapshot)
-    ingested = ingestion.run()
+    ingested = Ingestion(data, features, model_type, seed, entries, carry, live, accept_data, workers, snapshot).run()
     for used in {entries, snapshot.cache}:
         used.prune()
     return ingested
@@ -111,39 +110,25 @@ def catalog_of(jobs: Sequence[ScanJob], scans: Sequence[Scan], spellings: list[s
     return Catalog(names, files)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Ingestion:
-    """From scanned files to shards."""
+    """Scans the files when it is made. `run` writes their shards, and drops from `catalog` those that it leaves out."""
 
-    catalog: Catalog
-    request: Request
     data: DataSpec
+    features: FeaturesSpec
     model_type: str
     seed: int
     cache: Cache
+    carry: Sequence[str]
     live: Layout | None
-    accept_data: bool
-    workers: FileWorkers
+    accept_data: bool = False
+    workers: FileWorkers = IN_TURN
+    snapshot: Snapshot | None = None
 
-    @classmethod
-    def of(
-        cls,
-        data: DataSpec,
-        features: FeaturesSpec,
-        model_type: str,
-        seed: int,
-        cache: Cache,
-        carry: Sequence[str],
-        live: Layout | None,
-        accept_data: bool = False,
-        workers: FileWorkers = IN_TURN,
-        snapshot: Snapshot | None = None,
-    ) -> "Ingestion":
-        """Scans the files."""
-        spellings = named_columns(data, features, carry, live)
-        catalog = scan_files(data, cache, spellings, features.missing, workers, snapshot)
-        request = resolve(catalog, data, features, carry, live)
-        return cls(catalog, request, data, model_type, seed, cache, live, accept_data, workers)
+    def __post_init__(self) -> None:
+        spellings = named_columns(self.data, self.features, self.carry, self.live)
+        self.catalog = scan_files(self.data, self.cache, spellings, self.features.missing, self.workers, self.snapshot)
+        self.request = resolve(self.catalog, self.data, self.features, self.carry, self.live)
 
     def run(self) -> Ingested:
         files = self.catalog.files
@@ -164,7 +149,8 @@ class Ingestion:
         repeats = Repeats([one for one in written if not one.source.is_test], layout, is_split_by_hash)
         if rewritten := repeats.rewritten():  # From the start, since they had a say in what each column is.
             kept = [file for file in files if file.name not in rewritten]
-            found = replace(self, catalog=Catalog(list(self.catalog.evidence), kept)).run()
+            self.catalog = Catalog(list(self.catalog.evidence), kept)
+            found = self.run()
             return found.model_copy(update={"notices": [*notices_of_rewritten(rewritten), *found.notices]})
         notices = [
             *passed_over(self.data),

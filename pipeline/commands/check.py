@@ -8,7 +8,6 @@ from rich.cells import cell_len
 from tfx_linear.data.ingest.ingestion import Ingestion
 from tfx_linear.data.ingest.overview import describe_columns
 from tfx_linear.data.names import shorten
-from tfx_linear.data.schema.catalog import Catalog
 from tfx_linear.data.schema.layout import Layout
 from tfx_linear.spec.keys import Spec
 from tfx_linear.store.cache import Cache
@@ -17,13 +16,11 @@ from tfx_linear.store.modes import private_folder
 
 def check_data(spec: Spec, live: Layout | None) -> dict[str, Any]:
     """`rows` and the columns' figures cover every row that was read. `split` and `classes` cover those used."""
+    slices = spec.evaluate.slices
     with private_folder() as folder:
-        ingestion = Ingestion.of(
-            spec.data, spec.features, spec.model.type, spec.seed, Cache(folder), spec.evaluate.slices, live
-        )
-        ingested, catalog = ingestion.run(), ingestion.catalog
-        layout, used = ingested.layout, {file.name for file in ingested.files}
-        catalog = Catalog(list(catalog.evidence), [file for file in catalog.files if file.name in used])
+        ingestion = Ingestion(spec.data, spec.features, spec.model.type, spec.seed, Cache(folder), slices, live)
+        ingested = ingestion.run()
+        layout, catalog = ingested.layout, ingestion.catalog
         spec.model.check_class_names(layout.classes)
         return {
             "rows": sum(file.scan.rows for file in catalog.files),

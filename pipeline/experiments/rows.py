@@ -46,7 +46,7 @@ class VariantRows:
         """As `run` would beside the `live` model. Variants share what they have in common through `folder`."""
         spec = variant.spec
         with variant.named_in_errors():
-            ingestion = Ingestion.of(spec.data, spec.features, spec.model.type, spec.seed, Cache(folder), (), live)
+            ingestion = Ingestion(spec.data, spec.features, spec.model.type, spec.seed, Cache(folder), (), live)
             ingested, time = ingestion.run(), ingestion.request.time
             spec.model.check_class_names(ingested.layout.classes)
         has_dates = bool(time and ingested.layout.origin.readings[time].type == "date")
