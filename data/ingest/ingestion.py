@@ -14,7 +14,7 @@ from tfx_linear.data.ingest.outcome import check_sides, notices_of_rows, untrain
 from tfx_linear.data.ingest.parallel.jobs import IN_TURN, FileWorkers
 from tfx_linear.data.ingest.parallel.large_files import SpanJob, numbering_entry, numbers_path, preparations
 from tfx_linear.data.ingest.row_checks.extremes import notices_of_extremes
-from tfx_linear.data.ingest.row_checks.repeats import Repeats, Written, notices_of_rewritten
+from tfx_linear.data.ingest.row_checks.repeats import Repeats, Written, copied, notices_of_rewritten
 from tfx_linear.data.ingest.scanning import Scan, ScanJob, ScannedFile, scan_job
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts, ShardJob, ShardPlan
 from tfx_linear.data.ingest.surveying import Survey, survey
@@ -132,6 +132,8 @@ class Ingestion:
 
     def run(self) -> Ingested:
         files = self.catalog.files
+        if copies := copied(files):
+            return self._without(copies)
         has_classes = bool(MODEL_TYPES[self.model_type].most_classes)
         columns = ColumnChooser(self.catalog, self.request, self.live, self.accept_data)
         layout = columns.choose(not has_classes)
@@ -147,11 +149,8 @@ class Ingestion:
         written = map(Written, (file.job.source for file in files), ingested, counts)
         is_split_by_hash = not (self.request.time or any(file.is_test for file in files))
         repeats = Repeats([one for one in written if not one.source.is_test], layout, is_split_by_hash)
-        if rewritten := repeats.rewritten():  # From the start, since they had a say in what each column is.
-            kept = [file for file in files if file.name not in rewritten]
-            self.catalog = Catalog(list(self.catalog.evidence), kept)
-            found = self.run()
-            return found.model_copy(update={"notices": [*notices_of_rewritten(rewritten), *found.notices]})
+        if rewritten := repeats.rewritten():
+            return self._without([file for file in files if file.name in rewritten])
         notices = [
             *passed_over(self.data),
             *[f"{file.name}: {notice}" for file in files for notice in file.scan.notices][:5],
@@ -164,6 +163,13 @@ class Ingestion:
         ]
         sizes = sum((its.classes[split] for its in counts for split in SPLITS), Counter[str]())
         return Ingested(layout=layout, files=ingested, class_sizes=sizes, notices=notices)
+
+    def _without(self, repeated: list[ScannedFile]) -> Ingested:
+        """From the start, since these files have had a say in what each column is."""
+        kept = [file for file in self.catalog.files if not any(file is other for other in repeated)]
+        self.catalog = Catalog(list(self.catalog.evidence), kept)
+        found, notices = self.run(), notices_of_rewritten([file.name for file in repeated])
+        return found.model_copy(update={"notices": [*notices, *found.notices]})
 
     def _write(
         self, layout: Layout, surveys: list[Survey], class_of: dict[str, str]

@@ -40,6 +40,11 @@ def unpacked(name: str) -> str:
     return re.sub(f"{COMPRESSED}$", "", name, flags=re.IGNORECASE)
 
 
+def original_first(name: str) -> tuple[object, ...]:
+    """Among names of one content: `day2.csv` before `day2 (1).csv`, and before `latest.csv`, which tells no time."""
+    return not any(map(str.isdigit, name)), len(name), natural_order(name)
+
+
 def natural_order(name: str) -> tuple[list[str | int], str]:
     """day2 comes before day10."""
     parts = re.split(r"([0-9]+)", name.casefold())

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tfx_linear.data.sources.file_names import natural_order
+from tfx_linear.data.sources.file_names import original_first
 from tfx_linear.data.sources.partitions import partition_of
 from tfx_linear.store.remote import AnyPath
 
@@ -29,7 +29,7 @@ def second_names(files: list[AnyPath], root: AnyPath) -> set[AnyPath]:
 
 
 def _repeating(names: list[tuple[str, ...]], root: Path) -> Iterator[Path]:
-    """The name that stays is no symbolic link, and tells the time if any does: `day2.csv`, and not `latest.csv`.
+    """The name that stays is no symbolic link, if any is none.
 
     Tools that save space link equal files. In two partitions these give different rows, so both are read.
     """
@@ -39,7 +39,7 @@ def _repeating(names: list[tuple[str, ...]], root: Path) -> Iterator[Path]:
     keys = {name: set(partition_of(name.parts[:-1])) for name in targets}
 
     def preference(name: Path) -> tuple[object, ...]:
-        return name in linked, -len(keys[name]), not any(map(str.isdigit, str(name))), natural_order(str(name))
+        return name in linked, -len(keys[name]), original_first(str(name))
 
     kept: dict[Path, set] = {}
     for name in sorted(targets, key=preference):

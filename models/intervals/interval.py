@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from tfx_linear.models.families import Family
 from tfx_linear.models.families.regression import Regression
-from tfx_linear.models.intervals.band import Band
 from tfx_linear.models.intervals.held_out import HeldOut
+from tfx_linear.models.intervals.residuals import ResidualQuantiles
 from tfx_linear.models.intervals.totals import AmountTotals, CountTotals
 from tfx_linear.models.rows import Array
 from tfx_linear.spec.errors import InputError
@@ -17,7 +17,7 @@ from tfx_linear.spec.errors import InputError
 
 class PredictionInterval(BaseModel):
     rows: int  # That it was calibrated on.
-    rule: Annotated[Band | CountTotals | AmountTotals, Field(discriminator="kind")]
+    rule: Annotated[ResidualQuantiles | CountTotals | AmountTotals, Field(discriminator="kind")]
 
     @classmethod
     def calibrated(cls, rows: HeldOut, family: Family) -> Self:
@@ -25,18 +25,20 @@ class PredictionInterval(BaseModel):
         assert level and isinstance(family, Regression)
         _require_rows(rows, level)
         if not family.has_totals:
-            return cls(rows=count, rule=Band.calibrated(rows, family, level))
+            return cls(rows=count, rule=ResidualQuantiles.calibrated(rows, family, level))
         is_count = not family.has_dispersion and np.allclose(rows.label, np.round(rows.label), rtol=1e-12, atol=0)
         return cls(rows=count, rule=(CountTotals if is_count else AmountTotals).calibrated(rows, level))
 
     def served(self, family: Family, scores: Array) -> dict[str, Array]:
         """`low` and `high` of arrays or tensors, or nothing where they need an exposure."""
         assert isinstance(family, Regression)
-        return self.rule.bounds(family, scores) if isinstance(self.rule, Band) else {}
+        return self.rule.bounds(family, scores) if isinstance(self.rule, ResidualQuantiles) else {}
 
     def bounds(self, family: Family, scores: np.ndarray, exposure: np.ndarray) -> dict[str, np.ndarray]:
         """`low` and `high` of the label as a file has it."""
-        return self.served(family, scores) if isinstance(self.rule, Band) else self.rule.bounds(scores, exposure)
+        if isinstance(self.rule, ResidualQuantiles):
+            return self.served(family, scores)
+        return self.rule.bounds(scores, exposure)
 
 
 def _require_rows(rows: HeldOut, level: float) -> None:

@@ -10,9 +10,10 @@ from tfx_linear.data.copies import run_lengths, serials
 from tfx_linear.data.hashing import among, distinct
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts
 from tfx_linear.data.names import Names, listed
+from tfx_linear.data.schema.catalog import ScannedFile
 from tfx_linear.data.schema.layout import IngestedFile, Layout
 from tfx_linear.data.shards import parts, sampled_rows
-from tfx_linear.data.sources.file_names import PART, job_of
+from tfx_linear.data.sources.file_names import PART, job_of, original_first
 from tfx_linear.data.sources.periods import periods_of
 from tfx_linear.data.sources.source import Source
 from tfx_linear.data.split import FEWEST_GROUPS, MOST_ROWS_PER_GROUP, hash_rows
@@ -124,8 +125,19 @@ class Repeats:
         return bool(4 * kinds > 3 * seen and found.mean() > 0.5)
 
 
+def copied(files: list[ScannedFile]) -> list[ScannedFile]:
+    """Those with another's bytes and partition. A test file counts as the original, if some training file is left."""
+    equals = defaultdict(list)
+    for file in sorted(files, key=lambda file: (not file.is_test, original_first(file.name))):
+        if file.scan.rows >= FEWEST_GROUPS:
+            equals[file.job.digest].append(file)
+    copies = [file for _, *others in equals.values() for file in others if not file.is_test]
+    return copies if len(copies) < sum(not file.is_test for file in files) else []
+
+
 def notices_of_rewritten(names: list[str]) -> list[str]:
-    return [f"left out {listed(names)}: the same rows stand in the files beside, as when a job has run twice"]
+    cause = "as when a file was copied or a job has run twice"
+    return [f"left out {listed(names)}: the same rows stand in other files, {cause}"]
 
 
 def _covered(files: list[Written]) -> list[Written]:
@@ -139,16 +151,10 @@ def _covered(files: list[Written]) -> list[Written]:
     staying = np.concatenate([ids for ids, n in zip(samples, own, strict=True) if n])
     repeats = len(staying) - len(run_lengths(distinct(serials(staying))))
     chance = (2 * repeats + 1) / (len(staying) + 1)
-    kept = {one.file.digest for one, n in zip(files, own, strict=True) if n}
     return [
         one
         for one, ids, n in zip(files, samples, own, strict=True)
-        if len(ids)
-        and not n
-        and (
-            min(chance, 1) ** len(run_lengths(np.sort(serials(ids)))) < CHANCE
-            or (one.file.digest in kept and one.rows >= FEWEST_GROUPS)
-        )
+        if len(ids) and not n and min(chance, 1) ** len(run_lengths(np.sort(serials(ids)))) < CHANCE
     ]
 
 

@@ -10,11 +10,11 @@ from tfx_linear.store.cache import Cache
 
 @pytest.fixture
 def days(desk, monkeypatch):
-    """Among them a large one, one with a single row, one with none, and a copy."""
+    """Among them a large one, one with a single row, one with none, and a copy that is short enough to be read."""
     monkeypatch.setattr(compaction, "MANY_FILES", 4)
     monkeypatch.setattr(compaction, "MEAN_FILES", 5)
     monkeypatch.setattr("tfx_linear.data.examples.GROUP_ROWS", 400)
-    for day, rows in enumerate([20, 20, 1, 20, 0, 20, 60, 20, 20, 20, 20, 20]):
+    for day, rows in enumerate([20, 20, 1, 20, 0, 20, 60, 20, 20, 20, 20, 19]):
         note = ["", "p", f"q{day}", "r"] * 15
         desk.write(
             desk.table(rows, seed=day, note=note[:rows], t=range(100 * day, 100 * day + rows)), f"days/{day}.csv"

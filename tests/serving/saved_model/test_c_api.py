@@ -24,8 +24,8 @@ from tfx_linear.data.schema.layout import Column
 from tfx_linear.features.backends.primitives import DATE_PARTS
 from tfx_linear.features.terms.term import Factor, Term
 from tfx_linear.models import Weights, family_of
-from tfx_linear.models.intervals.band import Band
 from tfx_linear.models.intervals.interval import PredictionInterval
+from tfx_linear.models.intervals.residuals import ResidualQuantiles
 from tfx_linear.serving.card import CARD, ENCODING, Card
 from tfx_linear.serving.saved_model.export import MISSING_IN_JSON, TableFrontEnd, export
 from tfx_linear.serving.saved_model.scorer import Scorer
@@ -60,8 +60,8 @@ def exported(folder, encoding, model_type):
     """With random weights, through the transform graph that a run writes."""
     model = ModelSpec(type=model_type)
     classes = ["no", "yes", "sí"][: min(model.most_classes, 3)]
-    family, band = family_of(model), Band(knots=[0, 2], offsets=[(-1, 1), (-2, 3)])
-    interval = None if classes or family.has_totals else PredictionInterval(rows=100, rule=band)
+    family, rule = family_of(model), ResidualQuantiles(knots=[0, 2], offsets=[(-1, 1), (-2, 3)])
+    interval = None if classes or family.has_totals else PredictionInterval(rows=100, rule=rule)
     outputs = family.outputs(len(classes))
     coefficients = np.random.default_rng(0).normal(0, 0.3, (encoding.dense_count + encoding.sparse_count, outputs))
     write_transform_graph(encoding, folder / "graph")

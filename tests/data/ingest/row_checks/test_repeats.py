@@ -25,6 +25,31 @@ def test_a_job_that_ran_twice_counts_once(desk, folder, again, pieces):
     assert "id" not in result.types and "has run twice" in result.notices and "window" not in result.notices
 
 
+@pytest.mark.parametrize("copy", ["latest.csv", "day2 (1).csv", "Copy of day2.csv", "day3.csv"])
+def test_a_copy_of_a_file_counts_once(desk, copy):
+    for name, seed in {"day1.csv": 1, "day2.csv": 2, copy: 2}.items():
+        desk.write(frame(desk, seed=seed).to_csv(index=False), f"d/{name}")
+    result = desk.ingest(path=desk.folder / "d")
+    assert len(result.values("size")) == 400 == desk.check(path=desk.folder / "d")["rows"]
+    assert copy in result.notices and "day2.csv:" not in result.notices.replace(copy, "")
+    assert "window" not in result.notices
+
+
+def test_a_copy_of_the_test_file_is_not_trained_on(desk):
+    for name, seed in {"d/day1.csv": 1, "d/day2.csv": 2, "test/day2.csv": 2}.items():
+        desk.write(frame(desk, seed=seed).to_csv(index=False), name)
+    result = desk.ingest(path=desk.folder / "d", test_path=desk.folder / "test")
+    assert [len(result.rows(side)) for side in ("train", "test")] == [200, 200]
+    assert desk.check(path=desk.folder / "d", test_path=desk.folder / "test")["rows"] == 400
+
+
+@pytest.mark.parametrize(("names", "rows"), [(["shop=a/1.csv", "shop=b/1.csv"], 200), (["day1.csv", "day2.csv"], 10)])
+def test_equal_files_of_two_partitions_or_of_a_few_rows_are_both_read(desk, names, rows):
+    for name in names:
+        desk.write(frame(desk)[:rows].to_csv(index=False), f"d/{name}")
+    assert len(desk.ingest(path=desk.folder / "d").values("size")) == 2 * rows
+
+
 def test_a_rerun_with_other_rows_is_named_without_the_advice_of_a_window(desk):
     write_job(desk, "day=2/", "a", frame(desk)[:180])
     write_job(desk, "day=2/", "b", frame(desk)[20:])

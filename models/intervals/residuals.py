@@ -18,10 +18,10 @@ _LEAST_BIN_ROWS = 300
 _LEAST_TAIL_ROWS = 20  # Of one bin, on each side.
 
 
-class Band(BaseModel):
+class ResidualQuantiles(BaseModel):
     """What is added to the score for each end: straight lines between the knots, and flat beyond them."""
 
-    kind: Literal["band"] = "band"
+    kind: Literal["band"] = "band"  # As it is stored.
     knots: list[float]
     offsets: list[tuple[float, float]]
 
