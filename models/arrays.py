@@ -92,6 +92,11 @@ def crossed(left: Array, right: Array) -> Array:
     return left.T.dot(right) if isinstance(left, np.ndarray) else numpy_of(left).transpose(left) @ right
 
 
+def ratio_or_zero(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """0 where `bottom` is not positive."""
+    return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=bottom > 0)
+
+
 def places_in(vector: Array) -> Array:
     """0, 1, 2 and so on, in the vector's own type. TensorFlow's `arange` takes no length that is a tensor."""
     xp = numpy_of(vector)

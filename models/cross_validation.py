@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import entr
 
+from tfx_linear.models.arrays import ratio_or_zero
 from tfx_linear.models.design.dataset import Subset
 from tfx_linear.models.design.folds import FOLDS, Folds, Interval
 from tfx_linear.models.families import Family
@@ -98,7 +99,7 @@ def _decades(objective: Objective, terms: Design) -> list[float]:
     # A column feels l2 * strength against its variance times the curvature, where its block follows l2.
     strengths, rows = Penalty.of(terms, 1).diagonal - Penalty.of(terms, 0).diagonal, objective.data.rows
     variances = objective.scales.mean_squares - objective.subset.means**2
-    variances = np.divide(variances, strengths, out=np.zeros_like(variances), where=strengths > 0)[1:, 0]
+    variances = ratio_or_zero(variances, strengths)[1:, 0]
     widest, dense = variances.max(initial=0) or 1.0, variances[: terms.dense]
     narrowest = np.min(dense, initial=min(widest, 1), where=dense > 0)
     top = np.round(np.log10(objective.typical_curvature * widest * max(1, 100 / np.sqrt(rows))))

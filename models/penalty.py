@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from tfx_linear.models.arrays import ratio_or_zero
 from tfx_linear.models.rows import Design, Order
 from tfx_linear.models.spectral import SpectralMatrix
 
@@ -128,7 +129,7 @@ class Penalty:
     def duality_gap(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         """penalty(w) + g . w + penalty*(-g) per output. Where there is no ridge, |g| must be within `l1`."""
         excess = soft_threshold(gradient, self.l1)
-        conjugate = np.divide(excess**2, 2 * self.ridge, out=np.zeros_like(excess), where=self.ridge > 0)
+        conjugate = ratio_or_zero(excess**2, 2 * self.ridge)
         return self.value(weights) + np.sum((gradient * weights + conjugate)[1:], axis=0)
 
     def l1_slope(self, weights: np.ndarray, direction: np.ndarray) -> np.ndarray:

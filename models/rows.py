@@ -105,6 +105,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.label)
 
+    @property
+    def weight_or_ones(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weight is None else self.weight
+
 
 @dataclass(frozen=True)
 class Weights:

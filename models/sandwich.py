@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from tfx_linear.models.objective import Objective
 from tfx_linear.models.solvers.curvature import collected_rows, summed_gram
 
-_MOST_CELLS = 2**23  # Of the groups' gradients that are held at once.
+MOST_CELLS = 2**23  # Of the groups' gradients that are held at once.
 
 
 def row_products(objective: Objective, weights: np.ndarray) -> np.ndarray:
@@ -19,7 +19,7 @@ def group_products(objective: Objective, weights: np.ndarray) -> tuple[np.ndarra
     """With the number of groups. Their rows lie in any blocks of any workers, so each pass takes some groups whole."""
     layout, groups = objective.layout, 0
     per_row = 1 + layout.dense + (layout.sparse if layout.has_words else 2 * len(layout.slots))
-    passes = -(-objective.data.rows * per_row // _MOST_CELLS)
+    passes = -(-objective.data.rows * per_row // MOST_CELLS)
     total, split = np.zeros((layout.width, layout.width)), 1 + layout.dense
     for interval in pairwise(np.linspace(0, 1, passes + 1).tolist()):
         dense, sparse = _group_gradients(objective, weights, interval)

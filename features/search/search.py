@@ -54,7 +54,7 @@ class Search:
         self._sample, self._family, rows, classes = sample, family, sample.rows, sample.encoding.layout.classes
         self._stand_in, self._features, self._live = StandIn.of(family, len(classes)), features, live
         self._target = self._stand_in.family.target(rows.label, len(self._stand_in.to_outputs))
-        self._weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+        self._weight = rows.weight_or_ones
         if classes:
             label = rows.label.astype(np.intp)
             totals = np.bincount(label, self._weight, len(classes))

@@ -110,7 +110,7 @@ def _joined(parts: list[Rows]) -> Rows:
     if len(parts) == 1:
         return parts[0]
     if any(part.weight is not None for part in parts):
-        parts = [replace(part, weight=np.ones(len(part))) if part.weight is None else part for part in parts]
+        parts = [replace(part, weight=part.weight_or_ones) for part in parts]
     names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
     arrays = {name: _concatenated([getattr(part, name) for part in parts]) for name in names}
     words = [part.words for part in parts if part.words]

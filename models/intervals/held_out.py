@@ -24,7 +24,7 @@ class HeldOut(NamedTuple):
         """From training rows and their exposures. `seed` is the fit's."""
         parts = [np.empty((4, 0))]
         for rows, exposure in chunks:
-            position, weight = positions(rows, seed), np.ones(len(rows)) if rows.weight is None else rows.weight
+            position, weight = positions(rows, seed), rows.weight_or_ones
             for fit in fits:
                 columns = [row_scores(rows, fit.weights)[:, 0], rows.label * exposure, weight / exposure, exposure]
                 parts.append(np.stack(columns)[:, (fit.start <= position) & (position < fit.stop) & (weight > 0)])

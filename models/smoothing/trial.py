@@ -20,7 +20,7 @@ _PRIOR_ROWS = 5
 def gain_of_curves(family: Family, rows: Rows, weights: Weights, lines: int) -> tuple[float, int] | None:
     """The share of the loss that they save, and which of the first dense terms gains most. None if it is not clear."""
     assert rows.group is not None
-    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+    weight = rows.weight_or_ones
     is_tried = (rows.group >> np.uint64(7)) % 2 == 1
     if min(np.count_nonzero(weight[is_tried]), np.count_nonzero(weight[~is_tried])) < _LEAST_ROWS / 2:
         return None

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 from scipy.sparse import csr_array, diags_array, vstack
 
+from tfx_linear.models.arrays import ratio_or_zero
 from tfx_linear.models.design.block_layout import FLOAT32_ROUNDING, ROUNDING, BlockLayout
 from tfx_linear.models.design.block_store import THREADS
 from tfx_linear.models.design.blocks import WIDE_FROM
@@ -143,7 +144,7 @@ class Curvature:
         diagonal = np.pad(self.diagonal, [(len(extra) - len(self.diagonal), 0), (0, 0)])
         means = np.broadcast_to(self.means, diagonal.shape)  # Centred, a common word is no longer nearly the intercept.
         stiffness = diagonal * (1 - means) + extra
-        inverse = np.divide(free, stiffness, out=np.zeros_like(diagonal), where=stiffness > 0)
+        inverse = ratio_or_zero(free, stiffness)
         covered, apart = free.copy(), []
         for span, matrix in penalty.matrices.items():
             # A diagonal would make the smooth shapes of a difference penalty look as stiff as the rough ones.

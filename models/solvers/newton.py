@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfx_linear.models.arrays import ratio_or_zero
 from tfx_linear.models.design.dataset import Subset
 from tfx_linear.models.objective import Objective, Point
 from tfx_linear.models.penalty import shortest_subgradient
@@ -147,7 +148,7 @@ class QuadraticModel:
         if objective.loss.quadratic:
             return np.zeros_like(weights)
         gradient = shortest_subgradient(weights, self.point.gradient, objective.penalty.l1)
-        length = np.sqrt(objective.dot(_ratio(gradient, squares), gradient))
+        length = np.sqrt(objective.dot(ratio_or_zero(gradient, squares), gradient))
         return length / _REACH * objective.scales.inlier_squares * np.ones_like(weights)
 
     def _solver(self, free: np.ndarray | None = None) -> Solve:
@@ -172,11 +173,11 @@ class QuadraticModel:
             if size.sum() <= self._forcing(np.vdot(values, solution) / 2) ** 2 * first_size.sum():
                 return solution
             product = self._times(direction) if free is None else self._times(direction) * free
-            length = _ratio(size, dot(direction, product))
+            length = ratio_or_zero(size, dot(direction, product))
             solution, residual = solution + length * direction, residual - length * product
             preconditioned = precondition(residual)
             size, previous = dot(residual, preconditioned), size
-            direction = preconditioned + _ratio(size, previous) * direction
+            direction = preconditioned + ratio_or_zero(size, previous) * direction
         # H >= ridge, so the residual hides a gain of at most |residual|^2 / (2 ridge).
         room = self.negligible - np.vdot(values, solution) / 2
         self._complete &= bool(np.vdot(residual, residual) < 2 * self._penalty.least_ridge() * room)
@@ -220,7 +221,3 @@ def _next_start(objective: Objective, stage: Iterate, earlier: Iterate | None) -
     change = (weights - earlier.point.weights) * (objective.smoothing - stage.smoothing)
     guess = weights + change / (stage.smoothing - earlier.smoothing)
     return search(objective, point, guess * ((guess * weights > 0) | (objective.penalty.l1 == 0)))
-
-
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)

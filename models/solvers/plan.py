@@ -18,7 +18,7 @@ _MANY_SPARSE_FOR_HINGE = 500
 _MOST_DENSE = 1500  # Each round of the primal-dual method needs their Gram matrix for each output,
 _MOST_DENSE_WITH_L1 = 1000  # and with `l1` each step is a lasso over them.
 _MOST_DENSE_FOR_TEXT_HINGES = 4000  # Newton's method is so slow on these that only memory counts.
-_SMALL_CELLS = 4e6  # Of the largest temporary of the `hessians` pass, where `grams` would be exact too,
+SMALL_CELLS = 4e6  # Of the largest temporary of the `hessians` pass, where `grams` would be exact too,
 _AFFORDABLE_CELLS = 2e7  # and where it would not.
 _MAX_JOINT_WEIGHTS = 1000
 _GRAM_PRODUCTS = 1.6e9  # Multiplications for one matrix, beyond which its rows are sampled.
@@ -63,7 +63,7 @@ def is_small(objective: Objective) -> bool:
     """Whether the whole Hessian costs so little that each step gets its own."""
     width, outputs, coupled = objective.layout.width, objective.outputs, objective.loss.coupled
     cells = objective.data.rows * width * outputs ** (2 if coupled else 1)
-    limit = _AFFORDABLE_CELLS if coupled or objective.layout.has_words else _SMALL_CELLS
+    limit = _AFFORDABLE_CELLS if coupled or objective.layout.has_words else SMALL_CELLS
     return cells <= limit and cells * width <= 100 * limit and width * outputs**coupled <= _MAX_JOINT_WEIGHTS
 
 

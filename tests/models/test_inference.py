@@ -95,8 +95,8 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 @pytest.mark.parametrize("kind", ["linear", *PEERS])
 def test_each_kind_of_error_matches_statsmodels(kind, shape, small_blocks, monkeypatch):
-    monkeypatch.setattr(sandwich, "_MOST_CELLS", 30_000)
-    monkeypatch.setattr(plan, "_SMALL_CELLS", 100_000)
+    monkeypatch.setattr(sandwich, "MOST_CELLS", 30_000)
+    monkeypatch.setattr(plan, "SMALL_CELLS", 100_000)
     case = random_case(kind, **shape, weighted=True, signal=0.3)
     group = np.random.default_rng(0).integers(0, len(case.rows) // 5, len(case.rows))
     case = case.with_rows(dense=case.rows.dense + 500, group=group, time=np.zeros(len(group)))
