@@ -12,3 +12,5 @@ MAGNITUDE = 1e150  # The square of a larger number may overflow.
 # Real tables shrink by a factor of 3 to 50. Small files are let off, because repeated rows shrink further.
 INFLATION = 200
 INFLATION_FREE_BYTES = 100_000_000
+
+ROWS_OF_A_COPY = 20  # Files of fewer rows can be equal by chance.

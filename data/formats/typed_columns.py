@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import sha256
 from uuid import UUID
 
@@ -20,6 +21,8 @@ BATCH_CELLS = 6_000_000
 BATCH_BYTES = 1_000_000_000
 EXACT_DIGITS = 15
 SPELLED_BYTES = 64
+UUID_BYTES = 16
+BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 DAYS_PER_MONTH = 30  # Of an interval, as PostgreSQL counts them.
 
 
@@ -93,23 +96,27 @@ def as_cells(column: pa.Array, source: str, name: str) -> pa.Array:
 
 
 def _as_text(column: pa.Array) -> pa.Array:
-    try:
-        return _cast(column, pa.string())
-    except pa.ArrowInvalid:
-        return pa.array(map(_spelled, column.cast(pa.large_binary()).to_pylist()), pa.string())
+    is_bytes = column.type in BYTES or pa.types.is_fixed_size_binary(column.type)
+    with suppress(pa.ArrowInvalid):
+        text = _cast(column, pa.string())
+        if not (is_bytes and is_true(pc.match_substring(text, "\0")).any()):
+            return text
+    return pa.array(map(_spelled, column.cast(pa.large_binary()).to_pylist()), pa.string())
 
 
 def _spelled(cell: bytes | None) -> str | None:
-    """Old writers store text as bytes. Other bytes are written in hexadecimal, as PostgreSQL exports them.
+    """Old writers store text as bytes, and many loaders give a UUID as its 16. Others are in PostgreSQL's hexadecimal.
 
     Of many, such as a photograph's, a model can use only which are equal, and these would pass the limit of a cell.
     """
     if cell is None:
         return None
-    try:
-        return cell.decode()
-    except UnicodeDecodeError:
-        return f"\\x{cell.hex()}" if len(cell) <= SPELLED_BYTES else f"sha256:{sha256(cell).hexdigest()}"
+    with suppress(UnicodeDecodeError):
+        if 0 not in cell:
+            return cell.decode()
+    if len(cell) == UUID_BYTES:
+        return str(UUID(bytes=cell))
+    return f"\\x{cell.hex()}" if len(cell) <= SPELLED_BYTES else f"sha256:{sha256(cell).hexdigest()}"
 
 
 def _as_duration(intervals: pa.Array) -> pa.Array:

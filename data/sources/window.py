@@ -1,9 +1,10 @@
 """`data.window`: the files of the last periods. Arrow loads only to look into a small file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
 
+from tfx_linear.data.limits import ROWS_OF_A_COPY
 from tfx_linear.data.sources.delta import DeltaSource
 from tfx_linear.data.sources.periods import fault_of_order, periods_of
 from tfx_linear.data.sources.source import Source, naming_os_errors
@@ -16,7 +17,7 @@ LARGEST_HEADER_BYTES = 500_000  # A larger file is taken to have rows, and is no
 
 
 def within_window(sources: list[Source], data: DataSpec, on_disk: OnDisk) -> list[Source]:
-    """A period without rows takes no place."""
+    """A period without rows takes no place, nor does a copy of another, such as `latest.csv`."""
     if not data.window:
         return sources
     if len(sources) == 1 and isinstance(sources[0], DeltaSource) and not sources[0].keys:
@@ -30,26 +31,37 @@ def within_window(sources: list[Source], data: DataSpec, on_disk: OnDisk) -> lis
     if len(periods) <= data.window:
         return sources
     files = list(periods.values())
-    filled = (at for at in reversed(range(len(files))) if any(_has_rows(one, data, on_disk) for one in files[at]))
-    return [source for its in files[next(islice(filled, data.window - 1, None), 0) :] for source in its]
+    first = next(islice(_with_own_rows(files, data, on_disk), data.window - 1, None), 0)
+    return [source for its in files[first:] for source in its]
 
 
-def _has_rows(source: Source, data: DataSpec, on_disk: OnDisk) -> bool:
+def _with_own_rows(periods: list[list[Source]], data: DataSpec, on_disk: OnDisk) -> Iterator[int]:
+    """Their places, from the last."""
+    later: set[str] = set()
+    for at, files in reversed(list(enumerate(periods))):
+        counts = ((one, _rows(one, data, on_disk)) for one in files)
+        if any(rows and not (rows >= ROWS_OF_A_COPY and one.digest() in later) for one, rows in counts):
+            yield at
+        later.update(one.digest() for one in files)
+
+
+def _rows(source: Source, data: DataSpec, on_disk: OnDisk) -> int:
+    """At least so many."""
     with naming_os_errors(source.name):
         if isinstance(source, DeltaSource):
-            return source.rows != 0
+            return 1 if source.rows is None else source.rows
         if source.path.stat().st_size > LARGEST_HEADER_BYTES:
-            return True
+            return ROWS_OF_A_COPY
     source = on_disk(source)
     try:
-        return _opens_to_rows(source, source.digest(), data.csv, data.label)
+        return _opened_rows(source, source.digest(), data.csv, data.label)
     except InputError:  # Ingestion reports it.
-        return True
+        return 1
 
 
 @lru_cache(maxsize=10_000)
-def _opens_to_rows(source: Source, digest: str, csv: CsvSpec, label: str | None) -> bool:
+def _opened_rows(source: Source, digest: str, csv: CsvSpec, label: str | None) -> int:
     """Remembered by content, because every step of a run asks for the window."""
     from tfx_linear.data.formats.opening import open_table  # Late, because it loads Arrow.
 
-    return any(map(len, open_table(source, csv, [label] if label else []).batches))
+    return sum(map(len, open_table(source, csv, [label] if label else []).batches))

@@ -16,6 +16,7 @@ from tfx_linear.models.rows import Words
 
 # A zone after the time is passed over: the month, weekday and hour are the ones written.
 ISO_DATE = r"^\s*(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])(?:[T ]([01]\d|2[0-3]):(\d\d)(?::(\d\d))?.*)?\s*$"
+_NUL = "\uffff"
 
 
 class TensorFlowBackend:
@@ -130,20 +131,25 @@ def lookup_table(mapping: Mapping[str, int] | Mapping[int, int], key_dtype: tf.D
 
 def _find(vocabularies: Vocabularies, values: tf.Tensor, position: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
     """The index of `values[position]` in the vocabulary of its column, or -1."""
-    ids = {value: at for at, value in enumerate(vocabularies.values.to_pylist())}
+    ids = {value.replace("\0", _NUL): at for at, value in enumerate(vocabularies.values.to_pylist())}
     id_table = lookup_table({form: at for value, at in ids.items() for form in compositions(value)} | ids, tf.string)
     indices = lookup_table(dict(zip(vocabularies.keys.tolist(), vocabularies.indices.tolist(), strict=True)), tf.int64)
     return indices.lookup(tf.gather(id_table.lookup(values), position) * len(vocabularies.sizes) + column)
 
 
+def _lower(texts: tf.Tensor) -> tf.Tensor:
+    """TensorFlow would end a text at a NUL, so that becomes a code point which is no character."""
+    return tf.strings.lower(tf.strings.regex_replace(texts, r"\x00", _NUL), encoding="utf-8")
+
+
 def _fold(values: tf.Tensor) -> tf.Tensor:
     trimmed = tf.strings.regex_replace(tf.strings.regex_replace(values, NO_BREAK, " "), OUTER_SPACES, "")
-    return tf.strings.lower(tf.strings.regex_replace(trimmed, r"^(-?\d+)\.0+$", r"\1"), encoding="utf-8")
+    return _lower(tf.strings.regex_replace(trimmed, r"^(-?\d+)\.0+$", r"\1"))
 
 
 def _split_words(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """As `data.parsing.words.split_words`."""
-    spaced = tf.strings.regex_replace(tf.strings.lower(texts, encoding="utf-8"), BETWEEN_WORDS, " ")
+    spaced = tf.strings.regex_replace(_lower(texts), BETWEEN_WORDS, " ")
     split = tf.compat.v1.strings.split(tf.strings.regex_replace(spaced, ALONE, r" \1 "))
     single, row = split.values, split.indices[:, 0]
     unspaced = tf.strings.regex_full_match(single, UNSPACED_LETTER)

@@ -36,6 +36,8 @@ class DenseHessian:
     def solver(self, extra: np.ndarray, free: np.ndarray) -> Solve:
         """Solves (H + diag(extra)) x = b over the free weights, for one b or several. The other weights get 0."""
         matrix, diagonal = self.matrix, self.matrix.diagonal() + extra
+        if np.isnan(diagonal).any():  # Else those weights would stay, and the fit would seem to have converged.
+            raise FloatingPointError("the loss's curvature is negative or not a number")
         kept = np.flatnonzero(free & (diagonal > 0))
         if not len(kept):
             return np.zeros_like

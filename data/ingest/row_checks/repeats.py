@@ -9,6 +9,7 @@ import numpy as np
 from tfx_linear.data.copies import run_lengths, serials
 from tfx_linear.data.hashing import among, distinct
 from tfx_linear.data.ingest.sharding import SPLITS, RowCounts
+from tfx_linear.data.limits import ROWS_OF_A_COPY
 from tfx_linear.data.names import Names, listed
 from tfx_linear.data.schema.catalog import ScannedFile
 from tfx_linear.data.schema.layout import IngestedFile, Layout
@@ -129,7 +130,7 @@ def copied(files: list[ScannedFile]) -> list[ScannedFile]:
     """Those with another's bytes and partition. A test file counts as the original, if some training file is left."""
     equals = defaultdict(list)
     for file in sorted(files, key=lambda file: (not file.is_test, original_first(file.name))):
-        if file.scan.rows >= FEWEST_GROUPS:
+        if file.scan.rows >= ROWS_OF_A_COPY:
             equals[file.job.digest].append(file)
     copies = [file for _, *others in equals.values() for file in others if not file.is_test]
     return copies if len(copies) < sum(not file.is_test for file in files) else []

@@ -30,13 +30,14 @@ def index_of(text: Value, indices: Mapping[str, int]) -> Value:
     """NULL for a text that is not among them."""
 
     def build(dialect: SqlDialect, tree: exp.Expr) -> exp.Expr:
-        if not indices:
+        is_built_in = dialect.search == "built-in"  # PostgreSQL, whose text holds no NUL.
+        storable = {key: index for key, index in indices.items() if not (is_built_in and "\0" in key)}
+        if not storable:
             return exp.cast(exp.null(), "INT")
-        if dialect.search == "built-in" and len(indices) > _BRANCHES:
-            storable = {key: index for key, index in indices.items() if "\0" not in key}
+        if is_built_in and len(storable) > _BRANCHES:
             table = exp.cast(literal(json.dumps(storable, ensure_ascii=False)), "JSONB", copy=False)
             return exp.cast(exp.Anonymous(this="JSONB_OBJECT_FIELD_TEXT", expressions=[table, tree]), "INT", copy=False)
-        groups = list(batched(sorted(indices), len(indices) if dialect.search == "scan" else _BRANCHES))
+        groups = list(batched(sorted(storable), len(storable) if dialect.search == "scan" else _BRANCHES))
         return _search(tree, [one[0] for one in groups], lambda at: _switch(tree, {k: indices[k] for k in groups[at]}))
 
     return Value(build, text.named())

@@ -57,6 +57,16 @@ def test_bytes_are_their_text_or_else_hexadecimal():
     assert cells.to_pylist() == ["é", "\\xff00", None, ""]
 
 
+def test_bits_are_no_text():
+    assert as_cells(pa.array([b"\0", None]), "frame", "a").to_pylist() == ["\\x00", None]
+
+
+@pytest.mark.parametrize("kind", [pa.binary(), pa.binary(16), pa.large_binary(), pa.binary_view()], ids=str)
+@pytest.mark.parametrize("ids", [IDS, [uuid.UUID(int=0), uuid.UUID(int=1)]], ids=["random", "counted"])
+def test_a_uuid_is_the_same_when_a_loader_gives_its_bytes(ids, kind):
+    assert as_cells(pa.array([one.bytes for one in ids], kind), "frame", "a").to_pylist() == list(map(str, ids))
+
+
 def test_photographs_beyond_the_limit_of_a_cell_are_known_by_their_digests():
     photo = b"\xff\xd8" * 1_000_000
     one, same, other = as_cells(pa.array([photo, photo, photo + b"!"]), "frame", "a").to_pylist()

@@ -161,6 +161,20 @@ def test_sql_agrees_on_every_cased_letter_and_space(engine):
     assert_sql_agrees(engine, encode(table), table)
 
 
+WITH_NUL = pd.DataFrame({"a": ["x", "x\0Y", "X\0y", "x\0z", "\0", "y"] * 20})
+
+
+@pytest.mark.parametrize("kind", ["category", "text"])
+def test_back_ends_agree_beyond_a_nul(kind):
+    assert_agree(encode(WITH_NUL, layout_of(WITH_NUL, a=kind)), WITH_NUL)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_sql_agrees_where_training_saw_a_nul(engine):
+    storable = WITH_NUL[~WITH_NUL.a.str.contains("\0")] if engine == "postgres" else WITH_NUL
+    assert_sql_agrees(engine, encode(WITH_NUL), storable)
+
+
 def test_the_graph_passes_over_a_zone_and_refuses_another_form_of_date():
     encoding = encoding_of(["date"], {})
     zoned = by_tensorflow(encoding, pd.DataFrame({"date": ["2024-03-01T05:00Z", "2024-03-01 05:00:00"]}))

@@ -129,3 +129,16 @@ def test_sgd_reaches_the_same_optimum():
     case = counts(levels=())
     found = fit(case, {"solver": "sgd", "batch_size": "all", "learning_rate": 0.03, "steps": 300}, l2=0.01)
     assert found.converged and found.objective == pytest.approx(fit(case, l2=0.01).objective, rel=1e-5)
+
+
+class Concave(Poisson, name="concave"):
+    class Negated(Poisson.HalfDeviance):
+        def curvature(self, target, score):
+            return -super().curvature(target, score)
+
+    loss = Negated()
+
+
+def test_a_negative_curvature_is_no_sign_of_convergence():
+    with pytest.raises(FloatingPointError, match="curvature is negative"):
+        fit(counts(), type="concave", l2=0.01)

@@ -35,6 +35,13 @@ def test_a_copy_of_a_file_counts_once(desk, copy):
     assert "window" not in result.notices
 
 
+def test_a_copy_takes_no_place_in_the_window(desk):
+    for name, seed in {"2024-03-01": 1, "2024-03-02": 2, "2024-03-03": 3, "latest": 3}.items():
+        desk.write(frame(desk, seed=seed).to_csv(index=False), f"d/{name}.csv")
+    files = desk.ingest(path=desk.folder / "d", window=2).files
+    assert [file.name for file in files] == ["2024-03-02.csv", "2024-03-03.csv"]
+
+
 def test_a_copy_of_the_test_file_is_not_trained_on(desk):
     for name, seed in {"d/day1.csv": 1, "d/day2.csv": 2, "test/day2.csv": 2}.items():
         desk.write(frame(desk, seed=seed).to_csv(index=False), name)
