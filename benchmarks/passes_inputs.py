@@ -34,7 +34,7 @@ def arguments(keys: list[str], shape: Shape, classes: int, outputs: int, seed: i
     spread = (1 + shape.dense + len(shape.slots)) ** -0.5
     values = {
         **{key: spread * random.normal(size=(width, outputs)) for key in ("weights", "direction")},
-        **{key: random.random(outputs) for key in ("least_mobility", "balance")},
+        **{key: random.random(outputs) for key in ("least_mobility", "reach", "balance")},
         "outlier_factors": random.random((shape.dense, 1)),
         "chosen": random.permutation(shape.rows)[:10],
         "share": 0.5,

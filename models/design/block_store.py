@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import psutil
@@ -61,10 +61,17 @@ class BlockStore[Item: (RowBlock, Duals)]:
         for spilled, array in zip(old, item, strict=True):
             self._write(np.asarray(array), spilled.offset)
 
+    def put_from_host(self, number: int, item: Item) -> None:
+        self.put(number, self.to_device(item, self.place_of(number)))
+
+    def spare(self) -> "BlockStore[Any]":
+        """An empty store, in the room that is left."""
+        return self._duals.spare() if self._duals else BlockStore(self.devices, self._room, self._scratch)
+
     def duals(self, outputs: int) -> "BlockStore[Duals]":
-        """A second store, with the duals of each block, in the room that the blocks have left."""
+        """A second store, with the duals of each block."""
         if self._duals is None:
-            self._duals = BlockStore(self.devices, self._room, self._scratch)
+            self._duals = self.spare()
             for rows in self.lengths:
                 self._duals.add(Duals.blank(rows, outputs))
         return self._duals

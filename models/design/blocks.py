@@ -91,10 +91,15 @@ def take(rows: Rows, chosen: slice | np.ndarray) -> Rows:
     arrays = {name: value[chosen] for name, value in vars(rows).items() if isinstance(value, np.ndarray)}
     if rows.words is None:
         return Rows(**arrays, words=None)
-    mask = np.zeros(len(rows), bool)
-    mask[chosen] = True
-    lengths = np.diff(rows.words.row_splits)
-    return Rows(**arrays, words=Words(rows.words.indices[np.repeat(mask, lengths)], _splits(lengths[mask])))
+    splits, lengths = rows.words.row_splits, np.diff(rows.words.row_splits)
+    if isinstance(chosen, slice) and chosen.step is None:
+        start, stop, _ = chosen.indices(len(rows))
+        indices = rows.words.indices[splits[start] : splits[stop]]  # A view.
+    else:
+        mask = np.zeros(len(rows), bool)
+        mask[chosen] = True
+        indices = rows.words.indices[np.repeat(mask, lengths)]
+    return Rows(**arrays, words=Words(indices, _splits(lengths[chosen])))
 
 
 def _with_weight(rows: Rows) -> Rows:

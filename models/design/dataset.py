@@ -20,9 +20,11 @@ from tfx_linear.models.design.folds import Folds, Interval
 from tfx_linear.models.design.matrix import Arrays
 from tfx_linear.models.design.passes import Passes, Signature
 from tfx_linear.models.design.scaling import Scaling
+from tfx_linear.models.design.working_set import WorkingSet
 from tfx_linear.models.distributed.workers import Workers
 
 SUBSAMPLE_STRIDE = 8
+_MOST_IN_WORKING_SET = 0.6  # Of the rows. The copy costs a few passes.
 
 # A block's number, and the pass's arguments that are that block's own.
 Task = tuple[int, tuple[np.ndarray, ...]]
@@ -57,6 +59,7 @@ class Dataset:
     def __post_init__(self) -> None:
         # Successive batches mostly come from one block, which may be on disk.
         self._recent_block = lru_cache(maxsize=1)(self.store.get)
+        self._working_set: WorkingSet | None = None
 
     @property
     def rows(self) -> int:
@@ -75,12 +78,10 @@ class Dataset:
     def collect(self, name: str, *arguments: Any) -> list[list[np.ndarray]]:
         """By block, the rows that the named pass chooses: dense terms, sparse terms, row splits, and its values."""
         own = []
-        for place in range(len(self.store.devices)):
-            tasks = [task for task in self._tasks(place, None) if task[0] >= 0]
-            for (number, _), parts in zip(tasks, self._on_blocks(place, name, arguments, tasks), strict=True):
-                chosen = np.flatnonzero(parts[0])
-                rows = HostMatrix(self.signature.layout, self.store.on_host(number)).take(chosen).block
-                own.append([rows.dense, rows.terms, rows.row_splits, np.asarray(parts[1])[chosen]])
+        for number, parts in self._by_block(name, arguments):
+            chosen = np.flatnonzero(parts[0])
+            rows = HostMatrix(self.signature.layout, self.store.on_host(number)).take(chosen).block
+            own.append([rows.dense, rows.terms, rows.row_splits, np.asarray(parts[1])[chosen]])
         return list(chain.from_iterable(self.workers.gather(own)))
 
     @_on_every_worker
@@ -93,7 +94,23 @@ class Dataset:
     def restore_duals(self, copies: list[list[np.ndarray]]) -> None:
         duals = self.store.duals(self.signature.outputs)
         for number, saved in enumerate(copies[self.workers.index]):
-            duals.put(number, duals.to_device(Duals(saved, saved, np.ones_like(saved)), duals.place_of(number)))
+            duals.put_from_host(number, Duals(saved, saved, np.ones_like(saved)))
+
+    @_on_every_worker
+    def shrink(self, name: str, *arguments: Any) -> None:
+        """Until `unshrink`, `total` takes only the rows that the named pass chooses, if they are few enough."""
+        chosen = [np.zeros(0, np.int64)] * len(self.store.lengths)
+        for number, (is_chosen,) in self._by_block(name, arguments):
+            chosen[number] = np.flatnonzero(is_chosen)
+        count = sum(self.workers.gather(sum(map(len, chosen))))
+        if count <= _MOST_IN_WORKING_SET * self.rows:
+            self._working_set = WorkingSet(self.store, self.signature, chosen)
+
+    @_on_every_worker
+    def unshrink(self) -> None:
+        if self._working_set:
+            self._working_set.close()
+        self._working_set = None
 
     def written_out(self, steps: range, settings: np.ndarray) -> list[np.ndarray]:
         """The pass `batch_rows` of these steps, in one epoch of a lone worker."""
@@ -109,15 +126,21 @@ class Dataset:
             getattr(self, name)(*arguments, **options)
         return message
 
+    def _by_block(self, name: str, arguments: Sequence[Any]) -> Iterator[tuple[int, Arrays]]:
+        for place in range(len(self.store.devices)):
+            tasks = [task for task in self._tasks(place, None) if task[0] >= 0]
+            yield from zip((task[0] for task in tasks), self._on_blocks(place, name, arguments, tasks), strict=True)
+
     def _on_blocks(self, place: int, name: str, arguments: Sequence[Any], tasks: list[Task]) -> Iterator[Arrays]:
         """What the pass gives for these blocks of one device."""
-        signature, backend = self.signature, self.store.backends[place]
-        duals = None if hasattr(Passes, name) else self.store.duals(signature.outputs)
+        store = self._working_set.store if self._working_set else self.store
+        signature, backend = self.signature, store.backends[place]
+        duals = None if hasattr(Passes, name) else store.duals(signature.outputs)
         shared = [np.asarray(argument, np.float64) for argument in arguments]
 
         def on_block(task: Task) -> Arrays:
             number, own = task
-            get_block = self._recent_block if own else self.store.get
+            get_block = self._recent_block if own else store.get
             block = get_block(number) if number >= 0 else backend.hold(signature.layout.empty_block())
             if duals is None:
                 return backend.run(signature, name, block, [*own, *shared])
@@ -130,8 +153,10 @@ class Dataset:
         return map(on_block, tasks) if len(tasks) == 1 else THREADS.in_order(on_block, tasks)
 
     def _tasks(self, place: int, batch: int | None) -> list[Task]:
-        if batch is None:
-            tasks: list[Task] = [(number, ()) for number in range(0, len(self.store.lengths), self.stride)]
+        if self._working_set:
+            tasks: list[Task] = [(number, ()) for number in range(len(self._working_set.store.lengths))]
+        elif batch is None:
+            tasks = [(number, ()) for number in range(0, len(self.store.lengths), self.stride)]
         else:
             tasks = [(number, (chosen,)) for number, chosen in self.batches.rows_of(batch)]
         # A device without rows still has to bring sums of the right shape.

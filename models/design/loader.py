@@ -130,7 +130,7 @@ class Loader:
         for number, note in enumerate(notes):
             block = store.on_host(number)
             block = block._replace(dense=block.dense - distances.astype(block.dense.dtype))
-            store.put(number, store.to_device(block, store.place_of(number)))
+            store.put_from_host(number, block)
             note.update(_moments(layout, block))
 
 

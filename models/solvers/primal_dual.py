@@ -23,6 +23,7 @@ _SHORTEST_ROUND = 10
 _ROUND_SHARE = 0.2  # Of the passes so far.
 _LEAST_MOBILITY = 0.01  # Of the typical one.
 _REBALANCING = 0.4
+_REACH = 10.0  # Times the root mean square residual of the duals that move.
 _SMOOTHING = 1e-4  # Of the points that are reported. The method itself has none.
 
 
@@ -36,6 +37,13 @@ class _Anchor(NamedTuple):
     distance: np.ndarray
     mobility: np.ndarray
     squared: np.ndarray  # mobility^2
+    residual: np.ndarray
+
+    @property
+    def reach(self) -> np.ndarray:
+        """How far a score may move in the next round. The rows whose duals move are all that tell."""
+        unknown = np.full_like(self.residual, np.inf)
+        return _REACH * np.sqrt(np.divide(self.residual, self.mobility, out=unknown, where=self.mobility > 0))
 
 
 class _Restart(NamedTuple):
@@ -113,7 +121,9 @@ def _rounds(objective: Objective, restart: _Restart) -> Iterator[tuple[Point, fl
     preconditioner = Preconditioner(objective, anchor, restart.balance)
     while True:
         length = max(_SHORTEST_ROUND, int(_ROUND_SHARE * restart.passes))
+        objective.data.shrink("unsettled_rows", restart.weights, anchor.reach, objective.settings)
         end = _round(objective, preconditioner, restart.weights, anchor.gradient, length)
+        objective.data.unshrink()
         point = objective.at(objective.without_slot_means(end))
         distance = preconditioner.squared_length(end - restart.weights)
         typical = np.divide(anchor.squared, anchor.mobility, out=np.ones(len(distance)), where=anchor.mobility > 0)
@@ -134,12 +144,12 @@ def _anchor(objective: Objective, restart: _Restart) -> _Anchor:
 
 def _round(objective: Objective, by: Preconditioner, start: np.ndarray, gradient: np.ndarray, steps: int) -> np.ndarray:
     """z <- k / (k + 1) * (2 step(z) - z) + start / (k + 1), for weights and duals alike. The last is a plain step."""
-    weights = start
+    weights, moved = start, np.zeros_like(gradient)
     for count in range(1, steps + 1):
-        stepped = by.step(weights, gradient)
+        stepped = by.step(weights, gradient + moved)
         doubled, part = 2 * stepped - weights, count / (count + 1)
         blend = (2 * part, -part, 1 - part) if count < steps else (1, 0, 0)
-        (gradient,) = objective.total("move_duals", doubled, by.balance, blend)
+        (moved,) = objective.total("move_duals", doubled, by.balance, blend)
         weights = part * doubled + (1 - part) * start
     return stepped
 

@@ -17,6 +17,8 @@ from tfx_linear.models.distributed.watch import probe
 from tfx_linear.spec.errors import InputError, WorkerLost
 from tfx_linear.spec.keys import TrainSpec
 
+WITH_WORKING_SETS = {"case": {"kind": "hinge", "words": 1100, "rows": 2000}, "fit": {}}
+
 
 @pytest.fixture
 def start():
@@ -61,6 +63,7 @@ def test_two_workers_get_the_result_of_one_whatever_their_shares(start):
         ({"case": {"kind": "logistic"}, "fit": {"l2": "auto"}}, 13),
         ({"case": {"kind": "squared_hinge", "words": 20}, "fit": {}}, 200),
         ({"case": {"kind": "hinge", "words": 1100}, "fit": {}}, 70),
+        *((WITH_WORKING_SETS, cut) for cut in (0, 700)),
         ({"case": {"kind": "logistic", "words": 1100}, "fit": {"l1": 0.001}}, 0),
         ({"case": {"kind": "squared_hinge", "dense": 2600}, "fit": {}}, 70),
         ({"case": {"kind": "linear"}, "fit": {"l1": 0.1}}, 0),
@@ -72,7 +75,7 @@ def test_two_workers_get_the_result_of_one_whatever_their_shares(start):
     config = {"cluster": {"chief": addresses[:1], "worker": addresses[1:]}, "task": {"type": "worker", "index": 0}}
     chief = start(fits=[{**fit, "share": [0, cut]} for fit, cut in [*fits, separable]], cluster=addresses)
     other = start(
-        {"TF_CONFIG": json.dumps(config)}, fits=[{**fit, "share": [cut, 200]} for fit, cut in [*fits, separable]]
+        {"TF_CONFIG": json.dumps(config)}, fits=[{**fit, "share": [cut, None]} for fit, cut in [*fits, separable]]
     )
     with ThreadPoolExecutor() as readers:  # One that waits at a full pipe would hold up the other.
         found, found_by_other = readers.map(results, [chief, other])
@@ -113,6 +116,7 @@ def test_two_devices_get_the_result_of_one(start):
         {"case": two_blocks, "fit": {"train": {"solver": "adam", "steps": 10, "batch_size": 25_000}}},
         {"case": {"kind": "softmax"}, "fit": {}},
         {"case": {"kind": "hinge", "words": 1100}, "fit": {}},
+        WITH_WORKING_SETS,
     ]
     for settings, result in zip(fits, results(start(fits=fits, devices=2)), strict=True):
         assert result["devices"] == 2
