@@ -72,6 +72,10 @@ class Catalog:
             for name in names
         }
         self.image_shape, self.csv = files[0].scan.image_shape, files[0].job.csv
+        for name, one in self.evidence.items():
+            if one.whole.grouped and self.reading(name, one.type).thousands == ".":
+                train, test = ([profile.with_thousands_points() for profile in side] for side in (one.train, one.test))
+                self.evidence[name] = Evidence(name, train, test)
 
     def reading(self, name: str, kind: ColumnType, is_declared: bool = False) -> Reading:
         evidence = self.evidence[name]

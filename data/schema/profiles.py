@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain, islice
 from operator import add, attrgetter
@@ -19,6 +19,7 @@ SAMPLE_SIZE = 512
 UNITS = 4
 EXAMPLES = 60
 FIRST_NUMBERS = 12
+_OF_VALUES = ("fractions", "total", "least", "most", "first_numbers", "steps", "sample", "distinct_at_most")
 
 
 @dataclass
@@ -72,6 +73,7 @@ class Profile:
     sample: dict[int, int] = field(default_factory=dict)
     distinct_at_most: int = 0
     spelling_lost: bool = False  # The cached cells are numbers, from which the text cannot be had back.
+    grouped: "Profile | None" = None  # With 1.234 read as 1234, where only the rest of the table can tell.
 
     @property
     def filled(self) -> int:
@@ -115,6 +117,9 @@ class Profile:
         hashes = mix(hash_cells(spell_categories(pa.array(texts, pa.string()))))
         return sum(self.sample.get(key, 0) for key in set(hashes.tolist()))
 
+    def with_thousands_points(self) -> "Profile":
+        return replace(self, **{name: getattr(self.grouped or self, name) for name in _OF_VALUES})
+
     def __add__(self, other: "Profile") -> "Profile":
         return Profile.of_all([self, other])
 
@@ -133,6 +138,7 @@ class Profile:
             "units": sorted(set(chain(*found["units"])))[:UNITS],
             "examples": list(dict.fromkeys(chain(*found["examples"])))[:EXAMPLES],
             "sample": reduce(_merged_samples, filter(None, found["sample"]), empty["sample"]),
+            "grouped": cls.of_all([one.grouped or one for one in profiles]) if any(found["grouped"]) else None,
         }
         sums = {name: reduce(add, filter(None, found[name]), empty[name]) for name in found if name not in unsummed}
         return cls(**sums, **unsummed)

@@ -34,7 +34,7 @@ from tfx_linear.data.parsing.dates import (
     years_of,
 )
 from tfx_linear.data.parsing.durations import find_durations
-from tfx_linear.data.parsing.notations import Notation, common_sign, fitting_marks, shapes_of, shapes_of_plain
+from tfx_linear.data.parsing.notations import DOTTED, Notation, common_sign, fitting_marks, shapes_of, shapes_of_plain
 from tfx_linear.data.parsing.numerals import (
     BARE_PHONE,
     EXACT,
@@ -57,6 +57,13 @@ UNSPACED_PHRASE = r"(?:[\x{0E00}-\x{0EFF}\x{1000}-\x{109F}\x{1780}-\x{17FF}\x{30
 
 def profile_cells(cells: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
     """The profile, and the cells in the form that is quickest to convert later."""
+    profile, stored = _profile_cells(cells, csv)
+    if DOTTED in profile.shapes and (",", ".") in fitting_marks(profile.shapes, csv)[1:]:
+        profile.grouped = _profile_cells(cells, csv.model_copy(update={"thousands": "."}))[0]
+    return profile, stored
+
+
+def _profile_cells(cells: pa.Array, csv: CsvSpec) -> tuple[Profile, pa.Array]:
     if pa.types.is_fixed_size_list(cells.type):
         return Profile(rows=len(cells)), cells
     if is_numeric(cells) or starts_with_numbers(cells, csv):
@@ -199,7 +206,7 @@ def _traits(written: pa.Array, csv: CsvSpec) -> _Traits:
     if is_dressed.any():
         likely = Notation(common_sign(units), *fitting_marks(shapes, csv)[0])
         amounts = parse_numbers(texts, csv, likely)[0].to_numpy(zero_copy_only=False)
-        numbers = np.where(is_dressed, amounts, numbers)
+        numbers = np.where((is_dressed | is_number) & ~np.isnan(amounts), amounts, numbers)
     is_blank, is_filled = is_true(spelled.is_null()), is_date | is_number | is_other
     is_dotted, leading_zeros = matches_among(texts, is_date, DOTTED_DATE), has_leading_zeros(texts.filter(is_number))
     # Dates in other forms are read beside those of the format, and have their century.

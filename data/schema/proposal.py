@@ -105,8 +105,8 @@ def _of_numbers(values: np.ndarray, words: str) -> Proposal:
 def _values(catalog: Catalog, name: str) -> np.ndarray:
     reading = catalog.reading(name, "number", is_declared=True)
     files = (file for file in catalog.files if name in file.positions)
-    cells = ((rows.columns[file.positions[name]], file.job.csv) for file in files for rows in file.read_rows())
-    return np.concatenate([convert(column, reading, csv)[0].drop_null().to_numpy() for column, csv in cells])
+    cells = (rows.columns[file.positions[name]] for file in files for rows in file.read_rows([reading]))
+    return np.concatenate([convert(column, reading, catalog.csv)[0].drop_null().to_numpy() for column in cells])
 
 
 def _skewness(values: np.ndarray) -> float:

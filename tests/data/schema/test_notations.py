@@ -74,6 +74,31 @@ def test_a_mark_means_what_it_surely_means_elsewhere(desk, columns, values):
     assert set(result.values("a")) == values == {one for rows, _ in scored for one in rows["a"].to_pylist()}
 
 
+@pytest.mark.parametrize(
+    ("name", "first", "step", "role"),
+    [
+        ("policy_id", 900_000, 1009, "an identifier"),
+        ("policy_id", 5, 1009, "an identifier"),
+        ("row", 1, 1, "a row counter"),
+        ("density", 5, 1009, "number"),
+    ],
+    ids=["some above a million", "all below", "a counter", "a measure"],
+)
+def test_points_between_thousands_leave_a_column_what_it_is(desk, name, first, step, role, small_blocks):
+    wholes, amounts = range(first, first + 1200 * step, step), [1000.5 + row * 7 % 50 for row in range(1200)]
+    wholes = [whole % 999_983 for whole in wholes] if first < 10 else wholes
+
+    def read(write, delimiter):
+        columns = {name: map(write, wholes), "b": map(write, amounts), "y": (row % 9 for row in range(1200))}
+        result = desk.ingest(desk.as_text(columns, delimiter=delimiter), model="linear")
+        layout = result.layout
+        # An identifier is hashed as it is written.
+        return (layout.ignored | result.types)[name], layout.origin.split_by if "id" in name else result.sides()
+
+    german = read(lambda number: f"{number:,}".translate(str.maketrans(",.", ".,")), ";")
+    assert german[0] == role and german == read(str, ",")
+
+
 def test_early_cells_that_look_plain_are_read_again(desk, small_blocks):
     assert set(ingest(desk, a=["1.234"] * 59 + ["1.234,5"]).values("a")) == {1234, 1234.5}
 

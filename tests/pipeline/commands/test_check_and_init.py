@@ -135,6 +135,14 @@ def test_an_exposure_is_set_only_where_its_name_and_values_leave_no_doubt(desk, 
     assert line in text and spec.data.exposure == (None if "#" in line else name)
 
 
+def test_a_label_with_points_between_thousands_gets_the_proposal_of_the_plain_one(desk):
+    prices = np.random.default_rng(0).lognormal(7, 0.7, 500).astype(int)
+    cells = [f"{price:,}".replace(",", ".") for price in prices]
+    path = desk.write(desk.as_text({"area": ["1.200,5", "80,25"] * 250, "price": cells}, delimiter=";"))
+    text = write_spec(str(path), "price", desk.folder).read_text()
+    assert "type: gamma" in text and f"its mean is {prices.mean():,.6g}," in text
+
+
 def test_a_table_gets_curves_and_pairs_and_images_do_not(tmp_path):
     table, images = (load_spec(write_spec(name, None, tmp_path)) for name in ("iris", "mnist"))
     assert (table.features.curves, table.features.pairs) == ("auto", "auto")
