@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import nlargest
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +34,13 @@ class Occurrence:
     rows: int
     line: int  # The first.
     file: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    odd: list[float]
+    usual: list[float]  # In order.
+    is_code: bool = True
 
 
 type Ends = dict[float, Occurrence]
@@ -68,7 +75,8 @@ def _of_dates(catalog: Catalog, layout: Layout) -> Iterator[str]:
 
 def _of_numbers(catalog: Catalog, layout: Layout, cache: Cache) -> list[str]:
     """Only columns that their profile gives away are read. A label may have a long tail, so only its codes count."""
-    names = [one.name for one in (*layout.features, layout.label) if one.type == "number"]
+    factors = list(filter(None, [layout.exposure, layout.weight]))
+    names = dict.fromkeys([*factors, *(one.name for one in (*layout.features, layout.label) if one.type == "number")])
     suspicion = {name: _suspicion(catalog.evidence[name].whole, name == layout.label.name) for name in names}
     suspects = sorted(name for name in nlargest(MOST_SUSPECTS, names, suspicion.__getitem__) if suspicion[name])
     if not suspects:
@@ -81,11 +89,27 @@ def _of_numbers(catalog: Catalog, layout: Layout, cache: Cache) -> list[str]:
             save(entry, found := _read_ends(file, readings))
         for name, its in found.items():
             ends[name] = _merged(ends[name], {at: Occurrence(one.rows, one.line, file.name) for at, one in its.items()})
-    notices = (
-        next(_notices(name, ends[name], name == layout.label.name, catalog.evidence[name].whole.values), None)
-        for name in suspects
+    return [
+        _notice(name, ends[name], finding, name in factors)
+        for name in sorted(suspects, key=lambda name: name not in factors)
+        for finding in islice(_findings(ends[name], name == layout.label.name, catalog.evidence[name].whole.values), 1)
+    ]
+
+
+def _notice(name: str, ends: Ends, finding: Finding, weighs_rows: bool) -> str:
+    found, written = ends[finding.odd[0]], ", ".join(f"{value:.10g}" for value in finding.odd)
+    missing = f"set features.missing.{name} to [{written}]"
+    if weighs_rows:
+        advice = "A row counts by this column, so a slip in it can bias every prediction. Check the cell"
+    elif finding.is_code:
+        advice = f"If that stands for a missing value, {missing}"
+    else:
+        advice = f"It can flatten the column's effect. Correct the cell, or {missing}"
+    return (
+        f"{found.file}:{found.line} column {quoted(name)} holds {written}"
+        f" ({counted(sum(ends[value].rows for value in finding.odd), 'row')}), far from its usual"
+        f" {finding.usual[0]:.10g} to {finding.usual[-1]:.10g}. {advice}"
     )
-    return list(filter(None, notices))
 
 
 def _suspicion(profile: Profile, is_label: bool) -> float:
@@ -128,20 +152,11 @@ def _gap(value: float, others: list[float]) -> float:
     return max(others[0] - value, value - others[-1]) / (others[-1] - others[0])
 
 
-def _notices(name: str, ends: Ends, codes_only: bool, rows: int) -> Iterator[str]:
+def _findings(ends: Ends, codes_only: bool, rows: int) -> Iterator[Finding]:
     values = sorted(ends)
     plain = [value for value in values if not is_placeholder(value)]
     if len(plain) < 2:
         return
-
-    def notice(odd: list[float], others: list[float], advice: str = "If that stands for a missing value, set") -> str:
-        found, written = ends[odd[0]], ", ".join(f"{value:.10g}" for value in odd)
-        return (
-            f"{found.file}:{found.line} column {quoted(name)} holds {written}"
-            f" ({counted(sum(ends[value].rows for value in odd), 'row')}), far from its usual {others[0]:.10g} to"
-            f" {others[-1]:.10g}. {advice} features.missing.{name} to [{written}]"
-        )
-
     usual = [value for value in values if not _may_be_code(value)]
     for inward in (values, values[::-1]):
         # Codes come in families, as -7, -8 and -9 do. A longer run of such numbers is meant.
@@ -151,17 +166,17 @@ def _notices(name: str, ends: Ends, codes_only: bool, rows: int) -> Iterator[str
             is_clear = usual[0] * len(family) > KEPT * (usual[1] - usual[0])
             is_lone_negative = family[0] < 0 and is_clear and ends[family[0]].rows > 1
             if _gap(family[-1], usual) > CODE_GAP or is_lone_negative:
-                yield notice(family, usual)
+                yield Finding(family, usual)
         value, others = inward[0], sorted(inward[1:])
         if is_placeholder(value) and (_gap(value, plain) > CODE_GAP or value < 0 <= plain[0]):
-            yield notice([value], plain)
+            yield Finding([value], plain)
         # Any number may be a code, if it is common, far out, and alone with its sign.
         is_common = not codes_only and len(others) >= KEPT and ends[value].rows > WILD_SHARE * rows
         if is_common and value and all(value * one <= 0 for one in others) and _gap(value, others) > CODE_GAP:
-            yield notice([value], others)
+            yield Finding([value], others)
     # Among a few distinct values, as in 0, 1 and 50, none is wild.
     for count in range(1, 0 if codes_only or len(plain) <= KEPT else KEPT - 1):
         for wild, others in ((plain[-count:][::-1], plain[:-count]), (plain[:count], plain[count:])):
             is_rare = sum(ends[value].rows for value in wild) <= WILD_SHARE * rows
             if _gap(wild[-1], others) > WILD_GAP and is_rare and len(others) >= KEPT:
-                yield notice(wild[:1], others, "It can flatten the column's effect. Correct the cell, or set")
+                yield Finding(wild[:1], others, is_code=False)

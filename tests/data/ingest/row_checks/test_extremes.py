@@ -32,6 +32,19 @@ def test_a_long_tail_or_a_common_zero_is_no_cause_for_a_notice(desk, odd):
     assert desk.ingest(with_ages(desk, odd)).notices == ""
 
 
+@pytest.mark.parametrize("key", ["exposure", "weight"])
+@pytest.mark.parametrize("slip", [365, 9999])
+def test_a_wild_exposure_or_weight_is_named(desk, key, slip):
+    def notices(years):
+        return desk.ingest(desk.table(200, years=years, y=[0, 1, 0, 2] * 50), model="poisson", **{key: "years"}).notices
+
+    years = np.random.default_rng(0).uniform(0.01, 1, 200).round(2)
+    assert notices(years) == notices(np.exp(8 * years)) == ""
+    years[30] = slip
+    assert notices(years).startswith(f'table.csv:32 column "years" holds {slip} (1 row)')
+    assert notices(years).endswith("bias every prediction. Check the cell")
+
+
 def test_a_label_may_have_a_huge_value(desk):
     assert desk.ingest(desk.table(200, y=[*range(1, 200), 5_000_000]), model="gamma").notices == ""
 
