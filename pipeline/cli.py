@@ -85,6 +85,10 @@ class Command:
         for stream in (self.console.out, self.console.err, sys.stdout, sys.stderr):
             with suppress(OSError):
                 stream.flush()
+        # Each export leaves AutoGraph's code in the temporary folder, for an exit handler that will not run.
+        for name in [name for name in list(sys.modules) if name.startswith("__autograph_generated_file")]:
+            with suppress(OSError):
+                os.remove(str(sys.modules[name].__file__))
         os._exit(code)  # Taking TensorFlow and Beam apart in good order costs seconds, and saves nothing.
 
 

@@ -1,6 +1,7 @@
 """The command line, as a process."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -26,9 +27,11 @@ def loaded_modules(*arguments):
 
 # Both import the same, so one new interpreter shows that importing prints nothing.
 @pytest.mark.parametrize(("orchestrator", "command"), [("local", fresh_cli), ("beam", cli)], ids=["local", "beam"])
-def test_a_run_prints_a_line_per_step_and_one_json_object(tmp_path, orchestrator, command):
+def test_a_run_prints_a_line_per_step_and_one_json_object(tmp_path, tmp_path_factory, orchestrator, command):
     options = ["--set", f"output={tmp_path}", "--json", "--orchestrator", orchestrator]
-    result = command("run", EXAMPLES / "iris.yaml", *options)
+    temporary = tmp_path_factory.mktemp("temporary")
+    result = command("run", EXAMPLES / "iris.yaml", *options, env=os.environ | {"TMPDIR": str(temporary)})
+    assert list(temporary.iterdir()) == []
     assert [line.split()[0] for line in result.stderr.splitlines() if " ... " not in line] == STEPS
     answer = json.loads(result.stdout)
     assert (result.returncode, answer["status"], answer["version"]) == (0, "pushed", 1)
