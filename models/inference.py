@@ -30,7 +30,7 @@ def objection(family: Family, terms: Design) -> str:
     if not family.has_standard_errors:
         return f"they are given for {types_that(lambda kind: kind.has_errors)} models only"
     if Penalty.of(terms):
-        return "a term's own penalty biases the coefficients, as that of a curve or a pair does"
+        return "a term's own penalty biases the coefficients; set features.curves and features.pairs to none"
     if family.model.l2 != 0 or family.model.l1:
         return "a penalty biases the coefficients; set model.l2 and model.l1 to 0 to get them"
     if any(block.order for block in terms.penalties):

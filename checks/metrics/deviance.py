@@ -52,6 +52,7 @@ class DevianceSums(MetricSums):
     """deviance = sum(weight * exposure * unit deviance) / sum(weight), and D² = 1 - deviance / a constant's."""
 
     label: Mean
+    prediction: Mean
     squared_error: Mean
     null_loss: NullLoss
     products: DevianceProducts
@@ -66,6 +67,7 @@ class DevianceSums(MetricSums):
         return cls(
             Sums(deviance=Mean.of(2 * loss * exposure, weight / exposure), mae=Mean.of(np.abs(error), weight)),
             Mean.of(label, weight),
+            Mean.of(answers.prediction, weight),
             Mean.of(error**2, weight),
             NullLoss.of(answers.family, 0, label, weight),
             DevianceProducts.of(label, answers, loss, weight),

@@ -15,7 +15,7 @@ from tfx_linear.checks.metrics.mean import Mean
 from tfx_linear.checks.metrics.sums import Sums
 from tfx_linear.checks.verdict.comparison import Comparison
 from tfx_linear.checks.verdict.leaks import leak_warning
-from tfx_linear.checks.verdict.requirements import missed_requirements, no_better_than_constant
+from tfx_linear.checks.verdict.requirements import FORCE_ADVICE, missed_requirements, no_better_than_constant
 from tfx_linear.checks.verdict.trend import decline, leap
 from tfx_linear.data.names import quoted
 from tfx_linear.models import FitRecord
@@ -24,7 +24,6 @@ from tfx_linear.serving.influence import Influence
 from tfx_linear.spec.keys import Metric
 from tfx_linear.store import Record
 
-FORCE_ADVICE = "Pass --force to push it all the same."
 # Of a constant's loss. Two classifiers that are both nearly perfect are a tie, whatever the ratio of their losses.
 LEAST_TOLERANCE = {True: 2e-3, False: 1e-9}
 
@@ -107,5 +106,5 @@ class Candidate:
 
 
 def push_remarks(objections: list[str], comparison: str) -> list[str]:
-    remarks = [f"Pushed by --force, although: {objection}" for objection in objections]
+    remarks = [f"Pushed by --force, although: {one.removesuffix(FORCE_ADVICE).rstrip()}" for one in objections]
     return remarks + [comparison] * bool(comparison and not any(comparison in one for one in objections))

@@ -12,9 +12,10 @@ from tfx_linear.spec.keys import Metric
 
 EDGE_OVER_CONSTANT = 1e-3
 NEAR_CONSTANT = 0.01  # In D². A model that is surely further below a constant has another fault than noise.
+FORCE_ADVICE = "Pass --force to push it all the same."
 NOISE_ADVICE = (
     " The labels are too noisy: the columns tell next to nothing of them, as is common with claim sizes. Use the"
-    " mean, add rows, or cap the largest labels. Pass --force to push the model all the same."
+    f" mean, add rows, or cap the largest labels. {FORCE_ADVICE}"
 )
 
 
@@ -45,7 +46,8 @@ def no_better_than_constant(sums: Sums, class_weights: list[float]) -> Iterator[
             deviance, null = test.metrics()["deviance"], test.constant_metrics()["deviance"]
             figures = (
                 f"its test deviance is {deviance:.4g}, against {null:.4g} for the mean of the test rows, and the rule"
-                f" is that it must be at least {EDGE_OVER_CONSTANT:.1%} lower"
+                f" is that it must be at least {EDGE_OVER_CONSTANT:.1%} lower. That mean is {test.label.value:,.5g},"
+                f" and the model's is {test.prediction.value:,.5g}"
             )
             advice = advice or (NOISE_ADVICE if test.intervals()["d2"][1] > -NEAR_CONSTANT else "")
         yield f"The model is no better than a constant prediction: {figures}.{advice}"

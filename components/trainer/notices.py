@@ -32,7 +32,9 @@ def _overdispersion(fit: Fit, family: Family, mean_weight: float) -> list[str]:
     if estimate < max(_OVERDISPERSED, 1 + _EVIDENCE * error):
         return []
     if not fit.inference:
-        advice = "For standard errors that allow for it, set model.errors to robust, and model.l2 and model.l1 to 0."
+        advice = (
+            "Standard errors that allow for it need model.errors: robust, and a fit with no penalty, curves or pairs."
+        )
     elif family.model.errors == "robust":
         advice = "The robust standard errors allow for it."
     else:

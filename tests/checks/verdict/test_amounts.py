@@ -60,6 +60,8 @@ def test_noisy_claim_sizes_get_plain_words_and_the_rule(tmp_path):
     rows = {"a": random.normal(size=3000), "y": random.lognormal(7, 1.5, 3000)}
     [noisy] = judged(stored(tmp_path / "a", rows, "gamma", [0.01], 8.1), rows).reasons
     assert all(words in noisy for words in ("no better than a constant", "too noisy", "at least 0.1% lower"))
+    observed, predicted = rows["y"].mean(), np.exp(8.1 + 0.01 * rows["a"]).mean()
+    assert f"That mean is {observed:,.5g}, and the model's is {predicted:,.5g}." in noisy
     [wrong] = judged(stored(tmp_path / "b", rows, "gamma", [2], 8.1), rows).reasons
     assert "noisy" not in wrong
 

@@ -6,6 +6,7 @@ from made_up_models import batch_of, candidate, churn, claims, counts_model, lay
 
 from tfx_linear.checks.gate.reference import Reference
 from tfx_linear.checks.verdict.decision import BaselineHistory, push_remarks
+from tfx_linear.checks.verdict.requirements import FORCE_ADVICE
 from tfx_linear.store import Record
 
 ROWS = churn()
@@ -119,3 +120,4 @@ def test_a_push_remarks_on_what_was_overruled_and_gives_the_comparison_once():
     assert push_remarks([], "") == []
     assert push_remarks([], "It ties.") == ["It ties."]
     assert push_remarks(["It is worse."], "It is worse.") == ["Pushed by --force, although: It is worse."]
+    assert push_remarks([f"It is noisy. {FORCE_ADVICE}"], "") == ["Pushed by --force, although: It is noisy."]

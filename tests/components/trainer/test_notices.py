@@ -32,7 +32,7 @@ def test_true_poisson_rows_raise_no_alarm(rows, rate):
     [
         ({"l2": 0}, "too small: set model.errors to robust"),
         ({"l2": 0, "errors": "robust"}, "The robust standard errors allow for it"),
-        ({"l2": "auto"}, "model.l2 and model.l1 to 0"),
+        ({"l2": "auto"}, "model.errors: robust, and a fit with no penalty, curves or pairs"),
     ],
 )
 def test_overdispersion_is_named_with_the_way_out(keys, advice):
