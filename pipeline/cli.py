@@ -85,11 +85,19 @@ class Command:
         for stream in (self.console.out, self.console.err, sys.stdout, sys.stderr):
             with suppress(OSError):
                 stream.flush()
-        # Each export leaves AutoGraph's code in the temporary folder, for an exit handler that will not run.
-        for name in [name for name in list(sys.modules) if name.startswith("__autograph_generated_file")]:
-            with suppress(OSError):
-                os.remove(str(sys.modules[name].__file__))
+        _remove_generated_code()
         os._exit(code)  # Taking TensorFlow and Beam apart in good order costs seconds, and saves nothing.
+
+
+def _remove_generated_code() -> None:
+    """At each export AutoGraph writes a module to the temporary folder, for an exit handler that will not run."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__autograph_generated_file"):
+            compiled = Path(module.__cached__)
+            with suppress(OSError):
+                os.remove(str(module.__file__))
+                compiled.unlink()
+                compiled.parent.rmdir()
 
 
 @contextmanager
