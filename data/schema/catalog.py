@@ -73,7 +73,7 @@ class Catalog:
         }
         self.image_shape, self.csv = files[0].scan.image_shape, files[0].job.csv
         for name, one in self.evidence.items():
-            if one.whole.grouped and self.reading(name, one.type).thousands == ".":
+            if self.has_thousands_points(name, one.type):
                 train, test = ([profile.with_thousands_points() for profile in side] for side in (one.train, one.test))
                 self.evidence[name] = Evidence(name, train, test)
 
@@ -85,6 +85,10 @@ class Catalog:
         if evidence.whole.amounts and differ_by_file([*evidence.train, *evidence.test], self.csv):
             notation = notation._replace(decimal=".", thousands="", comma_too=True)
         return evidence.reading(kind, notation)
+
+    def has_thousands_points(self, name: str, kind: ColumnType) -> bool:
+        """Whether the table's other columns have settled that this one's 1.234 is 1234."""
+        return bool(self.evidence[name].whole.grouped) and self.reading(name, kind).thousands == "."
 
     @cached_property
     def _shown_marks(self) -> ShownMarks:

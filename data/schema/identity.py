@@ -55,6 +55,6 @@ def _is_idle(column: Evidence) -> bool:
 def _own_reading(column: Evidence, catalog: Catalog) -> Reading:
     """One that loses no cell. Amounts go by their value, so that the way of saving a file moves no row."""
     kind, has_amounts = column.written_type, column.whole.amounts and not column.whole.holds_times
-    noted = catalog.reading(column.name, kind)
-    reading = noted if has_amounts or (column.whole.grouped and noted.thousands == ".") else column.reading(kind)
+    has_marks = has_amounts or catalog.has_thousands_points(column.name, kind)
+    reading = catalog.reading(column.name, kind) if has_marks else column.reading(kind)
     return reading if all_fit(column.whole, reading) else column.reading("category")
