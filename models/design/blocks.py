@@ -78,6 +78,14 @@ def make_block(
     return RowBlock(dense, *_entries(rows, index), _column(rows.label - label_centre), weight, positions)
 
 
+def joined_blocks(blocks: list[RowBlock]) -> RowBlock:
+    if len(blocks) == 1:
+        return blocks[0]
+    joined = RowBlock(*map(np.concatenate, zip(*blocks, strict=True)))
+    lengths = np.concatenate([np.diff(block.row_splits) for block in blocks])
+    return joined._replace(row_splits=_splits(lengths).astype(joined.row_splits.dtype))
+
+
 def paged_empty(shape: tuple[int, ...], dtype: np.dtype | str) -> np.ndarray:
     """In pages of its own. NumPy would ask for huge pages, whose first touch took three times as long in a VM."""
     size = math.prod(shape) * np.dtype(dtype).itemsize

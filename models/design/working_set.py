@@ -4,7 +4,7 @@ import numpy as np
 
 from tfx_linear.models.design.backends.host import HostMatrix
 from tfx_linear.models.design.block_store import THREADS, BlockStore
-from tfx_linear.models.design.blocks import Duals, RowBlock
+from tfx_linear.models.design.blocks import Duals, RowBlock, joined_blocks
 from tfx_linear.models.design.passes import Signature
 
 _LEAST_CELLS = 100_000  # Smaller blocks are joined, since a pass over one costs mostly its calls.
@@ -23,7 +23,7 @@ class WorkingSet:
         for count, block in enumerate(THREADS.in_order(rows_of, range(len(chosen))), 1):
             waiting.append(block)
             if count == len(chosen) or sum(one.dense.size + one.terms.size for one in waiting) >= _LEAST_CELLS:
-                self.store.add(_joined(waiting))
+                self.store.add(joined_blocks(waiting))
                 self._sources.append(range(count - len(waiting), count))
                 waiting = []
         self._duals = self.store.duals(signature.outputs)
@@ -41,11 +41,3 @@ class WorkingSet:
                 current[rows], moved = np.split(moved, [len(rows)])
                 self._all_duals.put_from_host(source, duals._replace(current=current))
         self.store.close()
-
-
-def _joined(blocks: list[RowBlock]) -> RowBlock:
-    if len(blocks) == 1:
-        return blocks[0]
-    joined = RowBlock(*map(np.concatenate, zip(*blocks, strict=True)))
-    lengths = np.concatenate([[0], *(np.diff(block.row_splits) for block in blocks)])
-    return joined._replace(row_splits=np.cumsum(lengths, dtype=joined.row_splits.dtype))
