@@ -25,7 +25,8 @@ from tfx_linear.models.design.backends.device import as_function
 from tfx_linear.models.design.backends.host import Host
 from tfx_linear.models.design.block_layout import BlockLayout
 from tfx_linear.models.design.blocks import Duals, RowBlock
-from tfx_linear.models.design.passes import DualPasses, Passes, Signature
+from tfx_linear.models.design.dual_passes import DualPasses
+from tfx_linear.models.design.passes import Passes, Signature
 from tfx_linear.models.duals import DUALS
 from tfx_linear.spec.keys import ModelSpec
 

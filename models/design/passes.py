@@ -3,25 +3,21 @@
 Each is written once, for arrays and for tensors. `weights` and `direction` are float64 [1 + terms, outputs].
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, cast
 
 import numpy as np
 
 from tfx_linear.models.arrays import crossed, numpy_of, places_in
 from tfx_linear.models.design.block_layout import BlockLayout
-from tfx_linear.models.design.blocks import WIDE_FROM, Duals
+from tfx_linear.models.design.blocks import WIDE_FROM
 from tfx_linear.models.design.matrix import Arrays, DesignMatrix
-from tfx_linear.models.duals import DUALS, Dual, HingeDual
+from tfx_linear.models.duals import DUALS, Dual
 from tfx_linear.models.families import Family
 from tfx_linear.models.families.losses import CrossEntropy, Loss
 from tfx_linear.models.rows import Array
 
 SHRINKAGES = (0.0, 0.999, 1.0)  # The factors of the slopes at which `dual_slack` gives the slack.
-_FAR_OUT = 10.0  # In inlier spreads.
-_FADING = 10.0  # By this factor per round, the step size of a settled row with an outlier falls.
 _MAX_GRAM_CELLS = 2**25
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -59,14 +55,14 @@ class Passes:
         """By row weights: the sums of the columns; and class totals, or the sums of the label and its square."""
         label = self._block.label
         labels = self._one_hot() if self._signature.classes else self._np.concatenate([label, label * label], 1)
-        return self._matrix.transposed_times(self._row_weight), _over_rows(self._row_weight * labels)
+        return self._matrix.transposed_times(self._row_weight), sum_over_rows(self._row_weight * labels)
 
     def evaluate(self, weights: Array) -> Arrays:
         """The smoothed loss and its gradient; then the weight of right predictions, the true loss,
         and the slack both plain and weighted by the slope."""
         target, weight, score = self._target, self._weight, self._matrix.times(weights)
         values, slope = self._smoothed.value_and_slope(target, score)
-        value = _over_rows(weight * values)
+        value = sum_over_rows(weight * values)
         xp, nothing = self._np, self._np.zeros([])
         right = xp.sum(self._row_weight * self._is_right(score)) if self._signature.classes else nothing
         figures = [right, xp.sum(value), nothing, nothing]
@@ -165,7 +161,7 @@ class Passes:
 
     def count_curved(self, weights: Array) -> Arrays:
         """Per output, the rows that have any curvature."""
-        return (_over_rows(_as_float(self._curvature(weights) > 0)),)
+        return (sum_over_rows(as_float(self._curvature(weights) > 0)),)
 
     def diagonal(self, weights: Array) -> Arrays:
         """Of each output's Hessian, from the column `gram_dense` on."""
@@ -190,7 +186,7 @@ class Passes:
         else:
             doubtful = (2 * self._target - 1) * score <= 1e-3
         moved = abs(self._matrix.times(direction)) > 0.1
-        return _over_rows(_as_float(doubtful)), _over_rows(_as_float(moved))
+        return sum_over_rows(as_float(doubtful)), sum_over_rows(as_float(moved))
 
     def dual_freedom(self, weights: Array) -> Arrays:
         """The gradient that the slopes give, and how it follows the `direction` of `dual_slack`: a matrix per output
@@ -198,7 +194,7 @@ class Passes:
         target, weight, slope = self._target, self._weight, self._dual_slope(self._matrix.times(weights))
         if self._loss.coupled:
             shared = crossed(weight * (target + slope), target + slope) * (1 - np.eye(self._outputs))
-            grams = (_over_rows(shared) * np.eye(self._outputs) - shared)[None]
+            grams = (sum_over_rows(shared) * np.eye(self._outputs) - shared)[None]
         else:
             grams = self._dense_grams(weight * self._dual.freedom(target, slope))
         return self._matrix.transposed_times(weight * slope), grams
@@ -208,8 +204,8 @@ class Passes:
         target, weight, score = self._target, self._weight, self._matrix.times(weights)
         slope = self._dual.moved(target, self._dual_slope(score), self._matrix.times(direction))
         loss, gradient = self._loss.value(target, score), self._matrix.transposed_times(weight * slope)
-        slacks = [_over_rows(weight * (loss - self._dual.tangent(target, by * slope, score))) for by in SHRINKAGES]
-        return gradient, self._np.stack(slacks), _over_rows(weight * self._np.square(slope))
+        slacks = [sum_over_rows(weight * (loss - self._dual.tangent(target, by * slope, score))) for by in SHRINKAGES]
+        return gradient, self._np.stack(slacks), sum_over_rows(weight * self._np.square(slope))
 
     def _dual_slope(self, score: Array) -> Array:
         slope = self._smoothed.slope(self._target, score)
@@ -227,7 +223,7 @@ class Passes:
         (low, high, inside, outside), position = (self._settings[index] for index in range(4)), self._block.position
         if self._signature.plain:
             return self._block.weight * outside
-        is_inside = _as_float((position >= low) & (position < high))
+        is_inside = as_float((position >= low) & (position < high))
         return self._block.weight * (is_inside * inside + (1 - is_inside) * outside)
 
     @cached_property
@@ -248,7 +244,7 @@ class Passes:
     def _one_hot(self) -> Array:
         # Laid out as the scores are, an output at a time.
         classes = np.arange(self._signature.classes, dtype=np.float64)[:, None]
-        return self._np.transpose(_as_float(self._np.transpose(self._block.label) == classes))
+        return self._np.transpose(as_float(self._np.transpose(self._block.label) == classes))
 
     def _expected_curvature(self, score: Array) -> Array:
         return self._loss.curvature(self._signature.family.answers(score)["prediction"][:, None], score)
@@ -262,100 +258,25 @@ class Passes:
     def _is_right(self, score: Array) -> Array:
         # The family's own answer costs a binary fit an argmax per row.
         predicted = self._np.argmax(score, 1)[:, None] if self._outputs > 1 else score >= self._signature.cutoff
-        return _as_float(_as_float(predicted) == self._block.label)
-
-
-class DualPasses(Passes):
-    """Those of the primal-dual method. Each gives a block's new `Duals`, and small sums.
-
-    fresh            1 to start from duals of 0, and 0 to go on from the kept ones
-    least_mobility   [outputs]: added to each row's mobility, so that a dual at its bound can still leave it
-    outlier_factors  [dense terms, 1]: as `Scales` has them
-    reach            [outputs]: how far the scores may yet move
-    balance          [outputs]: a factor of the duals' step sizes
-    blend            [3]: the parts of the stepped dual, the old one and the anchor in the new one
-    """
-
-    def __init__(self, signature: Signature, matrix: DesignMatrix, settings: Array, duals: Duals) -> None:
-        super().__init__(signature, matrix, settings)
-        self._duals = duals
-
-    def anchor_duals(
-        self, weights: Array, fresh: Array, least_mobility: Array, outlier_factors: Array
-    ) -> tuple[Duals, Arrays]:
-        """Starts a round. The sums are the gradient that the duals give; the preconditioner, for dense and sparse
-        terms; the slack per problem; and per output, the duals' squared distance, their mobility and its square,
-        and their squared residual."""
-        block, duals, dual, target, weight = self._block, self._duals, self._dual, self._target, self._weight
-        score = self._matrix.times(weights)
-        current = (1 - fresh) * duals.current
-        slope, mobility = dual.slope(target, current), dual.mobility(target, current)
-        distance = self._np.square(slope - dual.slope(target, duals.anchor)) / duals.size
-        residual = self._np.square(dual.step(target, current, score, 1.0) - current)
-        # Pock and Chambolle's step sizes, with all the dense terms counted as one.
-        terms = _as_float(block.row_splits[1:] - block.row_splits[:-1] + 1)[:, None]
-        # A settled row with an outlier would hold its column still, so it counts for less with each round.
-        outlying = 1 + self._np.square(_as_float(block.dense)) @ self._np.square(outlier_factors / _FAR_OUT)
-        faded = self._np.maximum(duals.size * terms / _FADING, least_mobility / outlying)
-        share = mobility + self._np.where(fresh > 0, least_mobility, self._np.minimum(faded, least_mobility))
-        return Duals(current, current, share / terms), (
-            self._matrix.transposed_times(weight * slope),
-            self._dense_grams(weight * share),
-            self._matrix.diagonal(weight * share),
-            _over_rows(weight * (self._loss.value(target, score) - dual.tangent(target, slope, score))),
-            *(_over_rows(weight * values) for values in (distance, mobility, self._np.square(mobility), residual)),
-        )
-
-    def unsettled_rows(self, weights: Array, reach: Array) -> tuple[Duals, Arrays]:
-        """No sums, but which rows have a dual that would move if its score moved by `reach`."""
-        dual, target, current, score = self._dual, self._target, self._duals.current, self._matrix.times(weights)
-        up, down = (dual.step(target, current, score + change, 1.0) != current for change in (reach, -reach))
-        return self._duals, (self._np.any(up | down, 1),)
-
-    def move_duals(self, weights: Array, balance: Array, blend: Array) -> tuple[Duals, Arrays]:
-        """One step of the duals, and how far the gradient that they give has then moved from the anchor's."""
-        duals = self._duals
-        stepped = self._dual.step(self._target, duals.current, self._matrix.times(weights), balance * duals.size)
-        current = blend[0] * stepped + blend[1] * duals.current + blend[2] * duals.anchor
-        slope = self._weight * self._dual.slope(self._target, current - duals.anchor)
-        return duals._replace(current=current), (self._matrix.transposed_times(slope),)
-
-    def kept_dual_freedom(self, weights: Array) -> tuple[Duals, Arrays]:
-        return self._duals, self.dual_freedom(weights)
-
-    def kept_dual_slack(self, direction: Array, weights: Array) -> tuple[Duals, Arrays]:
-        return self._duals, self.dual_slack(direction, weights)
-
-    @property
-    def _dual(self) -> HingeDual:
-        return cast(HingeDual, super()._dual)
-
-    def _dual_slope(self, score: Array) -> Array:
-        return self._dual.slope(self._target, self._duals.current)
-
-
-def run_pass(signature: Signature, name: str, matrix: DesignMatrix, arguments: Sequence[Array], *duals: Duals) -> Any:
-    """The last argument is the settings."""
-    passes = DualPasses(signature, matrix, arguments[-1], *duals) if duals else Passes(signature, matrix, arguments[-1])
-    return getattr(passes, name)(*arguments[:-1])
+        return as_float(as_float(predicted) == self._block.label)
 
 
 def _importance_sample(curvature: Array, share: Array) -> Arrays:
     """Rows are kept with a chance that follows their curvature, and weighted so that sums stay unbiased."""
     xp = numpy_of(curvature)
     rows = xp.sum(xp.ones_like(curvature[:, 0]))
-    too_many = _over_rows(_as_float(curvature > 0)) > share * rows
-    certain_from = _as_float(too_many) * _over_rows(curvature) / (share * rows + 1e-9)
+    too_many = sum_over_rows(as_float(curvature > 0)) > share * rows
+    certain_from = as_float(too_many) * sum_over_rows(curvature) / (share * rows + 1e-9)
     # Multiples of the golden ratio spread more evenly than random draws, and need no state.
     turns = places_in(curvature[:, 0])[:, None] * _GOLDEN_RATIO
     kept = curvature > (turns - xp.floor(turns)) * certain_from
-    chanced = xp.sum(_as_float((curvature > 0) & (curvature < certain_from)))
-    return _as_float(kept) * xp.maximum(curvature, certain_from), chanced
+    chanced = xp.sum(as_float((curvature > 0) & (curvature < certain_from)))
+    return as_float(kept) * xp.maximum(curvature, certain_from), chanced
 
 
-def _over_rows(values: Array) -> Array:
+def sum_over_rows(values: Array) -> Array:
     return numpy_of(values).sum(values, axis=0)
 
 
-def _as_float(values: Array) -> Array:
+def as_float(values: Array) -> Array:
     return numpy_of(values).asarray(values, np.float64)

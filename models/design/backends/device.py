@@ -10,8 +10,9 @@ import tensorflow as tf
 
 from tfx_linear.models.design.block_layout import BlockLayout
 from tfx_linear.models.design.blocks import Duals, RowBlock
+from tfx_linear.models.design.dual_passes import run_pass
 from tfx_linear.models.design.matrix import Arrays, DesignMatrix
-from tfx_linear.models.design.passes import Signature, run_pass
+from tfx_linear.models.design.passes import Signature
 
 _COLUMNS_AT_ONCE = 32  # Each entry gets a copy of so many of its row's values.
 

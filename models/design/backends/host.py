@@ -12,8 +12,9 @@ from tfx_linear.models.arrays import crossed
 from tfx_linear.models.design.backends import products
 from tfx_linear.models.design.backends.bundles import Bundle, bundles_of
 from tfx_linear.models.design.blocks import Duals, RowBlock, paged_empty
+from tfx_linear.models.design.dual_passes import run_pass
 from tfx_linear.models.design.matrix import Arrays, DesignMatrix
-from tfx_linear.models.design.passes import Signature, run_pass
+from tfx_linear.models.design.passes import Signature
 
 _FEW_COLUMNS = 3  # Up to here, SciPy's sparse product is faster one column at a time.
 _LEAST_ROWS_PER_COLUMN = 8  # So that each strip's Gram matrix is worth adding up.
